@@ -1,0 +1,271 @@
+/* libpsolveraccel: Poisson solves and exact exchange by FFT, on GPUs and CPUs.
+ * SPDX-License-Identifier: BSD-3-Clause
+ *
+ * Conventions (docs/equations.md has the details)
+ *
+ *   Units      Atomic. laplacian(V) = -4 pi rho, so V(r) = integral of rho(r') / |r - r'|.
+ *   Grid       n[0] x n[1] x n[2] doubles, x fastest, holding values at the points: no volume
+ *              element is folded in. dV is the cell's volume over the number of points.
+ *   Complex    Real and imaginary parts alternate, as in C and Fortran.
+ *   G = 0      Periodic: V has mean zero. Surface: -2 pi |y|. Wire: -2 ln r. Free: V -> 0.
+ *   Addresses  A psa_address is a device address, to which any multiple of 8 bytes may be added.
+ *              On the CPU backend it is a host address. Pointers are always to host memory, and
+ *              are not used after the call returns, except by the two _async copies.
+ *   Order      Calls on one context run in order. They queue their work and return; a call that
+ *              copies a host array or hands over a result waits, and reports a late device error.
+ *   Errors     Every call returns a status. The library never prints, exits or aborts.
+ *   Threads    One thread at a time for a context and what was made from it.
+ *   Text       Output text is cut to `size` bytes, the terminator included.
+ */
+#ifndef PSOLVERACCEL_H
+#define PSOLVERACCEL_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Raised whenever calls are added. A library serves every version up to its own. */
+enum { PSA_INTERFACE_VERSION = 1 };
+
+enum {
+    PSA_OK = 0,
+    PSA_ERROR_ARGUMENT = 1,     /* a bad argument; nothing was changed */
+    PSA_ERROR_UNAVAILABLE = 2,  /* no such backend or device here, or these are the stubs */
+    PSA_ERROR_MEMORY = 3,       /* out of memory, or over the plan's work space limit */
+    PSA_ERROR_UNSUPPORTED = 4,  /* a valid request that this backend or route cannot serve */
+    PSA_ERROR_DEVICE = 5,       /* the device or its driver failed */
+    PSA_ERROR_COMPILE = 6,      /* a kernel did not compile; the message has the log */
+    PSA_ERROR_VERSION = 7,      /* the library is older than the caller's header */
+    PSA_ERROR_NOT_CONVERGED = 8 /* an iteration stopped short of its tolerance */
+};
+
+/* The two sets of orbitals in an exchange. */
+enum { PSA_LEFT = 0, PSA_RIGHT = 1 };
+
+typedef int64_t psa_address;
+typedef struct psa_options psa_options;
+typedef struct psa_context psa_context;
+typedef struct psa_plan psa_plan;
+typedef struct psa_green psa_green;
+typedef struct psa_pairs psa_pairs;
+
+/* ---- The library ---- */
+
+/* PSA_OK if the linked library (or stubs) serves `version`: pass PSA_INTERFACE_VERSION. */
+int psa_interface_check(int64_t version);
+
+/* The release, such as "1.0.0". */
+int psa_version(char *text, int64_t size);
+
+/* Why the last failing call of this thread failed. */
+int psa_error_message(char *text, int64_t size);
+
+/* ---- Options: named settings, listed in docs/options.md ----
+ * Wherever a call takes options, NULL means the defaults, and it keeps no reference to them. */
+
+int psa_options_create(psa_options **options);
+int psa_options_destroy(psa_options *options);
+int psa_options_set_int(psa_options *options, const char *name, int64_t value);
+int psa_options_set_real(psa_options *options, const char *name, double value);
+int psa_options_set_text(psa_options *options, const char *name, const char *value);
+
+/* Sets "name=value,name=value": all of them, or none. */
+int psa_options_parse(psa_options *options, const char *settings);
+
+/* ---- Contexts: one device and one in-order queue ----
+ * `backend` is "cpu", "cuda", "hip", "opencl", "gpu" (any GPU, else fail), or "auto", "" or NULL
+ * (what PSA_BACKEND names, else the best present), in any letter case. */
+
+/* The devices that the option "device" can name; an error, with the reason, if there is none. */
+int psa_device_count(const char *backend, const psa_options *options, int64_t *count);
+
+int psa_context_create(const char *backend, const psa_options *options, psa_context **context);
+
+/* Waits, then frees the context with its plans and memory. Every _destroy accepts NULL. */
+int psa_context_destroy(psa_context *context);
+
+int psa_context_synchronize(psa_context *context);
+
+/* "device", "threads", "stream", "free_bytes", "total_bytes", and 0 or 1 for "is_gpu",
+ * "host_addresses" (the CPU can use device addresses), "pinned_addresses" (pinned pointers are
+ * device addresses too) and "foreign_addresses" (memory from another allocator is accepted). */
+int psa_context_get_int(psa_context *context, const char *name, int64_t *value);
+
+/* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults). */
+int psa_context_get_text(psa_context *context, const char *name, char *text, int64_t size);
+
+/* ---- Memory. Sizes are in bytes. ---- */
+
+/* The contents are undefined. No bytes give the address 0, which may be freed. */
+int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label,
+                        psa_address *address);
+
+/* Frees once queued work is done. */
+int psa_memory_free(psa_context *context, psa_address address);
+
+/* Host memory that the device copies to and from at full speed. */
+int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
+                               void **pointer);
+int psa_memory_free_pinned(psa_context *context, void *pointer);
+
+/* Sets every byte to `value`, from 0 to 255. */
+int psa_memory_set(psa_context *context, psa_address to, int64_t value, int64_t bytes);
+
+int psa_memory_upload(psa_context *context, psa_address to, const void *from, int64_t bytes);
+int psa_memory_download(psa_context *context, void *to, psa_address from, int64_t bytes);
+
+/* The same without the wait: the host array is in use until the next call that waits. */
+int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes);
+int psa_memory_download_async(psa_context *context, void *to, psa_address from, int64_t bytes);
+
+/* Within the device. The ranges must not overlap. */
+int psa_memory_copy(psa_context *context, psa_address to, psa_address from, int64_t bytes);
+
+/* Copies the corner of shape[3] doubles between two arrays, whose lengths along x and y are
+ * to_lengths[2] and from_lengths[2]. */
+int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address to,
+                        const int64_t *to_lengths, psa_address from, const int64_t *from_lengths);
+
+/* Bytes held now and at most under a label, or under all for "" or NULL. The library's own labels
+ * start with "psa:". */
+int psa_memory_usage(psa_context *context, const char *label, int64_t *live, int64_t *peak);
+
+/* The labels used so far, from index 0; the empty text after the last. */
+int psa_memory_label(psa_context *context, int64_t index, char *text, int64_t size);
+
+/* ---- Plans: one grid, its kernels and its work space ----
+ * n[3] are the lengths. periodic[3] is 1 for a periodic axis and 0 for a free one. */
+
+/* What psa_plan_create would choose, with nothing allocated or compiled: the padded[3] lengths of
+ * the transforms, and the bytes of work space for psa_solve. */
+int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
+                      const psa_options *options, int64_t *padded, int64_t *bytes);
+
+int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic,
+                    const psa_options *options, psa_plan **plan);
+
+/* Frees the plan with its Green's functions. */
+int psa_plan_destroy(psa_plan *plan);
+
+/* Frees the work space, with whatever psa_stage_pad put there. The next use allocates it again. */
+int psa_plan_release(psa_plan *plan);
+
+/* "padded_x", "padded_y", "padded_z", "workspace_bytes" (held now), "workspace_limit",
+ * "solve_bytes" and "exchange_bytes" (what those calls take at most). */
+int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value);
+
+/* "route": "fused", "vendor", "general" or "fftw". */
+int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size);
+
+/* ---- Green's functions ----
+ * With the density at the start of the padded grid and zeros after it, a solve is
+ * V = inverse_DFT(M * DFT(rho)), where the inverse is normalised. In a periodic cell
+ * M = 4 pi / G^2. The options choose another interaction, the G = 0 term and a shift. */
+
+/* For an orthogonal grid with spacing[3]. */
+int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *options,
+                     psa_green **green);
+
+/* For the lattice vectors a = cell[0..2], b = cell[3..5], c = cell[6..8]: point (i, j, k) is at
+ * i a/n[0] + j b/n[1] + k c/n[2]. A free axis must be at right angles to the other two. */
+int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options,
+                          psa_green **green);
+
+/* Copies the host's M. With padded lengths L and H = L[0]/2 + 1, `count` is H L[1] L[2], and
+ * M(kx, ky, kz) = values[kx + H (ky + L[1] kz)], in the usual FFT order. M(-k) is M(k): where the
+ * array holds both, their mean is used. */
+int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count,
+                                double volume_element, psa_green **green);
+
+/* Rebuilds in place. A NULL cell keeps the cell; options that are not set keep their values.
+ * Nothing is compiled, and nothing allocated unless the function loses a symmetry that it had. */
+int psa_green_update(psa_green *green, const double *cell, const psa_options *options);
+
+/* Writes M in the layout of psa_green_create_from_array. */
+int psa_green_download(psa_green *green, double *values, int64_t count);
+
+int psa_green_destroy(psa_green *green);
+
+/* ---- Stages ----
+ * Arrays hold `count` doubles. An output may be one of the inputs, but may not partly overlap. */
+
+/* rho = c a b */
+int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
+                  psa_address rho);
+
+/* Copies a grid into the plan's work array; convolves it there; copies the result out. */
+int psa_stage_pad(psa_plan *plan, psa_address rho);
+int psa_stage_convolve(psa_plan *plan, const psa_green *green);
+int psa_stage_unpad(psa_plan *plan, psa_address potential);
+
+/* *sum = sum of rho potential, with no factor: one double on the device, overwritten. */
+int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential,
+                     psa_address sum);
+
+/* *total += weight *term: one double each, on the device. */
+int psa_stage_accumulate(psa_context *context, double weight, psa_address term, psa_address total);
+
+/* gradient += c potential orbital */
+int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
+                   psa_address orbital, psa_address gradient);
+
+/* result = a x + b y. If b is 0, y is not read and may be 0. */
+int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
+                      psa_address y, psa_address result);
+
+/* ---- Whole solves ---- */
+
+/* Overwrites `potential`, which may be `rho` itself. Unless `energy` is NULL, waits and sets it to
+ * (1/2) dV sum of rho V. */
+int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
+              double *energy);
+
+/* The same for complex grids; the energy is (1/2) dV sum of conj(rho) V. */
+int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
+                      psa_address potential, double *energy);
+
+/* ---- Exact exchange ----
+ * V_ij is the potential of phi_i conj(phi_j), and (ij|ij) = dV sum of conj(phi_i) phi_j V_ij.
+ *
+ *   one set    E = -(s/2) sum over all i, j of f_i f_j (ij|ij)
+ *   two sets   E = -s sum over left i and right j of f_i f_j (ij|ij)
+ *   gradients  g_i += -s sum over j of f_j V_ij phi_j, and likewise for the right set
+ *
+ * So g_i gains the Fock operator applied to phi_i, and dE/dphi_i(r) = 2 f_i g_i(r) dV.
+ * Make one call for each spin with s = 1, or one call with s = 1/2 and occupations up to 2. */
+
+/* The descriptor starts with no orbitals, no gradients, real values and s = 1. */
+int psa_pairs_create(psa_pairs **pairs);
+int psa_pairs_destroy(psa_pairs *pairs);
+
+/* Orbital i of `side` starts at element i * leading of `orbitals`. A leading dimension of 0 is the
+ * grid's size; NULL occupations[count] are all 1. Setting PSA_RIGHT makes it two sets. */
+int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals,
+                           int64_t leading, const double *occupations);
+
+/* Gradients are added to, and must not overlap the orbitals. The address 0 asks for none. */
+int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side, psa_address gradients, int64_t leading);
+
+/* s above: the spin factor times the functional's fraction of exact exchange. */
+int psa_pairs_set_scale(psa_pairs *pairs, double scale);
+
+/* 1: orbitals and gradients are complex, and leading dimensions count complex elements. */
+int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex);
+
+/* Solves only the pairs (left[p], right[p]), counted from 0. With one set, (i, j) and (j, i) are
+ * the same pair; one named twice is solved once. A count of -1 brings back all pairs. */
+int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right);
+
+/* Also adds E to this double on the device, which needs no wait. The address 0 turns it off. */
+int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total);
+
+/* Runs the pair loop. Unless `energy` is NULL, waits at the end and sets it to E. */
+int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,128 @@
+/* What a backend implements. Arguments are checked before they get here. */
+#ifndef PSA_CORE_BACKEND_H
+#define PSA_CORE_BACKEND_H
+
+#include <stdbool.h>
+
+#include "core/options.h"
+#include "core/portable.h"
+#include "green/formula.inc.h"
+#include "solver/grid_ops.inc.h"
+#include "solver/pointwise.inc.h"
+
+enum memory_kind { MEMORY_DEVICE, MEMORY_PINNED };
+enum direction { TO_DEVICE, TO_HOST, WITHIN_DEVICE };
+
+/* One operation of solver/pointwise.inc.h over whole arrays. */
+struct pointwise_job {
+    enum pointwise_op op;
+    int64_t count;
+    psa_address arrays[POINTWISE_ARRAYS];
+    double a, b;
+    psa_address a_from, b_from; /* unless 0, device doubles that replace a and b */
+    psa_address sum;            /* unless 0, receives the sum of the operation's values */
+};
+
+/* One operation of solver/grid_ops.inc.h, for each of its outputs. */
+struct grid_job {
+    enum grid_op op;
+    psa_address to, from;
+    struct grid_args args;
+};
+
+struct solve_job {
+    const psa_green *green;
+    psa_address rho, potential;
+    bool is_complex;
+    psa_address sum; /* unless 0, receives the sum of conj(rho) V */
+    /* If `differentiate`, M is multiplied by -i (slope . m), where m is the signed frequency. */
+    bool differentiate;
+    double slope[3];
+};
+
+enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
+
+struct tile_shape {
+    int side[2]; /* left and right orbitals at most; 0 if the route has no tiles */
+    bool is_complex;
+};
+
+/* A few left orbitals against a few right ones. With V_ij the potential of phi_i conj(phi_j), or
+ * of half that for an orbital's own pair, the backend does for each listed pair
+ *     g_i += factor f_j V_ij phi_j,   g_j += factor f_i conj(V_ij) phi_i,
+ * and adds the sum of f_i f_j conj(phi_i) phi_j V_ij to the running energy. */
+struct tile {
+    struct tile_side {
+        psa_address orbitals, gradients; /* no gradients if 0 */
+        int64_t orbital_stride, gradient_stride; /* in doubles */
+        double occupation[MAX_TILE_SIDE];
+    } side[2];
+    double factor;
+    int pair_count;
+    struct tile_pair {
+        uint8_t index[2];
+        bool is_own; /* both sides are the same orbital */
+    } pair[MAX_TILE_PAIRS];
+};
+
+struct backend {
+    const char *name;
+    const void *driver; /* for the GPU backends */
+
+    int (*count_devices)(const struct backend *backend, const struct settings *settings,
+                         int64_t *count);
+    int (*open)(psa_context *context);
+    void (*close)(psa_context *context); /* also after a failed open */
+    int (*synchronize)(psa_context *context);
+    int (*free_bytes)(psa_context *context, int64_t *bytes);
+
+    int (*allocate)(psa_context *context, enum memory_kind kind, int64_t bytes, psa_address *out);
+    void (*release)(psa_context *context, enum memory_kind kind, psa_address address);
+    /* Whether the device can use an address that the context did not allocate. */
+    bool (*can_reach)(psa_context *context, psa_address address);
+    int (*fill)(psa_context *context, psa_address to, int value, int64_t bytes);
+    int (*copy)(psa_context *context, enum direction direction, psa_address to, psa_address from,
+                int64_t bytes);
+
+    int (*pointwise)(psa_context *context, const struct pointwise_job *job);
+    int (*grid_op)(psa_context *context, const struct grid_job *job);
+    int (*green_fill)(psa_context *context, const struct green_recipe *recipe, psa_address tables,
+                      psa_address values);
+
+    /* Chooses the route and sets the plan's sizes. It touches no device. */
+    int (*plan_choose)(psa_plan *plan);
+    int (*plan_prepare)(psa_plan *plan);
+    void (*plan_free)(psa_plan *plan); /* at any point after plan_choose was called */
+    int (*solve)(psa_plan *plan, const struct solve_job *job);
+
+    /* Sets shape->side and starts the running energy at 0. */
+    int (*exchange_begin)(psa_plan *plan, struct tile_shape *shape);
+    int (*exchange_tile)(psa_plan *plan, const psa_green *green, const struct tile *tile);
+    int (*exchange_end)(psa_plan *plan, psa_address sum);
+};
+
+extern const struct backend psai_cpu_backend, psai_cuda_backend, psai_hip_backend,
+    psai_opencl_backend;
+
+/* Real pairs go two to a complex solve. */
+static inline int solves_for_pairs(int pairs, bool is_complex)
+{
+    return is_complex ? pairs : (pairs + 1) / 2;
+}
+
+static inline int tile_solves(const struct tile_shape *shape)
+{
+    return solves_for_pairs(shape->side[0] * shape->side[1], shape->is_complex);
+}
+
+static inline void *host_pointer(psa_address address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline psa_address host_address(const void *pointer)
+{
+    return (psa_address)(uintptr_t)pointer;
+}
+
+#endif

@@ -1,0 +1,127 @@
+#include "core/context.h"
+
+#include <stdlib.h>
+
+#include "core/backends.h"
+#include "core/plan.h"
+
+static int find(const char *name, const psa_options *options, struct settings *settings,
+                const struct backend **backend, int64_t *devices)
+{
+    PSA_TRY(psai_settings_from_environment(settings));
+    PSA_TRY(psai_settings_apply(settings, options));
+    return psai_find_backend(name, settings, backend, devices);
+}
+
+int psa_device_count(const char *backend, const psa_options *options, int64_t *count)
+{
+    PSA_REQUIRE_POINTER(count);
+    *count = 0;
+    struct settings settings;
+    const struct backend *found = NULL;
+    return find(backend, options, &settings, &found, count);
+}
+
+static void context_free(psa_context *context)
+{
+    while (context->plans != NULL)
+        psai_plan_free(context->plans);
+    psai_memory_clear(context);
+    if (context->backend != NULL)
+        context->backend->close(context);
+    psai_handle_remove(&context->handle);
+    free(context);
+}
+
+static int context_open(psa_context *context, const char *backend, const psa_options *options)
+{
+    int64_t devices = 0;
+    PSA_TRY(find(backend, options, &context->settings, &context->backend, &devices));
+    PSA_TRY(psai_choose_device(&context->settings, devices, &context->facts.index));
+    PSA_TRY(context->backend->open(context));
+    return psai_allocate(context, (int64_t)CONTEXT_SCALARS * REAL_BYTES, "psa:scalars",
+                         &context->scalars);
+}
+
+int psa_context_create(const char *backend, const psa_options *options, psa_context **context)
+{
+    PSA_REQUIRE_POINTER(context);
+    *context = NULL;
+    psa_context *made = calloc(1, sizeof *made);
+    if (made == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a context");
+    const int status = context_open(made, backend, options);
+    if (status != PSA_OK) {
+        context_free(made);
+        return status;
+    }
+    psai_handle_add(&made->handle, HANDLE_CONTEXT);
+    *context = made;
+    return PSA_OK;
+}
+
+int psa_context_destroy(psa_context *context)
+{
+    if (context == NULL)
+        return PSA_OK;
+    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    const int status = context->backend->synchronize(context);
+    context_free(context);
+    return status;
+}
+
+int psa_context_synchronize(psa_context *context)
+{
+    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    return context->backend->synchronize(context);
+}
+
+int psa_context_get_int(psa_context *context, const char *name, int64_t *value)
+{
+    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    PSA_REQUIRE_POINTER(name);
+    PSA_REQUIRE_POINTER(value);
+    if (psai_is_word(name, "free_bytes"))
+        return context->backend->free_bytes(context, value);
+
+    const struct device_facts *facts = &context->facts;
+    const struct named_int known[] = {
+        {"device", facts->index},
+        {"threads", facts->threads},
+        {"stream", facts->stream},
+        {"total_bytes", facts->total_bytes},
+        {"is_gpu", facts->is_gpu},
+        {"host_addresses", facts->host_addresses},
+        {"pinned_addresses", facts->pinned_addresses},
+        {"foreign_addresses", facts->foreign_addresses},
+    };
+    return psai_find_int(known, PSA_COUNT_OF(known), name, value);
+}
+
+int psa_context_get_text(psa_context *context, const char *name, char *text, int64_t size)
+{
+    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    PSA_REQUIRE_POINTER(name);
+    const char *const known[][2] = {
+        {"backend", context->backend->name},
+        {"device_name", context->facts.name},
+        {"runtime", context->facts.runtime},
+        {"family", context->facts.family},
+    };
+    for (int k = 0; k < PSA_COUNT_OF(known); k++)
+        if (psai_is_word(name, known[k][0]))
+            return psai_return_text(known[k][1], text, size);
+    return PSA_FAIL(PSA_ERROR_ARGUMENT, "name is '%.100s': there is no such text property", name);
+}
+
+int psai_find_int(const struct named_int *known, int count, const char *name, int64_t *value)
+{
+    for (int k = 0; k < count; k++) {
+        if (psai_is_word(name, known[k].name)) {
+            *value = known[k].value;
+            return PSA_OK;
+        }
+    }
+    return PSA_FAIL(PSA_ERROR_ARGUMENT, "name is '%.100s': there is no such integer property",
+                    name);
+}

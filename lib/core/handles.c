@@ -1,0 +1,56 @@
+#include "core/handles.h"
+
+#include <pthread.h>
+
+#include "core/status.h"
+
+enum { BUCKETS = 1021 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct handle *buckets[BUCKETS];
+
+static const char *const kind_names[] = {
+    [HANDLE_OPTIONS] = "options", [HANDLE_CONTEXT] = "context", [HANDLE_PLAN] = "plan",
+    [HANDLE_GREEN] = "green",     [HANDLE_PAIRS] = "pairs",
+};
+
+/* The link that points to the object, or the null one at the end of its chain. */
+static struct handle **find(const void *object)
+{
+    struct handle **link = &buckets[(uintptr_t)object % BUCKETS];
+    while (*link != NULL && (const void *)*link != object)
+        link = &(*link)->next;
+    return link;
+}
+
+void psai_handle_add(struct handle *handle, enum handle_kind kind)
+{
+    *handle = (struct handle){.kind = kind};
+    pthread_mutex_lock(&lock);
+    *find(handle) = handle;
+    pthread_mutex_unlock(&lock);
+}
+
+void psai_handle_remove(struct handle *handle)
+{
+    pthread_mutex_lock(&lock);
+    struct handle **link = find(handle);
+    if (*link != NULL)
+        *link = handle->next;
+    pthread_mutex_unlock(&lock);
+}
+
+int psai_handle_check(const void *object, enum handle_kind kind)
+{
+    const char *name = kind_names[kind];
+    PSA_REQUIRE(object != NULL, "%s is NULL", name);
+
+    pthread_mutex_lock(&lock);
+    const struct handle *found = *find(object);
+    const enum handle_kind actual = found != NULL ? found->kind : kind;
+    pthread_mutex_unlock(&lock);
+
+    PSA_REQUIRE(found != NULL, "%s is %p, which was destroyed or never created", name, object);
+    PSA_REQUIRE(actual == kind, "%s is %p, which is a %s handle", name, object, kind_names[actual]);
+    return PSA_OK;
+}

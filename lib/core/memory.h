@@ -1,0 +1,49 @@
+/* The context's allocations: their ranges, for checking addresses, and their labels. */
+#ifndef PSA_CORE_MEMORY_H
+#define PSA_CORE_MEMORY_H
+
+#include "core/backend.h"
+
+enum { LABEL_SIZE = 64 };
+
+struct memory_registry {
+    struct allocation {
+        psa_address address;
+        int64_t bytes;
+        enum memory_kind kind;
+        int label;
+        bool is_hosts; /* the library's own may not be freed from outside */
+    } *allocations;    /* by address */
+    struct memory_usage {
+        char label[LABEL_SIZE];
+        int64_t live, peak;
+    } *labels, total;
+    int allocation_count, allocation_room, label_count, label_room;
+};
+
+/* Device memory for the library's own use. */
+int psai_allocate(psa_context *context, int64_t bytes, const char *label, psa_address *address);
+
+/* Waits for the queue, frees, and sets *address to 0, which it may be already. */
+void psai_free(psa_context *context, psa_address *address);
+
+void psai_memory_clear(psa_context *context);
+
+/* That the argument `name` is a range of device memory, as far as can be told. */
+int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes);
+int psai_check_doubles(psa_context *context, const char *name, psa_address address, int64_t count);
+
+static inline bool ranges_overlap(psa_address a, int64_t a_bytes, psa_address b, int64_t b_bytes)
+{
+    return a_bytes > 0 && b_bytes > 0 && (a <= b ? b - a < a_bytes : a - b < b_bytes);
+}
+
+/* That two arrays of `count` doubles are the same array or apart. */
+int psai_check_same_or_apart(const char *a_name, psa_address a, const char *b_name, psa_address b,
+                             int64_t count);
+
+/* Copies that wait. */
+int psai_upload(psa_context *context, psa_address to, const void *from, int64_t bytes);
+int psai_download(psa_context *context, void *to, psa_address from, int64_t bytes);
+
+#endif

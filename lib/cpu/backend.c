@@ -1,0 +1,157 @@
+/* The CPU as a device. Work is done as it is asked for, so there is never anything to wait for. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cpu/cpu.h"
+
+enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
+
+static int count_devices(const struct backend *backend, const struct settings *settings,
+                         int64_t *count)
+{
+    (void)backend, (void)settings;
+    *count = 1;
+    return PSA_OK;
+}
+
+/* What follows `key` and its colon in one of Linux's /proc files; "" elsewhere. */
+static void read_system_field(const char *path, const char *key, char *value, size_t size)
+{
+    value[0] = '\0';
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return;
+    char line[256];
+    while (value[0] == '\0' && fgets(line, sizeof line, file) != NULL) {
+        const char *rest = strchr(line, ':');
+        if (rest != NULL && strncmp(line, key, strlen(key)) == 0) {
+            rest += strspn(rest, ": \t");
+            snprintf(value, size, "%.*s", (int)strcspn(rest, "\n"), rest);
+        }
+    }
+    fclose(file);
+}
+
+static int64_t default_threads(const psa_context *context)
+{
+#ifdef _OPENMP
+    return psai_option_or(&context->settings, OPTION_threads, omp_get_max_threads());
+#else
+    (void)context;
+    return 1;
+#endif
+}
+
+static int open_cpu(psa_context *context)
+{
+    struct device_facts *facts = &context->facts;
+    read_system_field("/proc/cpuinfo", "model name", facts->name, sizeof facts->name);
+    if (facts->name[0] == '\0')
+        snprintf(facts->name, sizeof facts->name, "CPU");
+    snprintf(facts->runtime, sizeof facts->runtime, "%s", fftw_version);
+    facts->family = "cpu";
+    facts->threads = default_threads(context);
+    facts->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    facts->host_addresses = facts->pinned_addresses = facts->foreign_addresses = true;
+    return PSA_OK;
+}
+
+static void close_cpu(psa_context *context)
+{
+    (void)context;
+}
+
+static int synchronize(psa_context *context)
+{
+    (void)context;
+    return PSA_OK;
+}
+
+static int free_bytes(psa_context *context, int64_t *bytes)
+{
+    char kibibytes[64];
+    read_system_field("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes);
+    *bytes = kibibytes[0] != '\0' ? 1024 * strtoll(kibibytes, NULL, 10) : context->facts.total_bytes;
+    return PSA_OK;
+}
+
+static int allocate(psa_context *context, enum memory_kind kind, int64_t bytes, psa_address *out)
+{
+    (void)kind;
+    const bool is_large = bytes >= (int64_t)4 * HUGE_PAGE;
+    void *memory = NULL;
+    /* Linux may promise more than the machine has, and kill the host when it is touched. */
+    if (bytes > context->facts.total_bytes - context->memory.total.live ||
+        posix_memalign(&memory, is_large ? HUGE_PAGE : CACHE_LINE, (size_t)bytes) != 0)
+        return PSA_FAIL(PSA_ERROR_MEMORY, "cannot allocate %" PRId64 " bytes of host memory", bytes);
+#ifdef MADV_HUGEPAGE
+    if (is_large) /* the z pass touches another small page with every element */
+        madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
+#endif
+    *out = host_address(memory);
+    return PSA_OK;
+}
+
+static void release(psa_context *context, enum memory_kind kind, psa_address address)
+{
+    (void)context, (void)kind;
+    free(host_pointer(address));
+}
+
+static bool can_reach(psa_context *context, psa_address address)
+{
+    (void)context;
+    return address >= 4096; /* a small integer is a mistake for certain */
+}
+
+static int fill(psa_context *context, psa_address to, int value, int64_t bytes)
+{
+    const int64_t chunks = ceil_div(bytes, HUGE_PAGE), threads = min64(context->facts.threads, chunks);
+    (void)threads;
+    OMP(omp parallel for num_threads((int)threads))
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        const int64_t at = chunk * HUGE_PAGE;
+        memset(host_pointer(to + at), value, (size_t)min64(HUGE_PAGE, bytes - at));
+    }
+    return PSA_OK;
+}
+
+static int copy(psa_context *context, enum direction direction, psa_address to, psa_address from,
+                int64_t bytes)
+{
+    const int64_t chunks = ceil_div(bytes, HUGE_PAGE), threads = min64(context->facts.threads, chunks);
+    (void)direction, (void)threads;
+    OMP(omp parallel for num_threads((int)threads))
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        const int64_t at = chunk * HUGE_PAGE;
+        memcpy(host_pointer(to + at), host_pointer(from + at), (size_t)min64(HUGE_PAGE, bytes - at));
+    }
+    return PSA_OK;
+}
+
+const struct backend psai_cpu_backend = {
+    .name = "cpu",
+    .count_devices = count_devices,
+    .open = open_cpu,
+    .close = close_cpu,
+    .synchronize = synchronize,
+    .free_bytes = free_bytes,
+    .allocate = allocate,
+    .release = release,
+    .can_reach = can_reach,
+    .fill = fill,
+    .copy = copy,
+    .pointwise = psai_cpu_pointwise,
+    .grid_op = psai_cpu_grid_op,
+    .green_fill = psai_cpu_green_fill,
+    .plan_choose = psai_cpu_plan_choose,
+    .plan_prepare = psai_cpu_plan_prepare,
+    .plan_free = psai_cpu_plan_free,
+    .solve = psai_cpu_solve,
+    .exchange_begin = psai_cpu_exchange_begin,
+    .exchange_tile = psai_cpu_exchange_tile,
+    .exchange_end = psai_cpu_exchange_end,
+};

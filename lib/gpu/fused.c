@@ -1,0 +1,167 @@
+/* The fused route: five passes over memory, in kernels specialised to the plan's lengths.
+ *
+ *   1 x forward   2 y forward   3 z forward, product, z inverse   4 y inverse   5 x inverse
+ *
+ * Padding zeros are never stored or loaded. This file has the plan and the single solve;
+ * fused_columns.c runs passes 2 to 4, and fused_exchange.c the x passes of a tile of pairs. */
+#include "gpu/fused.h"
+
+#include <stdlib.h>
+
+static const struct tile_shape no_tile = {.is_complex = false};
+
+struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass, psa_address base)
+{
+    const struct fused_plan *fused = plan->state;
+    const struct gpu *gpu = plan->context->state;
+    const struct family *family = &fused->shape.family;
+    const bool is_packed = pass->kind == PASS_X_SOLVE && !pass->tile.is_complex;
+    const int64_t columns = fused->shape.columns, rows = plan->n[1] * plan->n[2];
+    const int64_t solves = pass->kind == PASS_X_EXCHANGE ? tile_solves(&pass->tile) : 1;
+    const int64_t width = is_packed ? plan->padded[0] / 2 + 1 : plan->padded[0];
+    const int64_t blocks = ceil_div(width, columns), units = solves * blocks;
+
+    struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns, 0}};
+    struct column_run *run = &space.run;
+    run->args.unit_size = space.rows.unit_size;
+    run->args.solve_size = space.rows.solve_size;
+    run->args.overflow_size = (plan->padded[1] - plan->n[1]) * plan->n[2] * columns;
+    run->args.width = (int)width;
+    run->args.ny = (int)plan->n[1];
+
+    /* What fits in the cache whole is one slab. Otherwise the slabs are made even. */
+    const int64_t lanes = gpu->driver->record_begin != NULL ? family->lanes : 1;
+    const int64_t unit_bytes = (run->args.unit_size + run->args.overflow_size) * COMPLEX_BYTES;
+    const int64_t slabs = units * unit_bytes <= lanes * family->slab_bytes
+                              ? 1
+                              : ceil_div(units, max64(1, family->slab_bytes / unit_bytes));
+    run->slab_units = min64(ceil_div(units, slabs), UINT16_MAX); /* the limit of a launch's y */
+    run->lanes = min64(lanes, max64(1, units / run->slab_units));
+
+    space.row_blocks = ceil_div(rows, (int64_t)pass->rows * (is_packed ? 2 : 1));
+    space.sum_count = space.row_blocks * pass->sum_lanes;
+    run->units = base;
+    run->overflow = run->units + units * run->args.unit_size * COMPLEX_BYTES;
+    space.sums =
+        run->overflow + run->lanes * run->slab_units * run->args.overflow_size * COMPLEX_BYTES;
+    space.bytes = space.sums + space.sum_count * REAL_BYTES - base;
+    return space;
+}
+
+int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
+                     struct built_pass *built)
+{
+    static const char *const x_names[] = {"x_forward", "x_inverse", NULL};
+    static const char *const y_names[] = {"y_forward", "y_inverse", NULL};
+    static const char *const z_names[] = {"z_convolve", NULL};
+    if (built->program.module != NULL && built->pass.tile.side[0] == tile->side[0] &&
+        built->pass.tile.side[1] == tile->side[1])
+        return PSA_OK;
+
+    const struct fused_plan *fused = plan->state;
+    const struct gpu *gpu = plan->context->state;
+    psai_program_free(plan->context, &built->program);
+    psai_pass_for(&fused->shape, kind, tile, &built->pass);
+    struct text source = {0};
+    psai_pass_source(&fused->shape, &built->pass, gpu->facts.defines, &source);
+    const bool is_x = kind == PASS_X_SOLVE || kind == PASS_X_EXCHANGE;
+    return psai_program_build(plan->context, &built->program, &source, &built->pass.block,
+                              is_x ? x_names : kind == PASS_Y ? y_names : z_names);
+}
+
+static int choose(psa_plan *plan, const struct family *family)
+{
+    struct fused_shape shape;
+    PSA_TRY(psai_fused_shape(plan->n, plan->padded, family, &plan->settings, &shape));
+    struct fused_plan *fused = calloc(1, sizeof *fused);
+    if (fused == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a plan");
+    fused->base.route = &psai_fused_route;
+    fused->shape = shape;
+    plan->state = fused;
+    plan->route = "fused";
+
+    struct pass pass;
+    psai_pass_for(&shape, PASS_X_SOLVE, &no_tile, &pass);
+    plan->solve_bytes = psai_fused_space(plan, &pass, 0).bytes;
+    plan->exchange_bytes = psai_fused_exchange_bytes(plan);
+    return PSA_OK;
+}
+
+/* In the order that kernels/transform.cl states. */
+static int upload_twiddles(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    const int64_t room = 2 * (plan->padded[0] + plan->padded[1] + plan->padded[2]);
+    PSA_TRY(psai_allocate(plan->context, room * COMPLEX_BYTES, "psa:plan", &fused->twiddle_memory));
+    double(*roots)[2] = calloc((size_t)room, sizeof *roots);
+    if (roots == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("twiddles");
+    int64_t count = 0;
+    for (int a = 0; a < 3; a++) {
+        const struct axis_split *split = &fused->shape.axis[a];
+        const int64_t span = (int64_t)split->middle * split->last;
+        fused->twiddles[a] = fused->twiddle_memory + count * COMPLEX_BYTES;
+        for (int64_t i = 0; i < split->length; i++)
+            psai_unit_root(i / span * (i % span), split->length, roots[count++]);
+        for (int64_t i = 0; i < span; i++)
+            psai_unit_root(i / split->last * (i % split->last), span, roots[count++]);
+    }
+    const int status = psai_upload(plan->context, fused->twiddle_memory, roots, count * COMPLEX_BYTES);
+    free(roots);
+    return status;
+}
+
+static int prepare(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    PSA_TRY(upload_twiddles(plan));
+    PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
+    PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
+    return psai_fused_build(plan, PASS_Z, &no_tile, &fused->z[0]);
+}
+
+static void free_plan(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    psai_fused_free_graphs(plan);
+    for (int k = 0; k < 2; k++) {
+        psai_program_free(plan->context, &fused->x_solve[k].program);
+        psai_program_free(plan->context, &fused->x_exchange[k].program);
+        psai_program_free(plan->context, &fused->z[k].program);
+    }
+    psai_program_free(plan->context, &fused->y.program);
+    psai_free(plan->context, &fused->twiddle_memory);
+    free(fused);
+}
+
+static int solve(psa_plan *plan, const struct solve_job *job)
+{
+    struct fused_plan *fused = plan->state;
+    struct built_pass *x = &fused->x_solve[job->is_complex];
+    PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &(struct tile_shape){.is_complex = job->is_complex},
+                             x));
+    if (job->differentiate)
+        PSA_TRY(psai_fused_build(plan, PASS_Z_DERIVATIVE, &no_tile, &fused->z[1]));
+    psa_address base = 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM, psai_fused_space(plan, &x->pass, 0).bytes,
+                           &base));
+    struct fused_space space = psai_fused_space(plan, &x->pass, base);
+    space.rows.wants_sum = job->sum != 0;
+
+    const struct launch forward = {.blocks = {space.row_blocks},
+                                   WITH_ARRAYS(job->rho, base, fused->twiddles[0]),
+                                   WITH_ARGS(space.rows)};
+    const struct launch inverse = {
+        .blocks = {space.row_blocks},
+        WITH_ARRAYS(job->rho, job->potential, base, fused->twiddles[0], space.sums),
+        WITH_ARGS(space.rows)};
+    PSA_TRY(psai_program_launch(plan->context, &x->program, FORWARD_KERNEL, forward));
+    PSA_TRY(psai_fused_convolve_columns(plan, &space, 1, job));
+    PSA_TRY(psai_program_launch(plan->context, &x->program, INVERSE_KERNEL, inverse));
+    return job->sum != 0 ? psai_gpu_sum(plan->context, space.sums, space.sum_count, job->sum)
+                         : PSA_OK;
+}
+
+const struct route psai_fused_route = {
+    .choose = choose, .prepare = prepare, .free = free_plan, .solve = solve};

@@ -1,0 +1,65 @@
+/* What the files of the fused route share. */
+#ifndef PSA_GPU_FUSED_H
+#define PSA_GPU_FUSED_H
+
+#include "gpu/gpu.h"
+#include "gpu/passes.h"
+
+enum { FORWARD_KERNEL, INVERSE_KERNEL };
+enum { GRAPHS = 16 };
+
+struct built_pass {
+    struct pass pass;
+    struct program program;
+};
+
+/* All that a run of passes 2 to 4 depends on, with no padding: recordings are found by its bytes. */
+struct column_run {
+    psa_address units, overflow, green;
+    int64_t unit_count, slab_units, lanes, differentiate;
+    struct column_args args;
+};
+
+struct fused_plan {
+    struct gpu_plan base;
+    struct fused_shape shape;
+    psa_address twiddle_memory, twiddles[3];
+    struct built_pass x_solve[2], x_exchange[2]; /* real, complex; built when first used */
+    struct built_pass y, z[2];                   /* z: plain, derivative */
+    struct {
+        struct column_run run;
+        void *graph;
+    } graphs[GRAPHS];
+    int next_graph;
+
+    struct tile_shape tile; /* of the exchange that is running */
+    bool has_run_tile;
+};
+
+/* Where the solves in flight lie in the work space. */
+struct fused_space {
+    struct column_run run; /* without the Green's function */
+    struct row_args rows;
+    int64_t row_blocks;
+    psa_address sums;
+    int64_t sum_count, bytes;
+};
+
+/* For the x pass `pass`, with the work space at `base`. */
+struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass, psa_address base);
+
+/* Builds the pass unless `built` holds it already. */
+int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
+                     struct built_pass *built);
+
+/* Passes 2 to 4 on the first `solves`. Of the job, only the Green's function and the derivative
+ * matter. */
+int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
+                                const struct solve_job *job);
+
+void psai_fused_free_graphs(psa_plan *plan);
+
+/* The plan's exchange_bytes. */
+int64_t psai_fused_exchange_bytes(const psa_plan *plan);
+
+#endif

@@ -1,0 +1,92 @@
+/* Passes 2 to 4, a slab at a time, so that what one pass writes the next finds in L2. A slab alone
+ * would leave the device idle between its kernels, so a few run side by side on lanes; and that is
+ * many small launches, so they are recorded once and replayed. */
+#include <string.h>
+
+#include "gpu/fused.h"
+#include "green/green.h"
+
+static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_lanes)
+{
+    const struct fused_plan *fused = plan->state;
+    struct column_args args = run->args;
+    for (int64_t slab = 0; slab * run->slab_units < run->unit_count; slab++) {
+        const int lane = on_lanes ? (int)(slab % run->lanes) : 0;
+        args.first_unit = (int)(slab * run->slab_units);
+        const int64_t units = min64(run->slab_units, run->unit_count - args.first_unit);
+        const psa_address overflow =
+            run->overflow + lane * run->slab_units * args.overflow_size * COMPLEX_BYTES;
+        const struct launch y = {.blocks = {plan->n[2], units},
+                                 .lane = lane + on_lanes,
+                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[1]),
+                                 WITH_ARGS(args)};
+        const struct launch z = {.blocks = {plan->padded[1], units},
+                                 .lane = lane + on_lanes,
+                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[2], run->green),
+                                 WITH_ARGS(args)};
+        PSA_TRY(psai_program_launch(plan->context, &fused->y.program, FORWARD_KERNEL, y));
+        PSA_TRY(psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, z));
+        PSA_TRY(psai_program_launch(plan->context, &fused->y.program, INVERSE_KERNEL, y));
+    }
+    return PSA_OK;
+}
+
+static void free_graph(psa_plan *plan, void **graph)
+{
+    const struct gpu *gpu = plan->context->state;
+    if (*graph != NULL)
+        gpu->driver->graph_free(gpu->device, *graph);
+    *graph = NULL;
+}
+
+void psai_fused_free_graphs(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    for (int g = 0; g < GRAPHS; g++)
+        free_graph(plan, &fused->graphs[g].graph);
+}
+
+static int find_graph(psa_plan *plan, const struct column_run *run, void **graph)
+{
+    struct fused_plan *fused = plan->state;
+    const struct gpu *gpu = plan->context->state;
+    for (int g = 0; g < GRAPHS; g++) {
+        *graph = fused->graphs[g].graph;
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless miss is harmless
+        if (*graph != NULL && memcmp(&fused->graphs[g].run, run, sizeof *run) == 0)
+            return PSA_OK;
+    }
+
+    *graph = NULL;
+    PSA_TRY(gpu->driver->record_begin(gpu->device, (int)run->lanes));
+    const int launched = launch_slabs(plan, run, true);
+    const int ended = gpu->driver->record_end(gpu->device, (int)run->lanes, graph);
+    if (launched != PSA_OK || ended != PSA_OK) {
+        free_graph(plan, graph);
+        return launched != PSA_OK ? launched : ended;
+    }
+    free_graph(plan, &fused->graphs[fused->next_graph].graph);
+    fused->graphs[fused->next_graph].run = *run;
+    fused->graphs[fused->next_graph].graph = *graph;
+    fused->next_graph = (fused->next_graph + 1) % GRAPHS;
+    return PSA_OK;
+}
+
+int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
+                                const struct solve_job *job)
+{
+    const struct gpu *gpu = plan->context->state;
+    struct column_run run = space->run;
+    run.green = job->green->values.address;
+    run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
+    run.differentiate = job->differentiate;
+    run.args.solves = solves;
+    run.args.green = job->green->layout;
+    memcpy(run.args.slope, job->slope, sizeof job->slope);
+
+    if (run.lanes == 1 || run.unit_count <= run.slab_units)
+        return launch_slabs(plan, &run, false);
+    void *graph = NULL;
+    PSA_TRY(find_graph(plan, &run, &graph));
+    return gpu->driver->replay(gpu->device, graph);
+}

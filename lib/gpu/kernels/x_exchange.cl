@@ -1,0 +1,176 @@
+/* Passes 1 and 5 of a tile of at most LEFT x RIGHT pairs. A block holds ROWS rows of every solve in
+ * the tile, so each orbital is loaded and each gradient updated once, in a fixed order. A solve is
+ * one pair if IS_COMPLEX, and otherwise two real pairs, as its real and imaginary parts. */
+
+#define PARTS (IS_COMPLEX ? 2 : 1)
+
+struct tile_line {
+    int t, solve;
+    i64 row;
+};
+
+DEVICE_FN struct tile_line tile_line_of(int pair_count, i64 rows)
+{
+    struct tile_line line;
+    line.solve = THREAD / TEAM / ROWS;
+    line.row = (i64)BLOCK_X * ROWS + THREAD / TEAM % ROWS;
+    line.t = line.solve * (2 / PARTS) < pair_count && line.row < rows ? THREAD % TEAM : IDLE;
+    return line;
+}
+
+/* An orbital's value. For real orbitals the imaginary parts fold away when compiling. */
+DEVICE_FN cplx load_value(GLOBAL const double *at)
+{
+    return make_cplx(LOAD_SHARED(at), IS_COMPLEX ? LOAD_SHARED(at + 1) : 0);
+}
+
+DEVICE_FN void add_value(GLOBAL double *at, double factor, cplx value)
+{
+    ADD_TO(at, factor * value.x);
+    if (IS_COMPLEX)
+        ADD_TO(at + 1, factor * value.y);
+}
+
+/* sum + v phi */
+DEVICE_FN cplx add_product(cplx sum, cplx v, cplx phi)
+{
+    if (!IS_COMPLEX)
+        return make_cplx(sum.x + v.x * phi.x, 0);
+    return make_cplx(sum.x + v.x * phi.x - v.y * phi.y, sum.y + v.x * phi.y + v.y * phi.x);
+}
+
+KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
+                 ARRAY(const cplx, twiddles), struct tile_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(units), BIND(twiddles);
+    const struct tile_line own = tile_line_of(args.pair_count, args.grid.rows);
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+
+    EACH_DFT (u, own.t, SPAN) {
+        /* A solve that has only one real pair takes it twice, and the second is never used. */
+        const int index = own.solve * (2 / PARTS);
+        const int p = args.pair[index];
+        const int q = IS_COMPLEX || index + 1 == args.pair_count ? p : args.pair[index + 1];
+        const double p_share = p >> 16 ? 0.5 : 1, q_share = q >> 16 ? 0.5 : 1;
+        const i64 start = (own.row * N + u) * PARTS;
+        GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
+        GLOBAL const double *p_right = right + (p >> 8 & 255) * args.orbital_stride[1] + start;
+        GLOBAL const double *q_left = left + (q & 255) * args.orbital_stride[0] + start;
+        GLOBAL const double *q_right = right + (q >> 8 & 255) * args.orbital_stride[1] + start;
+        cplx v[FIRST];
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            const int x = a * SPAN * PARTS;
+            v[a] = make_cplx(0, 0);
+            if (!IS_INSIDE(a * SPAN, u, SPAN))
+                continue;
+            if (IS_COMPLEX)
+                v[a] = times_conjugate(load_value(p_left + x), load_value(p_right + x));
+            else
+                v[a] = make_cplx(LOAD_SHARED(p_left + x) * LOAD_SHARED(p_right + x),
+                                 LOAD_SHARED(q_left + x) * LOAD_SHARED(q_right + x));
+            v[a] = make_cplx(p_share * v[a].x, q_share * v[a].y);
+        }
+        first_forward(v, u, line, twiddles);
+    }
+    middle_forward(own.t, line, twiddles);
+    store_spectrum(own.t, line, units + own.solve * args.grid.solve_size + own.row * COLUMNS,
+                   args.grid.unit_size);
+}
+
+/* Applies all the tile's potentials at one point, and returns the energy there. */
+DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL const double *left,
+                                  GLOBAL const double *right, GLOBAL double *left_gradients,
+                                  GLOBAL double *right_gradients, const struct tile_args *args)
+{
+    cplx phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
+    UNROLL
+    for (int j = 0; j < RIGHT; j++) {
+        to_right[j] = make_cplx(0, 0);
+        phi_right[j] = args->used[1] >> j & 1 ? load_value(right + j * args->orbital_stride[1] + at)
+                                              : to_right[j];
+    }
+    UNROLL
+    for (int i = 0; i < LEFT; i++)
+        phi_left[i] = args->used[0] >> i & 1 ? load_value(left + i * args->orbital_stride[0] + at)
+                                             : make_cplx(0, 0);
+    UNROLL
+    for (int j = 0; j < RIGHT; j++)
+        phi_right[j] = make_cplx(args->occupation[1][j] * phi_right[j].x,
+                                 args->occupation[1][j] * phi_right[j].y);
+
+    double energy = 0;
+    UNROLL
+    for (int i = 0; i < LEFT; i++) {
+        const double f = args->occupation[0][i];
+        const cplx phi = make_cplx(f * phi_left[i].x, f * phi_left[i].y);
+        cplx to_left = make_cplx(0, 0);
+        UNROLL
+        for (int j = 0; j < RIGHT; j++) {
+            const int place = args->potential[i][j];
+            if (place < 0)
+                continue;
+            const cplx v = make_cplx(potentials[place], IS_COMPLEX ? potentials[place + 1] : 0);
+            to_left = add_product(to_left, v, phi_right[j]);
+            to_right[j] = add_product(to_right[j], make_cplx(v.x, -v.y), phi);
+        }
+        energy += IS_COMPLEX ? phi.x * to_left.x + phi.y * to_left.y : phi.x * to_left.x;
+        if (args->written[0] >> i & 1)
+            add_value(left_gradients + i * args->gradient_stride[0] + at, args->factor, to_left);
+    }
+    UNROLL
+    for (int j = 0; j < RIGHT; j++)
+        if (args->written[1] >> j & 1)
+            add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor, to_right[j]);
+    return energy;
+}
+
+KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
+                 ARRAY(double, left_gradients), ARRAY(double, right_gradients),
+                 ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
+                 struct tile_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
+    BIND(units), BIND(twiddles), BIND(sums);
+    const struct tile_line own = tile_line_of(args.pair_count, args.grid.rows);
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+    const i64 start = (i64)BLOCK_X * ROWS * N, points = args.grid.rows * N;
+
+    /* The orbitals travel while the rows are transformed; a thread asks for 32 bytes of each. */
+    for (unsigned i = THREAD * 4; i < ROWS * N * PARTS && start * PARTS + i < points * PARTS;
+         i += THREADS * 4) {
+        UNROLL
+        for (int k = 0; k < KERNEL_TILE_SIDE; k++) {
+            if (k < LEFT && args.used[0] >> k & 1)
+                PREFETCH(left + k * args.orbital_stride[0] + start * PARTS + i);
+            if (k < RIGHT && args.used[1] >> k & 1)
+                PREFETCH(right + k * args.orbital_stride[1] + start * PARTS + i);
+        }
+    }
+    load_spectrum(own.t, line, units + own.solve * args.grid.solve_size + own.row * COLUMNS,
+                  args.grid.unit_size);
+    middle_inverse(own.t, line, twiddles);
+    EACH_DFT (u, own.t, SPAN) {
+        cplx v[FIRST];
+        first_inverse(v, u, line, twiddles);
+        UNROLL
+        for (int a = 0; a < FIRST; a++)
+            if (IS_INSIDE(a * SPAN, u, SPAN))
+                line[a * PITCH + u] = v[a];
+    }
+    BARRIER();
+
+    double energy = 0;
+    for (unsigned p = THREAD; p < ROWS * N && start + p < points; p += THREADS)
+        energy += apply_potentials(
+            (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
+            (start + p) * PARTS, left, right, left_gradients, right_gradients, &args);
+    energy = lane_sum(energy, sum_scratch(shared), SUM_LANES);
+    GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_LANES + THREAD;
+    if (THREAD < SUM_LANES && args.is_first)
+        *sum = energy;
+    else if (THREAD < SUM_LANES)
+        ADD_TO(sum, energy);
+}

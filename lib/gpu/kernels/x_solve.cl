@@ -1,0 +1,130 @@
+/* Passes 1 and 5 of one solve. A line is a complex row if IS_COMPLEX, and otherwise two real rows,
+ * of which only 0 <= kx <= LENGTH / 2 goes to the units. The host's arrays are read a double at a
+ * time, since they may be 8 bytes off a multiple of 16. */
+
+#define ROWS_PER_LINE (IS_COMPLEX ? 1 : 2)
+#define HALF (LENGTH / 2 + 1)
+
+/* Point x of a line has its real part at x * POINT_STEP, and its imaginary part IMAGINARY later. */
+#define POINT_STEP (IS_COMPLEX ? 2 : 1)
+#define IMAGINARY (IS_COMPLEX ? 1 : N)
+
+DEVICE_FN i64 first_row_of(unsigned line)
+{
+    return ((i64)BLOCK_X * LINES + line) * ROWS_PER_LINE;
+}
+
+DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args)
+{
+    LOCAL cplx *own = shared + THREAD / TEAM * LINE_SIZE;
+    EACH_DFT (f, t, BANDS) {
+        cplx v[LAST];
+        last_forward(v, f, own);
+        UNROLL
+        for (int b = 0; b < LAST; b++)
+            own[place_of_band(f, b)] = v[b];
+    }
+    BARRIER();
+    for (unsigned i = THREAD; i < (HALF + COLUMNS - 1) / COLUMNS * COLUMNS * LINES; i += THREADS) {
+        const unsigned line = i / COLUMNS % LINES, k = i / (COLUMNS * LINES) * COLUMNS + i % COLUMNS;
+        const i64 row = first_row_of(line);
+        if (k >= HALF || row >= args.rows)
+            continue;
+        const unsigned minus_k = k > 0 ? LENGTH - k : 0;
+        const cplx a = shared[line * LINE_SIZE + place_of_band(k % BANDS, k / BANDS)];
+        const cplx b = shared[line * LINE_SIZE + place_of_band(minus_k % BANDS, minus_k / BANDS)];
+        GLOBAL cplx *to = units + row * COLUMNS + spectrum_offset(k, args.unit_size);
+        STORE_SLAB(to, first_of_packed(a, b));
+        if (row + 1 < args.rows)
+            STORE_SLAB(to + COLUMNS, second_of_packed(a, b));
+    }
+}
+
+DEVICE_FN void load_packed(int t, LOCAL cplx *line, GLOBAL const cplx *row, int has_second,
+                           i64 unit_size)
+{
+    EACH_DFT (f, t, BANDS) {
+        cplx v[LAST];
+        UNROLL
+        for (int b = 0; b < LAST; b++) {
+            const int k = b * BANDS + f;
+            const int mirror = b * BANDS >= HALF || ((b + 1) * BANDS > HALF && k >= HALF);
+            GLOBAL const cplx *from = row + spectrum_offset(mirror ? LENGTH - k : k, unit_size);
+            v[b] = pack(LOAD_SHARED(from), has_second ? LOAD_SHARED(from + COLUMNS) : make_cplx(0, 0),
+                        mirror);
+        }
+        last_inverse(v, f, line);
+    }
+}
+
+KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
+                 struct row_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(rho), BIND(units), BIND(twiddles);
+    const i64 row = first_row_of(THREAD / TEAM);
+    const int t = row < args.rows ? THREAD % TEAM : IDLE;
+    const int has_second = IS_COMPLEX || row + 1 < args.rows;
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+
+    EACH_DFT (u, t, SPAN) {
+        cplx v[FIRST];
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            GLOBAL const double *at = rho + (row * N + a * SPAN + u) * POINT_STEP;
+            const int is_inside = IS_INSIDE(a * SPAN, u, SPAN);
+            v[a] = make_cplx(is_inside ? LOAD_SHARED(at) : 0,
+                             is_inside && has_second ? LOAD_SHARED(at + IMAGINARY) : 0);
+        }
+        first_forward(v, u, line, twiddles);
+    }
+    middle_forward(t, line, twiddles);
+#if IS_COMPLEX
+    store_spectrum(t, line, units + row * COLUMNS, args.unit_size);
+#else
+    store_packed(t, shared, units, args);
+#endif
+}
+
+KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const cplx, units),
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), struct row_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(rho), BIND(potential), BIND(units), BIND(twiddles), BIND(sums);
+    const i64 row = first_row_of(THREAD / TEAM);
+    const int t = row < args.rows ? THREAD % TEAM : IDLE;
+    const int has_second = IS_COMPLEX || row + 1 < args.rows;
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+
+#if IS_COMPLEX
+    load_spectrum(t, line, units + row * COLUMNS, args.unit_size);
+#else
+    load_packed(t, line, units + row * COLUMNS, has_second, args.unit_size);
+#endif
+    middle_inverse(t, line, twiddles);
+    double sum = 0;
+    EACH_DFT (u, t, SPAN) {
+        cplx v[FIRST];
+        first_inverse(v, u, line, twiddles);
+        const i64 start = (row * N + u) * POINT_STEP;
+        if (args.wants_sum) { /* before any store: the potential may take the density's place */
+            UNROLL
+            for (int a = 0; a < FIRST; a++) {
+                GLOBAL const double *at = rho + start + a * SPAN * POINT_STEP;
+                if (IS_INSIDE(a * SPAN, u, SPAN))
+                    sum += v[a].x * at[0] + (has_second ? v[a].y * at[IMAGINARY] : 0);
+            }
+        }
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            GLOBAL double *at = potential + start + a * SPAN * POINT_STEP;
+            if (IS_INSIDE(a * SPAN, u, SPAN))
+                at[0] = v[a].x;
+            if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
+                at[IMAGINARY] = v[a].y;
+        }
+    }
+    sum = lane_sum(sum, sum_scratch(shared), SUM_LANES);
+    if (args.wants_sum && THREAD < SUM_LANES)
+        sums[(i64)BLOCK_X * SUM_LANES + THREAD] = sum;
+}

@@ -1,0 +1,200 @@
+#include "gpu/passes.h"
+
+#include <stdlib.h>
+
+#include "gpu/codelets.h"
+#include "gpu/sources.h"
+
+enum {
+    THIRD_STAGE_COST = 17,       /* in radix: a second trip through local memory beats 26 or more */
+    REGISTER_FILE = 1 << 16,     /* of a multiprocessor; with the next, only for MIN_BLOCKS */
+    LOCAL_MEMORY = 224 << 10,
+    ROWS_LOCAL_BYTES = 36 << 10, /* an x block takes more rows only while it stays below this */
+    SOLVE_THREADS = 160,
+    MAX_SUM_LANES = 32,
+};
+
+static int largest_radix(const struct axis_split *split)
+{
+    return (int)max64(split->first, max64(split->middle, split->last));
+}
+
+/* Small, even radices first. Along x the first radix is how many threads write adjacent frequencies,
+ * so it should be a multiple of 2, 4 or 8. Along y and z the last stage should be the smaller: it
+ * sees no padding zeros, and holds the Green's function too. */
+static int split_cost(const struct axis_split *split, int axis)
+{
+    const int smallest = (int)min64(split->first, split->last);
+    int cost = 1000 * (largest_radix(split) + (split->middle > 1 ? THIRD_STAGE_COST : 0));
+    cost -= 10 * (split->middle > 1 ? (int)min64(smallest, split->middle) : smallest);
+    if (axis == 0)
+        return cost + 2 * ((split->first % 2 != 0) + (split->first % 4 != 0) + (split->first % 8 != 0)) +
+               (split->first > split->last);
+    return cost + (split->first < split->last);
+}
+
+static int default_registers(const struct axis_split *split)
+{
+    const int radix = largest_radix(split);
+    return radix <= 12 ? 80 : radix <= 18 ? 96 : radix <= 24 ? 128 : 255;
+}
+
+static int split_axis(int axis, int64_t n, int64_t length, const struct settings *settings,
+                      struct axis_split *best)
+{
+    if (length > MAX_FUSED_LENGTH || !is_smooth(length))
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "the fused route takes lengths up to %d with the factors 2, 3, 5 and 7, but "
+                        "%c has %" PRId64,
+                        MAX_FUSED_LENGTH, "xyz"[axis], length);
+    const int64_t wanted = psai_option_int(settings, OPTION_radix_x + axis);
+    *best = (struct axis_split){.first = 0};
+    for (int first = 1; first <= MAX_RADIX; first++) {
+        for (int last = 1; last <= MAX_RADIX; last++) {
+            const struct axis_split split = {(int)n, (int)length, first,
+                                             (int)length / (first * last), last, 0};
+            if (length % ((int64_t)first * last) == 0 && split.middle <= MAX_RADIX &&
+                (wanted == 0 || first == wanted) &&
+                (best->first == 0 || split_cost(&split, axis) < split_cost(best, axis)))
+                *best = split;
+        }
+    }
+    PSA_REQUIRE(best->first != 0, "option radix_%c is %" PRId64 ", which cannot split %" PRId64,
+                "xyz"[axis], wanted, length);
+    best->registers =
+        (int)psai_option_or(settings, OPTION_registers_x + axis, default_registers(best));
+    return PSA_OK;
+}
+
+static int axis_of(enum pass_kind kind)
+{
+    return kind == PASS_Y ? 1 : kind == PASS_Z || kind == PASS_Z_DERIVATIVE ? 2 : 0;
+}
+
+/* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
+static int team_for(const struct axis_split *split, int most)
+{
+    const int64_t smallest =
+        min64(min64(split->first, split->last), split->middle > 1 ? split->middle : MAX_RADIX);
+    const int64_t dfts = split->length / smallest;
+    return (int)ceil_div(dfts, ceil_div(dfts, max64(most, 1)));
+}
+
+/* The most rows that fit, less a few if that fills the last sub-group better. */
+static int rows_for(const struct fused_shape *shape, const struct pass *pass, int solves)
+{
+    const struct family *family = &shape->family;
+    const int64_t row_threads = (int64_t)pass->team * solves;
+    const int64_t row_bytes = (int64_t)pass->line_size * solves * COMPLEX_BYTES + row_threads * REAL_BYTES;
+    const int64_t allowed = min64(family->max_threads / row_threads,
+                                  (family->max_local_bytes - REAL_BYTES) / row_bytes);
+    if (shape->rows > 0)
+        return (int)max64(1, min64(shape->rows, allowed));
+    const int64_t wanted_threads = pass->kind == PASS_X_SOLVE ? SOLVE_THREADS : family->max_threads;
+    const int64_t most = min64(allowed, min64(wanted_threads / row_threads, ROWS_LOCAL_BYTES / (row_bytes - row_threads * REAL_BYTES)));
+    int64_t best = max64(1, most);
+    for (int64_t rows = best - 1; 2 * rows > most; rows--)
+        if (rows * round_up(best * row_threads, family->subgroup) >
+            best * round_up(rows * row_threads, family->subgroup))
+            best = rows;
+    return (int)best;
+}
+
+bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                   const struct tile_shape *tile, struct pass *pass)
+{
+    const struct axis_split *split = &shape->axis[axis_of(kind)];
+    const struct family *family = &shape->family;
+    const bool is_x = axis_of(kind) == 0;
+    const int solves = kind == PASS_X_EXCHANGE ? tile_solves(tile) : 1;
+    const int span = split->middle * split->last;
+    *pass = (struct pass){.kind = kind, .tile = *tile};
+
+    /* Odd strides keep local memory free of bank conflicts; eight columns fill the banks anyway. */
+    pass->pitch = is_x || shape->columns < 8 ? span | 1 : span;
+    pass->line_size = is_x ? (split->first * pass->pitch) | 1 : split->first * pass->pitch;
+    pass->team = team_for(split, family->max_threads / (is_x ? solves : shape->columns));
+    pass->rows = is_x ? rows_for(shape, pass, solves) : 0;
+    pass->lines = is_x ? solves * pass->rows : shape->columns;
+
+    struct block_shape *block = &pass->block;
+    block->threads = pass->team * pass->lines;
+    block->local_bytes =
+        COMPLEX_BYTES * (pass->lines * pass->line_size + (is_x ? (block->threads + 1) / 2 : 0));
+    const int64_t whole_warps = round_up(block->threads, 32);
+    block->min_blocks = (int)max64(1, min64(min64(REGISTER_FILE / (split->registers * whole_warps),
+                                                  LOCAL_MEMORY / (block->local_bytes + 1024)),
+                                            min64(16, 1024 / whole_warps)));
+    pass->sum_lanes = (int)min64(MAX_SUM_LANES, block->threads);
+    return block->threads <= family->max_threads && block->local_bytes <= family->max_local_bytes;
+}
+
+static bool fits(const struct fused_shape *shape, enum pass_kind kind)
+{
+    struct pass pass;
+    return psai_pass_for(shape, kind, &(struct tile_shape){.is_complex = false}, &pass);
+}
+
+int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
+                     const struct settings *settings, struct fused_shape *shape)
+{
+    *shape = (struct fused_shape){.family = *family,
+                                  .columns = family->columns,
+                                  .rows = (int)psai_option_int(settings, OPTION_rows)};
+    for (int a = 0; a < 3; a++)
+        PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
+    while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
+        shape->columns /= 2;
+    if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "a line of this grid does not fit in %d bytes of local memory",
+                        family->max_local_bytes);
+    return PSA_OK;
+}
+
+static void write_transform(const struct axis_split *split, struct text *source)
+{
+    const int live = (int)ceil_div(split->n, (int64_t)split->middle * split->last);
+    psai_write_dft(source, "dft_first_forward", split->first, live, false);
+    psai_write_dft(source, "dft_first_inverse", split->first, split->first, true);
+    psai_write_dft(source, "dft_middle_forward", split->middle, split->middle, false);
+    psai_write_dft(source, "dft_middle_inverse", split->middle, split->middle, true);
+    psai_write_dft(source, "dft_last_forward", split->last, split->last, false);
+    psai_write_dft(source, "dft_last_inverse", split->last, split->last, true);
+    psai_text_add(source, psai_source_transform);
+}
+
+/* A program depends on its own axis alone, so that grids share the cache's entries. */
+void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
+                      struct text *source)
+{
+    const struct axis_split *split = &shape->axis[axis_of(pass->kind)];
+    const bool is_x = axis_of(pass->kind) == 0;
+    const struct named_int constants[] = {
+        {"N", split->n},
+        {"FIRST", split->first},
+        {"MIDDLE", split->middle},
+        {"LAST", split->last},
+        {"TEAM", pass->team},
+        {"PITCH", pass->pitch},
+        {"STEP", is_x ? 1 : shape->columns},
+        {"LINE_SIZE", pass->line_size},
+        {"COLUMNS", shape->columns},
+        {"LINES", pass->lines},
+        {"ROWS", pass->rows},
+        {"SUM_LANES", pass->sum_lanes},
+        {"LEFT", pass->tile.side[PSA_LEFT]},
+        {"RIGHT", pass->tile.side[PSA_RIGHT]},
+        {"IS_COMPLEX", pass->tile.is_complex},
+        {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
+    };
+    psai_source_begin(source, defines, &pass->block);
+    for (int c = 0; c < PSA_COUNT_OF(constants); c++)
+        psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
+    write_transform(split, source);
+    psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
+    psai_text_add(source, pass->kind == PASS_X_SOLVE      ? psai_source_x_solve
+                          : pass->kind == PASS_X_EXCHANGE ? psai_source_x_exchange
+                          : pass->kind == PASS_Y          ? psai_source_y_passes
+                                                          : psai_source_z_pass);
+}

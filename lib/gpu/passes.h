@@ -1,0 +1,43 @@
+/* The shape and the source of each program of the fused route. None of this needs a device. */
+#ifndef PSA_GPU_PASSES_H
+#define PSA_GPU_PASSES_H
+
+#include "gpu/families.h"
+#include "gpu/program.h"
+
+enum { MAX_FUSED_LENGTH = 2048 };
+
+enum pass_kind { PASS_X_SOLVE, PASS_X_EXCHANGE, PASS_Y, PASS_Z, PASS_Z_DERIVATIVE };
+
+/* The names are those of kernels/transform.cl. */
+struct axis_split {
+    int n, length, first, middle, last;
+    int registers;
+};
+
+struct fused_shape {
+    struct family family;
+    struct axis_split axis[3];
+    int columns, rows; /* rows: 0 to choose them for each program */
+};
+
+struct pass {
+    enum pass_kind kind;
+    struct tile_shape tile; /* is_complex counts for PASS_X_SOLVE too */
+    struct block_shape block;
+    int team, pitch, line_size;
+    int lines, rows, sum_lanes; /* of a block of an x pass */
+};
+
+/* "Unsupported", with the reason, if the fused route cannot serve the grid. */
+int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
+                     const struct settings *settings, struct fused_shape *shape);
+
+/* False if a block of it would not fit the device. */
+bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                   const struct tile_shape *tile, struct pass *pass);
+
+void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
+                      struct text *source);
+
+#endif

@@ -1,0 +1,123 @@
+#include "green/cell.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/numbers.h"
+#include "core/status.h"
+
+/* Cosines below the first are rounding. A free axis gets more leeway, since a cell that was printed
+ * with twelve digits would otherwise be refused. */
+#define RIGHT_ANGLE 1e-15
+#define RIGHT_ANGLE_IF_FREE 1e-11
+
+int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3])
+{
+    memcpy(cell->vector, vectors, sizeof cell->vector);
+    for (int a = 0; a < 3; a++) {
+        const double *u = cell->vector[(a + 1) % 3], *v = cell->vector[(a + 2) % 3];
+        cell->length[a] = sqrt(dot3(cell->vector[a], cell->vector[a]));
+        PSA_REQUIRE(cell->length[a] >= 1e-10 && cell->length[a] <= 1e15,
+                    "cell vector %c has length %g: it must be from 1e-10 to 1e15", "abc"[a],
+                    cell->length[a]);
+        for (int c = 0; c < 3; c++)
+            cell->reciprocal[a][c] =
+                u[(c + 1) % 3] * v[(c + 2) % 3] - u[(c + 2) % 3] * v[(c + 1) % 3];
+    }
+    const double determinant = dot3(cell->vector[0], cell->reciprocal[0]);
+    cell->volume = fabs(determinant);
+    PSA_REQUIRE(cell->volume > 1e-6 * cell->length[0] * cell->length[1] * cell->length[2],
+                "cell is singular: its vectors span a volume of %g", cell->volume);
+
+    for (int a = 0; a < 3; a++) {
+        cell->is_upright[a] = true;
+        for (int b = 0; b < 3; b++) {
+            cell->reciprocal[a][b] *= 2 * PSA_PI / determinant;
+            const double cosine =
+                dot3(cell->vector[a], cell->vector[b]) / (cell->length[a] * cell->length[b]);
+            const double leeway = periodic[a] && periodic[b] ? RIGHT_ANGLE : RIGHT_ANGLE_IF_FREE;
+            if (b == a || fabs(cosine) <= leeway)
+                continue;
+            cell->is_upright[a] = false;
+            if (!periodic[a])
+                return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                                "cell vector %c is on a free axis, so it must be at right angles "
+                                "to %c: the cosine is %g",
+                                "abc"[a], "abc"[b], cosine);
+        }
+    }
+    return PSA_OK;
+}
+
+/* Ewald's sum for a point charge in a neutral background, split at eta. */
+struct ewald {
+    double eta, volume;
+    const int *strain;
+};
+
+static double strain_projection(const struct ewald *ewald, const double v[3])
+{
+    return v[ewald->strain[0]] * v[ewald->strain[1]];
+}
+
+static double real_term(const struct ewald *ewald, const double r[3])
+{
+    const double r2 = dot3(r, r), eta = ewald->eta, value = erfc(eta * sqrt(r2)) / sqrt(r2);
+    if (ewald->strain[0] < 0)
+        return value;
+    return -(value + 2 * eta / sqrt(PSA_PI) * exp(-eta * eta * r2)) / r2 *
+           strain_projection(ewald, r);
+}
+
+static double reciprocal_term(const struct ewald *ewald, const double g[3])
+{
+    const double g2 = dot3(g, g), rate = 0.25 / (ewald->eta * ewald->eta);
+    const double value = 4 * PSA_PI / (ewald->volume * g2) * exp(-rate * g2);
+    if (ewald->strain[0] < 0)
+        return value;
+    return value * (2 * (rate + 1 / g2) * strain_projection(ewald, g) -
+                    (ewald->strain[0] == ewald->strain[1]));
+}
+
+/* Adds `term` over the points of a lattice within `radius`, but for the origin. */
+static int add_lattice_sum(const struct ewald *ewald, const double basis[3][3],
+                           const double dual[3][3], double radius,
+                           double (*term)(const struct ewald *, const double[3]), double *sum)
+{
+    double reach[3];
+    for (int a = 0; a < 3; a++)
+        reach[a] = floor(radius * sqrt(dot3(dual[a], dual[a])) / (2 * PSA_PI));
+    if ((reach[0] + 1) * (reach[1] + 1) * (reach[2] + 1) > 1e8)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "cell is too flat or too long for g0=ewald");
+
+    long double total = 0;
+    for (int i = -(int)reach[0]; i <= (int)reach[0]; i++) {
+        for (int j = -(int)reach[1]; j <= (int)reach[1]; j++) {
+            for (int k = -(int)reach[2]; k <= (int)reach[2]; k++) {
+                double point[3];
+                for (int c = 0; c < 3; c++)
+                    point[c] = i * basis[0][c] + j * basis[1][c] + k * basis[2][c];
+                if ((i != 0 || j != 0 || k != 0) && dot3(point, point) <= radius * radius)
+                    total += term(ewald, point);
+            }
+        }
+    }
+    *sum += (double)total;
+    return PSA_OK;
+}
+
+int psai_probe_charge_term(const struct cell *cell, const int strain[2], double *term)
+{
+    const double reach = 6.5; /* exp(-reach^2) is below rounding */
+    const struct ewald ewald = {sqrt(PSA_PI) / cbrt(cell->volume), cell->volume, strain};
+    const double background = -PSA_PI / (ewald.eta * ewald.eta * cell->volume);
+    double potential = strain[0] < 0            ? background - 2 * ewald.eta / sqrt(PSA_PI)
+                       : strain[0] == strain[1] ? -background
+                                                : 0;
+    PSA_TRY(add_lattice_sum(&ewald, cell->vector, cell->reciprocal, reach / ewald.eta, real_term,
+                            &potential));
+    PSA_TRY(add_lattice_sum(&ewald, cell->reciprocal, cell->vector, 2 * reach * ewald.eta,
+                            reciprocal_term, &potential));
+    *term = -cell->volume * potential;
+    return PSA_OK;
+}

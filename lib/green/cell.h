@@ -1,0 +1,25 @@
+/* The geometry of a cell. */
+#ifndef PSA_GREEN_CELL_H
+#define PSA_GREEN_CELL_H
+
+#include <stdbool.h>
+
+struct cell {
+    double vector[3][3];
+    double reciprocal[3][3]; /* vector[a] . reciprocal[b] = 2 pi if a = b, else 0 */
+    double length[3], volume;
+    bool is_upright[3]; /* at right angles to the other two */
+};
+
+static inline double dot3(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3]);
+
+/* The volume times the Madelung constant: the G = 0 term with which a point charge feels none of
+ * its images. With strain[0] >= 0, the volume times the constant's derivative by that strain. */
+int psai_probe_charge_term(const struct cell *cell, const int strain[2], double *term);
+
+#endif

@@ -1,0 +1,127 @@
+/* The convolution with a Gaussian along a free axis, exact for a density with no wave number above
+ * pi / h. Its weight at a distance of m points is
+ *     f(m) = (sqrt(pi) / t) (1 / pi) integral from 0 to pi of exp(-a s^2) cos(m s) ds,
+ * with a = 1 / (2 t h)^2: the sampled Gaussian, less what lies beyond the grid's band. */
+#include "green/free_axis.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "core/numbers.h"
+#include "core/status.h"
+#include "green/quadrature.h"
+
+#define RESOLVED 4.0 /* from this a up, exp(-a pi^2) is below rounding */
+
+/* Up to NEAR points away the integral is taken by quadrature, and beyond by a series. */
+enum { NEAR = 32, NODES = 80, SERIES_TERMS = 24 };
+
+struct near_rule {
+    double angle[NODES];
+    double weighted_cosine[NEAR][NODES];
+};
+
+static void make_near_rule(struct near_rule *rule)
+{
+    double weights[NODES];
+    psai_gauss_legendre(NODES, rule->angle, weights);
+    for (int q = 0; q < NODES; q++) {
+        rule->angle[q] *= PSA_PI;
+        for (int m = 0; m < NEAR; m++)
+            rule->weighted_cosine[m][q] = weights[q] * cos(m * rule->angle[q]);
+    }
+}
+
+/* The integral from pi to infinity of exp(-a s^2) cos(m s), by parts, for m >= NEAR. */
+static double beyond_band(double a, int64_t m)
+{
+    const double decay = 2 * a * PSA_PI, wave = (double)m;
+    const double complex inverse = (decay + wave * I) / (decay * decay + wave * wave);
+    double complex term = inverse;
+    double sum = 0;
+    for (int k = 0; k < SERIES_TERMS && fabs(creal(term)) + fabs(cimag(term)) > 1e-22 * a; k++) {
+        sum += creal(term);
+        term *= -2 * a * (2 * k + 1) * inverse * inverse;
+    }
+    return (m % 2 != 0 ? -sum : sum) * exp(-a * PSA_PI * PSA_PI);
+}
+
+/* Writes f(m) at m and -m of a line whose elements are `stride` apart. */
+static void sample(const struct free_axis *axis, const struct near_rule *rule, double t,
+                   double *line, int64_t stride)
+{
+    const double th = t * axis->spacing;
+    const bool is_resolved = 4 * RESOLVED * th * th <= 1;
+    const double a = is_resolved ? RESOLVED : 0.25 / (th * th);
+    double integrand[NODES];
+    for (int q = 0; q < NODES; q++)
+        integrand[q] = exp(-a * rule->angle[q] * rule->angle[q]);
+
+    for (int64_t m = 0; m < axis->n; m++) {
+        const double x = th * (double)m;
+        double value = x < 9 ? axis->spacing * exp(-x * x) : 0;
+        if (!is_resolved && m >= NEAR) {
+            value -= beyond_band(a, m) / (t * sqrt(PSA_PI));
+        } else if (!is_resolved) {
+            value = 0;
+            for (int q = 0; q < NODES; q++)
+                value += rule->weighted_cosine[m][q] * integrand[q];
+            value *= sqrt(PSA_PI) / t;
+        }
+        line[m * stride] = line[(axis->padded - m) % axis->padded * stride] = value;
+    }
+}
+
+/* One Stockham pass over `width` adjacent complex lines. This short FFT is here because a build for
+ * a GPU alone has no FFTW. `done` is the product of the radices so far. */
+static void fft_pass(int64_t length, int64_t width, int64_t radix, int64_t done, const double *roots,
+                     const double *from, double *to)
+{
+    for (int64_t k = 0; k < length; k++) {
+        const int64_t phase = k % (done * radix), source = k / (done * radix) * done + k % done;
+        double *out = to + 2 * width * k;
+        for (int64_t w = 0; w < 2 * width; w++)
+            out[w] = 0;
+        for (int64_t r = 0; r < radix; r++) {
+            const double *root = roots + 2 * (r * phase % (done * radix) * (length / done / radix));
+            const double *in = from + 2 * width * (source + r * (length / radix));
+            for (int64_t w = 0; w < 2 * width; w += 2) {
+                out[w] += root[0] * in[w] - root[1] * in[w + 1];
+                out[w + 1] += root[0] * in[w + 1] + root[1] * in[w];
+            }
+        }
+    }
+}
+
+/* Neighbouring terms, which are of one size, share a transform: each is real and even. */
+int psai_free_axis_factors(const struct free_axis *axis, int64_t terms, const double *t,
+                           double *factors)
+{
+    const int64_t length = axis->padded, width = ceil_div(terms, 2), size = 2 * width * length;
+    double *memory = calloc((size_t)(2 * size + 2 * length), sizeof *memory);
+    if (memory == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
+    double *lines = memory, *spare = memory + size, *roots = memory + 2 * size;
+
+    struct near_rule rule;
+    make_near_rule(&rule);
+    for (int64_t j = 0; j < terms; j++)
+        sample(axis, &rule, t[j], lines + j, 2 * width);
+    for (int64_t k = 0; k < length; k++)
+        psai_unit_root(k, length, roots + 2 * k);
+    for (int64_t done = 1; done < length;) {
+        const int64_t radix = smallest_factor(length / done);
+        fft_pass(length, width, radix, done, roots, lines, spare);
+        double *result = spare;
+        spare = lines;
+        lines = result;
+        done *= radix;
+    }
+    for (int64_t j = 0; j < terms; j++)
+        for (int64_t k = 0; k <= length / 2; k++)
+            factors[j * (length / 2 + 1) + k] = lines[2 * width * k + j];
+    free(memory);
+    return PSA_OK;
+}

@@ -1,0 +1,36 @@
+#ifndef PSA_GREEN_GREEN_H
+#define PSA_GREEN_GREEN_H
+
+#include "core/plan.h"
+#include "green/cell.h"
+
+struct psa_green {
+    struct handle handle;
+    psa_plan *plan;
+    psa_green *next;
+
+    struct green_layout layout;
+    struct workspace values, tables;
+    double volume_element;
+    bool is_shifted;
+
+    bool has_cell; /* the rest is known only if the library built it */
+    struct cell cell;
+    struct settings settings;
+};
+
+/* An empty function on the plan's list, which the host does not know of yet. */
+int psai_green_new(psa_plan *plan, psa_green **green);
+void psai_green_free(psa_green *green);
+
+/* Gives the host `made` if `status` is PSA_OK, and frees it if not. */
+int psai_green_hand_over(psa_green *made, int status, psa_green **green);
+
+/* Evaluates the function or, with strain[0] >= 0, its derivative by that strain. */
+int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
+                     const int strain[2]);
+
+/* The stored values in host memory, which the caller frees. */
+int psai_green_fetch(const psa_green *green, double **values);
+
+#endif

@@ -1,0 +1,119 @@
+#include "green/recipe.h"
+
+struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric)
+{
+    struct green_layout layout = {.mirrored = is_symmetric && !even[0]};
+    for (int a = 0; a < 3; a++) {
+        layout.length[a] = plan->padded[a];
+        layout.even[a] = even[a];
+        layout.stored[a] =
+            even[a] || (a == 0 && layout.mirrored) ? plan->padded[a] / 2 + 1 : plan->padded[a];
+    }
+    return layout;
+}
+
+static int read_interaction(const struct settings *settings, struct green_recipe *recipe)
+{
+    recipe->alpha = psai_option_real(settings, OPTION_alpha);
+    recipe->beta = psai_option_real(settings, OPTION_beta);
+    recipe->omega = psai_option_real(settings, OPTION_omega);
+    recipe->screening = psai_option_real(settings, OPTION_screening);
+    PSA_REQUIRE(recipe->beta == 0 || recipe->omega >= 1e-20,
+                "option beta is %g, so omega must be at least 1e-20: it is %g", recipe->beta,
+                recipe->omega);
+    PSA_REQUIRE(recipe->screening == 0 || recipe->screening >= 1e-20,
+                "option screening is %g: it must be 0 or at least 1e-20", recipe->screening);
+    recipe->tail = (recipe->screening == 0 ? recipe->alpha : 0) + recipe->beta;
+    return PSA_OK;
+}
+
+/* A difference of k-points that should be whole or half is made so: G = 0 and the edge of the zone
+ * are found by comparing exactly. */
+static int read_shift(const psa_plan *plan, const struct settings *settings,
+                      struct green_recipe *recipe)
+{
+    for (int a = 0; a < 3; a++) {
+        const double shift = psai_option_real(settings, OPTION_shift_x + a);
+        const double nearest = round(2 * shift) / 2;
+        recipe->shift[a] = fabs(shift - nearest) < 1e-9 ? nearest : shift;
+        PSA_REQUIRE(plan->periodic[a] || recipe->shift[a] == 0,
+                    "option shift_%c is %g, but that axis is free", "xyz"[a], shift);
+    }
+    return PSA_OK;
+}
+
+static struct green_layout layout_for(const psa_plan *plan, const struct cell *cell,
+                                      const struct green_recipe *recipe)
+{
+    bool even[3], is_symmetric = true;
+    for (int a = 0; a < 3; a++) {
+        even[a] = cell->is_upright[a] && recipe->shift[a] == 0 && recipe->strain[0] < 0;
+        is_symmetric &= recipe->shift[a] == 0;
+    }
+    return psai_green_layout(plan, even, is_symmetric);
+}
+
+/* The cell to which the k-point mesh is equivalent. */
+static int supercell_of(const psa_plan *plan, const struct cell *cell,
+                        const struct settings *settings, struct cell *supercell)
+{
+    double vectors[9];
+    for (int k = 0; k < 9; k++)
+        vectors[k] =
+            cell->vector[k / 3][k % 3] * (double)psai_option_int(settings, OPTION_mesh_x + k / 3);
+    return psai_cell_init(supercell, vectors, plan->periodic);
+}
+
+/* What is left at G = 0 once the 4 pi / G^2 of the tail is taken out. */
+static double finite_part(const struct green_recipe *r)
+{
+    return (r->screening > 0 ? 4 * PSA_PI * r->alpha / (r->screening * r->screening) : 0) -
+           (r->beta != 0 ? PSA_PI * r->beta / (r->omega * r->omega) : 0);
+}
+
+static int set_zero_term(const struct cell *supercell, const struct settings *settings,
+                         const int strain[2], struct green_recipe *recipe)
+{
+    const int64_t treatment = psai_option_int(settings, OPTION_g0);
+    /* A constant enters the energy over the volume, and that is all its derivative. */
+    const double constant_rate = strain[0] < 0 ? 1 : strain[0] == strain[1] ? -1 : 0;
+    double constant = treatment == G0_DROP    ? 0
+                      : treatment == G0_VALUE ? psai_option_real(settings, OPTION_g0_value)
+                                              : finite_part(recipe);
+    double of_tail = 0;
+    if (treatment == G0_EWALD)
+        PSA_TRY(psai_probe_charge_term(supercell, strain, &of_tail));
+    if (treatment == G0_TRUNCATE) {
+        const double given = psai_option_real(settings, OPTION_cutoff);
+        recipe->cutoff = given > 0 ? given : cbrt(3 * supercell->volume / (4 * PSA_PI));
+        recipe->cutoff_rate = given > 0 ? 0 : recipe->cutoff / 3;
+        constant += recipe->tail * 2 * PSA_PI * recipe->cutoff * recipe->cutoff;
+        if (strain[0] >= 0 && strain[0] == strain[1])
+            of_tail = 4 * PSA_PI * recipe->cutoff * recipe->cutoff_rate;
+    }
+    recipe->at_zero = constant_rate * constant + recipe->tail * of_tail;
+    return PSA_OK;
+}
+
+int psai_green_recipe(const psa_plan *plan, const struct cell *cell, const struct settings *settings,
+                      const int strain[2], struct green_recipe *recipe)
+{
+    *recipe = (struct green_recipe){.strain = {strain[0], strain[1]},
+                                    .norm = 1 / (double)product3(plan->padded)};
+    PSA_TRY(read_interaction(settings, recipe));
+    PSA_TRY(read_shift(plan, settings, recipe));
+    recipe->layout = layout_for(plan, cell, recipe);
+    for (int a = 0; a < 3; a++) {
+        recipe->periodic[a] = plan->periodic[a];
+        for (int c = 0; c < 3; c++)
+            recipe->reciprocal[a][c] = cell->reciprocal[a][c];
+    }
+    if (!plan_is_periodic(plan)) {
+        PSA_REQUIRE(psai_option_int(settings, OPTION_g0) == G0_NEUTRAL,
+                    "option g0 is for cells that are periodic along all three axes");
+        return PSA_OK;
+    }
+    struct cell supercell;
+    PSA_TRY(supercell_of(plan, cell, settings, &supercell));
+    return set_zero_term(&supercell, settings, strain, recipe);
+}

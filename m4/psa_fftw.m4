@@ -1,0 +1,29 @@
+# FFTW3, for the CPU backend. Its OpenMP library is only for the benchmark's baseline.
+AC_DEFUN([PSA_WITH_FFTW], [
+AC_ARG_VAR([FFTW_CFLAGS], [compiler flags for FFTW3 or a stand-in for it, overriding the search])
+AC_ARG_VAR([FFTW_LIBS], [linker flags for FFTW3 or a stand-in for it, overriding the search])
+PSA_DEPENDENCY([fftw], [FFTW3], [@<:@=PREFIX@:>@], [build the CPU backend], [
+  AS_IF([test -n "$FFTW_LIBS"], [],
+        [test -n "$psa_prefix"],
+        [PSA_FIND_LIBDIR([$psa_prefix], [libfftw3.*])
+         FFTW_CFLAGS=-I$psa_prefix/include FFTW_LIBS="-L$psa_libdir -lfftw3"],
+        [test -n "$PKG_CONFIG" && $PKG_CONFIG --exists fftw3],
+        [FFTW_CFLAGS=`$PKG_CONFIG --cflags fftw3` FFTW_LIBS=`$PKG_CONFIG --libs fftw3`],
+        [FFTW_LIBS=-lfftw3])
+  CPPFLAGS="$CPPFLAGS $FFTW_CFLAGS" LIBS="$FFTW_LIBS $SYSTEM_LIBS"
+  AC_MSG_CHECKING([for FFTW3])
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <fftw3.h>]], [[fftw_destroy_plan(0);]])],
+                 [psa_found=$FFTW_LIBS],
+                 [psa_problem="a program does not link with fftw3.h and $FFTW_LIBS"
+                  FFTW_CFLAGS= FFTW_LIBS=])
+  AC_MSG_RESULT([${psa_found:-no}])
+  AS_IF([test -n "$psa_found" && test "$psa_have_openmp" = yes], [
+    LIBS="$LIBS $OPENMP_CFLAGS"
+    AC_CHECK_LIB([fftw3_omp], [fftw_init_threads],
+                 [FFTW_THREADS_LIBS=-lfftw3_omp
+                  AC_DEFINE([PSA_HAVE_FFTW_THREADS], [1], [Defined if FFTW has its OpenMP library.])])
+  ])
+])
+AC_SUBST([FFTW_THREADS_LIBS])
+PSA_DEFINE_HAVE([PSA_HAVE_FFTW], [fftw])
+])

@@ -1,0 +1,63 @@
+#include "tool.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <time.h>
+
+void die(int code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fflush(NULL);
+    fputs("psolver-accel: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(code);
+}
+
+void must(int status)
+{
+    if (status == PSA_OK)
+        return;
+    char message[4096];
+    psa_error_message(message, sizeof message);
+    die(status == PSA_ERROR_ARGUMENT ? EXIT_USAGE : EXIT_FAILURE, "%s", message);
+}
+
+void *must_allocate(int64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count, size);
+    if (memory == NULL)
+        die(EXIT_FAILURE, "out of host memory for %" PRId64 " elements", count);
+    return memory;
+}
+
+psa_address device_doubles(psa_context *context, int64_t count, const char *label)
+{
+    psa_address address = 0;
+    must(psa_memory_allocate(context, 8 * count, label, &address));
+    return address;
+}
+
+psa_options *parse_options(const char *settings)
+{
+    psa_options *options = NULL;
+    must(psa_options_create(&options));
+    must(psa_options_parse(options, settings));
+    return options;
+}
+
+int64_t context_int(psa_context *context, const char *name)
+{
+    int64_t value = 0;
+    must(psa_context_get_int(context, name, &value));
+    return value;
+}
+
+double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

@@ -1,0 +1,41 @@
+/* What the commands of psolver-accel share. */
+#ifndef PSA_TOOLS_TOOL_H
+#define PSA_TOOLS_TOOL_H
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "psolveraccel.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+enum { EXIT_USAGE = 2, MAX_LISTED = 256, TEXT_SIZE = 512 };
+
+struct arguments {
+    const char *backend, *report;
+    const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
+    int grid_count, variant_count;
+    int64_t orbitals, repeats;
+    bool json, no_baseline, setup, bigdft;
+};
+
+/* Prints and exits with `code`. */
+_Noreturn void die(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Dies with the library's message unless `status` is PSA_OK. */
+void must(int status);
+
+void *must_allocate(int64_t count, size_t size);
+psa_address device_doubles(psa_context *context, int64_t count, const char *label);
+psa_options *parse_options(const char *settings);
+int64_t context_int(psa_context *context, const char *name);
+double seconds(void);
+
+/* Each returns the exit status. */
+int run_info(const struct arguments *arguments, FILE *out);
+int run_check(const struct arguments *arguments, FILE *out);
+int run_bench(const struct arguments *arguments, FILE *out);
+int run_report(const struct arguments *arguments);
+
+#endif
