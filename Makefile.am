@@ -24,6 +24,7 @@ endif
 
 include lib/Makefile.inc
 include stubs/Makefile.inc
+include lib/bigdft/Makefile.inc
 include fortran/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc

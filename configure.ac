@@ -20,6 +20,7 @@ AC_PROG_AWK
 PKG_PROG_PKG_CONFIG
 PSA_WITH_FORTRAN
 LT_INIT
+AC_SUBST([FC_PIC_FLAG], [$lt_prog_compiler_pic_FC])
 
 dnl Gathered for the static link line; LIBS stays the user's.
 psa_saved_LIBS=$LIBS

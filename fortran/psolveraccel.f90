@@ -1,0 +1,843 @@
+! The Fortran interface of libpsolveraccel. psolveraccel.h says what each call does.
+! SPDX-License-Identifier: BSD-3-Clause
+!
+! Every function returns the status. Handles are type(c_ptr); counts and device addresses are
+! integer(psa_int). The arguments are those of C, except that
+!   - strings are ordinary Fortran strings, and output text has no size;
+!   - an argument that C allows to be NULL is optional, and comes last;
+!   - arrays of any rank are passed as they are.
+! Every kind is named, so that a host may compile this file with its own compiler and flags.
+module psolveraccel
+    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_double_complex, c_funptr, c_int, &
+        c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr
+    implicit none
+    private :: c_text, or_null
+    private :: c_version, c_error_message, c_options_set_int, c_options_set_real, &
+            c_options_set_text, c_options_parse, c_device_count, c_context_create, &
+            c_context_get_int, c_context_get_text, c_memory_allocate, c_memory_allocate_pinned, &
+            c_memory_usage, c_memory_label, c_plan_estimate, c_plan_create, c_plan_get_int, &
+            c_plan_get_text, c_green_create, c_green_create_cell, c_green_update, c_solve, &
+            c_solve_complex, c_solve_solvent, c_pairs_set_orbitals, c_exchange
+    private :: address_of_real_0, address_of_real_1, address_of_real_2, address_of_real_3, &
+            address_of_real_4, address_of_real_5, address_of_complex_0, address_of_complex_1, &
+            address_of_complex_2, address_of_complex_3, address_of_complex_4, address_of_complex_5
+
+    integer, parameter :: psa_int = c_int64_t
+    integer(c_int64_t), parameter :: PSA_INTERFACE_VERSION = 1
+    integer(c_int), parameter :: PSA_OK = 0
+    integer(c_int), parameter :: PSA_ERROR_ARGUMENT = 1
+    integer(c_int), parameter :: PSA_ERROR_UNAVAILABLE = 2
+    integer(c_int), parameter :: PSA_ERROR_MEMORY = 3
+    integer(c_int), parameter :: PSA_ERROR_UNSUPPORTED = 4
+    integer(c_int), parameter :: PSA_ERROR_DEVICE = 5
+    integer(c_int), parameter :: PSA_ERROR_COMPILE = 6
+    integer(c_int), parameter :: PSA_ERROR_VERSION = 7
+    integer(c_int), parameter :: PSA_ERROR_NOT_CONVERGED = 8
+    integer(c_int64_t), parameter :: PSA_LEFT = 0
+    integer(c_int64_t), parameter :: PSA_RIGHT = 1
+
+    ! The address of a target array, which the CPU backend then uses in place. A section that is
+    ! not contiguous has none, and gives 0, which every call refuses.
+    interface psa_address_of
+        module procedure address_of_real_0, address_of_real_1, address_of_real_2, &
+                address_of_real_3, address_of_real_4, address_of_real_5, address_of_complex_0, &
+                address_of_complex_1, address_of_complex_2, address_of_complex_3, &
+                address_of_complex_4, address_of_complex_5
+    end interface
+
+    interface
+        integer(c_int) function psa_interface_check(version) bind(c)
+            import
+            integer(c_int64_t), value :: version
+        end function
+
+        integer(c_int) function c_version(text, size) bind(c, name='psa_version')
+            import
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function c_error_message(text, size) bind(c, name='psa_error_message')
+            import
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function psa_options_create(options) bind(c)
+            import
+            type(c_ptr), intent(out) :: options
+        end function
+
+        integer(c_int) function psa_options_destroy(options) bind(c)
+            import
+            type(c_ptr), value :: options
+        end function
+
+        integer(c_int) function c_options_set_int(options, name, value) &
+                bind(c, name='psa_options_set_int')
+            import
+            type(c_ptr), value :: options
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), value :: value
+        end function
+
+        integer(c_int) function c_options_set_real(options, name, value) &
+                bind(c, name='psa_options_set_real')
+            import
+            type(c_ptr), value :: options
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), value :: value
+        end function
+
+        integer(c_int) function c_options_set_text(options, name, value) &
+                bind(c, name='psa_options_set_text')
+            import
+            type(c_ptr), value :: options
+            character(kind=c_char), intent(in) :: name(*), value(*)
+        end function
+
+        integer(c_int) function c_options_parse(options, settings) bind(c, name='psa_options_parse')
+            import
+            type(c_ptr), value :: options
+            character(kind=c_char), intent(in) :: settings(*)
+        end function
+
+        integer(c_int) function c_device_count(backend, options, count) &
+                bind(c, name='psa_device_count')
+            import
+            character(kind=c_char), intent(in) :: backend(*)
+            type(c_ptr), value :: options
+            integer(c_int64_t), intent(out) :: count
+        end function
+
+        integer(c_int) function c_context_create(backend, options, context) &
+                bind(c, name='psa_context_create')
+            import
+            character(kind=c_char), intent(in) :: backend(*)
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: context
+        end function
+
+        integer(c_int) function psa_context_destroy(context) bind(c)
+            import
+            type(c_ptr), value :: context
+        end function
+
+        integer(c_int) function psa_context_synchronize(context) bind(c)
+            import
+            type(c_ptr), value :: context
+        end function
+
+        integer(c_int) function c_context_get_int(context, name, value) &
+                bind(c, name='psa_context_get_int')
+            import
+            type(c_ptr), value :: context
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), intent(out) :: value
+        end function
+
+        integer(c_int) function c_context_get_text(context, name, text, size) &
+                bind(c, name='psa_context_get_text')
+            import
+            type(c_ptr), value :: context
+            character(kind=c_char), intent(in) :: name(*)
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function c_memory_allocate(context, bytes, label, address) &
+                bind(c, name='psa_memory_allocate')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: bytes
+            character(kind=c_char), intent(in) :: label(*)
+            integer(c_int64_t), intent(out) :: address
+        end function
+
+        integer(c_int) function psa_memory_free(context, address) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: address
+        end function
+
+        integer(c_int) function c_memory_allocate_pinned(context, bytes, label, pointer) &
+                bind(c, name='psa_memory_allocate_pinned')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: bytes
+            character(kind=c_char), intent(in) :: label(*)
+            type(c_ptr), intent(out) :: pointer
+        end function
+
+        integer(c_int) function psa_memory_free_pinned(context, pointer) bind(c)
+            import
+            type(c_ptr), value :: context, pointer
+        end function
+
+        integer(c_int) function psa_memory_set(context, to, value, bytes) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: to, value, bytes
+        end function
+
+        integer(c_int) function psa_memory_upload(context, to, from, bytes) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: to
+            real(c_double), intent(in) :: from(*)
+            integer(c_int64_t), value :: bytes
+        end function
+
+        integer(c_int) function psa_memory_download(context, to, from, bytes) bind(c)
+            import
+            type(c_ptr), value :: context
+            real(c_double), intent(inout) :: to(*)
+            integer(c_int64_t), value :: from, bytes
+        end function
+
+        integer(c_int) function psa_memory_upload_async(context, to, from, bytes) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: to
+            type(c_ptr), value :: from
+            integer(c_int64_t), value :: bytes
+        end function
+
+        integer(c_int) function psa_memory_download_async(context, to, from, bytes) bind(c)
+            import
+            type(c_ptr), value :: context, to
+            integer(c_int64_t), value :: from, bytes
+        end function
+
+        integer(c_int) function psa_memory_copy(context, to, from, bytes) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: to, from, bytes
+        end function
+
+        integer(c_int) function psa_memory_copy_box(context, shape, to, to_lengths, from, &
+                from_lengths) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(in) :: shape(3)
+            integer(c_int64_t), value :: to
+            integer(c_int64_t), intent(in) :: to_lengths(2)
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), intent(in) :: from_lengths(2)
+        end function
+
+        integer(c_int) function c_memory_usage(context, label, live, peak) &
+                bind(c, name='psa_memory_usage')
+            import
+            type(c_ptr), value :: context
+            character(kind=c_char), intent(in) :: label(*)
+            integer(c_int64_t), intent(out) :: live, peak
+        end function
+
+        integer(c_int) function c_memory_label(context, index, text, size) &
+                bind(c, name='psa_memory_label')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: index
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function c_plan_estimate(context, n, periodic, options, padded, &
+                bytes) bind(c, name='psa_plan_estimate')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(in) :: n(3), periodic(3)
+            type(c_ptr), value :: options
+            integer(c_int64_t), intent(inout) :: padded(3)
+            integer(c_int64_t), intent(out) :: bytes
+        end function
+
+        integer(c_int) function c_plan_create(context, n, periodic, options, plan) &
+                bind(c, name='psa_plan_create')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(in) :: n(3), periodic(3)
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: plan
+        end function
+
+        integer(c_int) function psa_plan_destroy(plan) bind(c)
+            import
+            type(c_ptr), value :: plan
+        end function
+
+        integer(c_int) function psa_plan_release(plan) bind(c)
+            import
+            type(c_ptr), value :: plan
+        end function
+
+        integer(c_int) function c_plan_get_int(plan, name, value) bind(c, name='psa_plan_get_int')
+            import
+            type(c_ptr), value :: plan
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), intent(out) :: value
+        end function
+
+        integer(c_int) function c_plan_get_text(plan, name, text, size) &
+                bind(c, name='psa_plan_get_text')
+            import
+            type(c_ptr), value :: plan
+            character(kind=c_char), intent(in) :: name(*)
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function c_green_create(plan, spacing, options, green) &
+                bind(c, name='psa_green_create')
+            import
+            type(c_ptr), value :: plan
+            real(c_double), intent(in) :: spacing(3)
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: green
+        end function
+
+        integer(c_int) function c_green_create_cell(plan, cell, options, green) &
+                bind(c, name='psa_green_create_cell')
+            import
+            type(c_ptr), value :: plan
+            real(c_double), intent(in) :: cell(9)
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: green
+        end function
+
+        integer(c_int) function psa_green_create_from_array(plan, values, count, &
+                volume_element, green) bind(c)
+            import
+            type(c_ptr), value :: plan
+            real(c_double), intent(in) :: values(*)
+            integer(c_int64_t), value :: count
+            real(c_double), value :: volume_element
+            type(c_ptr), intent(out) :: green
+        end function
+
+        integer(c_int) function c_green_update(green, cell, options) &
+                bind(c, name='psa_green_update')
+            import
+            type(c_ptr), value :: green, cell, options
+        end function
+
+        integer(c_int) function psa_green_download(green, values, count) bind(c)
+            import
+            type(c_ptr), value :: green
+            real(c_double), intent(inout) :: values(*)
+            integer(c_int64_t), value :: count
+        end function
+
+        integer(c_int) function psa_green_destroy(green) bind(c)
+            import
+            type(c_ptr), value :: green
+        end function
+
+        integer(c_int) function psa_stage_pre(context, count, c, a, b, rho) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: count
+            real(c_double), value :: c
+            integer(c_int64_t), value :: a, b, rho
+        end function
+
+        integer(c_int) function psa_stage_pad(plan, rho) bind(c)
+            import
+            type(c_ptr), value :: plan
+            integer(c_int64_t), value :: rho
+        end function
+
+        integer(c_int) function psa_stage_convolve(plan, green) bind(c)
+            import
+            type(c_ptr), value :: plan, green
+        end function
+
+        integer(c_int) function psa_stage_unpad(plan, potential) bind(c)
+            import
+            type(c_ptr), value :: plan
+            integer(c_int64_t), value :: potential
+        end function
+
+        integer(c_int) function psa_stage_reduce(context, count, rho, potential, sum) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: count, rho, potential, sum
+        end function
+
+        integer(c_int) function psa_stage_accumulate(context, weight, term, total) bind(c)
+            import
+            type(c_ptr), value :: context
+            real(c_double), value :: weight
+            integer(c_int64_t), value :: term, total
+        end function
+
+        integer(c_int) function psa_stage_post(context, count, c, potential, orbital, &
+                gradient) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: count
+            real(c_double), value :: c
+            integer(c_int64_t), value :: potential, orbital, gradient
+        end function
+
+        integer(c_int) function psa_stage_combine(context, count, a, x, b, y, result) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: count
+            real(c_double), value :: a
+            integer(c_int64_t), value :: x
+            real(c_double), value :: b
+            integer(c_int64_t), value :: y, result
+        end function
+
+        integer(c_int) function c_solve(plan, green, rho, potential, energy) &
+                bind(c, name='psa_solve')
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: rho, potential
+            type(c_ptr), value :: energy
+        end function
+
+        integer(c_int) function c_solve_complex(plan, green, rho, potential, energy) &
+                bind(c, name='psa_solve_complex')
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: rho, potential
+            type(c_ptr), value :: energy
+        end function
+
+        integer(c_int) function psa_field(plan, green, rho, field) bind(c)
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: rho, field
+        end function
+
+        integer(c_int) function psa_stress(plan, green, rho, stress) bind(c)
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: rho
+            real(c_double), intent(inout) :: stress(9)
+        end function
+
+        integer(c_int) function c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
+                options, energy, iterations, residuals, count) bind(c, name='psa_solve_solvent')
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: rho, epsilon, ions, potential
+            type(c_ptr), value :: options, energy, iterations, residuals
+            integer(c_int64_t), value :: count
+        end function
+
+        integer(c_int) function psa_pairs_create(pairs) bind(c)
+            import
+            type(c_ptr), intent(out) :: pairs
+        end function
+
+        integer(c_int) function psa_pairs_destroy(pairs) bind(c)
+            import
+            type(c_ptr), value :: pairs
+        end function
+
+        integer(c_int) function c_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
+                occupations) bind(c, name='psa_pairs_set_orbitals')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side, count, orbitals, leading
+            type(c_ptr), value :: occupations
+        end function
+
+        integer(c_int) function psa_pairs_set_gradients(pairs, side, gradients, leading) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side, gradients, leading
+        end function
+
+        integer(c_int) function psa_pairs_set_scale(pairs, scale) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            real(c_double), value :: scale
+        end function
+
+        integer(c_int) function psa_pairs_set_complex(pairs, is_complex) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_complex
+        end function
+
+        integer(c_int) function psa_pairs_set_list(pairs, count, left, right) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: left(*), right(*)
+        end function
+
+        integer(c_int) function psa_pairs_screen(pairs, plan, green, threshold, skipped, &
+                bound) bind(c)
+            import
+            type(c_ptr), value :: pairs, plan, green
+            real(c_double), value :: threshold
+            integer(c_int64_t), intent(out) :: skipped
+            real(c_double), intent(out) :: bound
+        end function
+
+        integer(c_int) function psa_pairs_set_device_energy(pairs, total) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: total
+        end function
+
+        integer(c_int) function c_exchange(plan, green, pairs, energy) bind(c, name='psa_exchange')
+            import
+            type(c_ptr), value :: plan, green, pairs, energy
+        end function
+
+        integer(c_int) function psa_exchange_stress(plan, green, pairs, stress) bind(c)
+            import
+            type(c_ptr), value :: plan, green, pairs
+            real(c_double), intent(inout) :: stress(9)
+        end function
+    end interface
+
+contains
+
+    integer(c_int) function psa_version(text) result(status)
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = c_version(buffer, len(buffer, c_int64_t))
+        text = buffer(:index(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_error_message(text) result(status)
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = c_error_message(buffer, len(buffer, c_int64_t))
+        text = buffer(:index(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_options_set_int(options, name, value) result(status)
+        type(c_ptr), intent(in) :: options
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(in) :: value
+        status = c_options_set_int(options, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_options_set_real(options, name, value) result(status)
+        type(c_ptr), intent(in) :: options
+        character(*), intent(in) :: name
+        real(c_double), intent(in) :: value
+        status = c_options_set_real(options, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_options_set_text(options, name, value) result(status)
+        type(c_ptr), intent(in) :: options
+        character(*), intent(in) :: name, value
+        status = c_options_set_text(options, c_text(name), c_text(value))
+    end function
+
+    integer(c_int) function psa_options_parse(options, settings) result(status)
+        type(c_ptr), intent(in) :: options
+        character(*), intent(in) :: settings
+        status = c_options_parse(options, c_text(settings))
+    end function
+
+    integer(c_int) function psa_device_count(backend, count, options) result(status)
+        character(*), intent(in) :: backend
+        integer(c_int64_t), intent(out) :: count
+        type(c_ptr), intent(in), optional :: options
+        status = c_device_count(c_text(backend), or_null(options), count)
+    end function
+
+    integer(c_int) function psa_context_create(backend, context, options) result(status)
+        character(*), intent(in) :: backend
+        type(c_ptr), intent(out) :: context
+        type(c_ptr), intent(in), optional :: options
+        status = c_context_create(c_text(backend), or_null(options), context)
+    end function
+
+    integer(c_int) function psa_context_get_int(context, name, value) result(status)
+        type(c_ptr), intent(in) :: context
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(out) :: value
+        status = c_context_get_int(context, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_context_get_text(context, name, text) result(status)
+        type(c_ptr), intent(in) :: context
+        character(*), intent(in) :: name
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = c_context_get_text(context, c_text(name), buffer, len(buffer, c_int64_t))
+        text = buffer(:index(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: bytes
+        character(*), intent(in) :: label
+        integer(c_int64_t), intent(out) :: address
+        status = c_memory_allocate(context, bytes, c_text(label), address)
+    end function
+
+    integer(c_int) function psa_memory_allocate_pinned(context, bytes, label, &
+            pointer) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: bytes
+        character(*), intent(in) :: label
+        type(c_ptr), intent(out) :: pointer
+        status = c_memory_allocate_pinned(context, bytes, c_text(label), pointer)
+    end function
+
+    integer(c_int) function psa_memory_usage(context, label, live, peak) result(status)
+        type(c_ptr), intent(in) :: context
+        character(*), intent(in) :: label
+        integer(c_int64_t), intent(out) :: live, peak
+        status = c_memory_usage(context, c_text(label), live, peak)
+    end function
+
+    integer(c_int) function psa_memory_label(context, index, text) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: index
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = c_memory_label(context, index, buffer, len(buffer, c_int64_t))
+        text = buffer(:index(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_plan_estimate(context, n, periodic, padded, bytes, &
+            options) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: n(3), periodic(3)
+        integer(c_int64_t), intent(inout) :: padded(3)
+        integer(c_int64_t), intent(out) :: bytes
+        type(c_ptr), intent(in), optional :: options
+        status = c_plan_estimate(context, n, periodic, or_null(options), padded, bytes)
+    end function
+
+    integer(c_int) function psa_plan_create(context, n, periodic, plan, options) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: n(3), periodic(3)
+        type(c_ptr), intent(out) :: plan
+        type(c_ptr), intent(in), optional :: options
+        status = c_plan_create(context, n, periodic, or_null(options), plan)
+    end function
+
+    integer(c_int) function psa_plan_get_int(plan, name, value) result(status)
+        type(c_ptr), intent(in) :: plan
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(out) :: value
+        status = c_plan_get_int(plan, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_plan_get_text(plan, name, text) result(status)
+        type(c_ptr), intent(in) :: plan
+        character(*), intent(in) :: name
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = c_plan_get_text(plan, c_text(name), buffer, len(buffer, c_int64_t))
+        text = buffer(:index(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_green_create(plan, spacing, green, options) result(status)
+        type(c_ptr), intent(in) :: plan
+        real(c_double), intent(in) :: spacing(3)
+        type(c_ptr), intent(out) :: green
+        type(c_ptr), intent(in), optional :: options
+        status = c_green_create(plan, spacing, or_null(options), green)
+    end function
+
+    integer(c_int) function psa_green_create_cell(plan, cell, green, options) result(status)
+        type(c_ptr), intent(in) :: plan
+        real(c_double), intent(in) :: cell(9)
+        type(c_ptr), intent(out) :: green
+        type(c_ptr), intent(in), optional :: options
+        status = c_green_create_cell(plan, cell, or_null(options), green)
+    end function
+
+    integer(c_int) function psa_green_update(green, cell, options) result(status)
+        type(c_ptr), intent(in) :: green
+        real(c_double), intent(in), optional, target :: cell(9)
+        type(c_ptr), intent(in), optional :: options
+        type(c_ptr) :: cell_at
+        cell_at = c_null_ptr
+        if (present(cell)) cell_at = c_loc(cell)
+        status = c_green_update(green, cell_at, or_null(options))
+    end function
+
+    integer(c_int) function psa_solve(plan, green, rho, potential, energy) result(status)
+        type(c_ptr), intent(in) :: plan, green
+        integer(c_int64_t), intent(in) :: rho, potential
+        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr) :: energy_at
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = c_solve(plan, green, rho, potential, energy_at)
+    end function
+
+    integer(c_int) function psa_solve_complex(plan, green, rho, potential, energy) result(status)
+        type(c_ptr), intent(in) :: plan, green
+        integer(c_int64_t), intent(in) :: rho, potential
+        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr) :: energy_at
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = c_solve_complex(plan, green, rho, potential, energy_at)
+    end function
+
+    integer(c_int) function psa_solve_solvent(plan, green, rho, epsilon, ions, potential, &
+            options, energy, iterations, residuals) result(status)
+        type(c_ptr), intent(in) :: plan, green
+        integer(c_int64_t), intent(in) :: rho, epsilon, ions, potential
+        type(c_ptr), intent(in), optional :: options
+        real(c_double), intent(out), optional, target :: energy
+        integer(c_int64_t), intent(out), optional, target :: iterations
+        real(c_double), intent(inout), optional, target, contiguous :: residuals(:)
+        type(c_ptr) :: energy_at
+        type(c_ptr) :: iterations_at
+        type(c_ptr) :: residuals_at
+        integer(c_int64_t) :: count
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        iterations_at = c_null_ptr
+        if (present(iterations)) iterations_at = c_loc(iterations)
+        residuals_at = c_null_ptr
+        if (present(residuals)) residuals_at = c_loc(residuals)
+        count = 0
+        if (present(residuals)) count = size(residuals, kind=c_int64_t)
+        status = c_solve_solvent(plan, green, rho, epsilon, ions, potential, or_null(options), &
+                energy_at, iterations_at, residuals_at, count)
+    end function
+
+    integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
+            occupations) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: side, count, orbitals, leading
+        real(c_double), intent(in), optional, target :: occupations(*)
+        type(c_ptr) :: occupations_at
+        occupations_at = c_null_ptr
+        if (present(occupations)) occupations_at = c_loc(occupations)
+        status = c_pairs_set_orbitals(pairs, side, count, orbitals, leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_exchange(plan, green, pairs, energy) result(status)
+        type(c_ptr), intent(in) :: plan, green, pairs
+        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr) :: energy_at
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = c_exchange(plan, green, pairs, energy_at)
+    end function
+
+    integer(c_int) function psa_memory_upload_complex(context, to, from, bytes) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: to, bytes
+        complex(c_double_complex), intent(in), target :: from(*)
+        status = psa_memory_upload_async(context, to, c_loc(from), bytes)
+        if (status == PSA_OK) status = psa_context_synchronize(context)
+    end function
+
+    integer(c_int) function psa_memory_download_complex(context, to, from, bytes) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: from, bytes
+        complex(c_double_complex), intent(inout), target :: to(*)
+        status = psa_memory_download_async(context, c_loc(to), from, bytes)
+        if (status == PSA_OK) status = psa_context_synchronize(context)
+    end function
+
+    integer(c_int64_t) function address_of_real_0(array) result(address)
+        real(c_double), intent(in), target :: array
+        address = transfer(c_loc(array), address)
+    end function
+
+    integer(c_int64_t) function address_of_real_1(array) result(address)
+        real(c_double), intent(in), target :: array(:)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_real_2(array) result(address)
+        real(c_double), intent(in), target :: array(:, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_real_3(array) result(address)
+        real(c_double), intent(in), target :: array(:, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_real_4(array) result(address)
+        real(c_double), intent(in), target :: array(:, :, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_real_5(array) result(address)
+        real(c_double), intent(in), target :: array(:, :, :, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_0(array) result(address)
+        complex(c_double_complex), intent(in), target :: array
+        address = transfer(c_loc(array), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_1(array) result(address)
+        complex(c_double_complex), intent(in), target :: array(:)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_2(array) result(address)
+        complex(c_double_complex), intent(in), target :: array(:, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_3(array) result(address)
+        complex(c_double_complex), intent(in), target :: array(:, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_4(array) result(address)
+        complex(c_double_complex), intent(in), target :: array(:, :, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1, 1)), address)
+    end function
+
+    integer(c_int64_t) function address_of_complex_5(array) result(address)
+        complex(c_double_complex), intent(in), target :: array(:, :, :, :, :)
+        address = 0
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
+            address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+    end function
+
+    function c_text(text)
+        character(*), intent(in) :: text
+        character(len_trim(text) + 1, c_char) :: c_text
+        c_text = trim(text)//c_null_char
+    end function
+
+    type(c_ptr) function or_null(handle)
+        type(c_ptr), intent(in), optional :: handle
+        or_null = c_null_ptr
+        if (present(handle)) or_null = handle
+    end function
+end module

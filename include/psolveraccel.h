@@ -226,6 +226,22 @@ int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_addre
 int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
                       psa_address potential, double *energy);
 
+/* Overwrites three grids, one after the other, with the Cartesian components of -grad V. */
+int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field);
+
+/* Waits, and sets stress[3 a + b] to (1 / volume) dE / d(strain_ab) of psa_solve's energy, with the
+ * charge at each point held fixed. For cells that are periodic along all three axes. */
+int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *stress);
+
+/* Solves div(epsilon grad V) - ions V = -4 pi rho by conjugate gradients, and waits. `ions` is a
+ * grid or 0; `green` is the Coulomb or a Yukawa function. The options are tolerance, max_iterations
+ * and guess (1: start from `potential`). Each output may be NULL: `energy` is as in psa_solve, and
+ * residuals[count] gets the relative residual after each iteration that it has room for. With
+ * PSA_ERROR_NOT_CONVERGED, all outputs hold the last iterate. */
+int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, psa_address epsilon,
+                      psa_address ions, psa_address potential, const psa_options *options,
+                      double *energy, int64_t *iterations, double *residuals, int64_t count);
+
 /* ---- Exact exchange ----
  * V_ij is the potential of phi_i conj(phi_j), and (ij|ij) = dV sum of conj(phi_i) phi_j V_ij.
  *
@@ -258,11 +274,20 @@ int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex);
  * the same pair; one named twice is solved once. A count of -1 brings back all pairs. */
 int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right);
 
+/* Waits, and replaces the list by the pairs whose (ij|ij) may reach `threshold` with the orbitals
+ * as they are now. Gives the number of pairs left out, and a strict bound on the error in E. */
+int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,
+                     int64_t *skipped, double *bound);
+
 /* Also adds E to this double on the device, which needs no wait. The address 0 turns it off. */
 int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total);
 
 /* Runs the pair loop. Unless `energy` is NULL, waits at the end and sets it to E. */
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
+
+/* As psa_stress, for E. It costs six pair loops, and leaves the gradients alone. */
+int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        double *stress);
 
 #ifdef __cplusplus
 }

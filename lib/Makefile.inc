@@ -1,10 +1,10 @@
-DEVICE_SOURCES = \
+DEVICE_CODE = \
     lib/green/formula.inc.h lib/solver/grid_ops.inc.h lib/solver/pointwise.inc.h \
     lib/gpu/kernels/args.inc.h lib/gpu/kernels/arrays.cl lib/gpu/kernels/axes.cl \
     lib/gpu/kernels/columns.cl lib/gpu/kernels/prelude.cl lib/gpu/kernels/rows.cl \
     lib/gpu/kernels/transform.cl lib/gpu/kernels/x_exchange.cl lib/gpu/kernels/x_solve.cl \
     lib/gpu/kernels/y_passes.cl lib/gpu/kernels/z_pass.cl
-EXTRA_DIST += $(DEVICE_SOURCES) lib/gpu/embed
+EXTRA_DIST += $(DEVICE_CODE) lib/gpu/embed
 
 if HAVE_BACKEND
 lib_LTLIBRARIES += lib/libpsolveraccel.la
@@ -32,7 +32,9 @@ lib_libinternal_la_SOURCES = \
     lib/green/host_array.c lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c \
     lib/green/recipe.h \
     lib/solver/exchange.c lib/solver/exchange.h lib/solver/pairs.c lib/solver/pairs.h \
-    lib/solver/solve.c lib/solver/solve.h lib/solver/staged_tile.c lib/solver/stages.c
+    lib/solver/solve.c lib/solver/solve.h lib/solver/staged_tile.c lib/solver/stages.c \
+    lib/solver/derivatives.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/screen.c \
+    lib/solver/solvent.c
 
 if HAVE_FFTW
 lib_libinternal_la_SOURCES += lib/cpu/arrays.c lib/cpu/backend.c lib/cpu/columns.c lib/cpu/cpu.h \
@@ -60,6 +62,6 @@ lib_libinternal_la_SOURCES += lib/gpu/drivers/opencl.c lib/gpu/drivers/opencl.h 
 endif
 
 CLEANFILES += lib/gpu/sources.c
-lib/gpu/sources.c: $(DEVICE_SOURCES) lib/gpu/embed
+lib/gpu/sources.c: $(DEVICE_CODE) lib/gpu/embed
 	$(AM_V_GEN)$(MKDIR_P) lib/gpu && \
-	    (cd $(srcdir) && $(SHELL) lib/gpu/embed psai_source_ $(DEVICE_SOURCES)) >$@.new && mv $@.new $@
+	    (cd $(srcdir) && $(SHELL) lib/gpu/embed psai_source_ $(DEVICE_CODE)) >$@.new && mv $@.new $@

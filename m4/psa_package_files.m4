@@ -19,7 +19,7 @@ AS_IF([test "$enable_shared" = no], [PSA_PUBLIC_LIBS="$PSA_PUBLIC_LIBS $PSA_PRIV
 AC_SUBST([PSA_LIBRARY])
 AC_SUBST([PSA_PUBLIC_LIBS])
 AC_SUBST([PSA_PRIVATE_LIBS])
-AC_CONFIG_FILES([psolver-accel.pc])
+AC_CONFIG_FILES([psolver-accel.pc psolver-accel-bigdft.pc])
 ])
 
 # PSA_FROM_LIBDIR(VARIABLE, DIRECTORY): the relative path from libdir to DIRECTORY.

@@ -38,7 +38,9 @@ int psa_version(char *text, int64_t size)
 
 int psa_error_message(char *text, int64_t size)
 {
-    return return_text("this program was linked with the stubs of libpsolveraccel, which have no backend", text, size);
+    return return_text(
+        "this program was linked with the stubs of libpsolveraccel, which have no backend", text,
+        size);
 }
 
 int psa_options_create(psa_options **options)
@@ -101,7 +103,8 @@ int psa_context_get_text(psa_context *context, const char *name, char *text, int
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label, psa_address *address)
+int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label,
+                        psa_address *address)
 {
     return CLEARED(address);
 }
@@ -111,7 +114,8 @@ int psa_memory_free(psa_context *context, psa_address address)
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *label, void **pointer)
+int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
+                               void **pointer)
 {
     return CLEARED(pointer);
 }
@@ -151,7 +155,8 @@ int psa_memory_copy(psa_context *context, psa_address to, psa_address from, int6
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address to, const int64_t *to_lengths, psa_address from, const int64_t *from_lengths)
+int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address to,
+                        const int64_t *to_lengths, psa_address from, const int64_t *from_lengths)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
@@ -166,12 +171,14 @@ int psa_memory_label(psa_context *context, int64_t index, char *text, int64_t si
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic, const psa_options *options, int64_t *padded, int64_t *bytes)
+int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
+                      const psa_options *options, int64_t *padded, int64_t *bytes)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic, const psa_options *options, psa_plan **plan)
+int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic,
+                    const psa_options *options, psa_plan **plan)
 {
     return CLEARED(plan);
 }
@@ -196,17 +203,20 @@ int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *options, psa_green **green)
+int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *options,
+                     psa_green **green)
 {
     return CLEARED(green);
 }
 
-int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options, psa_green **green)
+int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options,
+                          psa_green **green)
 {
     return CLEARED(green);
 }
 
-int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count, double volume_element, psa_green **green)
+int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count,
+                                double volume_element, psa_green **green)
 {
     return CLEARED(green);
 }
@@ -226,7 +236,8 @@ int psa_green_destroy(psa_green *green)
     return DESTROYED(green);
 }
 
-int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b, psa_address rho)
+int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
+                  psa_address rho)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
@@ -246,7 +257,8 @@ int psa_stage_unpad(psa_plan *plan, psa_address potential)
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential, psa_address sum)
+int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential,
+                     psa_address sum)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
@@ -256,22 +268,43 @@ int psa_stage_accumulate(psa_context *context, double weight, psa_address term, 
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential, psa_address orbital, psa_address gradient)
+int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
+                   psa_address orbital, psa_address gradient)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b, psa_address y, psa_address result)
+int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
+                      psa_address y, psa_address result)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential, double *energy)
+int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
+              double *energy)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
 
-int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential, double *energy)
+int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
+                      psa_address potential, double *energy)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
+int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
+int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *stress)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
+int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, psa_address epsilon,
+                      psa_address ions, psa_address potential, const psa_options *options,
+                      double *energy, int64_t *iterations, double *residuals, int64_t count)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
@@ -286,7 +319,8 @@ int psa_pairs_destroy(psa_pairs *pairs)
     return DESTROYED(pairs);
 }
 
-int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals, int64_t leading, const double *occupations)
+int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals,
+                           int64_t leading, const double *occupations)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
@@ -311,12 +345,24 @@ int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, con
     return PSA_ERROR_UNAVAILABLE;
 }
 
+int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,
+                     int64_t *skipped, double *bound)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
 int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total)
 {
     return PSA_ERROR_UNAVAILABLE;
 }
 
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
+int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        double *stress)
 {
     return PSA_ERROR_UNAVAILABLE;
 }

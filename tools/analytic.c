@@ -83,7 +83,8 @@ struct radial {
     double range, eta, other; /* `other` is a second width, or the screening */
 };
 
-static double sum_images(const struct lattice *lattice, const struct radial *radial, const double d[3])
+static double sum_images(const struct lattice *lattice, const struct radial *radial,
+                         const double d[3])
 {
     int reach[3];
     for (int a = 0; a < 3; a++)
@@ -128,7 +129,8 @@ static double yukawa_at(const struct radial *radial, double r)
     const double eta = radial->eta, mu = radial->other, s = mu / (2 * eta);
     if (r < 1e-6)
         return 2 * eta / sqrt(M_PI) - mu * exp(s * s) * erfc(s);
-    return exp(s * s) / (2 * r) * (exp(-mu * r) * erfc(s - eta * r) - exp(mu * r) * erfc(s + eta * r));
+    return exp(s * s) / (2 * r) *
+           (exp(-mu * r) * erfc(s - eta * r) - exp(mu * r) * erfc(s + eta * r));
 }
 
 /* E1(x) + ln x */
@@ -165,7 +167,8 @@ static double coulomb_potential(const struct lattice *lattice, double eta, const
     const struct radial near = {neutralised_at, REACH / fmin(wide, eta), eta, wide};
     const double sum = sum_images(lattice, &near, d);
     const int axis = lone[periodic_axes == 1];
-    const double length = length_of(lattice, axis), along = dot(d, vector_of(lattice, axis)) / length;
+    const double length = length_of(lattice, axis),
+                 along = dot(d, vector_of(lattice, axis)) / length;
     if (periodic_axes == 1) {
         const double x = wide * wide * fmax(0, dot(d, d) - along * along);
         return sum - (regular_exponential_integral(x) - 2 * log(wide)) / length;
@@ -201,13 +204,15 @@ double gaussian_potential(const struct lattice *lattice, const struct gaussian *
     double d[3], potential = 0;
     displacement(gaussian, r, d);
     if (interaction->alpha != 0 && mu > 0)
-        potential = sum_images(lattice, &(struct radial){yukawa_at, REACH * REACH / mu, eta, mu}, d);
+        potential =
+            sum_images(lattice, &(struct radial){yukawa_at, REACH * REACH / mu, eta, mu}, d);
     else if (interaction->alpha != 0)
         potential = coulomb_potential(lattice, eta, d);
     potential *= interaction->alpha;
 
     if (interaction->beta != 0) {
-        const bool is_periodic = lattice->periodic[0] && lattice->periodic[1] && lattice->periodic[2];
+        const bool is_periodic =
+            lattice->periodic[0] && lattice->periodic[1] && lattice->periodic[2];
         const double mean = is_periodic ? -M_PI / (omega * omega * lattice_volume(lattice)) : 0;
         const double widened = eta * omega / hypot(eta, omega);
         potential += interaction->beta * (coulomb_potential(lattice, widened, d) + mean);

@@ -75,7 +75,8 @@ static void make_orbitals(struct workload *w)
     free(noise);
 }
 
-static struct solver make_solver(const struct workload *w, psa_context *context, const char *settings)
+static struct solver make_solver(const struct workload *w, psa_context *context,
+                                 const char *settings)
 {
     struct solver solver = {.workload = w};
     psa_options *options = parse_options(settings);
@@ -108,8 +109,9 @@ static void time_baseline(const struct workload *w, struct baseline *baseline)
     const int64_t *n = w->grid.n, *length = w->padded;
     baseline->gradients = device_doubles(w->context, w->orbitals * w->points, "bench");
     must(psa_memory_set(w->context, baseline->gradients, 0, 8 * w->orbitals * w->points));
-    const struct textbook_job job = {w->context, {n[0], n[1], n[2]}, {length[0], length[1], length[2]},
-                                     w->orbitals, w->green, w->phi, baseline->gradients};
+    const struct textbook_job job = {
+        w->context, {n[0], n[1], n[2]}, {length[0], length[1], length[2]}, w->orbitals, w->green,
+        w->phi,     baseline->gradients};
     baseline->state = baseline->method->open(&job);
     baseline->pair = median_time(w, run_baseline, baseline) / pair_count(w);
     baseline->method->close(baseline->state);
@@ -130,7 +132,8 @@ static double compare(const struct workload *w, const struct baseline *baseline,
 {
     must(psa_stage_combine(w->context, w->orbitals * w->points, 1, w->gradients, -1,
                            baseline->gradients, w->gradients));
-    const double of_gradients = sqrt(squared_norm(w, w->gradients) / squared_norm(w, baseline->gradients));
+    const double of_gradients =
+        sqrt(squared_norm(w, w->gradients) / squared_norm(w, baseline->gradients));
     const double of_energy = fabs(energy / (0.5 * pow(BENCH_SPACING, 3) * baseline->energy) - 1);
     return isnan(of_gradients + of_energy) ? INFINITY : fmax(of_gradients, of_energy);
 }
@@ -221,9 +224,8 @@ static bool bench_grid(struct workload *w, const struct textbook *method, FILE *
     w->orbitals = arguments->orbitals > 0 ? arguments->orbitals : default_orbitals(w);
 
     show_progress(w, "setting up");
-    struct bench_result result = {.baseline = method != NULL ? method->name : "none",
-                                  .cold_setup = NAN,
-                                  .warm_setup = NAN};
+    struct bench_result result = {
+        .baseline = method != NULL ? method->name : "none", .cold_setup = NAN, .warm_setup = NAN};
     if (arguments->setup)
         result.cold_setup = time_setup(w, arguments->variants[0], false);
     make_orbitals(w);
@@ -280,10 +282,11 @@ int run_bench(const struct arguments *arguments, FILE *out)
 
     bool agrees = true;
     for (int g = 0; g < count; g++)
-        agrees &= bench_grid(&(struct workload){arguments, grids[g], .context = context}, method, out,
-                             g == 0);
+        agrees &= bench_grid(&(struct workload){arguments, grids[g], .context = context}, method,
+                             out, g == 0);
     must(psa_context_destroy(context));
     if (!agrees)
-        die(EXIT_FAILURE, "the results differ from the textbook method's by more than %g", TOLERANCE);
+        die(EXIT_FAILURE, "the results differ from the textbook method's by more than %g",
+            TOLERANCE);
     return EXIT_SUCCESS;
 }

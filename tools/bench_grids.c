@@ -41,12 +41,13 @@ struct bench_grid parse_grid(const char *text)
     for (int b = 0; b < COUNT_OF(boundaries); b++) {
         struct bench_grid grid = boundaries[b];
         const size_t length = strlen(grid.name);
-        if (strncasecmp(text, grid.name, length) == 0 && (text[length] == ':' || text[length] == '-') &&
+        if (strncasecmp(text, grid.name, length) == 0 &&
+            (text[length] == ':' || text[length] == '-') &&
             read_lengths(text + length + 1, grid.n)) {
             grid.name = text;
             return grid;
         }
     }
-    die(EXIT_USAGE, "the grid '%s' is neither a name from --help nor like free:96 or surface:64x40x64",
-        text);
+    die(EXIT_USAGE,
+        "the grid '%s' is neither a name from --help nor like free:96 or surface:64x40x64", text);
 }

@@ -74,8 +74,8 @@ static void print_heading(FILE *out, const struct workload *w, const struct benc
     if (context_int(w->context, "host_addresses"))
         fprintf(out, ", %" PRId64 " threads", context_int(w->context, "threads"));
     fprintf(out, "; baseline: %s. Times in microseconds; memory in grids.\n", r->baseline);
-    fprintf(out, "%-16s %-7s %8s %10s %10s %8s %6s %10s %6s%s\n", "grid", "route", "orbitals", "pair",
-            "textbook", "speed-up", "error", "solve", "memory",
+    fprintf(out, "%-16s %-7s %8s %10s %10s %8s %6s %10s %6s%s\n", "grid", "route", "orbitals",
+            "pair", "textbook", "speed-up", "error", "solve", "memory",
             w->arguments->setup ? " cold/s warm/s" : "");
 }
 

@@ -73,7 +73,9 @@ static int check_exchange(psa_context *context, struct problem *p, psa_address g
         status = psa_stage_combine(context, p->points, i + 1, grids, 0, 0, grids + i * bytes);
     status = status != PSA_OK ? status : psa_memory_set(context, gradients, 0, ORBITALS * bytes);
     status = status != PSA_OK ? status : psa_exchange(p->plan, p->green, pairs, &energy);
-    status = status != PSA_OK ? status : psa_stage_reduce(context, ORBITALS * p->points, grids, gradients, sum);
+    status = status != PSA_OK
+                 ? status
+                 : psa_stage_reduce(context, ORBITALS * p->points, grids, gradients, sum);
     status = status != PSA_OK ? status : psa_memory_download(context, &overlap, sum, 8);
     must(psa_pairs_destroy(pairs));
 
@@ -135,7 +137,8 @@ int run_check(const struct arguments *arguments, FILE *out)
     char backend[TEXT_SIZE], device[TEXT_SIZE];
     must(psa_context_get_text(checker.context, "backend", backend, sizeof backend));
     must(psa_context_get_text(checker.context, "device_name", device, sizeof device));
-    fprintf(out, "%s on %s; errors are relative, and must be below %g\n", backend, device, TOLERANCE);
+    fprintf(out, "%s on %s; errors are relative, and must be below %g\n", backend, device,
+            TOLERANCE);
 
     for (int k = 0; k < COUNT_OF(kinds); k++)
         check_cell(&checker, &kinds[k]);

@@ -68,18 +68,12 @@ static void take_option(struct arguments *arguments, int option)
 static const char *parse(int argc, char **argv, struct arguments *arguments)
 {
     static const struct option options[] = {
-        {"backend", required_argument, NULL, 'b'},
-        {"options", required_argument, NULL, 'o'},
-        {"report", required_argument, NULL, 'R'},
-        {"orbitals", required_argument, NULL, 'n'},
-        {"repeats", required_argument, NULL, 'r'},
-        {"interface", required_argument, NULL, 'i'},
-        {"setup", no_argument, NULL, 's'},
-        {"no-baseline", no_argument, NULL, 'N'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {NULL, 0, NULL, 0},
+        {"backend", required_argument, NULL, 'b'}, {"options", required_argument, NULL, 'o'},
+        {"report", required_argument, NULL, 'R'},  {"orbitals", required_argument, NULL, 'n'},
+        {"repeats", required_argument, NULL, 'r'}, {"interface", required_argument, NULL, 'i'},
+        {"setup", no_argument, NULL, 's'},         {"no-baseline", no_argument, NULL, 'N'},
+        {"json", no_argument, NULL, 'j'},          {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         take_option(arguments, option);

@@ -1,5 +1,5 @@
-/* The baseline's kernels, for CUDA and HIP. Expects NX, NY, NZ and the padded LX, LY, LZ, and blocks
- * of 256 threads. */
+/* The baseline's kernels, for CUDA and HIP. Expects NX, NY, NZ and the padded LX, LY, LZ, and
+ * blocks of 256 threads. */
 
 #define EACH(p, count) \
     for (unsigned p = blockIdx.x * 256 + threadIdx.x; p < (count); p += gridDim.x * 256)

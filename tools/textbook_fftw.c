@@ -52,7 +52,8 @@ static void *open_fftw(const struct textbook_job *job)
     s->potential = aligned_doubles(padded_points);
     s->spectrum = aligned_doubles(2 * s->spectrum_size);
     must(psa_memory_download(job->context, s->phi, job->phi, 8 * job->orbitals * s->points));
-    must(psa_memory_download(job->context, s->gradients, job->gradients, 8 * job->orbitals * s->points));
+    must(psa_memory_download(job->context, s->gradients, job->gradients,
+                             8 * job->orbitals * s->points));
 
 #ifdef PSA_HAVE_FFTW_THREADS
     fftw_plan_with_nthreads(s->threads);

@@ -20,9 +20,10 @@ struct vendor_calls {
     int (*load)(void **module, const void *code);
     int (*unload)(void *module);
     int (*find)(void **kernel, void *module, const char *name);
-    int (*launch)(void *kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                  void *stream, void **parameters, void **extra);
-    int (*create)(void **program, const char *source, const char *name, int, const char **, const char **);
+    int (*launch)(void *kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                  unsigned, void *stream, void **parameters, void **extra);
+    int (*create)(void **program, const char *source, const char *name, int, const char **,
+                  const char **);
     int (*compile)(void *program, int count, const char **options);
     int (*code_size)(void *program, size_t *size);
     int (*code)(void *program, char *code);
@@ -145,7 +146,8 @@ static inline void *open_vendor(const struct vendor *vendor, const struct textbo
         die(EXIT_USAGE, "the textbook method stops at 2^31 padded points: give --no-baseline");
     struct state *s = must_allocate(1, sizeof *s);
     s->job = *job;
-    s->stream = (void *)(intptr_t)context_int(context, "stream"); // NOLINT(performance-no-int-to-ptr)
+    s->stream =
+        (void *)(intptr_t)context_int(context, "stream"); // NOLINT(performance-no-int-to-ptr)
     find_calls(vendor, &s->call);
     make_current(vendor, s);
     build_kernels(s);
@@ -183,7 +185,8 @@ static inline double run_vendor(void *state)
             CHECKED(s->call.forward(s->forward, s->rho, s->spectrum));
             launch(s, s->multiply, BLOCKS, (void *[]){&s->spectrum, &s->green});
             CHECKED(s->call.inverse(s->inverse, s->spectrum, s->potential));
-            launch(s, s->apply, APPLY_BLOCKS, (void *[]){&a, &b, &s->potential, &ga, &gb, &s->energy});
+            launch(s, s->apply, APPLY_BLOCKS,
+                   (void *[]){&a, &b, &s->potential, &ga, &gb, &s->energy});
         }
     }
     must(psa_memory_download(s->job.context, sums, s->energy, sizeof sums));
@@ -208,7 +211,8 @@ static inline void close_vendor(void *state)
 static void *open_cuda(const struct textbook_job *job)
 {
     return open_vendor(
-        &(struct vendor){0, PSA_CUDA_LIBDIR, {"libcuda.so.1", PSA_NVRTC_FILE, PSA_CUFFT_FILE}}, job);
+        &(struct vendor){0, PSA_CUDA_LIBDIR, {"libcuda.so.1", PSA_NVRTC_FILE, PSA_CUFFT_FILE}},
+        job);
 }
 #endif
 
@@ -216,7 +220,8 @@ static void *open_cuda(const struct textbook_job *job)
 static void *open_hip(const struct textbook_job *job)
 {
     return open_vendor(
-        &(struct vendor){1, PSA_ROCM_LIBDIR, {PSA_HIP_FILE, PSA_HIPRTC_FILE, PSA_HIPFFT_FILE}}, job);
+        &(struct vendor){1, PSA_ROCM_LIBDIR, {PSA_HIP_FILE, PSA_HIPRTC_FILE, PSA_HIPFFT_FILE}},
+        job);
 }
 #endif
 

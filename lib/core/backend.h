@@ -53,7 +53,7 @@ struct tile_shape {
  * and adds the sum of f_i f_j conj(phi_i) phi_j V_ij to the running energy. */
 struct tile {
     struct tile_side {
-        psa_address orbitals, gradients; /* no gradients if 0 */
+        psa_address orbitals, gradients;         /* no gradients if 0 */
         int64_t orbital_stride, gradient_stride; /* in doubles */
         double occupation[MAX_TILE_SIDE];
     } side[2];

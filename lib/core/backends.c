@@ -91,7 +91,8 @@ int psai_find_backend(const char *name, struct settings *settings, const struct 
                  candidate->name, psai_message());
     }
     PSA_REQUIRE(reasons[0] != '\0',
-                "%s is '%.100s': it must be one of auto, gpu, cuda, hip, opencl, cpu", source, name);
+                "%s is '%.100s': it must be one of auto, gpu, cuda, hip, opencl, cpu", source,
+                name);
     return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "%s", reasons);
 }
 
@@ -99,8 +100,12 @@ int psai_find_backend(const char *name, struct settings *settings, const struct 
 static int64_t rank_on_node(void)
 {
     static const char *const variables[] = {
-        "OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
-        "PALS_LOCAL_RANKID",          "PMI_LOCAL_RANK",            "FLUX_TASK_LOCAL_ID",
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "MV2_COMM_WORLD_LOCAL_RANK",
+        "MPI_LOCALRANKID",
+        "PALS_LOCAL_RANKID",
+        "PMI_LOCAL_RANK",
+        "FLUX_TASK_LOCAL_ID",
         "SLURM_LOCALID",
     };
     for (int v = 0; v < PSA_COUNT_OF(variables); v++) {

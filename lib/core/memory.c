@@ -100,10 +100,10 @@ static int explain_shortage(psa_context *context, int64_t bytes, const char *lab
 {
     int64_t available = 0;
     context->backend->free_bytes(context, &available);
-    return PSA_FAIL(PSA_ERROR_MEMORY,
-                    "cannot allocate %" PRId64 " bytes for '%s': %s has %" PRId64
-                    " free of %" PRId64 " (%s)",
- bytes, label, context->facts.name, available, context->facts.total_bytes, psai_message());
+    return PSA_FAIL(
+        PSA_ERROR_MEMORY,
+        "cannot allocate %" PRId64 " bytes for '%s': %s has %" PRId64 " free of %" PRId64 " (%s)",
+        bytes, label, context->facts.name, available, context->facts.total_bytes, psai_message());
 }
 
 static int allocate(psa_context *context, struct allocation entry, const char *label,
@@ -196,6 +196,14 @@ int psai_check_same_or_apart(const char *a_name, psa_address a, const char *b_na
 {
     PSA_REQUIRE(a == b || !ranges_overlap(a, count * REAL_BYTES, b, count * REAL_BYTES),
                 "%s and %s partly overlap", a_name, b_name);
+    return PSA_OK;
+}
+
+int psai_check_apart(const char *a_name, psa_address a, int64_t a_count, const char *b_name,
+                     psa_address b, int64_t b_count)
+{
+    PSA_REQUIRE(!ranges_overlap(a, a_count * REAL_BYTES, b, b_count * REAL_BYTES),
+                "%s and %s overlap", a_name, b_name);
     return PSA_OK;
 }
 

@@ -13,11 +13,11 @@ struct memory_registry {
         enum memory_kind kind;
         int label;
         bool is_hosts; /* the library's own may not be freed from outside */
-    } *allocations;    /* by address */
+    } * allocations;   /* by address */
     struct memory_usage {
         char label[LABEL_SIZE];
         int64_t live, peak;
-    } *labels, total;
+    } * labels, total;
     int allocation_count, allocation_room, label_count, label_room;
 };
 
@@ -41,6 +41,9 @@ static inline bool ranges_overlap(psa_address a, int64_t a_bytes, psa_address b,
 /* That two arrays of `count` doubles are the same array or apart. */
 int psai_check_same_or_apart(const char *a_name, psa_address a, const char *b_name, psa_address b,
                              int64_t count);
+
+int psai_check_apart(const char *a_name, psa_address a, int64_t a_count, const char *b_name,
+                     psa_address b, int64_t b_count);
 
 /* Copies that wait. */
 int psai_upload(psa_context *context, psa_address to, const void *from, int64_t bytes);

@@ -126,7 +126,8 @@ static int parse_real(struct settings *settings, int id, char *text)
     uselocale(hosts);
     freelocale(plain);
 
-    PSA_REQUIRE(end != text && *end == '\0', "option %s is '%s': not a number", rows[id].name, text);
+    PSA_REQUIRE(end != text && *end == '\0', "option %s is '%s': not a number", rows[id].name,
+                text);
     return set_real(settings, id, value);
 }
 

@@ -18,8 +18,8 @@ static int64_t good_padded_length(int64_t n)
 
 static int set_axis(psa_plan *plan, int a, int64_t n, int64_t periodic)
 {
-    PSA_REQUIRE(n >= 1 && n <= PSA_MAX_LENGTH, "n[%d] is %" PRId64 ": it must be from 1 to %d", a, n,
-                PSA_MAX_LENGTH);
+    PSA_REQUIRE(n >= 1 && n <= PSA_MAX_LENGTH, "n[%d] is %" PRId64 ": it must be from 1 to %d", a,
+                n, PSA_MAX_LENGTH);
     PSA_REQUIRE(periodic == 0 || periodic == 1, "periodic[%d] is %" PRId64 ": it must be 0 or 1", a,
                 periodic);
     const int64_t padded =

@@ -37,7 +37,8 @@ int psai_reserve_tile(psa_plan *plan, struct tile_shape *shape, tile_size_fn *si
     return PSA_OK;
 }
 
-int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape, tile_size_fn *size)
+int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape,
+                            tile_size_fn *size)
 {
     if (shape->side[0] == 0) /* a pair at a time, with one grid for its density */
         return plan->solve_bytes + plan->points * REAL_BYTES;

@@ -14,6 +14,7 @@ void psai_fit_tile(const psa_plan *plan, struct tile_shape *shape, tile_size_fn 
 int psai_reserve_tile(psa_plan *plan, struct tile_shape *shape, tile_size_fn *size);
 
 /* The work space of a real exchange with a fitted shape. */
-int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape, tile_size_fn *size);
+int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape,
+                            tile_size_fn *size);
 
 #endif

@@ -96,7 +96,10 @@ int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe,
 {
     const int64_t *stored = recipe->layout.stored;
     const int64_t strides[3] = {1, stored[0], stored[0] * stored[1]};
-    const int along = !recipe->periodic[0] ? 0 : !recipe->periodic[1] ? 1 : !recipe->periodic[2] ? 2 : 0;
+    const int along = !recipe->periodic[0]   ? 0
+                      : !recipe->periodic[1] ? 1
+                      : !recipe->periodic[2] ? 2
+                                             : 0;
     const int near = along == 0 ? 1 : 0, far = along == 2 ? 1 : 2;
     (void)context;
     OMP(omp parallel for num_threads((int)context->facts.threads))
@@ -104,8 +107,9 @@ int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe,
         int64_t k[3] = {0};
         k[near] = line % stored[near];
         k[far] = line / stored[near];
-        for (; k[along] < stored[along]; k[along] += recipe->terms > 0 ? ROW_CHUNK : 1) {
-            double *out = (double *)host_pointer(values) + k[0] + k[1] * strides[1] + k[2] * strides[2];
+        for (; k[along]<stored[along]; k[along] += recipe->terms> 0 ? ROW_CHUNK : 1) {
+            double *out =
+                (double *)host_pointer(values) + k[0] + k[1] * strides[1] + k[2] * strides[2];
             if (recipe->terms > 0)
                 fill_run(recipe, host_pointer(tables), k, along, out, strides[along]);
             else

@@ -74,7 +74,8 @@ static int free_bytes(psa_context *context, int64_t *bytes)
 {
     char kibibytes[64];
     read_system_field("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes);
-    *bytes = kibibytes[0] != '\0' ? 1024 * strtoll(kibibytes, NULL, 10) : context->facts.total_bytes;
+    *bytes =
+        kibibytes[0] != '\0' ? 1024 * strtoll(kibibytes, NULL, 10) : context->facts.total_bytes;
     return PSA_OK;
 }
 
@@ -86,7 +87,8 @@ static int allocate(psa_context *context, enum memory_kind kind, int64_t bytes, 
     /* Linux may promise more than the machine has, and kill the host when it is touched. */
     if (bytes > context->facts.total_bytes - context->memory.total.live ||
         posix_memalign(&memory, is_large ? HUGE_PAGE : CACHE_LINE, (size_t)bytes) != 0)
-        return PSA_FAIL(PSA_ERROR_MEMORY, "cannot allocate %" PRId64 " bytes of host memory", bytes);
+        return PSA_FAIL(PSA_ERROR_MEMORY, "cannot allocate %" PRId64 " bytes of host memory",
+                        bytes);
 #ifdef MADV_HUGEPAGE
     if (is_large) /* the z pass touches another small page with every element */
         madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
@@ -109,7 +111,8 @@ static bool can_reach(psa_context *context, psa_address address)
 
 static int fill(psa_context *context, psa_address to, int value, int64_t bytes)
 {
-    const int64_t chunks = ceil_div(bytes, HUGE_PAGE), threads = min64(context->facts.threads, chunks);
+    const int64_t chunks = ceil_div(bytes, HUGE_PAGE),
+                  threads = min64(context->facts.threads, chunks);
     (void)threads;
     OMP(omp parallel for num_threads((int)threads))
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
@@ -122,12 +125,14 @@ static int fill(psa_context *context, psa_address to, int value, int64_t bytes)
 static int copy(psa_context *context, enum direction direction, psa_address to, psa_address from,
                 int64_t bytes)
 {
-    const int64_t chunks = ceil_div(bytes, HUGE_PAGE), threads = min64(context->facts.threads, chunks);
+    const int64_t chunks = ceil_div(bytes, HUGE_PAGE),
+                  threads = min64(context->facts.threads, chunks);
     (void)direction, (void)threads;
     OMP(omp parallel for num_threads((int)threads))
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         const int64_t at = chunk * HUGE_PAGE;
-        memcpy(host_pointer(to + at), host_pointer(from + at), (size_t)min64(HUGE_PAGE, bytes - at));
+        memcpy(host_pointer(to + at), host_pointer(from + at),
+               (size_t)min64(HUGE_PAGE, bytes - at));
     }
     return PSA_OK;
 }

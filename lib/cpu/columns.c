@@ -78,7 +78,8 @@ static void z_pass(const struct unit *unit, int64_t ky)
 {
     const struct cpu_plan *cpu = unit->plan->state;
     const int64_t ny = unit->plan->n[1], nz = unit->plan->n[2], pitch = cpu->pitch[2];
-    cplx *in = thread_buffer(cpu, 0), *spectrum = thread_buffer(cpu, 1), *out = thread_buffer(cpu, 2);
+    cplx *in = thread_buffer(cpu, 0), *spectrum = thread_buffer(cpu, 1),
+         *out = thread_buffer(cpu, 2);
     cplx *rows = ky < ny ? unit->values + ky * BATCH : unit->overflow + (ky - ny) * BATCH;
     const int64_t stride = (ky < ny ? ny : unit->plan->padded[1] - ny) * BATCH;
     gather(in, pitch, rows, stride, nz);

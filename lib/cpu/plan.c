@@ -25,7 +25,8 @@ static struct spectra lay_out(const psa_plan *plan, bool is_half, int solves, ps
                         .overflow_unit = (plan->padded[1] - plan->n[1]) * plan->n[2] * BATCH,
                         .solves = solves};
     s.blocks = ceil_div(s.width, BATCH);
-    s.overflow_units = solves * s.blocks >= (int64_t)UNITS_PER_THREAD * cpu->threads ? cpu->threads : 1;
+    s.overflow_units =
+        solves * s.blocks >= (int64_t)UNITS_PER_THREAD * cpu->threads ? cpu->threads : 1;
     s.units = host_pointer(base);
     s.bytes = solves * s.blocks * s.unit * COMPLEX_BYTES;
     s.overflow = host_pointer(base + s.bytes);
@@ -97,11 +98,11 @@ static void make_transforms(const psa_plan *plan, struct cpu_plan *cpu)
     for (int a = 0; a < 3; a++) {
         const int length = (int)plan->padded[a], pitch = (int)cpu->pitch[a];
         for (int sense = FORWARD; sense <= INVERSE; sense++)
-            cpu->transform[a][sense] = fftw_plan_many_dft(
-                1, &length, BATCH, (fftw_complex *)cpu->buffers, NULL, 1, pitch,
-                (fftw_complex *)(cpu->buffers + cpu->buffer_size), NULL, 1, pitch,
-                sense == FORWARD ? FFTW_FORWARD : FFTW_BACKWARD,
-                FFTW_PRESERVE_INPUT | (measure ? FFTW_MEASURE : FFTW_ESTIMATE));
+            cpu->transform[a][sense] =
+                fftw_plan_many_dft(1, &length, BATCH, (fftw_complex *)cpu->buffers, NULL, 1, pitch,
+                                   (fftw_complex *)(cpu->buffers + cpu->buffer_size), NULL, 1,
+                                   pitch, sense == FORWARD ? FFTW_FORWARD : FFTW_BACKWARD,
+                                   FFTW_PRESERVE_INPUT | (measure ? FFTW_MEASURE : FFTW_ESTIMATE));
     }
     if (hosts_threads > 1)
         fftw_plan_with_nthreads(hosts_threads);

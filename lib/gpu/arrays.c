@@ -32,8 +32,8 @@ void psai_arrays_source(const struct block_shape *block, const char *defines, st
 
 int psai_gpu_prepare_arrays(psa_context *context)
 {
-    static const char *const names[] = {POINTWISE_OPS(POINTWISE_NAME) GRID_OPS(GRID_NAME) "green_fill",
-                                        NULL};
+    static const char *const names[] = {
+        POINTWISE_OPS(POINTWISE_NAME) GRID_OPS(GRID_NAME) "green_fill", NULL};
     struct gpu *gpu = context->state;
     if (gpu->arrays.module != NULL)
         return PSA_OK;

@@ -55,7 +55,8 @@ static struct axes_space lay_out(const psa_plan *plan, bool is_complex, psa_addr
     const struct vendor_ffts *vendor = &axes->vendor[is_complex];
     space.values[0] = space.values[2] = base;
     space.values[1] = base + outer;
-    space.scratch = space.values[1] + round_up(elements(&space.batch[1]) * COMPLEX_BYTES, ALIGNMENT);
+    space.scratch =
+        space.values[1] + round_up(elements(&space.batch[1]) * COMPLEX_BYTES, ALIGNMENT);
     space.bytes = space.scratch - base + (vendor->is_made ? vendor->work_bytes + ALIGNMENT : outer);
     return space;
 }
@@ -98,8 +99,9 @@ void psai_axes_source(const struct block_shape *block, const char *defines, stru
 
 static int build_kernels(psa_context *context)
 {
-    static const char *const names[] = {"load_lines", "x_to_y",      "y_to_z",   "multiply", "z_to_y",
-                                        "y_to_x",     "store_lines", "fft_pass", NULL};
+    static const char *const names[] = {"load_lines",  "x_to_y",   "y_to_z",
+                                        "multiply",    "z_to_y",   "y_to_x",
+                                        "store_lines", "fft_pass", NULL};
     struct gpu *gpu = context->state;
     if (gpu->axes.module != NULL)
         return PSA_OK;
@@ -129,9 +131,10 @@ static int make_ffts(psa_plan *plan, bool is_complex)
     const struct axes_space space = lay_out(plan, is_complex, 0);
     for (int a = 0; a < 3 && !vendor->is_made; a++) {
         int64_t bytes = 0;
-        const int status = plan->padded[a] > 1 ? gpu->driver->fft_create(gpu->device, &space.batch[a],
-                                                                         &vendor->fft[a], &bytes)
-                                               : PSA_OK;
+        const int status =
+            plan->padded[a] > 1
+                ? gpu->driver->fft_create(gpu->device, &space.batch[a], &vendor->fft[a], &bytes)
+                : PSA_OK;
         if (status != PSA_OK) {
             free_ffts(plan, vendor);
             return status;
@@ -240,7 +243,8 @@ static int solve(psa_plan *plan, const struct solve_job *job)
     if (is_vendor(plan))
         PSA_TRY(make_ffts(plan, job->is_complex));
     psa_address base = 0;
-    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM, lay_out(plan, job->is_complex, 0).bytes, &base));
+    PSA_TRY(
+        psai_workspace(plan, WORKSPACE_TRANSFORM, lay_out(plan, job->is_complex, 0).bytes, &base));
     struct axes_space space = lay_out(plan, job->is_complex, base);
     space.args.wants_sum = job->sum != 0;
     space.args.differentiate = job->differentiate;
@@ -254,12 +258,14 @@ static int solve(psa_plan *plan, const struct solve_job *job)
     PSA_TRY(step(plan, &space, Z_TO_Y, space.values[2], 1, true));
     PSA_TRY(step(plan, &space, Y_TO_X, space.values[1], 0, true));
     const int64_t count = space.args.lines * plan->n[0];
-    PSA_TRY(run(plan, STORE_LINES, count,
-                (struct launch){WITH_ARRAYS(job->potential, space.values[0], job->rho, gpu->block_sums),
-                                WITH_ARGS(space.args)}));
+    PSA_TRY(
+        run(plan, STORE_LINES, count,
+            (struct launch){WITH_ARRAYS(job->potential, space.values[0], job->rho, gpu->block_sums),
+                            WITH_ARGS(space.args)}));
     if (job->sum == 0)
         return PSA_OK;
-    return psai_gpu_sum(plan->context, gpu->block_sums, psai_array_blocks(&gpu->axes, count), job->sum);
+    return psai_gpu_sum(plan->context, gpu->block_sums, psai_array_blocks(&gpu->axes, count),
+                        job->sum);
 }
 
 const struct route psai_vendor_route = {

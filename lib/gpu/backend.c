@@ -55,7 +55,8 @@ static int synchronize(psa_context *context)
     const int late_status = gpu->late_status;
     gpu->late_status = PSA_OK;
     PSA_TRY(gpu->driver->synchronize(gpu->device));
-    return late_status == PSA_OK ? PSA_OK : PSA_FAIL(late_status, "earlier work on the device failed");
+    return late_status == PSA_OK ? PSA_OK
+                                 : PSA_FAIL(late_status, "earlier work on the device failed");
 }
 
 static int free_bytes(psa_context *context, int64_t *bytes)

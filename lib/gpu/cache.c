@@ -1,5 +1,5 @@
-/* An entry is a header, the whole key and the binary. Its name is only a hash of the key, so the key
- * is compared on reading. It is written under a name of its own and then renamed: any number of
+/* An entry is a header, the whole key and the binary. Its name is only a hash of the key, so the
+ * key is compared on reading. It is written under a name of its own and then renamed: any number of
  * processes may race, none waits, and none sees half an entry. */
 #include "gpu/cache.h"
 
@@ -96,8 +96,8 @@ static bool read_text(FILE *file, uint64_t size, struct text *text)
 
 static FILE *open_entry(const struct cache *cache, const char *name, int flags, const char *mode)
 {
-    const int descriptor = openat(cache->directory, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
-                                  S_IRUSR | S_IWUSR);
+    const int descriptor = openat(cache->directory, name,
+                                  flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR);
     FILE *file = descriptor >= 0 && is_private(descriptor) ? fdopen(descriptor, mode) : NULL;
     if (file == NULL && descriptor >= 0)
         close(descriptor);
@@ -123,7 +123,8 @@ bool psai_cache_read(const struct cache *cache, const struct text *key, struct t
     return is_whole;
 }
 
-/* Removes our files that were written before `cutoff`; returns the bytes and age range of the rest. */
+/* Removes our files that were written before `cutoff`; returns the bytes and age range of the rest.
+ */
 static int64_t sweep(const struct cache *cache, time_t cutoff, time_t *oldest, time_t *newest)
 {
     const int descriptor = openat(cache->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

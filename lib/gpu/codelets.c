@@ -26,7 +26,8 @@ struct term {
     int variable;
 };
 
-/* In hexadecimal and without a point, so that it is exact and the host's locale cannot change it. */
+/* In hexadecimal and without a point, so that it is exact and the host's locale cannot change it.
+ */
 static void write_constant(struct text *source, double positive)
 {
     int exponent = 0;

@@ -33,7 +33,8 @@ static inline void launch_parameters(const struct launch *launch, void **paramet
     parameters[launch->array_count] = (void *)launch->args;
 }
 
-/* `count` in-place complex transforms: of adjacent lines if `stride` is 1, else adjacent columns. */
+/* `count` in-place complex transforms: of adjacent lines if `stride` is 1, else adjacent columns.
+ */
 struct fft_batch {
     int64_t length, stride, count;
 };
@@ -62,7 +63,8 @@ struct driver {
 
     int (*load)(void *device, const struct text *binary, void **module);
     void (*unload)(void *device, void *module);
-    int (*find_kernel)(void *device, void *module, const char *name, int local_bytes, void **kernel);
+    int (*find_kernel)(void *device, void *module, const char *name, int local_bytes,
+                       void **kernel);
     int (*launch)(void *device, const struct launch *launch);
 
     /* Optional: launches on lanes that run side by side, recorded once and replayed on the queue.

@@ -23,10 +23,11 @@ int psai_family_for(const char *detected, const struct gpu_facts *device,
     while (index < PSA_COUNT_OF(families) &&
            !psai_is_word(name[0] != '\0' ? name : detected, families[index].name))
         index++;
-    PSA_REQUIRE(index < PSA_COUNT_OF(families),
-                "option family is '%s': it must be one of generic, h100, a100, mi200, mi300, rdna3, "
-                "intel-max, cpu-opencl",
-                name);
+    PSA_REQUIRE(
+        index < PSA_COUNT_OF(families),
+        "option family is '%s': it must be one of generic, h100, a100, mi200, mi300, rdna3, "
+        "intel-max, cpu-opencl",
+        name);
     *family = families[index];
     family->max_threads = (int)min64(
         device->max_threads, psai_option_or(settings, OPTION_max_threads, family->max_threads));

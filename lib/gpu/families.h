@@ -13,8 +13,8 @@ struct family {
     int64_t slab_bytes; /* with the lanes, about half of the last cache */
 };
 
-/* The family that the option "family" names, or else `detected`, within the device's limits and with
- * the tuning options laid over it. */
+/* The family that the option "family" names, or else `detected`, within the device's limits and
+ * with the tuning options laid over it. */
 int psai_family_for(const char *detected, const struct gpu_facts *device,
                     const struct settings *settings, struct family *family);
 

@@ -66,7 +66,9 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
     psai_pass_source(&fused->shape, &built->pass, gpu->facts.defines, &source);
     const bool is_x = kind == PASS_X_SOLVE || kind == PASS_X_EXCHANGE;
     return psai_program_build(plan->context, &built->program, &source, &built->pass.block,
-                              is_x ? x_names : kind == PASS_Y ? y_names : z_names);
+                              is_x             ? x_names
+                              : kind == PASS_Y ? y_names
+                                               : z_names);
 }
 
 static int choose(psa_plan *plan, const struct family *family)
@@ -107,7 +109,8 @@ static int upload_twiddles(psa_plan *plan)
         for (int64_t i = 0; i < span; i++)
             psai_unit_root(i / split->last * (i % split->last), span, roots[count++]);
     }
-    const int status = psai_upload(plan->context, fused->twiddle_memory, roots, count * COMPLEX_BYTES);
+    const int status =
+        psai_upload(plan->context, fused->twiddle_memory, roots, count * COMPLEX_BYTES);
     free(roots);
     return status;
 }
@@ -139,8 +142,8 @@ static int solve(psa_plan *plan, const struct solve_job *job)
 {
     struct fused_plan *fused = plan->state;
     struct built_pass *x = &fused->x_solve[job->is_complex];
-    PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &(struct tile_shape){.is_complex = job->is_complex},
-                             x));
+    PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE,
+                             &(struct tile_shape){.is_complex = job->is_complex}, x));
     if (job->differentiate)
         PSA_TRY(psai_fused_build(plan, PASS_Z_DERIVATIVE, &no_tile, &fused->z[1]));
     psa_address base = 0;

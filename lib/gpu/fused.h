@@ -13,7 +13,8 @@ struct built_pass {
     struct program program;
 };
 
-/* All that a run of passes 2 to 4 depends on, with no padding: recordings are found by its bytes. */
+/* All that a run of passes 2 to 4 depends on, with no padding: recordings are found by its bytes.
+ */
 struct column_run {
     psa_address units, overflow, green;
     int64_t unit_count, slab_units, lanes, differentiate;
@@ -46,7 +47,8 @@ struct fused_space {
 };
 
 /* For the x pass `pass`, with the work space at `base`. */
-struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass, psa_address base);
+struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
+                                    psa_address base);
 
 /* Builds the pass unless `built` holds it already. */
 int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,

@@ -50,7 +50,8 @@ static struct tile_args describe(const struct pass *pass, const struct tile *til
         args.potential[k / MAX_TILE_SIDE][k % MAX_TILE_SIDE] = -1;
     for (int p = 0; p < tile->pair_count; p++) {
         const int i = tile->pair[p].index[PSA_LEFT], j = tile->pair[p].index[PSA_RIGHT];
-        const int solve = pass->tile.is_complex ? p : p / 2, part = pass->tile.is_complex ? 0 : p % 2;
+        const int solve = pass->tile.is_complex ? p : p / 2,
+                  part = pass->tile.is_complex ? 0 : p % 2;
         args.pair[p] = i | j << 8 | tile->pair[p].is_own << 16;
         args.potential[i][j] = 2 * solve * pass->rows * pass->line_size + part;
         args.used[PSA_LEFT] |= 1 << i;

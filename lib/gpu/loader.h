@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* For an X-macro of function names. Headers rename many by macro; both of these see the new name. */
+/* For an X-macro of function names. Headers rename many by macro; both of these see the new name.
+ */
 #define PSA_FUNCTION_POINTER(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
 #define PSA_STRING(text) PSA_STRING_AS_IS(text)
 #define PSA_STRING_AS_IS(text) #text
@@ -21,8 +22,8 @@ struct library {
     char problem[512]; /* if not */
 };
 
-/* Opens the first of `files` that loads and has all the symbols. Both lists end with a NULL. Nothing
- * is ever closed: the vendors' libraries do not survive it. */
+/* Opens the first of `files` that loads and has all the symbols. Both lists end with a NULL.
+ * Nothing is ever closed: the vendors' libraries do not survive it. */
 void psai_load_library(struct library *library, const char *const *files,
                        const struct symbol *symbols);
 

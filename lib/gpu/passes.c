@@ -6,8 +6,8 @@
 #include "gpu/sources.h"
 
 enum {
-    THIRD_STAGE_COST = 17,       /* in radix: a second trip through local memory beats 26 or more */
-    REGISTER_FILE = 1 << 16,     /* of a multiprocessor; with the next, only for MIN_BLOCKS */
+    THIRD_STAGE_COST = 17,   /* in radix: a second trip through local memory beats 26 or more */
+    REGISTER_FILE = 1 << 16, /* of a multiprocessor; with the next, only for MIN_BLOCKS */
     LOCAL_MEMORY = 224 << 10,
     ROWS_LOCAL_BYTES = 36 << 10, /* an x block takes more rows only while it stays below this */
     SOLVE_THREADS = 160,
@@ -19,16 +19,17 @@ static int largest_radix(const struct axis_split *split)
     return (int)max64(split->first, max64(split->middle, split->last));
 }
 
-/* Small, even radices first. Along x the first radix is how many threads write adjacent frequencies,
- * so it should be a multiple of 2, 4 or 8. Along y and z the last stage should be the smaller: it
- * sees no padding zeros, and holds the Green's function too. */
+/* Small, even radices first. Along x the first radix is how many threads write adjacent
+ * frequencies, so it should be a multiple of 2, 4 or 8. Along y and z the last stage should be the
+ * smaller: it sees no padding zeros, and holds the Green's function too. */
 static int split_cost(const struct axis_split *split, int axis)
 {
     const int smallest = (int)min64(split->first, split->last);
     int cost = 1000 * (largest_radix(split) + (split->middle > 1 ? THIRD_STAGE_COST : 0));
     cost -= 10 * (split->middle > 1 ? (int)min64(smallest, split->middle) : smallest);
     if (axis == 0)
-        return cost + 2 * ((split->first % 2 != 0) + (split->first % 4 != 0) + (split->first % 8 != 0)) +
+        return cost +
+               2 * ((split->first % 2 != 0) + (split->first % 4 != 0) + (split->first % 8 != 0)) +
                (split->first > split->last);
     return cost + (split->first < split->last);
 }
@@ -43,16 +44,17 @@ static int split_axis(int axis, int64_t n, int64_t length, const struct settings
                       struct axis_split *best)
 {
     if (length > MAX_FUSED_LENGTH || !is_smooth(length))
-        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
-                        "the fused route takes lengths up to %d with the factors 2, 3, 5 and 7, but "
-                        "%c has %" PRId64,
-                        MAX_FUSED_LENGTH, "xyz"[axis], length);
+        return PSA_FAIL(
+            PSA_ERROR_UNSUPPORTED,
+            "the fused route takes lengths up to %d with the factors 2, 3, 5 and 7, but "
+            "%c has %" PRId64,
+            MAX_FUSED_LENGTH, "xyz"[axis], length);
     const int64_t wanted = psai_option_int(settings, OPTION_radix_x + axis);
     *best = (struct axis_split){.first = 0};
     for (int first = 1; first <= MAX_RADIX; first++) {
         for (int last = 1; last <= MAX_RADIX; last++) {
-            const struct axis_split split = {(int)n, (int)length, first,
-                                             (int)length / (first * last), last, 0};
+            const struct axis_split split = {
+                (int)n, (int)length, first, (int)length / (first * last), last, 0};
             if (length % ((int64_t)first * last) == 0 && split.middle <= MAX_RADIX &&
                 (wanted == 0 || first == wanted) &&
                 (best->first == 0 || split_cost(&split, axis) < split_cost(best, axis)))
@@ -85,13 +87,16 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
 {
     const struct family *family = &shape->family;
     const int64_t row_threads = (int64_t)pass->team * solves;
-    const int64_t row_bytes = (int64_t)pass->line_size * solves * COMPLEX_BYTES + row_threads * REAL_BYTES;
+    const int64_t row_bytes =
+        (int64_t)pass->line_size * solves * COMPLEX_BYTES + row_threads * REAL_BYTES;
     const int64_t allowed = min64(family->max_threads / row_threads,
                                   (family->max_local_bytes - REAL_BYTES) / row_bytes);
     if (shape->rows > 0)
         return (int)max64(1, min64(shape->rows, allowed));
     const int64_t wanted_threads = pass->kind == PASS_X_SOLVE ? SOLVE_THREADS : family->max_threads;
-    const int64_t most = min64(allowed, min64(wanted_threads / row_threads, ROWS_LOCAL_BYTES / (row_bytes - row_threads * REAL_BYTES)));
+    const int64_t most =
+        min64(allowed, min64(wanted_threads / row_threads,
+                             ROWS_LOCAL_BYTES / (row_bytes - row_threads * REAL_BYTES)));
     int64_t best = max64(1, most);
     for (int64_t rows = best - 1; 2 * rows > most; rows--)
         if (rows * round_up(best * row_threads, family->subgroup) >

@@ -57,8 +57,8 @@ int psai_program_build(psa_context *context, struct program *program, struct tex
                                 : load_module(context, source, &program->module);
     psai_text_free(source);
     for (int k = 0; status == PSA_OK && names[k] != NULL; k++)
-        status = gpu->driver->find_kernel(gpu->device, program->module, names[k], block->local_bytes,
-                                          &program->kernels[k]);
+        status = gpu->driver->find_kernel(gpu->device, program->module, names[k],
+                                          block->local_bytes, &program->kernels[k]);
     if (status != PSA_OK)
         psai_program_free(context, program);
     return status;

@@ -16,7 +16,8 @@ struct text {
 /* Adds `size` bytes for the caller to fill; NULL on failure. */
 char *psai_text_extend(struct text *text, size_t size);
 void psai_text_add(struct text *text, const char *string);
-void psai_text_print(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void psai_text_print(struct text *text, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void psai_text_free(struct text *text);
 
 #endif

@@ -19,7 +19,7 @@ int psai_cell_init(struct cell *cell, const double vectors[9], const bool period
         cell->length[a] = sqrt(dot3(cell->vector[a], cell->vector[a]));
         PSA_REQUIRE(cell->length[a] >= 1e-10 && cell->length[a] <= 1e15,
                     "cell vector %c has length %g: it must be from 1e-10 to 1e15", "abc"[a],
-                    cell->length[a]);
+                    cell -> length[a]);
         for (int c = 0; c < 3; c++)
             cell->reciprocal[a][c] =
                 u[(c + 1) % 3] * v[(c + 2) % 3] - u[(c + 2) % 3] * v[(c + 1) % 3];

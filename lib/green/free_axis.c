@@ -76,8 +76,8 @@ static void sample(const struct free_axis *axis, const struct near_rule *rule, d
 
 /* One Stockham pass over `width` adjacent complex lines. This short FFT is here because a build for
  * a GPU alone has no FFTW. `done` is the product of the radices so far. */
-static void fft_pass(int64_t length, int64_t width, int64_t radix, int64_t done, const double *roots,
-                     const double *from, double *to)
+static void fft_pass(int64_t length, int64_t width, int64_t radix, int64_t done,
+                     const double *roots, const double *from, double *to)
 {
     for (int64_t k = 0; k < length; k++) {
         const int64_t phase = k % (done * radix), source = k / (done * radix) * done + k % done;

@@ -90,7 +90,8 @@ static void expand(struct expansion *e, const psa_plan *plan, const struct cell 
     const struct green_recipe *r = e->recipe;
     double extent2 = 0, largest_g = 0, low = INFINITY;
     for (int a = 0; a < 3; a++) {
-        largest_g += 0.5 * (double)plan->n[a] * sqrt(dot3(cell->reciprocal[a], cell->reciprocal[a]));
+        largest_g +=
+            0.5 * (double)plan->n[a] * sqrt(dot3(cell->reciprocal[a], cell->reciprocal[a]));
         if (!plan->periodic[a]) {
             extent2 += cell->length[a] * cell->length[a];
             continue;

@@ -43,7 +43,8 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green)
 }
 
 /* If `space` is under `needed` bytes, swaps it for one of `wanted`; on failure it stays. */
-static int ensure_room(psa_context *context, struct workspace *space, int64_t needed, int64_t wanted)
+static int ensure_room(psa_context *context, struct workspace *space, int64_t needed,
+                       int64_t wanted)
 {
     if (space->bytes >= needed)
         return PSA_OK;
@@ -55,7 +56,8 @@ static int ensure_room(psa_context *context, struct workspace *space, int64_t ne
 }
 
 /* Room for the layout, and for the least symmetric one that the host says it may update to. */
-static int64_t values_bytes(const psa_plan *plan, const struct green_layout *layout, int64_t reserve)
+static int64_t values_bytes(const psa_plan *plan, const struct green_layout *layout,
+                            int64_t reserve)
 {
     const bool even[3] = {!plan->periodic[0], !plan->periodic[1], !plan->periodic[2]};
     const struct green_layout widest = psai_green_layout(plan, even, reserve == RESERVE_SKEW);

@@ -95,8 +95,9 @@ static int set_zero_term(const struct cell *supercell, const struct settings *se
     return PSA_OK;
 }
 
-int psai_green_recipe(const psa_plan *plan, const struct cell *cell, const struct settings *settings,
-                      const int strain[2], struct green_recipe *recipe)
+int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
+                      const struct settings *settings, const int strain[2],
+                      struct green_recipe *recipe)
 {
     *recipe = (struct green_recipe){.strain = {strain[0], strain[1]},
                                     .norm = 1 / (double)product3(plan->padded)};

@@ -2,14 +2,18 @@
 #ifndef PSA_SOLVER_GRID_OPS_INC_H
 #define PSA_SOLVER_GRID_OPS_INC_H
 
-#define GRID_OPS(X) X(copy_box)
+#define GRID_OPS(X) X(copy_box) X(block_norm) X(stencil)
+#define STENCIL_REACH 16
 
 #define GRID_ENUMERATOR(name) GRID_##name,
 enum grid_op { GRID_OPS(GRID_ENUMERATOR) GRID_OP_COUNT };
 
 struct grid_args {
-    i64 outputs[3];                     /* the range of (x, y, z) */
-    i64 to_strides[2], from_strides[2]; /* along y and z */
+    i64 outputs[3];                      /* the range of (x, y, z) */
+    i64 to_strides[2], from_strides[2];  /* copy_box: along y and z */
+    i64 n[3], edge[3], parts;            /* block_norm: the grid, a block, the doubles of a value */
+    i64 axis, is_periodic, is_odd, adds; /* stencil */
+    double weight[STENCIL_REACH];
 };
 
 DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
@@ -17,6 +21,49 @@ DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
 {
     to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
         from[x + y * g->from_strides[0] + z * g->from_strides[1]];
+}
+
+/* The square root of the sum of |from|^4 over one block of the grid. */
+DEVICE_FN void grid_block_norm(GLOBAL double *to, GLOBAL const double *from,
+                               const struct grid_args *g, i64 x, i64 y, i64 z)
+{
+    double sum = 0;
+    for (i64 k = z * g->edge[2]; k < (z + 1) * g->edge[2] && k < g->n[2]; k++) {
+        for (i64 j = y * g->edge[1]; j < (y + 1) * g->edge[1] && j < g->n[1]; j++) {
+            for (i64 i = x * g->edge[0]; i < (x + 1) * g->edge[0] && i < g->n[0]; i++) {
+                GLOBAL const double *at = from + g->parts * (i + g->n[0] * (j + g->n[1] * k));
+                const double square = at[0] * at[0] + (g->parts > 1 ? at[1] * at[1] : 0);
+                sum += square * square;
+            }
+        }
+    }
+    to[x + g->outputs[0] * (y + g->outputs[1] * z)] = sqrt(sum);
+}
+
+/* A central difference along one axis. Past the end of a free axis the last value goes on. */
+DEVICE_FN void grid_stencil(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
+                            i64 x, i64 y, i64 z)
+{
+    const i64 index = x + g->outputs[0] * (y + g->outputs[1] * z);
+    const i64 stride = g->axis == 0   ? 1
+                       : g->axis == 1 ? g->outputs[0]
+                                      : g->outputs[0] * g->outputs[1];
+    const i64 last = (g->axis == 0   ? g->outputs[0]
+                      : g->axis == 1 ? g->outputs[1]
+                                     : g->outputs[2]) -
+                     1;
+    const i64 here = g->axis == 0 ? x : g->axis == 1 ? y : z;
+    GLOBAL const double *line = from + index - here * stride;
+    i64 up = here, down = here;
+    double sum = 0;
+    for (int k = 0; k < STENCIL_REACH; k++) {
+        up = up < last ? up + 1 : g->is_periodic ? 0 : last;
+        down = down > 0 ? down - 1 : g->is_periodic ? last : 0;
+        const double ahead = line[up * stride] - from[index],
+                     behind = line[down * stride] - from[index];
+        sum += g->weight[k] * (g->is_odd ? ahead - behind : ahead + behind);
+    }
+    to[index] = g->adds ? to[index] + sum : sum;
 }
 
 #endif

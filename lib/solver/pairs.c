@@ -179,7 +179,7 @@ static int check_arrays(const psa_plan *plan, const psa_pairs *pairs)
     return PSA_OK;
 }
 
-int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)
+int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
     PSA_TRY(psai_check_solver(plan, green, pairs->is_complex));
@@ -187,7 +187,12 @@ int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_
                 "green has a shift, so pairs needs two sets of orbitals");
     PSA_REQUIRE(pairs->has_two_sets || pairs->set[PSA_RIGHT].gradients == 0,
                 "pairs has right gradients but no right orbitals");
-    PSA_TRY(check_arrays(plan, pairs));
+    return check_arrays(plan, pairs);
+}
+
+int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)
+{
+    PSA_TRY(psai_check_orbitals(plan, green, pairs));
     if (pairs->device_energy != 0)
         PSA_TRY(psai_check_doubles(plan->context, "the device energy", pairs->device_energy, 1));
     for (int64_t p = 0; p < pairs->list_count; p++) {

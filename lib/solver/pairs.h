@@ -33,7 +33,10 @@ static inline int64_t pairs_stride(const psa_pairs *pairs, const psa_plan *plan,
     return (leading != 0 ? leading : plan->points) * (pairs->is_complex ? 2 : 1);
 }
 
-/* That the three handles, and all that the descriptor names, fit together. */
+/* That the three handles and the arrays fit together. */
+int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
+
+/* That, and the rest of the descriptor. */
 int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
 
 #endif

@@ -8,7 +8,8 @@
 // clang-format off
 #define POINTWISE_OPS(X) \
     X(sum) X(dot) X(scale) X(combine) X(product) X(add_product) \
-    X(complex_density) X(complex_add_product)
+    X(complex_density) X(complex_add_product) \
+    X(root) X(offset) X(quotient) X(pcg_coefficient) X(pcg_direction) X(pcg_step)
 // clang-format on
 
 #define POINTWISE_ENUMERATOR(name) POINTWISE_##name,
@@ -71,6 +72,53 @@ DEVICE_FN double point_complex_add_product(const struct operands *o, i64 i)
     o->u[0][2 * i] += o->a * (pr * qr - pi * qi);
     o->u[0][2 * i + 1] += o->a * (pr * qi + pi * qr);
     return 0;
+}
+
+/* The rest are the steps of solvent.c. */
+DEVICE_FN double point_root(const struct operands *o, i64 i)
+{
+    o->u[0][i] = sqrt(o->u[1][i]);
+    return 0;
+}
+
+DEVICE_FN double point_offset(const struct operands *o, i64 i)
+{
+    o->u[0][i] -= o->a;
+    return 0;
+}
+
+DEVICE_FN double point_quotient(const struct operands *o, i64 i)
+{
+    const double quotient = (o->u[1][i] - o->a) / o->u[2][i];
+    o->u[0][i] = quotient;
+    return quotient * quotient;
+}
+
+/* From the Laplacian of the root (u0), the root (u1) and b times the ions (u2), less a. */
+DEVICE_FN double point_pcg_coefficient(const struct operands *o, i64 i)
+{
+    const double root = o->u[1][i], four_pi = 12.566370614359172953850573533118;
+    o->u[0][i] = ((o->u[0][i] + o->b * o->u[2][i] / root) / root - o->a) / four_pi;
+    return 0;
+}
+
+/* With the arrays p, q, z, r, c and t = a / b: p = z + t p, q = r + c z + t q. */
+DEVICE_FN double point_pcg_direction(const struct operands *o, i64 i)
+{
+    const double t = o->a / o->b, z = o->u[2][i], p = z + t * o->u[0][i];
+    const double q = o->u[3][i] + o->u[4][i] * z + t * o->u[1][i];
+    o->u[0][i] = p;
+    o->u[1][i] = q;
+    return p * q;
+}
+
+/* With the arrays u, r, p, q and t = a / b: u += t p, r -= t q. */
+DEVICE_FN double point_pcg_step(const struct operands *o, i64 i)
+{
+    const double t = o->a / o->b, u = o->u[0][i] + t * o->u[2][i], r = o->u[1][i] - t * o->u[3][i];
+    o->u[0][i] = u;
+    o->u[1][i] = r;
+    return r * r;
 }
 
 #endif

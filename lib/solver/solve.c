@@ -12,6 +12,13 @@ int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_comp
     return PSA_OK;
 }
 
+int psai_check_has_cell(const psa_green *green)
+{
+    PSA_REQUIRE(green->has_cell,
+                "green is a copy of the host's array, and this call needs its cell");
+    return PSA_OK;
+}
+
 static int solve(psa_plan *plan, struct solve_job job, double *energy)
 {
     PSA_TRY(psai_check_solver(plan, job.green, job.is_complex));

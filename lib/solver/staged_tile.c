@@ -13,11 +13,11 @@ static int run_pair(psa_plan *plan, const struct solve_job *solve, const struct 
         orbital[s] = side->orbitals + pair->index[s] * side->orbital_stride * REAL_BYTES;
         occupation[s] = side->occupation[pair->index[s]];
     }
-    const struct pointwise_job density = {
-        solve->is_complex ? POINTWISE_complex_density : POINTWISE_product,
-        plan->points,
-        {solve->rho, orbital[0], orbital[1]},
-        .a = 1};
+    const struct pointwise_job density = {solve->is_complex ? POINTWISE_complex_density
+                                                            : POINTWISE_product,
+                                          plan->points,
+                                          {solve->rho, orbital[0], orbital[1]},
+                                          .a = 1};
     PSA_TRY(context->backend->pointwise(context, &density));
     PSA_TRY(context->backend->solve(plan, solve));
     const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);

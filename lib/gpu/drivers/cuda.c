@@ -152,7 +152,9 @@ static int describe(struct device *device, struct device_facts *facts, struct gp
              driver % 1000 / 10, major, minor);
     const int capability = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    facts->family = capability >= 90 && capability < 110 ? "h100" : capability == 80 ? "a100" : "generic";
+    facts->family = capability >= 90 && capability < 110 ? "h100"
+                    : capability == 80                   ? "a100"
+                                                         : "generic";
     facts->total_bytes = (int64_t)total;
     facts->is_gpu = facts->pinned_addresses = facts->foreign_addresses = true;
     device->reaches_host_memory =
@@ -253,8 +255,8 @@ static bool can_reach(void *opaque, psa_address address)
     const struct device *device = opaque;
     CUdeviceptr mapped = 0;
     enter(device);
-    const CUresult result =
-        api.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, (CUdeviceptr)address);
+    const CUresult result = api.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                                      (CUdeviceptr)address);
     leave(PSA_OK);
     return result == CUDA_SUCCESS ? mapped == (CUdeviceptr)address : device->reaches_host_memory;
 }
@@ -297,9 +299,9 @@ static int compile(const char *architecture, const char *source, struct text *bi
         return PSA_FAIL(PSA_ERROR_COMPILE, "NVRTC: %s", api.nvrtcGetErrorString(result));
     result = api.nvrtcCompileProgram(program, PSA_COUNT_OF(options), options);
     const bool has_log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog, log);
-    const bool has_binary =
-        result == NVRTC_SUCCESS && fetch(program, is_cubin ? api.nvrtcGetCUBINSize : api.nvrtcGetPTXSize,
-                                         is_cubin ? api.nvrtcGetCUBIN : api.nvrtcGetPTX, binary);
+    const bool has_binary = result == NVRTC_SUCCESS &&
+                            fetch(program, is_cubin ? api.nvrtcGetCUBINSize : api.nvrtcGetPTXSize,
+                                  is_cubin ? api.nvrtcGetCUBIN : api.nvrtcGetPTX, binary);
     api.nvrtcDestroyProgram(&program);
     if (!has_binary)
         return PSA_FAIL(PSA_ERROR_COMPILE, "NVRTC gave no code for %s: %s\n%s", architecture,
@@ -364,8 +366,9 @@ static int record_end(void *opaque, int lanes, void **graph)
     CUgraphExec runnable = NULL;
     const int ended = CALL_ON(device, cuStreamEndCapture, device->streams[1], &captured);
     if (status == PSA_OK)
-        status = ended != PSA_OK ? ended
-                                 : CALL_ON(device, cuGraphInstantiateWithFlags, &runnable, captured, 0);
+        status = ended != PSA_OK
+                     ? ended
+                     : CALL_ON(device, cuGraphInstantiateWithFlags, &runnable, captured, 0);
     if (captured != NULL)
         api.cuGraphDestroy(captured);
     *graph = runnable;
@@ -378,8 +381,10 @@ static int record_begin(void *opaque, int lanes)
     struct device *device = opaque;
     for (int lane = 1; lane <= lanes; lane++)
         if (device->streams[lane] == NULL)
-            PSA_TRY(CALL_ON(device, cuStreamCreate, &device->streams[lane], CU_STREAM_NON_BLOCKING));
-    PSA_TRY(CALL_ON(device, cuStreamBeginCapture, device->streams[1], CU_STREAM_CAPTURE_MODE_RELAXED));
+            PSA_TRY(
+                CALL_ON(device, cuStreamCreate, &device->streams[lane], CU_STREAM_NON_BLOCKING));
+    PSA_TRY(
+        CALL_ON(device, cuStreamBeginCapture, device->streams[1], CU_STREAM_CAPTURE_MODE_RELAXED));
     int status = PSA_OK;
     for (int lane = 2; lane <= lanes && status == PSA_OK; lane++)
         status = make_wait(device, lane, 1);
@@ -419,8 +424,8 @@ static int fft_create(void *device, const struct fft_batch *batch, void **fft, i
     const long long distance = batch->stride == 1 ? length : 1;
     size_t bytes = 0;
     PSA_TRY(FFT_CALL(device, cufftSetAutoAllocation, handle, 0));
-    PSA_TRY(FFT_CALL(device, cufftMakePlanMany64, handle, 1, &length, &length, batch->stride, distance,
-                     &length, batch->stride, distance, CUFFT_Z2Z, batch->count, &bytes));
+    PSA_TRY(FFT_CALL(device, cufftMakePlanMany64, handle, 1, &length, &length, batch->stride,
+                     distance, &length, batch->stride, distance, CUFFT_Z2Z, batch->count, &bytes));
     *work_bytes = (int64_t)bytes;
     return FFT_CALL(device, cufftSetStream, handle, queue_of(device));
 }
@@ -433,8 +438,8 @@ static cufftHandle handle_of(const void *fft)
 static int fft_run(void *device, void *fft, psa_address values, psa_address work, bool is_inverse)
 {
     PSA_TRY(FFT_CALL(device, cufftSetWorkArea, handle_of(fft), host_pointer(work)));
-    return FFT_CALL(device, cufftExecZ2Z, handle_of(fft), host_pointer(values), host_pointer(values),
-                    is_inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
+    return FFT_CALL(device, cufftExecZ2Z, handle_of(fft), host_pointer(values),
+                    host_pointer(values), is_inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
 }
 
 static void fft_free(void *device, void *fft)

@@ -129,7 +129,8 @@ static int describe(struct device *device, struct device_facts *facts, struct gp
     PSA_TRY(CALL(hipGetDeviceProperties, &properties, device->index));
     PSA_TRY(CALL(hipRuntimeGetVersion, &version));
     snprintf(gpu->architecture, sizeof gpu->architecture, "%.127s", properties.gcnArchName);
-    snprintf(facts->name, sizeof facts->name, "%.127s (%s)", properties.name, gpu->architecture);
+    snprintf(facts->name, sizeof facts->name, "%.120s (%.120s)", properties.name,
+             gpu->architecture);
     snprintf(facts->runtime, sizeof facts->runtime, "HIP %d.%d.%d", version / 10000000,
              version / 100000 % 100, version % 100000);
     facts->family = family_of(gpu->architecture);
@@ -211,14 +212,15 @@ static bool can_reach(void *opaque, psa_address address)
 {
     struct device *device = opaque;
     hipPointerAttribute_t attributes = {.devicePointer = NULL};
-    return device->reaches_host_memory ||
-           (CALL_ON(device, hipPointerGetAttributes, &attributes, host_pointer(address)) == PSA_OK &&
-            attributes.devicePointer != NULL);
+    return device->reaches_host_memory || (CALL_ON(device, hipPointerGetAttributes, &attributes,
+                                                   host_pointer(address)) == PSA_OK &&
+                                           attributes.devicePointer != NULL);
 }
 
 static int fill(void *device, psa_address to, int value, int64_t bytes)
 {
-    return CALL_ON(device, hipMemsetAsync, host_pointer(to), value, (size_t)bytes, queue_of(device));
+    return CALL_ON(device, hipMemsetAsync, host_pointer(to), value, (size_t)bytes,
+                   queue_of(device));
 }
 
 static int copy(void *device, enum direction direction, psa_address to, psa_address from,
@@ -247,13 +249,14 @@ static int compile(const char *architecture, const char *source, struct text *bi
     const char *options[] = {target, "-std=c++17", "-O3"};
 
     hiprtcProgram program = NULL;
-    hiprtcResult result = api.hiprtcCreateProgram(&program, source, "psolveraccel.hip", 0, NULL, NULL);
+    hiprtcResult result =
+        api.hiprtcCreateProgram(&program, source, "psolveraccel.hip", 0, NULL, NULL);
     if (result != HIPRTC_SUCCESS)
         return PSA_FAIL(PSA_ERROR_COMPILE, "hipRTC: %s", api.hiprtcGetErrorString(result));
     result = api.hiprtcCompileProgram(program, PSA_COUNT_OF(options), options);
     const bool has_log = fetch(program, api.hiprtcGetProgramLogSize, api.hiprtcGetProgramLog, log);
-    const bool has_binary =
-        result == HIPRTC_SUCCESS && fetch(program, api.hiprtcGetCodeSize, api.hiprtcGetCode, binary);
+    const bool has_binary = result == HIPRTC_SUCCESS &&
+                            fetch(program, api.hiprtcGetCodeSize, api.hiprtcGetCode, binary);
     api.hiprtcDestroyProgram(&program);
     if (!has_binary)
         return PSA_FAIL(PSA_ERROR_COMPILE, "hipRTC gave no code for %s: %s\n%s", architecture,
@@ -335,7 +338,8 @@ static int record_begin(void *opaque, int lanes)
         if (device->streams[lane] == NULL)
             PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, &device->streams[lane],
                             hipStreamNonBlocking));
-    PSA_TRY(CALL_ON(device, hipStreamBeginCapture, device->streams[1], hipStreamCaptureModeRelaxed));
+    PSA_TRY(
+        CALL_ON(device, hipStreamBeginCapture, device->streams[1], hipStreamCaptureModeRelaxed));
     int status = PSA_OK;
     for (int lane = 2; lane <= lanes && status == PSA_OK; lane++)
         status = make_wait(device, lane, 1);

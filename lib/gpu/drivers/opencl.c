@@ -19,7 +19,8 @@ static int count_devices(const struct settings *settings, int64_t *count)
     return psai_cl_list_devices(settings, devices, count);
 }
 
-static int open_own_queue(struct opencl_device *device, const struct settings *settings, int64_t index)
+static int open_own_queue(struct opencl_device *device, const struct settings *settings,
+                          int64_t index)
 {
     cl_device_id devices[MAX_OPENCL_DEVICES];
     int64_t count = 0;
@@ -38,10 +39,12 @@ static int adopt_queue(struct opencl_device *device, cl_command_queue queue)
     cl_context context = NULL;
     cl_command_queue_properties properties = 0;
     cl_device_fp_config doubles = 0;
-    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
-    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device->id, NULL));
-    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties,
+    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context,
                     NULL));
+    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id),
+                    &device->id, NULL));
+    PSA_TRY(CL_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
+                    &properties, NULL));
     CL_DEVICE_INFO(device->id, CL_DEVICE_DOUBLE_FP_CONFIG, doubles);
     PSA_REQUIRE((properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                 "option stream is an out-of-order queue");
@@ -96,7 +99,8 @@ static int open_device(const struct settings *settings, struct device_facts *fac
         return PSA_OUT_OF_HOST_MEMORY("a context");
     *out = device;
     cl_command_queue hosts = host_pointer(psai_option_int(settings, OPTION_stream));
-    PSA_TRY(hosts != NULL ? adopt_queue(device, hosts) : open_own_queue(device, settings, facts->index));
+    PSA_TRY(hosts != NULL ? adopt_queue(device, hosts)
+                          : open_own_queue(device, settings, facts->index));
     return describe(device, settings, facts, gpu);
 }
 
@@ -179,8 +183,8 @@ static int finish_program(const struct opencl_device *device, cl_program program
     size_t size = 0;
     psai_cl.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     const bool has_log = psai_text_extend(&log, size) != NULL &&
-                         psai_cl.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size,
-                                                       log.bytes, NULL) == CL_SUCCESS;
+                         psai_cl.clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG,
+                                                       size, log.bytes, NULL) == CL_SUCCESS;
     const int status = result == CL_SUCCESS
                            ? PSA_OUT_OF_HOST_MEMORY("a program")
                            : PSA_FAIL(PSA_ERROR_COMPILE, "clBuildProgram failed with error %d\n%s",
@@ -198,8 +202,8 @@ static void fetch_binary(cl_program program, struct text *binary)
         CL_SUCCESS)
         return;
     char *bytes = psai_text_extend(binary, size);
-    if (bytes == NULL || psai_cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes,
-                                                  NULL) != CL_SUCCESS)
+    if (bytes == NULL || psai_cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes,
+                                                  &bytes, NULL) != CL_SUCCESS)
         psai_text_free(binary);
 }
 
@@ -207,7 +211,8 @@ static int build(void *opaque, const char *source, struct text *binary, void **m
 {
     const struct opencl_device *device = opaque;
     cl_int result = CL_SUCCESS;
-    cl_program program = psai_cl.clCreateProgramWithSource(device->context, 1, &source, NULL, &result);
+    cl_program program =
+        psai_cl.clCreateProgramWithSource(device->context, 1, &source, NULL, &result);
     PSA_TRY(psai_cl_check(result, "clCreateProgramWithSource"));
     PSA_TRY(finish_program(device, program, module));
     if (binary != NULL)

@@ -36,10 +36,10 @@ struct usm_api {
     void *(*device_alloc)(cl_context, cl_device_id, const cl_ulong *, size_t, cl_uint, cl_int *);
     void *(*host_alloc)(cl_context, const cl_ulong *, size_t, cl_uint, cl_int *);
     cl_int (*free)(cl_context, void *);
-    cl_int (*fill)(cl_command_queue, void *, const void *, size_t, size_t, cl_uint, const cl_event *,
-                   cl_event *);
-    cl_int (*copy)(cl_command_queue, cl_bool, void *, const void *, size_t, cl_uint, const cl_event *,
-                   cl_event *);
+    cl_int (*fill)(cl_command_queue, void *, const void *, size_t, size_t, cl_uint,
+                   const cl_event *, cl_event *);
+    cl_int (*copy)(cl_command_queue, cl_bool, void *, const void *, size_t, cl_uint,
+                   const cl_event *, cl_event *);
     cl_int (*set_argument)(cl_kernel, cl_uint, const void *);
 };
 
@@ -76,7 +76,8 @@ int psai_cl_check(cl_int result, const char *call);
 
 enum { MAX_OPENCL_DEVICES = 64 };
 
-/* The devices with doubles that the options admit: the GPUs if there are any, unless a type is named. */
+/* The devices with doubles that the options admit: the GPUs if there are any, unless a type is
+ * named. */
 int psai_cl_list_devices(const struct settings *settings, cl_device_id *devices, int64_t *count);
 
 int psai_cl_choose_memory(struct opencl_device *device, int64_t wanted);

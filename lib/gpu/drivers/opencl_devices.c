@@ -20,8 +20,10 @@ static void load_opencl(void)
 {
     const char *const files[] = {"libOpenCL.so.1", PSA_OPENCL_LIBDIR "/libOpenCL.so.1", NULL};
     struct library svm = {.is_loaded = false};
-    psai_load_library(&library, files, (const struct symbol[]){OPENCL_FUNCTIONS(SYMBOL){NULL, NULL}});
-    psai_load_library(&svm, files, (const struct symbol[]){OPENCL_SVM_FUNCTIONS(SYMBOL){NULL, NULL}});
+    psai_load_library(&library, files,
+                      (const struct symbol[]){OPENCL_FUNCTIONS(SYMBOL){NULL, NULL}});
+    psai_load_library(&svm, files,
+                      (const struct symbol[]){OPENCL_SVM_FUNCTIONS(SYMBOL){NULL, NULL}});
     psai_cl.has_svm = svm.is_loaded;
 }
 
@@ -31,8 +33,8 @@ int psai_cl_check(cl_int result, const char *call)
         return PSA_OK;
     const bool is_memory = result == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
                            result == CL_OUT_OF_HOST_MEMORY || result == CL_INVALID_BUFFER_SIZE;
-    return PSA_FAIL(is_memory ? PSA_ERROR_MEMORY : PSA_ERROR_DEVICE, "%s failed with OpenCL error %d",
-                    call, (int)result);
+    return PSA_FAIL(is_memory ? PSA_ERROR_MEMORY : PSA_ERROR_DEVICE,
+                    "%s failed with OpenCL error %d", call, (int)result);
 }
 
 /* `wanted` is nothing, the platform's index, or a part of its name. */
@@ -84,7 +86,8 @@ static int list_devices(const struct settings *settings, struct listing *listing
     if (psai_cl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0)
         return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "no OpenCL platform is installed");
 
-    for (int round = 0; round < (wanted == OPENCL_TYPE_AUTO ? 2 : 1) && listing->count == 0; round++)
+    for (int round = 0; round < (wanted == OPENCL_TYPE_AUTO ? 2 : 1) && listing->count == 0;
+         round++)
         for (cl_uint p = 0; p < count && p < MAX_PLATFORMS; p++)
             if (is_wanted_platform(platforms[p], p, platform_name))
                 add_devices(platforms[p], round == 0 ? types[wanted].type : CL_DEVICE_TYPE_ALL,

@@ -17,10 +17,11 @@ static int usm_allocate(struct opencl_device *device, enum memory_kind kind, siz
                         psa_address *address)
 {
     cl_int result = CL_SUCCESS;
-    return allocated(kind == MEMORY_DEVICE
-                         ? device->usm.device_alloc(device->context, device->id, NULL, bytes, 0, &result)
-                         : device->usm.host_alloc(device->context, NULL, bytes, 0, &result),
-                     bytes, address);
+    return allocated(
+        kind == MEMORY_DEVICE
+            ? device->usm.device_alloc(device->context, device->id, NULL, bytes, 0, &result)
+            : device->usm.host_alloc(device->context, NULL, bytes, 0, &result),
+        bytes, address);
 }
 
 static void usm_release(struct opencl_device *device, psa_address address)
@@ -74,8 +75,8 @@ static int svm_copy(struct opencl_device *device, enum direction direction, psa_
                     psa_address from, size_t bytes)
 {
     (void)direction;
-    return CL_CALL(clEnqueueSVMMemcpy, device->queue, CL_FALSE, host_pointer(to), host_pointer(from),
-                   bytes, 0, NULL, NULL);
+    return CL_CALL(clEnqueueSVMMemcpy, device->queue, CL_FALSE, host_pointer(to),
+                   host_pointer(from), bytes, 0, NULL, NULL);
 }
 
 static int svm_set_array(struct opencl_device *device, cl_kernel kernel, cl_uint *index,
@@ -142,8 +143,8 @@ static int buffer_copy(struct opencl_device *device, enum direction direction, p
     if (direction == TO_HOST)
         return CL_CALL(clEnqueueReadBuffer, device->queue, buffer_of(device, from), CL_FALSE,
                        offset_of(from), bytes, host_pointer(to), 0, NULL, NULL);
-    return CL_CALL(clEnqueueCopyBuffer, device->queue, buffer_of(device, from), buffer_of(device, to),
-                   offset_of(from), offset_of(to), bytes, 0, NULL, NULL);
+    return CL_CALL(clEnqueueCopyBuffer, device->queue, buffer_of(device, from),
+                   buffer_of(device, to), offset_of(from), offset_of(to), bytes, 0, NULL, NULL);
 }
 
 /* An empty array may lie just past the end of its buffer, which does no harm. */
@@ -171,7 +172,8 @@ static bool find_usm(struct opencl_device *device)
     char extensions[16384] = "";
     cl_platform_id platform = NULL;
     CL_DEVICE_INFO(device->id, CL_DEVICE_EXTENSIONS, extensions);
-    psai_cl.clGetDeviceInfo(device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    psai_cl.clGetDeviceInfo(device->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                            NULL);
     if (strstr(extensions, "cl_intel_unified_shared_memory") == NULL)
         return false;
     struct usm_api *api = &device->usm;
@@ -213,7 +215,8 @@ int psai_cl_choose_memory(struct opencl_device *device, int64_t wanted)
         device->takes_foreign = false; /* the host's addresses would mean nothing here */
         device->max_allocation = min64(device->max_allocation, BUFFER_SPAN - 1);
     } else {
-        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "option opencl_memory is %s, which this device lacks",
+        return PSA_FAIL(PSA_ERROR_UNAVAILABLE,
+                        "option opencl_memory is %s, which this device lacks",
                         wanted == OPENCL_MEMORY_USM ? "usm" : "svm");
     }
     return PSA_OK;

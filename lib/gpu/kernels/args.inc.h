@@ -32,7 +32,7 @@ struct tile_args {
     int pair_count;
     int used[2], written[2]; /* a bit for each orbital of the side */
     int is_first;            /* tile of the exchange, which starts the partial sums */
-    int pair[KERNEL_TILE_SIDE * KERNEL_TILE_SIDE];    /* left | right << 8 | is_own << 16 */
+    int pair[KERNEL_TILE_SIDE * KERNEL_TILE_SIDE];     /* left | right << 8 | is_own << 16 */
     int potential[KERNEL_TILE_SIDE][KERNEL_TILE_SIDE]; /* its double in local memory, or -1 */
 };
 

@@ -111,7 +111,8 @@ KERNEL store_lines(ARRAY(double, potential), ARRAY(const cplx, from), ARRAY(cons
     double sum = 0;
     EACH_ELEMENT (i, args.lines * args.n[0]) {
         const i64 line = i / args.n[0], x = i - line * args.n[0];
-        const i64 real = real_part_at(&args, line, x), imaginary = imaginary_part_at(&args, line, x);
+        const i64 real = real_part_at(&args, line, x),
+                  imaginary = imaginary_part_at(&args, line, x);
         const cplx v = from[line * args.length[0] + x];
         if (args.wants_sum)
             sum += v.x * rho[real] + (imaginary >= 0 ? v.y * rho[imaginary] : 0);
@@ -133,7 +134,8 @@ KERNEL fft_pass(ARRAY(cplx, to), ARRAY(const cplx, from), ARRAY(const cplx, root
     const i64 group = args.done * args.radix, gap = args.length / args.radix * args.stride;
     EACH_ELEMENT (i, args.count) {
         const i64 k = i / args.stride % args.length, step = k % group * (args.length / group);
-        GLOBAL const cplx *in = from + i + (k / group * args.done + k % args.done - k) * args.stride;
+        GLOBAL const cplx *in =
+            from + i + (k / group * args.done + k % args.done - k) * args.stride;
         cplx sum = make_cplx(0, 0);
         for (i64 r = 0, turn = 0; r < args.radix; r++) {
             const cplx term = args.is_inverse ? times_conjugate(in[r * gap], roots[turn])

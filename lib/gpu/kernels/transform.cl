@@ -5,8 +5,8 @@
  * Expects: those four, N (the points that are not padding), PITCH (of the line's FIRST rows), STEP
  * (between its elements), and the generated dft_<stage>_<sense> functions.
  *
- * Element a of the first stage's DFT u is point a * SPAN + u. Element b of the last stage's DFT f is
- * frequency b * BANDS + f. The twiddles are [FIRST][SPAN], then [MIDDLE][LAST]. */
+ * Element a of the first stage's DFT u is point a * SPAN + u. Element b of the last stage's DFT f
+ * is frequency b * BANDS + f. The twiddles are [FIRST][SPAN], then [MIDDLE][LAST]. */
 
 #define LENGTH (FIRST * MIDDLE * LAST)
 #define SPAN (MIDDLE * LAST)
@@ -16,7 +16,8 @@
 #define IDLE LENGTH
 
 /* The compiler can see that this runs at most once when the team is large enough. */
-#define EACH_DFT(u, t, count) for (int u = (t); u < (count); u = (count) <= TEAM ? (count) : u + TEAM)
+#define EACH_DFT(u, t, count) \
+    for (int u = (t); u < (count); u = (count) <= TEAM ? (count) : u + TEAM)
 
 /* Whether base + u < N for some u < span; for most bases that is known when compiling. */
 #define IS_INSIDE(base, u, span) ((base) + (span) <= N || ((base) < N && (base) + (u) < N))

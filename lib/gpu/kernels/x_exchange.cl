@@ -122,7 +122,8 @@ DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL
     UNROLL
     for (int j = 0; j < RIGHT; j++)
         if (args->written[1] >> j & 1)
-            add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor, to_right[j]);
+            add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor,
+                      to_right[j]);
     return energy;
 }
 

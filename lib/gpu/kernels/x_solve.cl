@@ -26,7 +26,8 @@ DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struc
     }
     BARRIER();
     for (unsigned i = THREAD; i < (HALF + COLUMNS - 1) / COLUMNS * COLUMNS * LINES; i += THREADS) {
-        const unsigned line = i / COLUMNS % LINES, k = i / (COLUMNS * LINES) * COLUMNS + i % COLUMNS;
+        const unsigned line = i / COLUMNS % LINES,
+                       k = i / (COLUMNS * LINES) * COLUMNS + i % COLUMNS;
         const i64 row = first_row_of(line);
         if (k >= HALF || row >= args.rows)
             continue;
@@ -50,8 +51,8 @@ DEVICE_FN void load_packed(int t, LOCAL cplx *line, GLOBAL const cplx *row, int 
             const int k = b * BANDS + f;
             const int mirror = b * BANDS >= HALF || ((b + 1) * BANDS > HALF && k >= HALF);
             GLOBAL const cplx *from = row + spectrum_offset(mirror ? LENGTH - k : k, unit_size);
-            v[b] = pack(LOAD_SHARED(from), has_second ? LOAD_SHARED(from + COLUMNS) : make_cplx(0, 0),
-                        mirror);
+            v[b] = pack(LOAD_SHARED(from),
+                        has_second ? LOAD_SHARED(from + COLUMNS) : make_cplx(0, 0), mirror);
         }
         last_inverse(v, f, line);
     }

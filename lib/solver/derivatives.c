@@ -1,0 +1,83 @@
+/* The field, and the stress. An energy is linear in the Green's function, so its derivative by a
+ * strain is the same energy with the function's derivative in its place. */
+#include <string.h>
+
+#include "green/green.h"
+#include "solver/exchange.h"
+#include "solver/solve.h"
+
+int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field)
+{
+    PSA_TRY(psai_check_solver(plan, green, false));
+    PSA_TRY(psai_check_has_cell(green));
+    PSA_TRY(psai_check_doubles(plan->context, "rho", rho, plan->points));
+    PSA_TRY(psai_check_doubles(plan->context, "field", field, 3 * plan->points));
+    PSA_TRY(psai_check_apart("rho", rho, plan->points, "field", field, 3 * plan->points));
+    for (int c = 0; c < 3; c++) {
+        struct solve_job job = {green, rho, field + c * plan->points * REAL_BYTES,
+                                .differentiate = true};
+        for (int a = 0; a < 3; a++)
+            job.slope[a] =
+                green->cell.reciprocal[a][c] * (double)plan->n[a] / (double)plan->padded[a];
+        PSA_TRY(plan->context->backend->solve(plan, &job));
+    }
+    return PSA_OK;
+}
+
+/* The exchange of `pairs` if that is not NULL, and otherwise the Hartree energy of `rho`. */
+static int energy_with(psa_plan *plan, const psa_green *green, psa_address rho,
+                       const psa_pairs *pairs, double *energy)
+{
+    if (pairs != NULL)
+        return psai_exchange(plan, green, pairs, energy);
+    struct solve_job job = {.green = green, .rho = rho, .sum = plan->context->scalars};
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, plan->points * REAL_BYTES, &job.potential));
+    PSA_TRY(plan->context->backend->solve(plan, &job));
+    PSA_TRY(psai_download(plan->context, energy, job.sum, REAL_BYTES));
+    *energy *= 0.5 * green->volume_element;
+    return PSA_OK;
+}
+
+static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
+                     const psa_pairs *pairs, double *stress)
+{
+    PSA_REQUIRE_POINTER(stress);
+    PSA_TRY(psai_check_has_cell(green));
+    PSA_REQUIRE(plan_is_periodic(plan),
+                "plan has a free axis, and the stress needs a periodic cell");
+    psa_green *derivative = NULL;
+    PSA_TRY(psai_green_new(plan, &derivative));
+    double tensor[3][3];
+    int status = PSA_OK;
+    for (int a = 0; a < 3; a++) {
+        for (int b = 0; b <= a && status == PSA_OK; b++) {
+            double slope = 0;
+            status =
+                psai_green_build(derivative, &green->cell, &green->settings, (const int[]){a, b});
+            if (status == PSA_OK)
+                status = energy_with(plan, derivative, rho, pairs, &slope);
+            tensor[a][b] = tensor[b][a] = slope / green->cell.volume;
+        }
+    }
+    psai_green_free(derivative);
+    if (status == PSA_OK)
+        memcpy(stress, tensor, sizeof tensor);
+    return status;
+}
+
+int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *stress)
+{
+    PSA_TRY(psai_check_solver(plan, green, false));
+    PSA_TRY(psai_check_doubles(plan->context, "rho", rho, plan->points));
+    return stress_of(plan, green, rho, NULL, stress);
+}
+
+int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        double *stress)
+{
+    PSA_TRY(psai_check_exchange(plan, green, pairs));
+    psa_pairs energy_only = *pairs;
+    energy_only.set[PSA_LEFT].gradients = energy_only.set[PSA_RIGHT].gradients = 0;
+    energy_only.device_energy = 0;
+    return stress_of(plan, green, 0, &energy_only, stress);
+}

@@ -1,0 +1,44 @@
+/* Skipping the pairs that do not overlap. */
+#include "reference.h"
+
+enum { CHAIN = 9 };
+
+/* Orbitals that fall off from places along z. */
+static struct orbitals chain_of(const struct solver *s, bool is_complex)
+{
+    struct orbitals set = random_orbitals(s, CHAIN, is_complex);
+    const int64_t size = s->points * (is_complex ? 2 : 1), plane = size / s->grid.n[2];
+    for (int64_t i = 0; i < CHAIN * size; i++) {
+        const int64_t distance = i % size / plane - 7 * (i / size);
+        set.values[i] *= exp(-0.05 * (double)(distance * distance));
+    }
+    return set;
+}
+
+CASE(QUICK, screening_skips_distant_pairs_within_its_bound)
+{
+    const struct solver s = coulomb_solver(WIRE(6, 8, 63), "");
+    for (int sets = 1; sets <= 2; sets++) {
+        psa_pairs *pairs = new_pairs();
+        OK(psa_pairs_set_complex(pairs, sets == 2));
+        for (int side = 0; side < sets; side++) {
+            const struct orbitals set = chain_of(&s, sets == 2);
+            describe_side(pairs, side, &set, sets * s.points);
+        }
+        const int64_t all = sets == 2 ? CHAIN * CHAIN : CHAIN * (CHAIN + 1) / 2;
+        double exact = 0, energy = 0, bound = 0;
+        int64_t skipped = 0;
+        OK(psa_exchange(s.plan, s.green, pairs, &exact));
+        OK(psa_pairs_screen(pairs, s.plan, s.green, 1e-2, &skipped, &bound));
+        OK(psa_exchange(s.plan, s.green, pairs, &energy));
+        EXPECT(skipped > all / 3 && skipped <= all - CHAIN);
+        EXPECT(fabs(energy - exact) <= bound && bound < 5e-2 * (double)skipped);
+        OK(psa_pairs_screen(pairs, s.plan, s.green, INFINITY, &skipped, &bound));
+        OK(psa_exchange(s.plan, s.green, pairs, &energy));
+        EXPECT(skipped == all && energy == 0 && fabs(exact) <= bound);
+        OK(psa_pairs_screen(pairs, s.plan, s.green, 0, &skipped, &bound));
+        OK(psa_exchange(s.plan, s.green, pairs, &energy));
+        EXPECT(skipped == 0 && bound == 0);
+        NEAR(energy, exact, ROUNDING);
+    }
+}

@@ -1,0 +1,157 @@
+/* Plans and contexts side by side, and tuning that must not change results. */
+#include <pthread.h>
+
+#include "reference.h"
+
+CASE(QUICK, state_of_one_plan_does_not_spoil_another)
+{
+    const struct solver a = random_solver(FREE(12, 10, 8), ""),
+                        twin = random_solver(FREE(12, 10, 8), "");
+    const struct solver b = random_solver(PERIODIC(20, 18, 16), "");
+    expect_reference_solve(&a);
+    expect_reference_solve(&b);
+    expect_reference_solve(&twin);
+    expect_reference_solve(&a);
+    OK(psa_plan_destroy(a.plan));
+    expect_reference_solve(&b);
+    OK(psa_plan_release(twin.plan));
+    expect_reference_solve(&twin);
+}
+
+struct guest {
+    psa_options *options;
+    struct grid grid;
+    double *rho, *potential;
+    int status;
+};
+
+static int solve_in_own_context(struct guest *guest, psa_context **own)
+{
+    const int64_t *n = guest->grid.n, bytes = 8 * n[0] * n[1] * n[2];
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_address grid = 0;
+    return psa_context_create(backend, guest->options, own) ||
+           psa_plan_create(*own, n, guest->grid.periodic, NULL, &plan) ||
+           psa_green_create(plan, spacing, NULL, &green) ||
+           psa_memory_allocate(*own, bytes, "", &grid) ||
+           psa_memory_upload(*own, grid, guest->rho, bytes) ||
+           psa_solve(plan, green, grid, grid, NULL) ||
+           psa_memory_download(*own, guest->potential, grid, bytes);
+}
+
+static void *visit(void *argument)
+{
+    struct guest *guest = argument;
+    for (int round = 0; round < 3 && guest->status == PSA_OK; round++) {
+        psa_context *own = NULL;
+        guest->status = solve_in_own_context(guest, &own);
+        psa_context_destroy(own);
+    }
+    return NULL;
+}
+
+static void check_guests(bool in_openmp)
+{
+    struct guest guests[KINDS];
+    double *expected[KINDS];
+    pthread_t threads[KINDS];
+    for (int g = 0; g < KINDS; g++) {
+        const struct solver s = coulomb_solver(small_grid(g), "");
+        guests[g] = (struct guest){options("%s", context_settings), s.grid, random_array(s.points),
+                                   zeros(s.points)};
+        expected[g] = solved(&s, guests[g].rho, NULL);
+    }
+    if (in_openmp) {
+#pragma omp parallel for num_threads(KINDS)
+        for (int g = 0; g < KINDS; g++)
+            visit(&guests[g]);
+    } else {
+        for (int g = 0; g < KINDS; g++)
+            EXPECT(pthread_create(&threads[g], NULL, visit, &guests[g]) == 0);
+        for (int g = 0; g < KINDS; g++)
+            pthread_join(threads[g], NULL);
+    }
+    for (int g = 0; g < KINDS; g++) {
+        const int64_t *n = guests[g].grid.n;
+        EXPECT(guests[g].status == PSA_OK);
+        CLOSE(guests[g].potential, expected[g], n[0] * n[1] * n[2], 1e-13);
+    }
+}
+
+CASE(QUICK, state_of_contexts_on_their_own_threads)
+{
+    check_guests(false);
+}
+
+CASE(QUICK, state_inside_the_hosts_openmp_region)
+{
+    check_guests(true);
+}
+
+CASE(QUICK, state_on_any_number_of_threads)
+{
+    if (!backend_is("cpu"))
+        skip("only the CPU backend has threads");
+    const struct solver s = coulomb_solver(SURFACE(36, 39, 35), "");
+    struct guest guest = {NULL, s.grid, random_array(s.points), zeros(s.points)};
+    const double *expected = solved(&s, guest.rho, NULL);
+    for (int threads = 1; threads <= 7; threads += 2) {
+        guest.options = options("threads=%d,fftw_planner=estimate", threads);
+        visit(&guest);
+        EXPECT(guest.status == PSA_OK);
+        CLOSE(guest.potential, expected, s.points, 0);
+    }
+}
+
+/* With no wait between the work that writes the orbitals and the work that reads them. */
+CASE(QUICK, state_gives_the_same_bits_every_time)
+{
+    const char *const settings[] = {"lanes=1", "lanes=3,slab_bytes=40000"};
+    for (int k = 0; k < COUNT_OF(settings); k++) {
+        const struct solver s = coulomb_solver(FREE(24, 24, 24), settings[k]);
+        const int64_t size = 6 * s.points;
+        const psa_address source = on_device(random_array(size), size), phi = device_array(size);
+        const psa_address gradients = device_array(size + 1);
+        psa_pairs *pairs = new_pairs();
+        OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, 6, phi, 0, NULL));
+        OK(psa_pairs_set_gradients(pairs, PSA_LEFT, gradients, 0));
+        OK(psa_pairs_set_device_energy(pairs, gradients + 8 * size));
+        const double *first = NULL;
+        for (int round = 0; round < (context_int("is_gpu") ? 100 : 3); round++) {
+            OK(psa_memory_set(context, phi, 0xff, 8 * size));
+            OK(psa_memory_set(context, gradients, 0, 8 * (size + 1)));
+            OK(psa_stage_combine(context, size, 1, source, 0, 0, phi));
+            OK(psa_exchange(s.plan, s.green, pairs, NULL));
+            first = first != NULL ? first : from_device(gradients, size + 1);
+            CLOSE(from_device(gradients, size + 1), first, size + 1, 0);
+        }
+    }
+}
+
+static void check_tuning(const char *const *settings, int count)
+{
+    for (int k = 0; k < count; k++) {
+        const struct solver s = random_solver(WIRE(24, 10, 16), settings[k]);
+        expect_reference_solve(&s);
+        expect_reference_exchange(&s, 5);
+        tidy_up();
+    }
+}
+
+CASE(QUICK, tuning_fields_change_nothing)
+{
+    const char *const settings[] = {"tile_left=1,tile_right=1,slab_bytes=1",
+                                    "tile_left=3,tile_right=8,rows=3",
+                                    "columns=2,lanes=4,slab_bytes=9000,max_threads=32",
+                                    "radix_x=2,radix_y=20,radix_z=8,max_local_bytes=4096"};
+    check_tuning(settings, COUNT_OF(settings));
+}
+
+CASE(QUICK, tuning_of_each_family_changes_nothing)
+{
+    const char *const settings[] = {"family=generic",   "family=h100",      "family=a100",
+                                    "family=mi200",     "family=mi300",     "family=rdna3",
+                                    "family=intel-max", "family=cpu-opencl"};
+    check_tuning(settings, COUNT_OF(settings));
+}
