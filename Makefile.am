@@ -4,8 +4,7 @@ AM_CPPFLAGS = -I$(srcdir)/include -include config.h
 AM_CFLAGS = -std=c11
 
 include_HEADERS = include/psolveraccel.h
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = psolver-accel.pc
+
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
@@ -22,6 +21,7 @@ else
 LIBRARY = stubs/libpsolveraccel-stubs.la
 endif
 
+include packaging/Makefile.inc
 include lib/Makefile.inc
 include stubs/Makefile.inc
 include lib/bigdft/Makefile.inc

@@ -1,4 +1,5 @@
-EXTRA_DIST += examples/molecules
+EXTRA_DIST += examples/molecules examples/host/CMakeLists.txt examples/host/Makefile.am \
+    examples/host/bootstrap examples/host/configure.ac examples/host/host.f90
 
 noinst_PROGRAMS += examples/gaussian
 examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)

@@ -6,18 +6,13 @@
 !   - strings are ordinary Fortran strings, and output text has no size;
 !   - an argument that C allows to be NULL is optional, and comes last;
 !   - arrays of any rank are passed as they are.
+! Where they differ, psa_c_<name> is the C function itself.
 ! Every kind is named, so that a host may compile this file with its own compiler and flags.
 module psolveraccel
     use, intrinsic :: iso_c_binding, only: c_char, c_double, c_double_complex, c_funptr, c_int, &
         c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr
     implicit none
     private :: c_text, or_null
-    private :: c_version, c_error_message, c_options_set_int, c_options_set_real, &
-            c_options_set_text, c_options_parse, c_device_count, c_context_create, &
-            c_context_get_int, c_context_get_text, c_memory_allocate, c_memory_allocate_pinned, &
-            c_memory_usage, c_memory_label, c_plan_estimate, c_plan_create, c_plan_get_int, &
-            c_plan_get_text, c_green_create, c_green_create_cell, c_green_update, c_solve, &
-            c_solve_complex, c_solve_solvent, c_pairs_set_orbitals, c_exchange
     private :: address_of_real_0, address_of_real_1, address_of_real_2, address_of_real_3, &
             address_of_real_4, address_of_real_5, address_of_complex_0, address_of_complex_1, &
             address_of_complex_2, address_of_complex_3, address_of_complex_4, address_of_complex_5
@@ -51,13 +46,13 @@ module psolveraccel
             integer(c_int64_t), value :: version
         end function
 
-        integer(c_int) function c_version(text, size) bind(c, name='psa_version')
+        integer(c_int) function psa_c_version(text, size) bind(c, name='psa_version')
             import
             character(kind=c_char), intent(inout) :: text(*)
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function c_error_message(text, size) bind(c, name='psa_error_message')
+        integer(c_int) function psa_c_error_message(text, size) bind(c, name='psa_error_message')
             import
             character(kind=c_char), intent(inout) :: text(*)
             integer(c_int64_t), value :: size
@@ -73,7 +68,7 @@ module psolveraccel
             type(c_ptr), value :: options
         end function
 
-        integer(c_int) function c_options_set_int(options, name, value) &
+        integer(c_int) function psa_c_options_set_int(options, name, value) &
                 bind(c, name='psa_options_set_int')
             import
             type(c_ptr), value :: options
@@ -81,7 +76,7 @@ module psolveraccel
             integer(c_int64_t), value :: value
         end function
 
-        integer(c_int) function c_options_set_real(options, name, value) &
+        integer(c_int) function psa_c_options_set_real(options, name, value) &
                 bind(c, name='psa_options_set_real')
             import
             type(c_ptr), value :: options
@@ -89,20 +84,21 @@ module psolveraccel
             real(c_double), value :: value
         end function
 
-        integer(c_int) function c_options_set_text(options, name, value) &
+        integer(c_int) function psa_c_options_set_text(options, name, value) &
                 bind(c, name='psa_options_set_text')
             import
             type(c_ptr), value :: options
             character(kind=c_char), intent(in) :: name(*), value(*)
         end function
 
-        integer(c_int) function c_options_parse(options, settings) bind(c, name='psa_options_parse')
+        integer(c_int) function psa_c_options_parse(options, settings) &
+                bind(c, name='psa_options_parse')
             import
             type(c_ptr), value :: options
             character(kind=c_char), intent(in) :: settings(*)
         end function
 
-        integer(c_int) function c_device_count(backend, options, count) &
+        integer(c_int) function psa_c_device_count(backend, options, count) &
                 bind(c, name='psa_device_count')
             import
             character(kind=c_char), intent(in) :: backend(*)
@@ -110,7 +106,7 @@ module psolveraccel
             integer(c_int64_t), intent(out) :: count
         end function
 
-        integer(c_int) function c_context_create(backend, options, context) &
+        integer(c_int) function psa_c_context_create(backend, options, context) &
                 bind(c, name='psa_context_create')
             import
             character(kind=c_char), intent(in) :: backend(*)
@@ -128,7 +124,7 @@ module psolveraccel
             type(c_ptr), value :: context
         end function
 
-        integer(c_int) function c_context_get_int(context, name, value) &
+        integer(c_int) function psa_c_context_get_int(context, name, value) &
                 bind(c, name='psa_context_get_int')
             import
             type(c_ptr), value :: context
@@ -136,7 +132,7 @@ module psolveraccel
             integer(c_int64_t), intent(out) :: value
         end function
 
-        integer(c_int) function c_context_get_text(context, name, text, size) &
+        integer(c_int) function psa_c_context_get_text(context, name, text, size) &
                 bind(c, name='psa_context_get_text')
             import
             type(c_ptr), value :: context
@@ -145,7 +141,7 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function c_memory_allocate(context, bytes, label, address) &
+        integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
                 bind(c, name='psa_memory_allocate')
             import
             type(c_ptr), value :: context
@@ -160,8 +156,8 @@ module psolveraccel
             integer(c_int64_t), value :: address
         end function
 
-        integer(c_int) function c_memory_allocate_pinned(context, bytes, label, pointer) &
-                bind(c, name='psa_memory_allocate_pinned')
+        integer(c_int) function psa_c_memory_allocate_pinned(context, bytes, label, &
+                pointer) bind(c, name='psa_memory_allocate_pinned')
             import
             type(c_ptr), value :: context
             integer(c_int64_t), value :: bytes
@@ -226,7 +222,7 @@ module psolveraccel
             integer(c_int64_t), intent(in) :: from_lengths(2)
         end function
 
-        integer(c_int) function c_memory_usage(context, label, live, peak) &
+        integer(c_int) function psa_c_memory_usage(context, label, live, peak) &
                 bind(c, name='psa_memory_usage')
             import
             type(c_ptr), value :: context
@@ -234,7 +230,7 @@ module psolveraccel
             integer(c_int64_t), intent(out) :: live, peak
         end function
 
-        integer(c_int) function c_memory_label(context, index, text, size) &
+        integer(c_int) function psa_c_memory_label(context, index, text, size) &
                 bind(c, name='psa_memory_label')
             import
             type(c_ptr), value :: context
@@ -243,7 +239,7 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function c_plan_estimate(context, n, periodic, options, padded, &
+        integer(c_int) function psa_c_plan_estimate(context, n, periodic, options, padded, &
                 bytes) bind(c, name='psa_plan_estimate')
             import
             type(c_ptr), value :: context
@@ -253,7 +249,7 @@ module psolveraccel
             integer(c_int64_t), intent(out) :: bytes
         end function
 
-        integer(c_int) function c_plan_create(context, n, periodic, options, plan) &
+        integer(c_int) function psa_c_plan_create(context, n, periodic, options, plan) &
                 bind(c, name='psa_plan_create')
             import
             type(c_ptr), value :: context
@@ -272,14 +268,15 @@ module psolveraccel
             type(c_ptr), value :: plan
         end function
 
-        integer(c_int) function c_plan_get_int(plan, name, value) bind(c, name='psa_plan_get_int')
+        integer(c_int) function psa_c_plan_get_int(plan, name, value) &
+                bind(c, name='psa_plan_get_int')
             import
             type(c_ptr), value :: plan
             character(kind=c_char), intent(in) :: name(*)
             integer(c_int64_t), intent(out) :: value
         end function
 
-        integer(c_int) function c_plan_get_text(plan, name, text, size) &
+        integer(c_int) function psa_c_plan_get_text(plan, name, text, size) &
                 bind(c, name='psa_plan_get_text')
             import
             type(c_ptr), value :: plan
@@ -288,7 +285,7 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function c_green_create(plan, spacing, options, green) &
+        integer(c_int) function psa_c_green_create(plan, spacing, options, green) &
                 bind(c, name='psa_green_create')
             import
             type(c_ptr), value :: plan
@@ -297,7 +294,7 @@ module psolveraccel
             type(c_ptr), intent(out) :: green
         end function
 
-        integer(c_int) function c_green_create_cell(plan, cell, options, green) &
+        integer(c_int) function psa_c_green_create_cell(plan, cell, options, green) &
                 bind(c, name='psa_green_create_cell')
             import
             type(c_ptr), value :: plan
@@ -316,7 +313,7 @@ module psolveraccel
             type(c_ptr), intent(out) :: green
         end function
 
-        integer(c_int) function c_green_update(green, cell, options) &
+        integer(c_int) function psa_c_green_update(green, cell, options) &
                 bind(c, name='psa_green_update')
             import
             type(c_ptr), value :: green, cell, options
@@ -391,7 +388,7 @@ module psolveraccel
             integer(c_int64_t), value :: y, result
         end function
 
-        integer(c_int) function c_solve(plan, green, rho, potential, energy) &
+        integer(c_int) function psa_c_solve(plan, green, rho, potential, energy) &
                 bind(c, name='psa_solve')
             import
             type(c_ptr), value :: plan, green
@@ -399,7 +396,7 @@ module psolveraccel
             type(c_ptr), value :: energy
         end function
 
-        integer(c_int) function c_solve_complex(plan, green, rho, potential, energy) &
+        integer(c_int) function psa_c_solve_complex(plan, green, rho, potential, energy) &
                 bind(c, name='psa_solve_complex')
             import
             type(c_ptr), value :: plan, green
@@ -420,7 +417,7 @@ module psolveraccel
             real(c_double), intent(inout) :: stress(9)
         end function
 
-        integer(c_int) function c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
+        integer(c_int) function psa_c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
                 options, energy, iterations, residuals, count) bind(c, name='psa_solve_solvent')
             import
             type(c_ptr), value :: plan, green
@@ -439,7 +436,7 @@ module psolveraccel
             type(c_ptr), value :: pairs
         end function
 
-        integer(c_int) function c_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
+        integer(c_int) function psa_c_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
                 occupations) bind(c, name='psa_pairs_set_orbitals')
             import
             type(c_ptr), value :: pairs
@@ -487,7 +484,8 @@ module psolveraccel
             integer(c_int64_t), value :: total
         end function
 
-        integer(c_int) function c_exchange(plan, green, pairs, energy) bind(c, name='psa_exchange')
+        integer(c_int) function psa_c_exchange(plan, green, pairs, energy) &
+                bind(c, name='psa_exchange')
             import
             type(c_ptr), value :: plan, green, pairs, energy
         end function
@@ -505,63 +503,63 @@ contains
         character(*), intent(out) :: text
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
-        status = c_version(buffer, len(buffer, c_int64_t))
-        text = buffer(:index(buffer, c_null_char) - 1)
+        status = psa_c_version(buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_error_message(text) result(status)
         character(*), intent(out) :: text
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
-        status = c_error_message(buffer, len(buffer, c_int64_t))
-        text = buffer(:index(buffer, c_null_char) - 1)
+        status = psa_c_error_message(buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_options_set_int(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: name
         integer(c_int64_t), intent(in) :: value
-        status = c_options_set_int(options, c_text(name), value)
+        status = psa_c_options_set_int(options, c_text(name), value)
     end function
 
     integer(c_int) function psa_options_set_real(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: name
         real(c_double), intent(in) :: value
-        status = c_options_set_real(options, c_text(name), value)
+        status = psa_c_options_set_real(options, c_text(name), value)
     end function
 
     integer(c_int) function psa_options_set_text(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: name, value
-        status = c_options_set_text(options, c_text(name), c_text(value))
+        status = psa_c_options_set_text(options, c_text(name), c_text(value))
     end function
 
     integer(c_int) function psa_options_parse(options, settings) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: settings
-        status = c_options_parse(options, c_text(settings))
+        status = psa_c_options_parse(options, c_text(settings))
     end function
 
     integer(c_int) function psa_device_count(backend, count, options) result(status)
         character(*), intent(in) :: backend
         integer(c_int64_t), intent(out) :: count
         type(c_ptr), intent(in), optional :: options
-        status = c_device_count(c_text(backend), or_null(options), count)
+        status = psa_c_device_count(c_text(backend), or_null(options), count)
     end function
 
     integer(c_int) function psa_context_create(backend, context, options) result(status)
         character(*), intent(in) :: backend
         type(c_ptr), intent(out) :: context
         type(c_ptr), intent(in), optional :: options
-        status = c_context_create(c_text(backend), or_null(options), context)
+        status = psa_c_context_create(c_text(backend), or_null(options), context)
     end function
 
     integer(c_int) function psa_context_get_int(context, name, value) result(status)
         type(c_ptr), intent(in) :: context
         character(*), intent(in) :: name
         integer(c_int64_t), intent(out) :: value
-        status = c_context_get_int(context, c_text(name), value)
+        status = psa_c_context_get_int(context, c_text(name), value)
     end function
 
     integer(c_int) function psa_context_get_text(context, name, text) result(status)
@@ -570,8 +568,8 @@ contains
         character(*), intent(out) :: text
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
-        status = c_context_get_text(context, c_text(name), buffer, len(buffer, c_int64_t))
-        text = buffer(:index(buffer, c_null_char) - 1)
+        status = psa_c_context_get_text(context, c_text(name), buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
@@ -579,7 +577,7 @@ contains
         integer(c_int64_t), intent(in) :: bytes
         character(*), intent(in) :: label
         integer(c_int64_t), intent(out) :: address
-        status = c_memory_allocate(context, bytes, c_text(label), address)
+        status = psa_c_memory_allocate(context, bytes, c_text(label), address)
     end function
 
     integer(c_int) function psa_memory_allocate_pinned(context, bytes, label, &
@@ -588,14 +586,14 @@ contains
         integer(c_int64_t), intent(in) :: bytes
         character(*), intent(in) :: label
         type(c_ptr), intent(out) :: pointer
-        status = c_memory_allocate_pinned(context, bytes, c_text(label), pointer)
+        status = psa_c_memory_allocate_pinned(context, bytes, c_text(label), pointer)
     end function
 
     integer(c_int) function psa_memory_usage(context, label, live, peak) result(status)
         type(c_ptr), intent(in) :: context
         character(*), intent(in) :: label
         integer(c_int64_t), intent(out) :: live, peak
-        status = c_memory_usage(context, c_text(label), live, peak)
+        status = psa_c_memory_usage(context, c_text(label), live, peak)
     end function
 
     integer(c_int) function psa_memory_label(context, index, text) result(status)
@@ -604,8 +602,8 @@ contains
         character(*), intent(out) :: text
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
-        status = c_memory_label(context, index, buffer, len(buffer, c_int64_t))
-        text = buffer(:index(buffer, c_null_char) - 1)
+        status = psa_c_memory_label(context, index, buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_plan_estimate(context, n, periodic, padded, bytes, &
@@ -615,7 +613,7 @@ contains
         integer(c_int64_t), intent(inout) :: padded(3)
         integer(c_int64_t), intent(out) :: bytes
         type(c_ptr), intent(in), optional :: options
-        status = c_plan_estimate(context, n, periodic, or_null(options), padded, bytes)
+        status = psa_c_plan_estimate(context, n, periodic, or_null(options), padded, bytes)
     end function
 
     integer(c_int) function psa_plan_create(context, n, periodic, plan, options) result(status)
@@ -623,14 +621,14 @@ contains
         integer(c_int64_t), intent(in) :: n(3), periodic(3)
         type(c_ptr), intent(out) :: plan
         type(c_ptr), intent(in), optional :: options
-        status = c_plan_create(context, n, periodic, or_null(options), plan)
+        status = psa_c_plan_create(context, n, periodic, or_null(options), plan)
     end function
 
     integer(c_int) function psa_plan_get_int(plan, name, value) result(status)
         type(c_ptr), intent(in) :: plan
         character(*), intent(in) :: name
         integer(c_int64_t), intent(out) :: value
-        status = c_plan_get_int(plan, c_text(name), value)
+        status = psa_c_plan_get_int(plan, c_text(name), value)
     end function
 
     integer(c_int) function psa_plan_get_text(plan, name, text) result(status)
@@ -639,8 +637,8 @@ contains
         character(*), intent(out) :: text
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
-        status = c_plan_get_text(plan, c_text(name), buffer, len(buffer, c_int64_t))
-        text = buffer(:index(buffer, c_null_char) - 1)
+        status = psa_c_plan_get_text(plan, c_text(name), buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_green_create(plan, spacing, green, options) result(status)
@@ -648,7 +646,7 @@ contains
         real(c_double), intent(in) :: spacing(3)
         type(c_ptr), intent(out) :: green
         type(c_ptr), intent(in), optional :: options
-        status = c_green_create(plan, spacing, or_null(options), green)
+        status = psa_c_green_create(plan, spacing, or_null(options), green)
     end function
 
     integer(c_int) function psa_green_create_cell(plan, cell, green, options) result(status)
@@ -656,7 +654,7 @@ contains
         real(c_double), intent(in) :: cell(9)
         type(c_ptr), intent(out) :: green
         type(c_ptr), intent(in), optional :: options
-        status = c_green_create_cell(plan, cell, or_null(options), green)
+        status = psa_c_green_create_cell(plan, cell, or_null(options), green)
     end function
 
     integer(c_int) function psa_green_update(green, cell, options) result(status)
@@ -666,7 +664,7 @@ contains
         type(c_ptr) :: cell_at
         cell_at = c_null_ptr
         if (present(cell)) cell_at = c_loc(cell)
-        status = c_green_update(green, cell_at, or_null(options))
+        status = psa_c_green_update(green, cell_at, or_null(options))
     end function
 
     integer(c_int) function psa_solve(plan, green, rho, potential, energy) result(status)
@@ -676,7 +674,7 @@ contains
         type(c_ptr) :: energy_at
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
-        status = c_solve(plan, green, rho, potential, energy_at)
+        status = psa_c_solve(plan, green, rho, potential, energy_at)
     end function
 
     integer(c_int) function psa_solve_complex(plan, green, rho, potential, energy) result(status)
@@ -686,7 +684,7 @@ contains
         type(c_ptr) :: energy_at
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
-        status = c_solve_complex(plan, green, rho, potential, energy_at)
+        status = psa_c_solve_complex(plan, green, rho, potential, energy_at)
     end function
 
     integer(c_int) function psa_solve_solvent(plan, green, rho, epsilon, ions, potential, &
@@ -709,8 +707,8 @@ contains
         if (present(residuals)) residuals_at = c_loc(residuals)
         count = 0
         if (present(residuals)) count = size(residuals, kind=c_int64_t)
-        status = c_solve_solvent(plan, green, rho, epsilon, ions, potential, or_null(options), &
-                energy_at, iterations_at, residuals_at, count)
+        status = psa_c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
+                or_null(options), energy_at, iterations_at, residuals_at, count)
     end function
 
     integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
@@ -721,7 +719,7 @@ contains
         type(c_ptr) :: occupations_at
         occupations_at = c_null_ptr
         if (present(occupations)) occupations_at = c_loc(occupations)
-        status = c_pairs_set_orbitals(pairs, side, count, orbitals, leading, occupations_at)
+        status = psa_c_pairs_set_orbitals(pairs, side, count, orbitals, leading, occupations_at)
     end function
 
     integer(c_int) function psa_exchange(plan, green, pairs, energy) result(status)
@@ -730,7 +728,7 @@ contains
         type(c_ptr) :: energy_at
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
-        status = c_exchange(plan, green, pairs, energy_at)
+        status = psa_c_exchange(plan, green, pairs, energy_at)
     end function
 
     integer(c_int) function psa_memory_upload_complex(context, to, from, bytes) result(status)

@@ -19,7 +19,8 @@ AS_IF([test "$enable_shared" = no], [PSA_PUBLIC_LIBS="$PSA_PUBLIC_LIBS $PSA_PRIV
 AC_SUBST([PSA_LIBRARY])
 AC_SUBST([PSA_PUBLIC_LIBS])
 AC_SUBST([PSA_PRIVATE_LIBS])
-AC_CONFIG_FILES([psolver-accel.pc psolver-accel-bigdft.pc])
+AC_CONFIG_FILES([packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc
+                 packaging/PSolverAccelConfig.cmake packaging/PSolverAccelConfigVersion.cmake])
 ])
 
 # PSA_FROM_LIBDIR(VARIABLE, DIRECTORY): the relative path from libdir to DIRECTORY.

@@ -12,3 +12,10 @@ tests_suite_suite_SOURCES = \
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 tests_suite_suite_LDFLAGS = -no-install
+
+check_PROGRAMS += tests/bigdft/call_orders
+tests_bigdft_call_orders_SOURCES = tests/bigdft/call_orders.c tests/bigdft/host.c tests/bigdft/host.h \
+    tools/analytic.c
+tests_bigdft_call_orders_CFLAGS = $(AM_CFLAGS)
+tests_bigdft_call_orders_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) $(SYSTEM_LIBS)
+tests_bigdft_call_orders_LDFLAGS = -no-install

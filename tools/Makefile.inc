@@ -1,12 +1,14 @@
 bin_PROGRAMS += tools/psolver-accel
 tools_psolver_accel_SOURCES = \
-    tools/analytic.c tools/analytic.h tools/bench.c tools/bench.h tools/bench_grids.c \
+    tools/analytic.c tools/analytic.h tools/bench.c tools/bench.h tools/bench_bigdft.c \
+    tools/bench_grids.c \
     tools/bench_output.c tools/check.c tools/info.c tools/main.c tools/report.c tools/textbook.h \
     tools/textbook_fftw.c tools/textbook_vendor.c tools/tool.c tools/tool.h
 nodist_tools_psolver_accel_SOURCES = tools/sources.c
 tools_psolver_accel_CPPFLAGS = $(AM_CPPFLAGS) $(FFTW_CFLAGS)
 tools_psolver_accel_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
-tools_psolver_accel_LDADD = $(LIBRARY) $(FFTW_THREADS_LIBS) $(FFTW_LIBS) $(SYSTEM_LIBS)
+tools_psolver_accel_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) \
+ $(FFTW_THREADS_LIBS) $(FFTW_LIBS) $(SYSTEM_LIBS)
 
 EXTRA_DIST += tools/textbook.cu
 CLEANFILES += tools/sources.c

@@ -200,7 +200,7 @@ static void time_library(const struct workload *w, const struct baseline *baseli
     result->solve_memory = solve_memory(w);
 
     must(psa_memory_set(w->context, w->gradients, 0, 8 * w->orbitals * w->points));
-    result->pair = time_exchange(&solver) / pair_count(w);
+    result->pair = (w->arguments->bigdft ? time_bigdft(w, result, &solver.energy) : time_exchange(&solver)) / pair_count(w);
     result->error = baseline->method != NULL ? compare(w, baseline, solver.energy) : NAN;
     must(psa_plan_destroy(solver.plan));
 }

@@ -38,6 +38,9 @@ struct bench_result {
 /* The median time of `run`, after one more call to warm up. */
 double median_time(const struct workload *workload, void (*run)(void *), void *state);
 
+/* The time of the pair loop in BigDFT's calls, which leaves the gradients in the workload's. */
+double time_bigdft(const struct workload *workload, const struct bench_result *result, double *energy);
+
 void show_progress(const struct workload *workload, const char *what);
 void print_result(FILE *out, const struct workload *workload, const struct bench_result *result,
                   bool is_first);

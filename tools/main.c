@@ -12,7 +12,8 @@ static const char usage[] =
     "                             the time for a pair of orbitals, beside the textbook method\n"
     "\n"
     "  --backend NAME      auto, gpu, cuda, hip, opencl or cpu (default: PSA_BACKEND, else auto)\n"
-    "  --options A=1,B=2   the library's options; bench takes several, and times each\n"
+    "  --options A=1,B=2   the library's options; bench takes several, and times each laid over\n"
+"                      the first\n"
     "\n"
     "check:\n"
     "  --report FILE       write versions, devices, checks and a benchmark to FILE\n"
@@ -95,7 +96,9 @@ int main(int argc, char **argv)
         die(EXIT_USAGE, "--report goes with check");
     if (arguments.report != NULL)
         return run_report(&arguments);
-    if (strcmp(command, "bench") == 0)
+    if (arguments.bigdft && arguments.variant_count > 1)
+ die(EXIT_USAGE, "--interface bigdft takes one --options");
+ if (strcmp(command, "bench") == 0)
         return run_bench(&arguments, stdout);
     if (!is_check && strcmp(command, "info") != 0)
         die(EXIT_USAGE, "there is no command '%s': it must be info, check or bench", command);

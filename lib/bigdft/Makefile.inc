@@ -1,5 +1,5 @@
 lib_LTLIBRARIES += lib/bigdft/libpsolveraccel-bigdft.la
-pkgconfig_DATA += psolver-accel-bigdft.pc
+
 lib_bigdft_libpsolveraccel_bigdft_la_SOURCES = \
     lib/bigdft/abi.h lib/bigdft/arrays.c lib/bigdft/arrays.h lib/bigdft/calls.c lib/bigdft/calls.h \
     lib/bigdft/device_calls.c lib/bigdft/pair_runs.c lib/bigdft/pcg_calls.c lib/bigdft/process.c \
