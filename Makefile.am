@@ -12,7 +12,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md quickstart docs
+EXTRA_DIST = LICENSE README.md quickstart docs lib/symbols.map
 
 # What programs link: the library, or the stubs where no backend was found.
 if HAVE_BACKEND
@@ -21,10 +21,18 @@ else
 LIBRARY = stubs/libpsolveraccel-stubs.la
 endif
 
+if HAVE_VERSION_SCRIPT
+EXPORTS = -Wl,--version-script=$(srcdir)/lib/symbols.map
+else
+EXPORTS = -export-symbols-regex '^psa_'
+endif
+LIBRARY_LDFLAGS = -version-info $(PSA_LIBTOOL_VERSION) -no-undefined $(EXPORTS)
+
 include packaging/Makefile.inc
 include lib/Makefile.inc
 include stubs/Makefile.inc
 include lib/bigdft/Makefile.inc
+include lib/mpi/Makefile.inc
 include fortran/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc

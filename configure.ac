@@ -32,9 +32,11 @@ LIBS=$psa_saved_LIBS
 
 PSA_WITH_OPENMP
 PSA_WITH_FFTW
+PSA_WITH_VECTORS
 PSA_WITH_CUDA
 PSA_WITH_ROCM
 PSA_WITH_OPENCL
+PSA_WITH_MPI
 
 PSA_BACKENDS=
 AS_IF([test "$psa_have_cuda" = yes], [PSA_BACKENDS="$PSA_BACKENDS cuda"])
@@ -44,6 +46,19 @@ AM_CONDITIONAL([HAVE_GPU], [test -n "$PSA_BACKENDS"])
 AS_IF([test "$psa_have_fftw" = yes], [PSA_BACKENDS="$PSA_BACKENDS cpu"])
 AM_CONDITIONAL([HAVE_BACKEND], [test -n "$PSA_BACKENDS"])
 AC_SUBST([PSA_BACKENDS], [${PSA_BACKENDS# }])
+
+AS_IF([test -n "$PSA_BACKENDS" && test "$psa_have_mpi" = yes], [PSA_MPI_LIBRARY=psolveraccel-mpi],
+      [PSA_MPI_LIBRARY=psolveraccel-mpi-stubs])
+AC_SUBST([PSA_MPI_LIBRARY])
+AM_CONDITIONAL([HAVE_MPI_LIBRARY], [test $PSA_MPI_LIBRARY = psolveraccel-mpi])
+
+dnl Symbol versions, where the linker has them; without, libtool only hides the other names.
+AC_MSG_CHECKING([whether the linker takes a version script])
+psa_saved_LDFLAGS=$LDFLAGS LDFLAGS="$LDFLAGS -Wl,--version-script=$srcdir/lib/symbols.map"
+AC_LINK_IFELSE([AC_LANG_PROGRAM], [psa_versions=yes], [psa_versions=no])
+LDFLAGS=$psa_saved_LDFLAGS
+AC_MSG_RESULT([$psa_versions])
+AM_CONDITIONAL([HAVE_VERSION_SCRIPT], [test $psa_versions = yes])
 
 PSA_PACKAGE_FILES
 AC_CONFIG_FILES([Makefile])

@@ -10,3 +10,18 @@ endif
 examples_fock_SOURCES = examples/fock.f90 examples/molecules.f90
 examples_fock_LDADD = $(FORTRAN_LDADD)
 examples/fock.$(OBJEXT): examples/molecules.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
+
+if HAVE_FORTRAN_MPI
+noinst_PROGRAMS += examples/fock_mpi
+endif
+examples_fock_mpi_SOURCES = examples/fock_mpi.f90 examples/molecules.f90
+examples_fock_mpi_LDADD = fortran/libpsolveraccel-mpi-fortran.a $(MPI_LIBRARY) $(FORTRAN_LDADD) $(MPI_FCLIBS)
+examples/fock_mpi.$(OBJEXT): examples/molecules.$(OBJEXT) fortran/psolveraccel.$(OBJEXT) \
+    fortran/psolveraccel_mpi.$(OBJEXT)
+
+# It needs an offloading compiler to be of use; any OpenMP compiler runs it on the CPU.
+if HAVE_OPENMP
+noinst_PROGRAMS += examples/offload
+endif
+examples_offload_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+examples_offload_LDADD = $(LIBRARY) $(SYSTEM_LIBS)

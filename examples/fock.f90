@@ -88,7 +88,7 @@ contains
         call check(psa_memory_upload(context, orbitals, phi, bytes))
     end subroutine
 
-    real(dp) function hartree_energy()
+    real(dp) function hartree_energy() result(hartree)
         integer(psa_int) :: rho, phi
         call check(psa_memory_allocate(context, 8*points, 'density', rho))
         call check(psa_memory_set(context, rho, 0_psa_int, 8*points))
@@ -96,7 +96,7 @@ contains
             phi = orbitals + 8*points*(i - 1)
             call check(psa_stage_post(context, points, m%occupation(order(i)), phi, phi, rho))
         end do
-        call check(psa_solve(plan, green, rho, rho, hartree_energy)) ! rho is now the potential
+        call check(psa_solve(plan, green, rho, rho, hartree)) ! rho is now the potential
         call check(psa_memory_free(context, rho))
     end function
 

@@ -5,12 +5,14 @@
 ! integer(psa_int). The arguments are those of C, except that
 !   - strings are ordinary Fortran strings, and output text has no size;
 !   - an argument that C allows to be NULL is optional, and comes last;
-!   - arrays of any rank are passed as they are.
+!   - arrays of any rank are passed as they are;
+!   - a callback or a progress function is c_funloc of a bind(c) procedure, with the interface
+!     psa_callback_fn or psa_progress_fn.
 ! Where they differ, psa_c_<name> is the C function itself.
 ! Every kind is named, so that a host may compile this file with its own compiler and flags.
 module psolveraccel
     use, intrinsic :: iso_c_binding, only: c_char, c_double, c_double_complex, c_funptr, c_int, &
-        c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr
+        c_int64_t, c_loc, c_null_char, c_null_funptr, c_null_ptr, c_ptr
     implicit none
     private :: c_text, or_null
     private :: address_of_real_0, address_of_real_1, address_of_real_2, address_of_real_3, &
@@ -28,7 +30,8 @@ module psolveraccel
     integer(c_int), parameter :: PSA_ERROR_COMPILE = 6
     integer(c_int), parameter :: PSA_ERROR_VERSION = 7
     integer(c_int), parameter :: PSA_ERROR_NOT_CONVERGED = 8
-    integer(c_int64_t), parameter :: PSA_LEFT = 0
+    integer(c_int), parameter :: PSA_ERROR_CANCELLED = 9
+integer(c_int64_t), parameter :: PSA_LEFT = 0
     integer(c_int64_t), parameter :: PSA_RIGHT = 1
 
     ! The address of a target array, which the CPU backend then uses in place. A section that is
@@ -40,7 +43,21 @@ module psolveraccel
                 address_of_complex_4, address_of_complex_5
     end interface
 
-    interface
+    abstract interface
+        subroutine psa_callback_fn(status, data) bind(c)
+            import
+            integer(c_int64_t), value :: status
+            type(c_ptr), value :: data
+        end subroutine
+
+        integer(c_int64_t) function psa_progress_fn(done, total, data) bind(c)
+            import
+            integer(c_int64_t), value :: done, total
+            type(c_ptr), value :: data
+        end function
+    end interface
+
+interface
         integer(c_int) function psa_interface_check(version) bind(c)
             import
             integer(c_int64_t), value :: version
@@ -58,7 +75,13 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function psa_options_create(options) bind(c)
+        integer(c_int) function psa_c_error_report(status, message) bind(c, name='psa_error_report')
+            import
+            integer(c_int64_t), value :: status
+            character(kind=c_char), intent(in) :: message(*)
+        end function
+
+integer(c_int) function psa_options_create(options) bind(c)
             import
             type(c_ptr), intent(out) :: options
         end function
@@ -141,7 +164,56 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
+        integer(c_int) function psa_context_query(context, is_done) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(out) :: is_done
+        end function
+
+        integer(c_int) function psa_context_callback(context, callback, data) bind(c)
+            import
+            type(c_ptr), value :: context, data
+            type(c_funptr), value :: callback
+        end function
+
+        integer(c_int) function psa_event_create(context, event) bind(c)
+            import
+            type(c_ptr), value :: context
+            type(c_ptr), intent(out) :: event
+        end function
+
+        integer(c_int) function psa_event_query(event, is_done) bind(c)
+            import
+            type(c_ptr), value :: event
+            integer(c_int64_t), intent(out) :: is_done
+        end function
+
+        integer(c_int) function psa_event_wait(event) bind(c)
+            import
+            type(c_ptr), value :: event
+        end function
+
+        integer(c_int) function psa_event_destroy(event) bind(c)
+            import
+            type(c_ptr), value :: event
+        end function
+
+        integer(c_int) function psa_c_profile_get(context, index, text, size, calls, seconds, &
+                peak_bytes) bind(c, name='psa_profile_get')
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: index, size
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), intent(out) :: calls, peak_bytes
+            real(c_double), intent(out) :: seconds
+        end function
+
+        integer(c_int) function psa_profile_reset(context) bind(c)
+            import
+            type(c_ptr), value :: context
+        end function
+
+integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
                 bind(c, name='psa_memory_allocate')
             import
             type(c_ptr), value :: context
@@ -263,7 +335,12 @@ module psolveraccel
             type(c_ptr), value :: plan
         end function
 
-        integer(c_int) function psa_plan_release(plan) bind(c)
+        integer(c_int) function psa_plan_keep_tuning(plan) bind(c)
+            import
+            type(c_ptr), value :: plan
+        end function
+
+integer(c_int) function psa_plan_release(plan) bind(c)
             import
             type(c_ptr), value :: plan
         end function
@@ -426,7 +503,54 @@ module psolveraccel
             integer(c_int64_t), value :: count
         end function
 
-        integer(c_int) function psa_pairs_create(pairs) bind(c)
+        integer(c_int) function psa_c_solve_batch(plan, green, count, densities, potentials, &
+                energies) bind(c, name='psa_solve_batch')
+            import
+            type(c_ptr), value :: plan, green, densities, potentials, energies
+            integer(c_int64_t), value :: count
+        end function
+
+        integer(c_int) function psa_c_plan_create_part(context, n, periodic, planes, part, parts, &
+                options, plan) bind(c, name='psa_plan_create_part')
+            import
+            type(c_ptr), value :: context, options
+            integer(c_int64_t), intent(in) :: n(3), periodic(3)
+            integer(c_int64_t), value :: planes, part, parts
+            type(c_ptr), intent(out) :: plan
+        end function
+
+        integer(c_int) function psa_stage_rows_forward(plan, rho, spectrum) bind(c)
+            import
+            type(c_ptr), value :: plan
+            integer(c_int64_t), value :: rho, spectrum
+        end function
+
+        integer(c_int) function psa_stage_columns(plan, green, spectrum) bind(c)
+            import
+            type(c_ptr), value :: plan, green
+            integer(c_int64_t), value :: spectrum
+        end function
+
+        integer(c_int) function psa_c_stage_rows_inverse(plan, green, spectrum, rho, potential, &
+                energy) bind(c, name='psa_stage_rows_inverse')
+            import
+            type(c_ptr), value :: plan, green, energy
+            integer(c_int64_t), value :: spectrum, rho, potential
+        end function
+
+        integer(c_int) function psa_pairs_set_host(pairs, is_on_host, limit) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_on_host, limit
+        end function
+
+        integer(c_int) function psa_pairs_set_progress(pairs, progress, data) bind(c)
+            import
+            type(c_ptr), value :: pairs, data
+            type(c_funptr), value :: progress
+        end function
+
+integer(c_int) function psa_pairs_create(pairs) bind(c)
             import
             type(c_ptr), intent(out) :: pairs
         end function
@@ -515,7 +639,13 @@ contains
         text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
-    integer(c_int) function psa_options_set_int(options, name, value) result(status)
+    integer(c_int) function psa_error_report(own, message) result(status)
+        integer(c_int), intent(in) :: own
+        character(*), intent(in) :: message
+        status = psa_c_error_report(int(own, c_int64_t), c_text(message))
+    end function
+
+integer(c_int) function psa_options_set_int(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: name
         integer(c_int64_t), intent(in) :: value
@@ -572,7 +702,21 @@ contains
         text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
-    integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
+    integer(c_int) function psa_profile_get(context, index, text, calls, seconds, peak_bytes) &
+            result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: index
+        character(*), intent(out) :: text
+        integer(c_int64_t), intent(out) :: calls, peak_bytes
+        real(c_double), intent(out) :: seconds
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = psa_c_profile_get(context, index, buffer, len(buffer, c_int64_t), calls, seconds, &
+                peak_bytes)
+        text = buffer(:scan(buffer, c_null_char) - 1)
+    end function
+
+integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
         type(c_ptr), intent(in) :: context
         integer(c_int64_t), intent(in) :: bytes
         character(*), intent(in) :: label
@@ -711,7 +855,43 @@ contains
                 or_null(options), energy_at, iterations_at, residuals_at, count)
     end function
 
-    integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
+    ! Without `potentials`, they take the place of the densities.
+    integer(c_int) function psa_solve_batch(plan, green, count, densities, potentials, energies) &
+            result(status)
+        type(c_ptr), intent(in) :: plan, green
+        integer(c_int64_t), intent(in) :: count
+        real(c_double), intent(inout), target :: densities(*)
+        real(c_double), intent(inout), optional, target :: potentials(*), energies(*)
+        type(c_ptr) :: potentials_at, energies_at
+        potentials_at = c_loc(densities)
+        energies_at = c_null_ptr
+        if (present(potentials)) potentials_at = c_loc(potentials)
+        if (present(energies)) energies_at = c_loc(energies)
+        status = psa_c_solve_batch(plan, green, count, c_loc(densities), potentials_at, energies_at)
+    end function
+
+    integer(c_int) function psa_plan_create_part(context, n, periodic, planes, part, parts, plan, &
+            options) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: n(3), periodic(3), planes, part, parts
+        type(c_ptr), intent(out) :: plan
+        type(c_ptr), intent(in), optional :: options
+        status = psa_c_plan_create_part(context, n, periodic, planes, part, parts, &
+                or_null(options), plan)
+    end function
+
+    integer(c_int) function psa_stage_rows_inverse(plan, green, spectrum, rho, potential, energy) &
+            result(status)
+        type(c_ptr), intent(in) :: plan, green
+        integer(c_int64_t), intent(in) :: spectrum, rho, potential
+        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr) :: energy_at
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_stage_rows_inverse(plan, green, spectrum, rho, potential, energy_at)
+    end function
+
+integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
             occupations) result(status)
         type(c_ptr), intent(in) :: pairs
         integer(c_int64_t), intent(in) :: side, count, orbitals, leading

@@ -31,14 +31,15 @@ enum { PSA_INTERFACE_VERSION = 1 };
 
 enum {
     PSA_OK = 0,
-    PSA_ERROR_ARGUMENT = 1,     /* a bad argument; nothing was changed */
-    PSA_ERROR_UNAVAILABLE = 2,  /* no such backend or device here, or these are the stubs */
-    PSA_ERROR_MEMORY = 3,       /* out of memory, or over the plan's work space limit */
-    PSA_ERROR_UNSUPPORTED = 4,  /* a valid request that this backend or route cannot serve */
-    PSA_ERROR_DEVICE = 5,       /* the device or its driver failed */
-    PSA_ERROR_COMPILE = 6,      /* a kernel did not compile; the message has the log */
-    PSA_ERROR_VERSION = 7,      /* the library is older than the caller's header */
-    PSA_ERROR_NOT_CONVERGED = 8 /* an iteration stopped short of its tolerance */
+    PSA_ERROR_ARGUMENT = 1,      /* a bad argument; nothing was changed */
+    PSA_ERROR_UNAVAILABLE = 2,   /* no such backend or device here, or these are the stubs */
+    PSA_ERROR_MEMORY = 3,        /* out of memory, or over the plan's work space limit */
+    PSA_ERROR_UNSUPPORTED = 4,   /* a valid request that this backend or route cannot serve */
+    PSA_ERROR_DEVICE = 5,        /* the device or its driver failed */
+    PSA_ERROR_COMPILE = 6,       /* a kernel did not compile; the message has the log */
+    PSA_ERROR_VERSION = 7,       /* the library is older than the caller's header */
+    PSA_ERROR_NOT_CONVERGED = 8, /* an iteration stopped short of its tolerance */
+    PSA_ERROR_CANCELLED = 9      /* the host's progress function asked to stop */
 };
 
 /* The two sets of orbitals in an exchange. */
@@ -50,6 +51,10 @@ typedef struct psa_context psa_context;
 typedef struct psa_plan psa_plan;
 typedef struct psa_green psa_green;
 typedef struct psa_pairs psa_pairs;
+typedef struct psa_event psa_event;
+
+typedef void psa_callback_fn(int64_t status, void *data);
+typedef int64_t psa_progress_fn(int64_t done, int64_t total, void *data);
 
 /* ---- The library ---- */
 
@@ -61,6 +66,9 @@ int psa_version(char *text, int64_t size);
 
 /* Why the last failing call of this thread failed. */
 int psa_error_message(char *text, int64_t size);
+
+/* For a layer above this one: makes `message` this thread's, and returns `status`. */
+int psa_error_report(int64_t status, const char *message);
 
 /* ---- Options: named settings, listed in docs/options.md ----
  * Wherever a call takes options, NULL means the defaults, and it keeps no reference to them. */
@@ -95,6 +103,30 @@ int psa_context_get_int(psa_context *context, const char *name, int64_t *value);
 
 /* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults). */
 int psa_context_get_text(psa_context *context, const char *name, char *text, int64_t size);
+
+/* ---- Staying asynchronous ---- */
+
+/* Sets *is_done to 1 if the queue is empty, and to 0 if not. It does not wait. */
+int psa_context_query(psa_context *context, int64_t *is_done);
+
+/* Has callback(status, data) called on a thread of the library's, once the work queued so far is
+ * done or has failed. Callbacks run in order, and must not use the context.
+ * psa_context_synchronize and psa_context_destroy wait for them. */
+int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *data);
+
+/* An event stands for the work that was queued before it was made. It ends with its context. */
+int psa_event_create(psa_context *context, psa_event **event);
+int psa_event_query(psa_event *event, int64_t *is_done);
+int psa_event_wait(psa_event *event);
+int psa_event_destroy(psa_event *event);
+
+/* ---- Profile: for a context made with the option profile=1, or under PSA_TRACE ---- */
+
+/* Waits, and gives stage or pass `index`, from 0: its name, its calls, their time on the device,
+ * and the most bytes that the context held during one. The name is empty after the last. */
+int psa_profile_get(psa_context *context, int64_t index, char *text, int64_t size, int64_t *calls,
+                    double *seconds, int64_t *peak_bytes);
+int psa_profile_reset(psa_context *context);
 
 /* ---- Memory. Sizes are in bytes. ---- */
 
@@ -152,11 +184,17 @@ int psa_plan_destroy(psa_plan *plan);
 /* Frees the work space, with whatever psa_stage_pad put there. The next use allocates it again. */
 int psa_plan_release(psa_plan *plan);
 
-/* "padded_x", "padded_y", "padded_z", "workspace_bytes" (held now), "workspace_limit",
- * "solve_bytes" and "exchange_bytes" (what those calls take at most). */
+/* Keeps the plan's tuning options beside the kernel cache, as the defaults of later plans for this
+ * grid on this device. It is what psolver-accel tune does with the best that it finds. */
+int psa_plan_keep_tuning(psa_plan *plan);
+
+/* "n_x", "n_y", "n_z", "points", "padded_x", "padded_y", "padded_z", "workspace_bytes" (held now),
+ * "workspace_limit", "solve_bytes" and "exchange_bytes" (what those calls take at most),
+ * "tile_left" and "tile_right" (the real orbitals that an exchange takes at a time); and "planes",
+ * "part" and "parts", as in psa_plan_create_part ("parts" is 0 for any other plan). */
 int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value);
 
-/* "route": "fused", "vendor", "general" or "fftw". */
+/* "route": "fused", "vendor", "general" or "fftw". "tuning": the tuning options that are set. */
 int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size);
 
 /* ---- Green's functions ----
@@ -226,6 +264,12 @@ int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_addre
 int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
                       psa_address potential, double *energy);
 
+/* psa_solve for `count` grids that follow one another in host memory, through the pinned buffers of
+ * psa_pairs_set_host. It waits. `potentials` may be `densities`, and energies[count] may be NULL.
+ */
+int psa_solve_batch(psa_plan *plan, const psa_green *green, int64_t count, const double *densities,
+                    double *potentials, double *energies);
+
 /* Overwrites three grids, one after the other, with the Cartesian components of -grad V. */
 int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field);
 
@@ -241,6 +285,26 @@ int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *
 int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, psa_address epsilon,
                       psa_address ions, psa_address potential, const psa_options *options,
                       double *energy, int64_t *iterations, double *residuals, int64_t count);
+
+/* ---- A solve that several processes share ----
+ * libpsolveraccel-mpi is built on these. Each process transforms some z planes along x, and then
+ * convolves some of the W = padded_x / 2 + 1 columns of kx along y and z: part p has those from
+ * W p / parts, rounded down, to the next part's first. Spectra are complex. */
+
+/* A plan for the three calls below alone. Its Green's functions hold only its own columns. */
+int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *periodic,
+                         int64_t planes, int64_t part, int64_t parts, const psa_options *options,
+                         psa_plan **plan);
+
+/* From this part's planes to `spectrum`: for each part in turn, [plane][y][that part's column]. */
+int psa_stage_rows_forward(psa_plan *plan, psa_address rho, psa_address spectrum);
+
+/* In place, on [z][y][column] for all planes and this part's columns. */
+int psa_stage_columns(psa_plan *plan, const psa_green *green, psa_address spectrum);
+
+/* The way back. Unless `energy` is NULL, waits and sets it to these planes' share of the energy. */
+int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address spectrum,
+                           psa_address rho, psa_address potential, double *energy);
 
 /* ---- Exact exchange ----
  * V_ij is the potential of phi_i conj(phi_j), and (ij|ij) = dV sum of conj(phi_i) phi_j V_ij.
@@ -281,6 +345,17 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
 
 /* Also adds E to this double on the device, which needs no wait. The address 0 turns it off. */
 int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total);
+
+/* With is_on_host = 1, the addresses of orbitals and gradients are those of host arrays. They are
+ * streamed through at most `limit` bytes of the device, besides the plan's work space (0: a quarter
+ * of the device), and psa_exchange waits. */
+int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit);
+
+/* Has psa_exchange call progress(pairs done, all pairs, data) on the caller's thread as the work
+ * goes on, and so wait. A result other than 0 ends it with PSA_ERROR_CANCELLED, and the gradients
+ * hold a part of their sum. Of the context, only copies and events may be used. NULL turns it off.
+ */
+int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress, void *data);
 
 /* Runs the pair loop. Unless `energy` is NULL, waits at the end and sets it to E. */
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);

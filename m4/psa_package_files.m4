@@ -16,10 +16,12 @@ dnl The module's object is in an archive, from which a C host takes nothing.
 AS_IF([test "$psa_have_fortran" = yes], [PSA_PUBLIC_LIBS="-lpsolveraccel-fortran $PSA_PUBLIC_LIBS"])
 dnl Hosts ask without --static, so with no shared library that answer must be the whole line.
 AS_IF([test "$enable_shared" = no], [PSA_PUBLIC_LIBS="$PSA_PUBLIC_LIBS $PSA_PRIVATE_LIBS"])
+AS_IF([test "$psa_have_fortran" = yes], [AC_SUBST([PSA_MPI_MODULE_LIBS], [-lpsolveraccel-mpi-fortran])])
 AC_SUBST([PSA_LIBRARY])
 AC_SUBST([PSA_PUBLIC_LIBS])
 AC_SUBST([PSA_PRIVATE_LIBS])
 AC_CONFIG_FILES([packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc
+                 packaging/psolver-accel-mpi.pc
                  packaging/PSolverAccelConfig.cmake packaging/PSolverAccelConfigVersion.cmake])
 ])
 

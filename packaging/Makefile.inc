@@ -1,5 +1,6 @@
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc
+pkgconfig_DATA = packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc \
+    packaging/psolver-accel-mpi.pc
 
 cmakedir = $(libdir)/cmake/PSolverAccel
 cmake_DATA = packaging/PSolverAccelConfig.cmake packaging/PSolverAccelConfigVersion.cmake

@@ -1,21 +1,119 @@
-check_PROGRAMS += tests/compile_kernels tests/suite/suite
+# A test NAME+VARIANT is tests/scripts/NAME.sh VARIANT. The slowest come first.
+#
+#   make check          everything that needs only this build
+#   make check-hosts    hosts' builds against installed copies, tarballs and clones
+#   make check-long     the suite's long tier on the best backend
+TESTS = $(QUICK_TESTS)
+QUICK_TESTS = \
+    tests/suite+opencl.run tests/suite+opencl-second.run tests/kernels+hip.run \
+    tests/faults+opencl.run tests/suite+opencl-general.run tests/suite+opencl-buffers.run \
+    tests/suite+oclgrind.run tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
+    tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
+    $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
+    tests/interface.run tests/released.run \
+    tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
+    tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
+    tests/suite+hip-on-cuda+vendor.run \
+    tests/suite+hip.run tests/suite+hip-vendor.run tests/bigdft+hip.run tests/molecules+hip.run \
+    tests/mpi+hip.run
+CPU_TESTS = tests/suite+cpu.run tests/suite+cpu-vendor.run tests/bigdft+cpu.run tests/faults+cpu.run
+HOST_TESTS = tests/hosts.run tests/releases.run
+
+TEST_EXTENSIONS = .run
+RUN_LOG_COMPILER = $(SHELL) $(srcdir)/tests/dispatch
+RUN_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' FC='$(FC)' MPIRUN='$(MPIRUN)';
+$(QUICK_TESTS) $(HOST_TESTS):
+	@$(MKDIR_P) tests && touch $@
+CLEANFILES += $(QUICK_TESTS) $(HOST_TESTS)
+EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/placeholders.c \
+    tests/bigdft/linked_host.f90
+
+clean-local:
+	rm -rf tests/cache
+
+check-hosts: all
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(HOST_TESTS)'
+check-long: tests/suite/suite$(EXEEXT)
+	tests/suite/suite auto --long
+.PHONY: check-hosts check-long
+
+TEST_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
+
+check_PROGRAMS += tests/suite/suite
+tests_suite_suite_SOURCES = \
+    tests/suite/harness.c tests/suite/harness.h tests/suite/main.c tests/suite/reference.c \
+    tests/suite/reference.h tools/analytic.c \
+    tests/suite/arguments.c tests/suite/asynchrony.c tests/suite/crystals.c \
+    tests/suite/derivatives.c tests/suite/exchange.c tests/suite/guest.c tests/suite/host_arrays.c \
+    tests/suite/memory.c tests/suite/parts.c tests/suite/potentials.c tests/suite/screening.c \
+    tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
+    tests/suite/state.c
+tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
+tests_suite_suite_LDADD = $(TEST_LDADD)
+tests_suite_suite_LDFLAGS = -no-install
+
+check_PROGRAMS += tests/bigdft/call_orders
+tests_bigdft_call_orders_SOURCES = tests/bigdft/call_orders.c tests/bigdft/host.c \
+    tests/bigdft/host.h tools/analytic.c
+tests_bigdft_call_orders_CFLAGS = $(AM_CFLAGS)
+tests_bigdft_call_orders_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(TEST_LDADD)
+tests_bigdft_call_orders_LDFLAGS = -no-install
+
+check_PROGRAMS += tests/released/every_call
+tests_released_every_call_LDADD = $(TEST_LDADD)
+tests_released_every_call_LDFLAGS = -no-install
+if HAVE_FORTRAN
+check_PROGRAMS += tests/released/every_call_fortran
+endif
+tests_released_every_call_fortran_SOURCES = tests/released/every_call_fortran.f90
+tests_released_every_call_fortran_LDADD = $(FORTRAN_LDADD)
+tests/released/every_call_fortran.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
+
+if HAVE_FFTW
+check_PROGRAMS += tests/fftw_host
+endif
+tests_fftw_host_CPPFLAGS = $(AM_CPPFLAGS) $(FFTW_CFLAGS)
+tests_fftw_host_LDADD = $(TEST_LDADD) $(FFTW_THREADS_LIBS) $(FFTW_LIBS)
+tests_fftw_host_LDFLAGS = -no-install $(OPENMP_CFLAGS)
+
+if HAVE_MPI_LIBRARY
+check_PROGRAMS += tests/mpi/ranks
+endif
+tests_mpi_ranks_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+tests_mpi_ranks_LDADD = $(MPI_LIBRARY) $(TEST_LDADD) $(MPI_LIBS)
+tests_mpi_ranks_LDFLAGS = -no-install
+
+# These reach inside the library.
+if HAVE_BACKEND
+check_PROGRAMS += tests/faults
+endif
+tests_faults_CPPFLAGS = $(LIB_CPPFLAGS)
+tests_faults_LDADD = lib/libinternal.la
+tests_faults_LDFLAGS = $(OPENMP_CFLAGS) \
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free \
+    -Wl,--wrap=psai_cuda_driver,--wrap=psai_opencl_driver
+
+if HAVE_GPU
+check_PROGRAMS += tests/compile_kernels
+endif
 tests_compile_kernels_CPPFLAGS = $(LIB_CPPFLAGS)
 tests_compile_kernels_LDADD = lib/libinternal.la
 tests_compile_kernels_LDFLAGS = $(OPENMP_CFLAGS)
 
-tests_suite_suite_SOURCES = \
-    tests/suite/harness.c tests/suite/harness.h tests/suite/main.c tests/suite/reference.c \
-    tests/suite/reference.h tools/analytic.c \
-    tests/suite/exchange.c tests/suite/memory.c tests/suite/potentials.c tests/suite/sizes.c \
-    tests/suite/solve.c tests/suite/stages.c tests/suite/state.c \
-    tests/suite/crystals.c tests/suite/derivatives.c tests/suite/screening.c tests/suite/solvent.c
-tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
-tests_suite_suite_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
-tests_suite_suite_LDFLAGS = -no-install
-
-check_PROGRAMS += tests/bigdft/call_orders
-tests_bigdft_call_orders_SOURCES = tests/bigdft/call_orders.c tests/bigdft/host.c tests/bigdft/host.h \
-    tools/analytic.c
-tests_bigdft_call_orders_CFLAGS = $(AM_CFLAGS)
-tests_bigdft_call_orders_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) $(SYSTEM_LIBS)
-tests_bigdft_call_orders_LDFLAGS = -no-install
+# Stand-ins for vendors' libraries. A run path is how libtool is told to build them shared.
+STAND_IN_LDFLAGS = -module -avoid-version -rpath /nowhere
+check_LTLIBRARIES = tests/libmock_opencl.la tests/libfull_disk.la
+tests_libfull_disk_la_SOURCES = tests/full_disk.c
+tests_libfull_disk_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_libmock_opencl_la_SOURCES = tests/mock_opencl.c
+tests_libmock_opencl_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+if HAVE_CUDA
+if HAVE_ROCM
+check_LTLIBRARIES += tests/hip_on_cuda/libhip_on_cuda.la
+endif
+endif
+tests_hip_on_cuda_libhip_on_cuda_la_SOURCES = tests/hip_on_cuda/glue.c tests/hip_on_cuda/cuda_side.h
+tests_hip_on_cuda_libhip_on_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(HIP_CPPFLAGS)
+tests_hip_on_cuda_libhip_on_cuda_la_LIBADD = $(SYSTEM_LIBS)
+tests_hip_on_cuda_libhip_on_cuda_la_LDFLAGS = $(STAND_IN_LDFLAGS)

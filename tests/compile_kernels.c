@@ -109,8 +109,10 @@ static void compile_target(const struct driver *driver, const struct target *tar
     static struct settings settings;
     struct family family;
     if (psai_settings_from_environment(&settings) != PSA_OK ||
-        psai_family_for(target->family, &(struct gpu_facts){1024, target->local_bytes}, &settings,
-                        &family) != PSA_OK)
+        psai_family_for(
+            target->family,
+            &(struct gpu_facts){.max_threads = 1024, .max_local_bytes = target->local_bytes},
+            &settings, &family) != PSA_OK)
         abort();
     const struct block_shape block = psai_array_block(&family);
     struct text source = {0};
@@ -124,7 +126,8 @@ static void compile_target(const struct driver *driver, const struct target *tar
             abort();
         for (int kind = PASS_X_SOLVE; kind <= (g == 0 ? PASS_Z_DERIVATIVE : PASS_Z); kind++)
             for (int is_complex = 0; is_complex <= (g == 0 && kind < PASS_Y); is_complex++)
-                compile_pass(driver, target, &shape, kind, is_complex);
+                if (kind != PASS_Y || shape.plane_threads == 0)
+                    compile_pass(driver, target, &shape, kind, is_complex);
     }
 }
 

@@ -1,5 +1,5 @@
-/* The pair loop as BigDFT 1.9.6 calls it, through libpsolveraccel-bigdft. That library has a context
- * of its own, so the data go there and back through the host. */
+/* The pair loop as BigDFT 1.9.6 calls it, through libpsolveraccel-bigdft. That library has a
+ * context of its own, so the data go there and back through the host. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -37,11 +37,14 @@ static void run_pair(struct host *h, int i, int j)
     pad_data_(&h->rho, &h->w1, n, n + 2, n + 1, b, b + 2, b + 1);
     gpu_psolver_execute(h->plan, h->w1, h->w2, 1);
     unpad_data_(&h->w2, &h->w1, n, n + 2, n + 1, b, b + 2, b + 1);
-    finalize_reduction_kernel_(&no, n, &rows, &no, &no, &h->w2, &h->rho, &none, &none, &h->e, NULL, &no);
+    finalize_reduction_kernel_(&no, n, &rows, &no, &no, &h->w2, &h->rho, &none, &none, &h->e, NULL,
+                               &no);
     gpu_accumulate_eexctx_(&h->e, &h->sum, &weight);
-    gpu_post_computation_(n, n + 1, n + 2, &h->rho, &h->gradients, &shift_i, &h->phi, &shift_j, &one);
+    gpu_post_computation_(n, n + 1, n + 2, &h->rho, &h->gradients, &shift_i, &h->phi, &shift_j,
+                          &one);
     if (i != j)
-        gpu_post_computation_(n, n + 1, n + 2, &h->rho, &h->gradients, &shift_j, &h->phi, &shift_i, &one);
+        gpu_post_computation_(n, n + 1, n + 2, &h->rho, &h->gradients, &shift_j, &h->phi, &shift_i,
+                              &one);
 }
 
 static void run_pairs(void *state)
@@ -63,7 +66,8 @@ static void set_kernel(const struct workload *w, void *plan)
     const int64_t *periodic = w->grid.periodic;
     double *kernel = must_allocate(count, sizeof *kernel);
     for (int64_t k = 0; k < count; k++) {
-        const int64_t turns = k % half * !periodic[0] + k / half % ny * !periodic[1] + k / half / ny * !periodic[2];
+        const int64_t turns =
+            k % half * !periodic[0] + k / half % ny * !periodic[1] + k / half / ny * !periodic[2];
         kernel[k] = turns % 2 != 0 ? -w->green[k] : w->green[k];
     }
     gpu_psolver_set_kernel(plan, kernel);
@@ -83,7 +87,8 @@ double time_bigdft(const struct workload *w, const struct bench_result *result, 
         h.lengths[a] = (int)w->padded[a];
         h.box[a] = periodic[a] ? h.lengths[a] : h.lengths[a] / 2;
     }
-    const int64_t padded_points = w->padded[0] * w->padded[1] * w->padded[2], all = w->orbitals * w->points;
+    const int64_t padded_points = w->padded[0] * w->padded[1] * w->padded[2],
+                  all = w->orbitals * w->points;
     psa_address *arrays[] = {&h.phi, &h.gradients, &h.rho, &h.w1, &h.w2, &h.e, &h.sum};
     const int64_t counts[] = {all, all, padded_points, 2 * padded_points, 2 * padded_points, 1, 1};
     for (int k = 0; k < COUNT_OF(arrays); k++)

@@ -33,21 +33,32 @@ static bool read_lengths(const char *text, int64_t n[3])
     return false;
 }
 
-struct bench_grid parse_grid(const char *text)
+bool read_grid(const char *text, struct bench_grid *grid)
 {
-    for (int g = 0; g < COUNT_OF(named_grids); g++)
-        if (strcasecmp(text, named_grids[g].name) == 0)
-            return named_grids[g];
+    for (int g = 0; g < COUNT_OF(named_grids); g++) {
+        *grid = named_grids[g];
+        if (strcasecmp(text, grid->name) == 0)
+            return true;
+    }
     for (int b = 0; b < COUNT_OF(boundaries); b++) {
-        struct bench_grid grid = boundaries[b];
-        const size_t length = strlen(grid.name);
-        if (strncasecmp(text, grid.name, length) == 0 &&
+        *grid = boundaries[b];
+        const size_t length = strlen(grid->name);
+        if (strncasecmp(text, grid->name, length) == 0 &&
             (text[length] == ':' || text[length] == '-') &&
-            read_lengths(text + length + 1, grid.n)) {
-            grid.name = text;
-            return grid;
+            read_lengths(text + length + 1, grid->n)) {
+            grid->name = text;
+            return true;
         }
     }
-    die(EXIT_USAGE,
-        "the grid '%s' is neither a name from --help nor like free:96 or surface:64x40x64", text);
+    return false;
+}
+
+struct bench_grid parse_grid(const char *text)
+{
+    struct bench_grid grid;
+    if (!read_grid(text, &grid))
+        die(EXIT_USAGE,
+            "the grid '%s' is neither a name from --help nor like free:96 or surface:64x40x64",
+            text);
+    return grid;
 }

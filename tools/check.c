@@ -130,10 +130,7 @@ static void check_cell(struct checker *checker, const struct cell_kind *kind)
 
 int run_check(const struct arguments *arguments, FILE *out)
 {
-    struct checker checker = {.out = out};
-    psa_options *options = parse_options(arguments->variants[0]);
-    must(psa_context_create(arguments->backend, options, &checker.context));
-    must(psa_options_destroy(options));
+    struct checker checker = {.out = out, .context = open_context(arguments, "")};
     char backend[TEXT_SIZE], device[TEXT_SIZE];
     must(psa_context_get_text(checker.context, "backend", backend, sizeof backend));
     must(psa_context_get_text(checker.context, "device_name", device, sizeof device));

@@ -6,33 +6,39 @@
 #include "tool.h"
 
 static const char usage[] =
-    "usage: psolver-accel info    the backends and devices, and why any is unavailable\n"
-    "       psolver-accel check   analytic solutions for every boundary condition\n"
-    "       psolver-accel bench [GRID...]\n"
-    "                             the time for a pair of orbitals, beside the textbook method\n"
+    "usage: psolver-accel info             backends and devices, and why any is unavailable\n"
+    "       psolver-accel check            analytic solutions for every boundary condition\n"
+    "       psolver-accel bench [GRID...]  the time for a pair, beside the textbook method\n"
+    "       psolver-accel tune GRID...     find and keep the best tuning for this device\n"
+    "       psolver-accel report FILE...   merge what bench --json wrote on several machines\n"
     "\n"
-    "  --backend NAME      auto, gpu, cuda, hip, opencl or cpu (default: PSA_BACKEND, else auto)\n"
-    "  --options A=1,B=2   the library's options; bench takes several, and times each laid over\n"
-"                      the first\n"
-    "\n"
+    "  GRID               h2o-32, uo2, graphene-h, aflatoxin, free-64, free-128, periodic-256,\n"
+    "                     or free|wire|surface|periodic:N or :NXxNYxNZ\n"
+    "  --backend NAME     auto, gpu, cuda, hip, opencl or cpu (default: PSA_BACKEND, else auto)\n"
+    "  --options A=1,B=2  the library's options; bench takes several, and times each laid over\n"
+    "                     the first\n"
     "check:\n"
-    "  --report FILE       write versions, devices, checks and a benchmark to FILE\n"
-    "\n"
+    "  --report FILE      write versions, devices, checks and a benchmark to FILE\n"
+    "bench and tune:\n"
+    "  --orbitals N       (default: 32 on a GPU; 4 to 8 on a CPU)\n"
+    "  --repeats N        timed runs, of which the median counts (default: 3)\n"
     "bench:\n"
-    "  GRID                h2o-32, uo2, graphene-h, aflatoxin, free-64, free-128, periodic-256,\n"
-    "                      or free|wire|surface|periodic:N or :NXxNYxNZ\n"
-    "  --orbitals N        (default: 32 on a GPU; 4 to 8 on a CPU)\n"
-    "  --repeats N         timed runs, of which the median counts (default: 3)\n"
-    "  --interface NAME    exchange (psa_exchange; the default) or bigdft (that host's calls)\n"
-    "  --setup             also time the set-up, without the kernel cache and with it\n"
-    "  --no-baseline       leave out the textbook method, and so the check of the results\n"
-    "  --json              a line of JSON for each result\n";
+    "  --interface NAME   exchange (the default), bigdft (that host's calls), or streamed (host\n"
+    "                     arrays, through device memory for a quarter of the orbitals)\n"
+    "  --setup            also time the set-up, without the kernel cache and with it\n"
+    "  --profile          that, and each pass's time, bytes and share of the copy rate\n"
+    "  --plot FILE        draw the speed-ups, and one pair's time by pass, as SVG\n"
+    "  --kinds            time a screened solve, a skew cell and a solvent iteration instead\n"
+    "  --sweep            every length from 32 to 512, flat and long boxes, 1 to 256 orbitals\n"
+    "  --longest N        end the sweep's lengths at N\n"
+    "  --no-baseline      leave out the textbook method, and so the check of the results\n"
+    "  --json             a line of JSON for each result\n";
 
 static int64_t positive(const char *option, const char *text)
 {
     char *end = NULL;
     const int64_t value = strtoll(text, &end, 10);
-    if (end == text || *end != '\0' || value < 1 || value > 100000)
+    if (end == text || end[strspn(end, " \t\r\n")] != '\0' || value < 1 || value > 100000)
         die(EXIT_USAGE, "%s is '%s': it must be a whole number from 1 to 100000", option, text);
     return value;
 }
@@ -40,8 +46,16 @@ static int64_t positive(const char *option, const char *text)
 static void append(const char **list, int *count, const char *item)
 {
     if (*count == MAX_LISTED)
-        die(EXIT_USAGE, "more than %d grids or --options", MAX_LISTED);
+        die(EXIT_USAGE, "more than %d grids, files or --options", MAX_LISTED);
     list[(*count)++] = item;
+}
+
+static enum interface interface_named(const char *name)
+{
+    for (int k = 0; k < COUNT_OF(interface_names); k++)
+        if (strcasecmp(name, interface_names[k]) == 0)
+            return (enum interface)k;
+    die(EXIT_USAGE, "--interface is '%s': it must be exchange, bigdft or streamed", name);
 }
 
 static void take_option(struct arguments *arguments, int option)
@@ -50,16 +64,17 @@ static void take_option(struct arguments *arguments, int option)
     case 'b': arguments->backend = optarg; break;
     case 'o': append(arguments->variants, &arguments->variant_count, optarg); break;
     case 'R': arguments->report = optarg; break;
+    case 'P': arguments->plot = optarg; break;
     case 'n': arguments->orbitals = positive("--orbitals", optarg); break;
     case 'r': arguments->repeats = positive("--repeats", optarg); break;
+    case 'l': arguments->longest = positive("--longest", optarg); break;
+    case 'i': arguments->interface = interface_named(optarg); break;
     case 's': arguments->setup = true; break;
+    case 'p': arguments->setup = arguments->profile = true; break;
+    case 'k': arguments->kinds = true; break;
+    case 'w': arguments->sweep = true; break;
     case 'N': arguments->no_baseline = true; break;
     case 'j': arguments->json = true; break;
-    case 'i':
-        arguments->bigdft = strcasecmp(optarg, "bigdft") == 0;
-        if (!arguments->bigdft && strcasecmp(optarg, "exchange") != 0)
-            die(EXIT_USAGE, "--interface is '%s': it must be exchange or bigdft", optarg);
-        break;
     case 'h': fputs(usage, stdout); exit(EXIT_SUCCESS);
     case 'V': puts("psolver-accel " PSA_RELEASE); exit(EXIT_SUCCESS);
     default: die(EXIT_USAGE, "try --help");
@@ -69,12 +84,23 @@ static void take_option(struct arguments *arguments, int option)
 static const char *parse(int argc, char **argv, struct arguments *arguments)
 {
     static const struct option options[] = {
-        {"backend", required_argument, NULL, 'b'}, {"options", required_argument, NULL, 'o'},
-        {"report", required_argument, NULL, 'R'},  {"orbitals", required_argument, NULL, 'n'},
-        {"repeats", required_argument, NULL, 'r'}, {"interface", required_argument, NULL, 'i'},
-        {"setup", no_argument, NULL, 's'},         {"no-baseline", no_argument, NULL, 'N'},
-        {"json", no_argument, NULL, 'j'},          {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
+        {"backend", required_argument, NULL, 'b'},
+        {"options", required_argument, NULL, 'o'},
+        {"report", required_argument, NULL, 'R'},
+        {"orbitals", required_argument, NULL, 'n'},
+        {"repeats", required_argument, NULL, 'r'},
+        {"interface", required_argument, NULL, 'i'},
+        {"plot", required_argument, NULL, 'P'},
+        {"longest", required_argument, NULL, 'l'},
+        {"profile", no_argument, NULL, 'p'},
+        {"kinds", no_argument, NULL, 'k'},
+        {"sweep", no_argument, NULL, 'w'},
+        {"setup", no_argument, NULL, 's'},
+        {"no-baseline", no_argument, NULL, 'N'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         take_option(arguments, option);
@@ -87,22 +113,48 @@ static const char *parse(int argc, char **argv, struct arguments *arguments)
     return argv[optind];
 }
 
+static void check_combination(const struct arguments *a, bool is_bench)
+{
+    const bool draws = a->profile || a->plot != NULL, is_plain = a->interface == INTERFACE_EXCHANGE;
+    if (!is_bench && (draws || a->sweep || a->kinds || a->setup || a->json || !is_plain))
+        die(EXIT_USAGE, "one of these options goes with bench alone: try --help");
+    if (draws + a->sweep + a->kinds + !is_plain > 1)
+        die(EXIT_USAGE, "--profile or --plot, --sweep, --kinds and --interface go one at a time");
+    if (a->variant_count > 1 &&
+        (!is_bench || a->interface == INTERFACE_BIGDFT || a->sweep || a->kinds))
+        die(EXIT_USAGE, "this takes one --options: join them with commas");
+    if (a->sweep && a->grid_count > 0)
+        die(EXIT_USAGE, "--sweep has its own grids");
+}
+
 int main(int argc, char **argv)
 {
-    struct arguments arguments = {.repeats = 3};
+    static const struct {
+        const char *name;
+        int (*run)(const struct arguments *, FILE *);
+        bool takes_more;
+    } commands[] = {{"info", run_info, false},
+                    {"check", run_check, false},
+                    {"bench", run_bench, true},
+                    {"tune", run_tune, true},
+                    {"report", run_report, true}};
+    struct arguments arguments = {.repeats = 3, .longest = 512};
     const char *command = parse(argc, argv, &arguments);
-    const bool is_check = strcmp(command, "check") == 0;
-    if (arguments.report != NULL && !is_check)
-        die(EXIT_USAGE, "--report goes with check");
-    if (arguments.report != NULL)
-        return run_report(&arguments);
-    if (arguments.bigdft && arguments.variant_count > 1)
- die(EXIT_USAGE, "--interface bigdft takes one --options");
- if (strcmp(command, "bench") == 0)
-        return run_bench(&arguments, stdout);
-    if (!is_check && strcmp(command, "info") != 0)
-        die(EXIT_USAGE, "there is no command '%s': it must be info, check or bench", command);
-    if (arguments.grid_count > 0 || arguments.variant_count > 1)
-        die(EXIT_USAGE, "%s takes no grid, and one --options", command);
-    return is_check ? run_check(&arguments, stdout) : run_info(&arguments, stdout);
+    for (int c = 0; c < COUNT_OF(commands); c++) {
+        if (strcasecmp(command, commands[c].name) != 0)
+            continue;
+        check_combination(&arguments, commands[c].run == run_bench);
+        if (arguments.report != NULL && commands[c].run != run_check)
+            die(EXIT_USAGE, "--report goes with check");
+        if (arguments.report != NULL)
+            return run_bug_report(&arguments);
+        if (arguments.grid_count > 0 && !commands[c].takes_more)
+            die(EXIT_USAGE, "%s takes no grid", command);
+        const int status = commands[c].run(&arguments, stdout);
+        if (fflush(stdout) != 0 || ferror(stdout))
+            die(EXIT_FAILURE, "cannot write the output");
+        return status;
+    }
+    die(EXIT_USAGE, "there is no command '%s': it must be info, check, bench, tune or report",
+        command);
 }

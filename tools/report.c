@@ -1,61 +1,125 @@
-/* psolver-accel check --report: one file for a bug report. */
+/* psolver-accel report: the results of several machines in one table. Its last column is the
+ * performance portability of Pennycook, Sewall and Lee: the harmonic mean over the machines of an
+ * efficiency, here the time that a pair's bytes take at the copy rate over the time that it took.
+ * It is 0 for a grid that some machine has no result for. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "records.h"
 #include "tool.h"
 
-static void write_system(FILE *out)
+enum { NAME_SIZE = 3 * FIELD_SIZE };
+
+struct names {
+    char name[MAX_LISTED][NAME_SIZE];
+    int count;
+};
+
+struct table {
+    struct names machines, grids;
+    struct {
+        double pair_us, speedup, efficiency;
+    } best[MAX_LISTED][MAX_LISTED];
+};
+
+static char *read_file(const char *path)
 {
-    static const char *const variables[] = {
-        "PSA_BACKEND",         "PSA_OPTIONS",          "OMP_NUM_THREADS",  "CUDA_VISIBLE_DEVICES",
-        "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "HSA_XNACK"};
-    struct utsname system;
-    fprintf(out, "== system\n");
-    if (uname(&system) == 0)
-        fprintf(out, "%s %s %s\n", system.sysname, system.release, system.machine);
-    fprintf(out, "compiler %s\n", __VERSION__);
-    for (int v = 0; v < COUNT_OF(variables); v++)
-        if (getenv(variables[v]) != NULL)
-            fprintf(out, "%s=%s\n", variables[v], getenv(variables[v]));
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    char *text = NULL;
+    size_t room = 0;
+    if (file == NULL || (getdelim(&text, &room, '\0', file) < 0 && ferror(file)))
+        die(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+    if (!feof(file))
+        die(EXIT_USAGE, "%s is not ASCII or UTF-8 text", path);
+    if (ftell(file) == 0)
+        die(EXIT_USAGE, "%s is empty", path);
+    fclose(file);
+    return text;
 }
 
-/* In a process of its own, so that a driver that crashes still leaves a report. */
-static bool write_part(const char *title, int (*run)(const struct arguments *, FILE *),
-                       const struct arguments *arguments, FILE *out)
+static int index_of(struct names *names, const char *name)
 {
-    printf("%s... ", title);
-    fprintf(out, "\n== %s\n", title);
-    fflush(NULL);
-    const pid_t child = fork();
-    if (child == 0) {
-        dup2(fileno(out), STDERR_FILENO);
-        exit(run(arguments, out));
+    for (int k = 0; k < names->count; k++)
+        if (strcmp(names->name[k], name) == 0)
+            return k;
+    if (names->count == MAX_LISTED)
+        die(EXIT_USAGE, "more than %d grids or machines", MAX_LISTED);
+    snprintf(names->name[names->count], NAME_SIZE, "%s", name);
+    return names->count++;
+}
+
+static void add_record(struct table *table, const struct record *r)
+{
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, r->threads > 1 ? "%s, %s, %.3g threads" : "%s, %s", r->device,
+             r->backend, r->threads);
+    const int machine = index_of(&table->machines, name);
+    snprintf(name, sizeof name,
+             r->interface[0] != '\0' && strcmp(r->interface, "exchange") != 0 ? "%s (%s)" : "%s",
+             r->grid, r->interface);
+    const int grid = index_of(&table->grids, name);
+    if (table->best[grid][machine].pair_us == 0 ||
+        r->pair_us < table->best[grid][machine].pair_us) {
+        table->best[grid][machine].pair_us = r->pair_us;
+        table->best[grid][machine].speedup = r->speedup;
+        table->best[grid][machine].efficiency = r->efficiency;
     }
-    int status = 0;
-    const bool passed = child > 0 && waitpid(child, &status, 0) == child && status == 0;
-    if (WIFSIGNALED(status))
-        fprintf(out, "ended by signal %d\n", WTERMSIG(status));
-    puts(passed ? "ok" : "FAILED");
-    return passed;
 }
 
-int run_report(const struct arguments *arguments)
+static void add_file(struct table *table, const char *path)
 {
-    FILE *out = fopen(arguments->report, "w");
-    if (out == NULL)
-        die(EXIT_FAILURE, "cannot write %s: %s", arguments->report, strerror(errno));
-    setvbuf(out, NULL, _IOLBF, BUFSIZ);
-    write_system(out);
-    bool passed = write_part("info", run_info, arguments, out);
-    passed &= write_part("check", run_check, arguments, out);
-    passed &= write_part("bench", run_bench, arguments, out);
-    const bool is_whole = ferror(out) == 0;
-    if (fclose(out) != 0 || !is_whole)
-        die(EXIT_FAILURE, "cannot write %s: %s", arguments->report, strerror(errno));
-    printf("wrote %s\n", arguments->report);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    char *text = read_file(path);
+    const char *at = text, *problem = "it holds no record";
+    struct record record;
+    int found = 0, count = 0, line = 1;
+    for (; (found = read_record(&at, &record, &problem)) > 0; count++)
+        add_record(table, &record);
+    for (const char *c = text; c < at; c++)
+        line += *c == '\n';
+    if (found < 0 || count == 0)
+        die(EXIT_USAGE, "%s, line %d: %s", path, line, problem);
+    free(text);
+}
+
+static void print_table(const struct table *table, FILE *out)
+{
+    const int machines = table->machines.count;
+    fputs("Microseconds for a pair (speed-up over the textbook method, share of the copy "
+          "rate).\n\n| grid |",
+          out);
+    for (int m = 0; m < machines; m++)
+        fprintf(out, " %s |", table->machines.name[m]);
+    fputs(" portability |\n|---|---|", out);
+    for (int m = 0; m < machines; m++)
+        fputs("---|", out);
+    for (int g = 0; g < table->grids.count; g++) {
+        double inverses = 0;
+        fprintf(out, "\n| %s |", table->grids.name[g]);
+        for (int m = 0; m < machines; m++) {
+            const double pair = table->best[g][m].pair_us,
+                         efficiency = table->best[g][m].efficiency;
+            inverses += pair > 0 ? 1 / efficiency : INFINITY;
+            fprintf(out, pair > 0 ? " %.1f (" : " - |", pair);
+            if (pair > 0 && !isnan(table->best[g][m].speedup))
+                fprintf(out, "%.1fx, ", table->best[g][m].speedup);
+            if (pair > 0)
+                fprintf(out, "%.0f%%) |", 100 * efficiency);
+        }
+        fprintf(out, " %.0f%% |", 100 * machines / inverses);
+    }
+    fputc('\n', out);
+}
+
+int run_report(const struct arguments *arguments, FILE *out)
+{
+    if (arguments->grid_count == 0)
+        die(EXIT_USAGE, "report needs the files that bench --json wrote");
+    struct table *table = must_allocate(1, sizeof *table);
+    for (int f = 0; f < arguments->grid_count; f++)
+        add_file(table, arguments->grids[f]);
+    print_table(table, out);
+    free(table);
+    return EXIT_SUCCESS;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+const char *const interface_names[3] = {"exchange", "bigdft", "streamed"};
+
 void die(int code, const char *format, ...)
 {
     va_list arguments;
@@ -52,6 +54,23 @@ int64_t context_int(psa_context *context, const char *name)
 {
     int64_t value = 0;
     must(psa_context_get_int(context, name, &value));
+    return value;
+}
+
+psa_context *open_context(const struct arguments *arguments, const char *more)
+{
+    psa_context *context = NULL;
+    psa_options *options = parse_options(arguments->variants[0]);
+    must(psa_options_parse(options, more));
+    must(psa_context_create(arguments->backend, options, &context));
+    must(psa_options_destroy(options));
+    return context;
+}
+
+int64_t plan_int(psa_plan *plan, const char *name)
+{
+    int64_t value = 0;
+    must(psa_plan_get_int(plan, name, &value));
     return value;
 }
 

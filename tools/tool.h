@@ -12,12 +12,16 @@
 
 enum { EXIT_USAGE = 2, MAX_LISTED = 256, TEXT_SIZE = 512 };
 
+enum interface { INTERFACE_EXCHANGE, INTERFACE_BIGDFT, INTERFACE_STREAMED };
+extern const char *const interface_names[3];
+
 struct arguments {
-    const char *backend, *report;
+    const char *backend, *report, *plot;
     const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
     int grid_count, variant_count;
-    int64_t orbitals, repeats;
-    bool json, no_baseline, setup, bigdft;
+    int64_t orbitals, repeats, longest;
+    enum interface interface;
+    bool json, no_baseline, setup, profile, sweep, kinds;
 };
 
 /* Prints and exits with `code`. */
@@ -29,13 +33,20 @@ void must(int status);
 void *must_allocate(int64_t count, size_t size);
 psa_address device_doubles(psa_context *context, int64_t count, const char *label);
 psa_options *parse_options(const char *settings);
+
+/* With the first --options, and `more` laid over them. */
+psa_context *open_context(const struct arguments *arguments, const char *more);
+
 int64_t context_int(psa_context *context, const char *name);
+int64_t plan_int(psa_plan *plan, const char *name);
 double seconds(void);
 
 /* Each returns the exit status. */
 int run_info(const struct arguments *arguments, FILE *out);
 int run_check(const struct arguments *arguments, FILE *out);
 int run_bench(const struct arguments *arguments, FILE *out);
-int run_report(const struct arguments *arguments);
+int run_tune(const struct arguments *arguments, FILE *out);
+int run_report(const struct arguments *arguments, FILE *out);
+int run_bug_report(const struct arguments *arguments);
 
 #endif

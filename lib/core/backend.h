@@ -30,6 +30,9 @@ struct grid_job {
     struct grid_args args;
 };
 
+/* A plan for a part runs the passes in three goes, on the units at the start of its work space. */
+enum passes { ALL_PASSES, ROWS_FORWARD, COLUMN_PASSES, ROWS_INVERSE };
+
 struct solve_job {
     const psa_green *green;
     psa_address rho, potential;
@@ -38,6 +41,7 @@ struct solve_job {
     /* If `differentiate`, M is multiplied by -i (slope . m), where m is the signed frequency. */
     bool differentiate;
     double slope[3];
+    enum passes passes;
 };
 
 enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
@@ -83,6 +87,20 @@ struct backend {
     int (*fill)(psa_context *context, psa_address to, int value, int64_t bytes);
     int (*copy)(psa_context *context, enum direction direction, psa_address to, psa_address from,
                 int64_t bytes);
+
+    /* A copy beside the queue, and not ordered with it. Its mark tells when it is done. */
+    int (*copy_aside)(psa_context *context, enum direction direction, psa_address to,
+                      psa_address from, int64_t bytes, void **mark);
+
+    /* A mark is a point in the queue. Any thread may test one, with or without a wait; NULL stands
+     * for the whole queue. */
+    int (*mark)(psa_context *context, void **mark);
+    int (*mark_test)(psa_context *context, void *mark, bool waits, bool *is_reached);
+    int (*mark_gap)(psa_context *context, void *earlier, void *later, double *seconds);
+    void (*mark_free)(psa_context *context, void *mark);
+
+    /* Opens a range for the vendor's profiler; NULL closes the last. */
+    void (*range)(psa_context *context, const char *name);
 
     int (*pointwise)(psa_context *context, const struct pointwise_job *job);
     int (*grid_op)(psa_context *context, const struct grid_job *job);

@@ -1,5 +1,7 @@
 #include "core/context.h"
 
+#include <fenv.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/backends.h"
@@ -10,7 +12,11 @@ static int find(const char *name, const psa_options *options, struct settings *s
 {
     PSA_TRY(psai_settings_from_environment(settings));
     PSA_TRY(psai_settings_apply(settings, options));
-    return psai_find_backend(name, settings, backend, devices);
+    fenv_t traps; /* the vendors' libraries do not expect any */
+    feholdexcept(&traps);
+    const int status = psai_find_backend(name, settings, backend, devices);
+    fesetenv(&traps);
+    return status;
 }
 
 int psa_device_count(const char *backend, const psa_options *options, int64_t *count)
@@ -24,6 +30,10 @@ int psa_device_count(const char *backend, const psa_options *options, int64_t *c
 
 static void context_free(psa_context *context)
 {
+    psai_join_callbacks(context);
+    psai_trace_close(context);
+    while (context->events != NULL)
+        psai_event_free(context->events);
     while (context->plans != NULL)
         psai_plan_free(context->plans);
     psai_memory_clear(context);
@@ -38,7 +48,15 @@ static int context_open(psa_context *context, const char *backend, const psa_opt
     int64_t devices = 0;
     PSA_TRY(find(backend, options, &context->settings, &context->backend, &devices));
     PSA_TRY(psai_choose_device(&context->settings, devices, &context->facts.index));
-    PSA_TRY(context->backend->open(context));
+    if (psai_trace_path() != NULL)
+        context->settings.values[OPTION_profile] =
+            (struct option_value){.is_set = true, .integer = 1};
+    fenv_t traps;
+    feholdexcept(&traps);
+    const int status = context->backend->open(context);
+    fesetenv(&traps);
+    PSA_TRY(status);
+    PSA_TRY(psai_trace_open(context));
     return psai_allocate(context, (int64_t)CONTEXT_SCALARS * REAL_BYTES, "psa:scalars",
                          &context->scalars);
 }
@@ -55,8 +73,24 @@ int psa_context_create(const char *backend, const psa_options *options, psa_cont
         context_free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_CONTEXT);
+    psai_handle_add(&made->handle, HANDLE_CONTEXT, made->loss);
     *context = made;
+    return PSA_OK;
+}
+
+int psai_after_wait(psa_context *context, int status)
+{
+    if (status != PSA_OK && context->loss[0] == '\0')
+        snprintf(context->loss, sizeof context->loss, "%.255s", psai_message());
+    if (context->loss[0] != '\0')
+        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", context->loss);
+    return PSA_OK;
+}
+
+int psai_synchronize(psa_context *context)
+{
+    PSA_TRY(psai_after_wait(context, context->backend->synchronize(context)));
+    psai_trace_collect(context);
     return PSA_OK;
 }
 
@@ -64,16 +98,18 @@ int psa_context_destroy(psa_context *context)
 {
     if (context == NULL)
         return PSA_OK;
-    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
-    const int status = context->backend->synchronize(context);
+    PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
+    const int status = psai_synchronize(context);
     context_free(context);
     return status;
 }
 
 int psa_context_synchronize(psa_context *context)
 {
-    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
-    return context->backend->synchronize(context);
+    PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
+    const int status = psai_synchronize(context);
+    psai_join_callbacks(context);
+    return status;
 }
 
 int psa_context_get_int(psa_context *context, const char *name, int64_t *value)

@@ -1,10 +1,13 @@
 #ifndef PSA_CORE_CONTEXT_H
 #define PSA_CORE_CONTEXT_H
 
+#include <pthread.h>
+
 #include "core/backend.h"
 #include "core/memory.h"
 #include "core/numbers.h"
 #include "core/status.h"
+#include "core/trace.h"
 
 /* What a backend says of its device when it opens it. */
 struct device_facts {
@@ -23,9 +26,28 @@ struct psa_context {
     struct settings settings;
     struct device_facts facts;
     struct memory_registry memory;
+    struct trace trace;
+    char loss[256]; /* how the device was lost; empty while it works */
+    psa_event *events;
+    pthread_t last_callback;
+    bool has_callback;
     psa_plan *plans;
     psa_address scalars; /* CONTEXT_SCALARS doubles, for sums on their way to the host */
 };
+
+/* Waits for the queue. If queued work failed, nothing on the device can be trusted any more, and
+ * this and every later call say so. */
+int psai_synchronize(psa_context *context);
+
+/* Takes the device for lost unless `status`, which came from waiting for it, is PSA_OK. */
+int psai_after_wait(psa_context *context, int status);
+
+/* Each frees *mark and sets it to NULL, which it may be already. The first waits for it. */
+int psai_mark_finish(psa_context *context, void **mark);
+void psai_mark_drop(psa_context *context, void **mark);
+
+void psai_join_callbacks(psa_context *context);
+void psai_event_free(psa_event *event);
 
 struct named_int {
     const char *name;

@@ -11,7 +11,7 @@ static struct handle *buckets[BUCKETS];
 
 static const char *const kind_names[] = {
     [HANDLE_OPTIONS] = "options", [HANDLE_CONTEXT] = "context", [HANDLE_PLAN] = "plan",
-    [HANDLE_GREEN] = "green",     [HANDLE_PAIRS] = "pairs",
+    [HANDLE_GREEN] = "green",     [HANDLE_PAIRS] = "pairs",     [HANDLE_EVENT] = "event",
 };
 
 /* The link that points to the object, or the null one at the end of its chain. */
@@ -23,9 +23,9 @@ static struct handle **find(const void *object)
     return link;
 }
 
-void psai_handle_add(struct handle *handle, enum handle_kind kind)
+void psai_handle_add(struct handle *handle, enum handle_kind kind, const char *loss)
 {
-    *handle = (struct handle){.kind = kind};
+    *handle = (struct handle){.kind = kind, .loss = loss};
     pthread_mutex_lock(&lock);
     *find(handle) = handle;
     pthread_mutex_unlock(&lock);
@@ -40,7 +40,7 @@ void psai_handle_remove(struct handle *handle)
     pthread_mutex_unlock(&lock);
 }
 
-int psai_handle_check(const void *object, enum handle_kind kind)
+int psai_handle_exists(const void *object, enum handle_kind kind)
 {
     const char *name = kind_names[kind];
     PSA_REQUIRE(object != NULL, "%s is NULL", name);
@@ -52,5 +52,14 @@ int psai_handle_check(const void *object, enum handle_kind kind)
 
     PSA_REQUIRE(found != NULL, "%s is %p, which was destroyed or never created", name, object);
     PSA_REQUIRE(actual == kind, "%s is %p, which is a %s handle", name, object, kind_names[actual]);
+    return PSA_OK;
+}
+
+int psai_handle_check(const void *object, enum handle_kind kind)
+{
+    PSA_TRY(psai_handle_exists(object, kind));
+    const char *loss = ((const struct handle *)object)->loss;
+    if (loss != NULL && loss[0] != '\0')
+        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", loss);
     return PSA_OK;
 }

@@ -70,6 +70,7 @@ static void count_bytes(struct memory_registry *registry, int label, int64_t cha
         usages[u]->live += change;
         usages[u]->peak = max64(usages[u]->peak, usages[u]->live);
     }
+    registry->recent_peak = max64(registry->recent_peak, registry->total.live);
 }
 
 static void record(struct memory_registry *registry, struct allocation entry, const char *label)
@@ -134,6 +135,13 @@ int psai_allocate(psa_context *context, int64_t bytes, const char *label, psa_ad
                     address);
 }
 
+int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
+                         psa_address *address)
+{
+    return allocate(context, (struct allocation){.bytes = bytes, .kind = MEMORY_PINNED}, label,
+                    address);
+}
+
 void psai_free(psa_context *context, psa_address *address)
 {
     struct allocation *entry = *address != 0 ? containing(&context->memory, *address) : NULL;
@@ -159,6 +167,16 @@ static int check_size(int64_t bytes)
     return PSA_OK;
 }
 
+static int check_room(const psa_context *context, const struct allocation *entry, const char *name,
+                      psa_address address, int64_t bytes)
+{
+    const int64_t left = entry->bytes - (address - entry->address);
+    PSA_REQUIRE(bytes <= left,
+                "%s needs %" PRId64 " bytes, but its allocation '%s' ends after %" PRId64, name,
+                bytes, context->memory.labels[entry->label].label, left);
+    return PSA_OK;
+}
+
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes)
 {
     PSA_TRY(check_size(bytes));
@@ -175,11 +193,7 @@ int psai_check_bytes(psa_context *context, const char *name, psa_address address
     PSA_REQUIRE(entry->kind == MEMORY_DEVICE || context->facts.pinned_addresses,
                 "%s is 0x%" PRIx64 ", pinned memory that this device cannot address", name,
                 (uint64_t)address);
-    const int64_t left = entry->bytes - (address - entry->address);
-    PSA_REQUIRE(bytes <= left,
-                "%s needs %" PRId64 " bytes, but its allocation '%s' ends after %" PRId64, name,
-                bytes, context->memory.labels[entry->label].label, left);
-    return PSA_OK;
+    return check_room(context, entry, name, address, bytes);
 }
 
 int psai_check_doubles(psa_context *context, const char *name, psa_address address, int64_t count)
@@ -189,6 +203,21 @@ int psai_check_doubles(psa_context *context, const char *name, psa_address addre
     PSA_REQUIRE(address % REAL_BYTES == 0, "%s is 0x%" PRIx64 ", not a multiple of 8", name,
                 (uint64_t)address);
     return psai_check_bytes(context, name, address, count * REAL_BYTES);
+}
+
+int psai_check_host(psa_context *context, const char *name, psa_address address, int64_t bytes)
+{
+    PSA_TRY(check_size(bytes));
+    if (bytes == 0)
+        return PSA_OK;
+    PSA_REQUIRE(address != 0, "%s is NULL", name);
+    const struct allocation *entry = containing(&context->memory, address);
+    if (entry == NULL)
+        return PSA_OK;
+    PSA_REQUIRE(entry->kind == MEMORY_PINNED || context->facts.host_addresses,
+                "%s is 0x%" PRIx64 ", a device address where a host array belongs", name,
+                (uint64_t)address);
+    return check_room(context, entry, name, address, bytes);
 }
 
 int psai_check_same_or_apart(const char *a_name, psa_address a, const char *b_name, psa_address b,
@@ -222,7 +251,7 @@ static int allocate_for_host(psa_context *context, enum memory_kind kind, int64_
 
 static int free_for_host(psa_context *context, enum memory_kind kind, psa_address address)
 {
-    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
     if (address == 0)
         return PSA_OK;
     struct allocation *entry = containing(&context->memory, address);

@@ -18,11 +18,15 @@ struct memory_registry {
         char label[LABEL_SIZE];
         int64_t live, peak;
     } * labels, total;
+    int64_t recent_peak; /* since the innermost span began */
     int allocation_count, allocation_room, label_count, label_room;
 };
 
 /* Device memory for the library's own use. */
 int psai_allocate(psa_context *context, int64_t bytes, const char *label, psa_address *address);
+
+int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
+                         psa_address *address);
 
 /* Waits for the queue, frees, and sets *address to 0, which it may be already. */
 void psai_free(psa_context *context, psa_address *address);
@@ -33,9 +37,14 @@ void psai_memory_clear(psa_context *context);
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes);
 int psai_check_doubles(psa_context *context, const char *name, psa_address address, int64_t count);
 
+/* That it is host memory, as far as can be told. */
+int psai_check_host(psa_context *context, const char *name, psa_address address, int64_t bytes);
+
 static inline bool ranges_overlap(psa_address a, int64_t a_bytes, psa_address b, int64_t b_bytes)
 {
-    return a_bytes > 0 && b_bytes > 0 && (a <= b ? b - a < a_bytes : a - b < b_bytes);
+    return a_bytes > 0 && b_bytes > 0 &&
+           ((uint64_t)b - (uint64_t)a < (uint64_t)a_bytes ||
+            (uint64_t)a - (uint64_t)b < (uint64_t)b_bytes);
 }
 
 /* That two arrays of `count` doubles are the same array or apart. */

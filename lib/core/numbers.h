@@ -2,6 +2,8 @@
 #ifndef PSA_CORE_NUMBERS_H
 #define PSA_CORE_NUMBERS_H
 
+#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PSA_PI 3.14159265358979323846
@@ -36,6 +38,12 @@ static inline int64_t round_up(int64_t a, int64_t multiple)
 static inline int64_t product3(const int64_t n[3])
 {
     return n[0] * n[1] * n[2];
+}
+
+/* False for a NaN, which unlike with < does not set off the host's floating-point traps. */
+static inline bool is_within(double value, double least, double most)
+{
+    return isgreaterequal(value, least) && islessequal(value, most);
 }
 
 /* n itself if it is 1 or a prime. */

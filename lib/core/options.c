@@ -1,11 +1,13 @@
 #include "core/options.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/numbers.h"
 #include "core/status.h"
 
 #define BLANKS " \t\r\n"
@@ -42,6 +44,11 @@ const char *psai_option_text(const struct settings *settings, int id)
     return settings->values[id].is_set ? settings->values[id].text : "";
 }
 
+const char *psai_option_name(int id)
+{
+    return rows[id].name;
+}
+
 int64_t psai_option_or(const struct settings *settings, int id, int64_t fallback)
 {
     const int64_t value = psai_option_int(settings, id);
@@ -76,7 +83,7 @@ static int set_real(struct settings *settings, int id, double value)
 {
     const struct option_row *row = &rows[id];
     PSA_REQUIRE(row->type == TYPE_REAL, "option %s does not take a real number", row->name);
-    PSA_REQUIRE(value >= row->real[1] && value <= row->real[2],
+    PSA_REQUIRE(is_within(value, row->real[1], row->real[2]),
                 "option %s is %g: it must be from %g to %g", row->name, value, row->real[1],
                 row->real[2]);
     settings->values[id] = (struct option_value){.is_set = true, .real = value};
@@ -121,8 +128,11 @@ static int parse_real(struct settings *settings, int id, char *text)
     if (plain == (locale_t)0)
         return PSA_OUT_OF_HOST_MEMORY("a locale");
     const locale_t hosts = uselocale(plain);
+    fenv_t traps;
+    feholdexcept(&traps); /* 1e999 overflows */
     char *end = NULL;
     const double value = strtod(text, &end);
+    fesetenv(&traps);
     uselocale(hosts);
     freelocale(plain);
 
@@ -174,7 +184,7 @@ static int parse_item(struct settings *settings, char *item)
     return set_text(settings, id, equals + 1);
 }
 
-static int parse(struct settings *settings, const char *text)
+int psai_settings_parse(struct settings *settings, const char *text)
 {
     struct settings parsed = *settings;
     while (*text != '\0') {
@@ -204,7 +214,7 @@ int psai_settings_from_environment(struct settings *settings)
 {
     memset(settings, 0, sizeof *settings);
     const char *text = getenv("PSA_OPTIONS");
-    const int status = text != NULL ? parse(settings, text) : PSA_OK;
+    const int status = text != NULL ? psai_settings_parse(settings, text) : PSA_OK;
     if (status != PSA_OK)
         return PSA_FAIL(status, "PSA_OPTIONS: %s", psai_message());
     for (int id = 0; id < OPTION_COUNT; id++)
@@ -227,7 +237,7 @@ int psa_options_create(psa_options **options)
     *options = calloc(1, sizeof **options);
     if (*options == NULL)
         return PSA_OUT_OF_HOST_MEMORY("options");
-    psai_handle_add(&(*options)->handle, HANDLE_OPTIONS);
+    psai_handle_add(&(*options)->handle, HANDLE_OPTIONS, NULL);
     return PSA_OK;
 }
 
@@ -273,5 +283,5 @@ int psa_options_parse(psa_options *options, const char *settings)
 {
     PSA_TRY(psai_handle_check(options, HANDLE_OPTIONS));
     PSA_REQUIRE_POINTER(settings);
-    return parse(&options->settings, settings);
+    return psai_settings_parse(&options->settings, settings);
 }

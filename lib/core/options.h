@@ -22,7 +22,10 @@ enum option_scope { SCOPE_MACHINE, SCOPE_PROBLEM };
     INT(threads, SCOPE_MACHINE, 0, 0, 4096) \
     INT(cache, SCOPE_MACHINE, 1, 0, 1) \
     TEXT(cache_dir, SCOPE_MACHINE) \
+    INT(cache_limit, SCOPE_MACHINE, 512 << 20, 0, INT64_MAX) \
+    INT(tuned, SCOPE_MACHINE, 1, 0, 1) \
     INT(poison, SCOPE_MACHINE, 0, 0, 1) \
+    INT(profile, SCOPE_MACHINE, 0, 0, 1) \
     CHOICE(opencl_type, SCOPE_MACHINE, "auto|gpu|cpu|accelerator") \
     TEXT(opencl_platform, SCOPE_MACHINE) \
     CHOICE(opencl_memory, SCOPE_MACHINE, "auto|usm|svm|buffers") \
@@ -31,7 +34,8 @@ enum option_scope { SCOPE_MACHINE, SCOPE_PROBLEM };
     INT(padded_z, SCOPE_PROBLEM, 0, 0, 4 * PSA_MAX_LENGTH) \
     CHOICE(route, SCOPE_MACHINE, "auto|fused|vendor|general") \
     INT(workspace_limit, SCOPE_MACHINE, 0, 0, INT64_MAX) \
-    CHOICE(fftw_planner, SCOPE_MACHINE, "measure|estimate") \
+    CHOICE(fftw_planner, SCOPE_MACHINE, "estimate|measure") \
+    CHOICE(vectors, SCOPE_MACHINE, "auto|plain|avx2|avx512") \
     REAL(alpha, SCOPE_PROBLEM, 1, -1e100, 1e100) \
     REAL(beta, SCOPE_PROBLEM, 0, -1e100, 1e100) \
     REAL(omega, SCOPE_PROBLEM, 0, 0, 1e10) \
@@ -58,6 +62,7 @@ enum option_scope { SCOPE_MACHINE, SCOPE_PROBLEM };
     INT(rows, SCOPE_MACHINE, 0, 0, 64) \
     INT(slab_bytes, SCOPE_MACHINE, 0, 0, INT64_C(1) << 40) \
     INT(lanes, SCOPE_MACHINE, 0, 0, 8) \
+    INT(plane_threads, SCOPE_MACHINE, 0, -1, 1024) \
     INT(radix_x, SCOPE_MACHINE, 0, 0, 35) \
     INT(radix_y, SCOPE_MACHINE, 0, 0, 35) \
     INT(radix_z, SCOPE_MACHINE, 0, 0, 35) \
@@ -71,11 +76,15 @@ enum option_id {
     PSA_OPTION_TABLE(PSA_OPTION_ID, PSA_OPTION_ID, PSA_OPTION_ID, PSA_OPTION_ID) OPTION_COUNT
 };
 
+/* From here on, all are integers for which 0 is the default. */
+enum { FIRST_TUNING_OPTION = OPTION_max_threads };
+
 /* The values of the CHOICE options, in the order of their words. */
 enum { OPENCL_TYPE_AUTO, OPENCL_TYPE_GPU, OPENCL_TYPE_CPU, OPENCL_TYPE_ACCELERATOR };
 enum { OPENCL_MEMORY_AUTO, OPENCL_MEMORY_USM, OPENCL_MEMORY_SVM, OPENCL_MEMORY_BUFFERS };
 enum { ROUTE_AUTO, ROUTE_FUSED, ROUTE_VENDOR, ROUTE_GENERAL };
-enum { PLANNER_MEASURE, PLANNER_ESTIMATE };
+enum { PLANNER_ESTIMATE, PLANNER_MEASURE };
+enum { VECTORS_AUTO, VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512 };
 enum { G0_NEUTRAL, G0_DROP, G0_VALUE, G0_EWALD, G0_TRUNCATE };
 enum { RESERVE_NONE, RESERVE_SKEW, RESERVE_SHIFT };
 
@@ -104,6 +113,11 @@ const char *psai_option_text(const struct settings *settings, int id);
 
 /* A tuning field, for which 0 stands for `fallback`. */
 int64_t psai_option_or(const struct settings *settings, int id, int64_t fallback);
+
+const char *psai_option_name(int id);
+
+/* As psa_options_parse. */
+int psai_settings_parse(struct settings *settings, const char *text);
 
 /* Lays the options that the host has set, if any, over `settings`. */
 int psai_settings_apply(struct settings *settings, const psa_options *options);

@@ -47,11 +47,20 @@ static int choose(psa_plan *plan, const int64_t *n, const int64_t *periodic,
                 padded_points);
     plan->points = product3(plan->n);
     plan->workspace_limit = psai_option_or(&plan->settings, OPTION_workspace_limit, INT64_MAX);
-    return plan->context->backend->plan_choose(plan);
+    PSA_REQUIRE(plan->part.planes >= 0 && plan->part.planes <= n[2],
+                "planes is %" PRId64 ": it must be 0 to %" PRId64, plan->part.planes, n[2]);
+    psai_tuning_load(plan);
+    PSA_TRY(plan->context->backend->plan_choose(plan));
+    if (plan->part.count > 0 && plan->unit_columns == 0)
+        return PSA_FAIL(
+            PSA_ERROR_UNSUPPORTED,
+            "a GPU shares a solve only on the fused route, and this grid takes the %s one",
+            plan->route);
+    return PSA_OK;
 }
 
 static int plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
-                    const psa_options *options, psa_plan **out)
+                    struct plan_part part, const psa_options *options, psa_plan **out)
 {
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
     PSA_REQUIRE_POINTER(n);
@@ -60,6 +69,7 @@ static int plan_new(psa_context *context, const int64_t *n, const int64_t *perio
     if (plan == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a plan");
     plan->context = context;
+    plan->part = part;
     plan->next = context->plans;
     context->plans = plan;
 
@@ -78,12 +88,19 @@ static void release_part(psa_plan *plan, int part)
     plan->workspace[part].bytes = 0;
 }
 
+static void release_all(psa_plan *plan)
+{
+    for (int part = 0; part < WORKSPACE_PARTS; part++)
+        release_part(plan, part);
+    psai_free(plan->context, &plan->pool.address);
+    plan->pool.bytes = 0;
+}
+
 void psai_plan_free(psa_plan *plan)
 {
     while (plan->greens != NULL)
         psai_green_free(plan->greens);
-    for (int part = 0; part < WORKSPACE_PARTS; part++)
-        release_part(plan, part);
+    release_all(plan);
     if (plan->state != NULL)
         plan->context->backend->plan_free(plan);
 
@@ -129,11 +146,31 @@ int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *per
     PSA_REQUIRE_POINTER(padded);
     PSA_REQUIRE_POINTER(bytes);
     psa_plan *plan = NULL;
-    PSA_TRY(plan_new(context, n, periodic, options, &plan));
+    PSA_TRY(plan_new(context, n, periodic, (struct plan_part){0}, options, &plan));
     for (int a = 0; a < 3; a++)
         padded[a] = plan->padded[a];
     *bytes = plan->solve_bytes;
     psai_plan_free(plan);
+    return PSA_OK;
+}
+
+static int create(psa_context *context, const int64_t *n, const int64_t *periodic,
+                  struct plan_part part, const psa_options *options, psa_plan **plan)
+{
+    psa_plan *made = NULL;
+    PSA_TRY(plan_new(context, n, periodic, part, options, &made));
+
+    /* The memory first: a grid that does not fit is refused before anything is compiled. */
+    psa_address space = 0;
+    int status = psai_workspace(made, WORKSPACE_TRANSFORM, made->solve_bytes, &space);
+    if (status == PSA_OK)
+        status = PSA_SPAN(context, "plan", context->backend->plan_prepare(made));
+    if (status != PSA_OK) {
+        psai_plan_free(made);
+        return status;
+    }
+    psai_handle_add(&made->handle, HANDLE_PLAN, context->loss);
+    *plan = made;
     return PSA_OK;
 }
 
@@ -142,20 +179,27 @@ int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *perio
 {
     PSA_REQUIRE_POINTER(plan);
     *plan = NULL;
-    psa_plan *made = NULL;
-    PSA_TRY(plan_new(context, n, periodic, options, &made));
+    return create(context, n, periodic, (struct plan_part){0}, options, plan);
+}
 
-    /* The memory first: a grid that does not fit is refused before anything is compiled. */
-    psa_address space = 0;
-    int status = psai_workspace(made, WORKSPACE_TRANSFORM, made->solve_bytes, &space);
-    if (status == PSA_OK)
-        status = context->backend->plan_prepare(made);
-    if (status != PSA_OK) {
-        psai_plan_free(made);
-        return status;
-    }
-    psai_handle_add(&made->handle, HANDLE_PLAN);
-    *plan = made;
+int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *periodic,
+                         int64_t planes, int64_t part, int64_t parts, const psa_options *options,
+                         psa_plan **plan)
+{
+    PSA_REQUIRE_POINTER(plan);
+    *plan = NULL;
+    PSA_REQUIRE(parts >= 1 && parts <= PSA_MAX_LENGTH, "parts is %" PRId64 ": it must be 1 to 2^24",
+                parts);
+    PSA_REQUIRE(part >= 0 && part < parts, "part is %" PRId64 ": it must be 0 to %" PRId64, part,
+                parts - 1);
+    return create(context, n, periodic, (struct plan_part){planes, part, parts}, options, plan);
+}
+
+int psai_check_whole(const psa_plan *plan)
+{
+    PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
+    PSA_REQUIRE(plan->part.count == 0,
+                "plan is for a part of a shared solve, and this call needs a whole one");
     return PSA_OK;
 }
 
@@ -163,7 +207,7 @@ int psa_plan_destroy(psa_plan *plan)
 {
     if (plan == NULL)
         return PSA_OK;
-    PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
+    PSA_TRY(psai_handle_exists(plan, HANDLE_PLAN));
     psai_plan_free(plan);
     return PSA_OK;
 }
@@ -171,8 +215,7 @@ int psa_plan_destroy(psa_plan *plan)
 int psa_plan_release(psa_plan *plan)
 {
     PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
-    for (int part = 0; part < WORKSPACE_PARTS; part++)
-        release_part(plan, part);
+    release_all(plan);
     return PSA_OK;
 }
 
@@ -182,11 +225,20 @@ int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value)
     PSA_REQUIRE_POINTER(name);
     PSA_REQUIRE_POINTER(value);
     const struct named_int known[] = {
+        {"n_x", plan->n[0]},
+        {"n_y", plan->n[1]},
+        {"n_z", plan->n[2]},
+        {"points", plan->points},
+        {"planes", plan->part.planes},
+        {"part", plan->part.index},
+        {"parts", plan->part.count},
         {"padded_x", plan->padded[0]},
         {"padded_y", plan->padded[1]},
         {"padded_z", plan->padded[2]},
         {"workspace_bytes", held_bytes(plan)},
         {"workspace_limit", psai_option_int(&plan->settings, OPTION_workspace_limit)},
+        {"tile_left", max64(1, plan->tile.side[PSA_LEFT])},
+        {"tile_right", max64(1, plan->tile.side[PSA_RIGHT])},
         {"solve_bytes", plan->solve_bytes},
         {"exchange_bytes", plan->exchange_bytes},
     };
@@ -197,7 +249,14 @@ int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size
 {
     PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
     PSA_REQUIRE_POINTER(name);
-    PSA_REQUIRE(psai_is_word(name, "route"), "name is '%.100s': there is no such text property",
+    if (psai_is_word(name, "route"))
+        return psai_return_text(plan->route, text, size);
+    PSA_REQUIRE(psai_is_word(name, "tuning"), "name is '%.100s': there is no such text property",
                 name);
-    return psai_return_text(plan->route, text, size);
+    struct text tuning = {0};
+    psai_tuning_text(plan, &tuning);
+    const int status = tuning.failed ? PSA_OUT_OF_HOST_MEMORY("a text")
+                                     : psai_return_text(tuning.bytes, text, size);
+    psai_text_free(&tuning);
+    return status;
 }

@@ -37,6 +37,14 @@ int psa_error_message(char *text, int64_t size)
     return psai_return_text(message, text, size);
 }
 
+int psa_error_report(int64_t status, const char *text)
+{
+    PSA_REQUIRE(text != NULL, "message is NULL");
+    PSA_REQUIRE(status >= 0 && status <= INT32_MAX, "status is %" PRId64 ": it must be 0 to 2^31",
+                status);
+    return PSA_FAIL((int)status, "%s", text);
+}
+
 int psa_version(char *text, int64_t size)
 {
     return psai_return_text(PSA_RELEASE, text, size);

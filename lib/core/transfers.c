@@ -4,31 +4,30 @@
 int psai_upload(psa_context *context, psa_address to, const void *from, int64_t bytes)
 {
     PSA_TRY(context->backend->copy(context, TO_DEVICE, to, host_address(from), bytes));
-    return context->backend->synchronize(context);
+    return psai_synchronize(context);
 }
 
 int psai_download(psa_context *context, void *to, psa_address from, int64_t bytes)
 {
     PSA_TRY(context->backend->copy(context, TO_HOST, host_address(to), from, bytes));
-    return context->backend->synchronize(context);
+    return psai_synchronize(context);
 }
 
 static int checked_copy(psa_context *context, enum direction direction, psa_address to,
                         psa_address from, int64_t bytes)
 {
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
-    if (direction != TO_HOST)
-        PSA_TRY(psai_check_bytes(context, "to", to, bytes));
-    if (direction != TO_DEVICE)
-        PSA_TRY(psai_check_bytes(context, "from", from, bytes));
-    if (bytes == 0)
-        return PSA_OK;
-    PSA_REQUIRE(to != 0, "to is NULL");
-    PSA_REQUIRE(from != 0, "from is NULL");
-    if (to == from) /* as when an array that the CPU backend uses in place is "uploaded" */
+    PSA_TRY((direction != TO_HOST ? psai_check_bytes : psai_check_host)(context, "to", to, bytes));
+    PSA_TRY((direction != TO_DEVICE ? psai_check_bytes : psai_check_host)(context, "from", from,
+                                                                          bytes));
+    if (bytes == 0 ||
+        to == from) /* as when an array that the CPU backend uses in place is "uploaded" */
         return PSA_OK;
     PSA_REQUIRE(!ranges_overlap(to, bytes, from, bytes), "to and from overlap");
-    return context->backend->copy(context, direction, to, from, bytes);
+    static const char *const names[] = {
+        [TO_DEVICE] = "upload", [TO_HOST] = "download", [WITHIN_DEVICE] = "copy"};
+    return PSA_SPAN(context, names[direction],
+                    context->backend->copy(context, direction, to, from, bytes));
 }
 
 int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes)
@@ -44,13 +43,13 @@ int psa_memory_download_async(psa_context *context, void *to, psa_address from, 
 int psa_memory_upload(psa_context *context, psa_address to, const void *from, int64_t bytes)
 {
     PSA_TRY(psa_memory_upload_async(context, to, from, bytes));
-    return context->backend->synchronize(context);
+    return psai_synchronize(context);
 }
 
 int psa_memory_download(psa_context *context, void *to, psa_address from, int64_t bytes)
 {
     PSA_TRY(psa_memory_download_async(context, to, from, bytes));
-    return context->backend->synchronize(context);
+    return psai_synchronize(context);
 }
 
 int psa_memory_copy(psa_context *context, psa_address to, psa_address from, int64_t bytes)

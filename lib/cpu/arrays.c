@@ -80,7 +80,8 @@ static void fill_run(const struct green_recipe *r, const double *tables, const i
         aliases += 1;
         for (int64_t j = 0; j < r->terms; j++) {
             const double shared = green_term(r, tables, j, g, k, along);
-            const double *factors = tables + r->factor_start[along] + j * stored[along] + k[along];
+            const double *factors = tables + r->factor_start[along] + j * r->factor_length[along] +
+                                    r->origin[along] + k[along];
             const int64_t live = shared != 0 ? count : 0;
             OMP(omp simd)
             for (int64_t i = 0; i < live; i++)
@@ -95,11 +96,12 @@ int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe,
                         psa_address values)
 {
     const int64_t *stored = recipe->layout.stored;
-    const int64_t strides[3] = {1, stored[0], stored[0] * stored[1]};
+    const int64_t *strides = recipe->layout.stride;
     const int along = !recipe->periodic[0]   ? 0
                       : !recipe->periodic[1] ? 1
                       : !recipe->periodic[2] ? 2
                                              : 0;
+    const int64_t step = recipe->terms > 0 ? ROW_CHUNK : 1;
     const int near = along == 0 ? 1 : 0, far = along == 2 ? 1 : 2;
     (void)context;
     OMP(omp parallel for num_threads((int)context->facts.threads))
@@ -107,7 +109,7 @@ int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe,
         int64_t k[3] = {0};
         k[near] = line % stored[near];
         k[far] = line / stored[near];
-        for (; k[along]<stored[along]; k[along] += recipe->terms> 0 ? ROW_CHUNK : 1) {
+        for (; k[along] < stored[along]; k[along] += step) {
             double *out =
                 (double *)host_pointer(values) + k[0] + k[1] * strides[1] + k[2] * strides[2];
             if (recipe->terms > 0)

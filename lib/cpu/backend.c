@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cpu/cpu.h"
@@ -35,16 +37,6 @@ static void read_system_field(const char *path, const char *key, char *value, si
     fclose(file);
 }
 
-static int64_t default_threads(const psa_context *context)
-{
-#ifdef _OPENMP
-    return psai_option_or(&context->settings, OPTION_threads, omp_get_max_threads());
-#else
-    (void)context;
-    return 1;
-#endif
-}
-
 static int open_cpu(psa_context *context)
 {
     struct device_facts *facts = &context->facts;
@@ -53,7 +45,7 @@ static int open_cpu(psa_context *context)
         snprintf(facts->name, sizeof facts->name, "CPU");
     snprintf(facts->runtime, sizeof facts->runtime, "%s", fftw_version);
     facts->family = "cpu";
-    facts->threads = default_threads(context);
+    facts->threads = host_threads(&context->settings);
     facts->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     facts->host_addresses = facts->pinned_addresses = facts->foreign_addresses = true;
     return PSA_OK;
@@ -70,12 +62,20 @@ static int synchronize(psa_context *context)
     return PSA_OK;
 }
 
-static int free_bytes(psa_context *context, int64_t *bytes)
+static int64_t system_bytes(const char *path, const char *key, int64_t otherwise)
 {
     char kibibytes[64];
-    read_system_field("/proc/meminfo", "MemAvailable", kibibytes, sizeof kibibytes);
-    *bytes =
-        kibibytes[0] != '\0' ? 1024 * strtoll(kibibytes, NULL, 10) : context->facts.total_bytes;
+    read_system_field(path, key, kibibytes, sizeof kibibytes);
+    return kibibytes[0] != '\0' ? 1024 * strtoll(kibibytes, NULL, 10) : otherwise;
+}
+
+static int free_bytes(psa_context *context, int64_t *bytes)
+{
+    struct rlimit limit;
+    *bytes = system_bytes("/proc/meminfo", "MemAvailable", context->facts.total_bytes);
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < INT64_MAX)
+        *bytes = min64(*bytes, max64(0, (int64_t)limit.rlim_cur -
+                                            system_bytes("/proc/self/status", "VmSize", 0)));
     return PSA_OK;
 }
 
@@ -137,6 +137,47 @@ static int copy(psa_context *context, enum direction direction, psa_address to, 
     return PSA_OK;
 }
 
+/* A mark is the time, in nanoseconds. */
+static int mark_now(psa_context *context, void **mark)
+{
+    (void)context;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *mark = host_pointer(1 + now.tv_nsec + now.tv_sec * INT64_C(1000000000));
+    return PSA_OK;
+}
+
+static int mark_test(psa_context *context, void *mark, bool waits, bool *is_reached)
+{
+    (void)context, (void)mark, (void)waits;
+    *is_reached = true;
+    return PSA_OK;
+}
+
+static int mark_gap(psa_context *context, void *earlier, void *later, double *seconds)
+{
+    (void)context;
+    *seconds = 1e-9 * (double)(host_address(later) - host_address(earlier));
+    return PSA_OK;
+}
+
+static void mark_free(psa_context *context, void *mark)
+{
+    (void)context, (void)mark;
+}
+
+static int copy_aside(psa_context *context, enum direction direction, psa_address to,
+                      psa_address from, int64_t bytes, void **mark)
+{
+    PSA_TRY(copy(context, direction, to, from, bytes));
+    return mark_now(context, mark);
+}
+
+static void range(psa_context *context, const char *name)
+{
+    (void)context, (void)name;
+}
+
 const struct backend psai_cpu_backend = {
     .name = "cpu",
     .count_devices = count_devices,
@@ -149,6 +190,12 @@ const struct backend psai_cpu_backend = {
     .can_reach = can_reach,
     .fill = fill,
     .copy = copy,
+    .copy_aside = copy_aside,
+    .mark = mark_now,
+    .mark_test = mark_test,
+    .mark_gap = mark_gap,
+    .mark_free = mark_free,
+    .range = range,
     .pointwise = psai_cpu_pointwise,
     .grid_op = psai_cpu_grid_op,
     .green_fill = psai_cpu_green_fill,

@@ -1,102 +1,98 @@
-/* The CPU backend: the five passes of the GPU, on batches of lines that stay in cache.
+/* The CPU backend: the five passes of the GPU, on lines that stay in cache.
  *
- * Between the x passes a solve is held as units of BATCH adjacent kx columns, each laid out as
- * [z][y][column]. The y and z passes finish one unit before they start the next. */
+ * A vector holds one value from each of a few lines, so a transform is plain arithmetic with no
+ * shuffles: the lines are adjacent rows along x, and adjacent kx columns along y and z. Between the
+ * x passes a solve is held as units of those columns, each [z][y][real or imaginary][column].
+ *
+ * passes/ is compiled once for each instruction set, and a plan picks one as it is made. */
 #ifndef PSA_CPU_CPU_H
 #define PSA_CPU_CPU_H
 
 #include <fftw3.h>
 
+#include "core/openmp.h"
 #include "core/plan.h"
 
-#ifdef _OPENMP
-#include <omp.h>
-#define OMP(directive) _Pragma(#directive)
-#else
-#define OMP(directive)
-#endif
-
-enum { BATCH = 8 };
 enum { FORWARD, INVERSE };
+enum { MAX_STAGES = 28 };
 
-typedef struct {
-    double re, im;
-} cplx;
+/* The transform along one axis. Our own leaves the frequencies in a scrambled order, which costs
+ * nothing to follow and a pass to undo. FFTW takes the lengths with a prime factor above 7. */
+struct line {
+    int64_t n, length;
+    int32_t *place, *frequency; /* of each other */
+    int stage_count;
+    struct stage {
+        int64_t radix, span;
+        const double *twiddles; /* [span][radix - 1][2] */
+    } stages[MAX_STAGES];
+    double *twiddle_memory;
+    fftw_plan fftw[2]; /* if not NULL: a batch of interleaved lines, `pitch` apart */
+    int64_t pitch;
+};
+
+/* Where the solves in flight lie in the work space. Sizes are in complex vectors. */
+struct spectra {
+    struct extent extent;
+    int64_t blocks; /* units in a solve */
+    int64_t plane_pitch, scratch_size;
+    int solves, scratches;
+    void *units;
+    void *scratch;    /* for each unit being convolved: [z][ky] */
+    double *partials; /* a sum for each batch of rows */
+    int64_t bytes;
+};
+
+/* Each is run by all the threads of a team. */
+struct cpu_passes {
+    int lanes;
+    void (*rows_forward)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct solve_job *job);
+    void (*rows_inverse)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct solve_job *job);
+    void (*tile_forward)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct tile *tile);
+    void (*tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct tile *tile);
+    void (*columns)(const psa_plan *plan, const struct spectra *spectra,
+                    const struct solve_job *job);
+};
+
+extern const struct cpu_passes psai_cpu_passes_plain, psai_cpu_passes_avx2, psai_cpu_passes_avx512;
+
+/* A thread's buffers, each as long as the longest line. A tile's orbitals and gradients follow. */
+enum { LINE_BUFFER, OTHER_LINE_BUFFER, FFTW_IN, FFTW_OUT, LINE_BUFFERS };
 
 struct cpu_plan {
-    fftw_plan transform[3][2]; /* BATCH lines, `pitch` apart, from one buffer to another */
-    int64_t pitch[3];
+    const struct cpu_passes *passes;
+    struct line line[3];
     int threads;
-    int64_t buffer_size;
-    cplx *buffers; /* BUFFERS for each thread */
+    int64_t line_bytes, row_bytes, thread_bytes;
+    psa_address buffers;
 
     struct tile_shape shape; /* of the exchange that is running */
     double energy;
 };
 
-enum { BUFFERS = 3 };
-
-/* Where the solves in flight lie in the work space. */
-struct spectra {
-    int64_t width;  /* the kx columns that are kept */
-    int64_t blocks; /* units in a solve */
-    int64_t unit, overflow_unit;
-    int solves, overflow_units;
-    cplx *units;
-    cplx *overflow;   /* the rows ky >= ny of the units being worked on */
-    double *partials; /* a sum for each batch of rows */
-    int64_t bytes;
-};
-
-static inline int thread_index(void)
+static inline void *line_buffer(const struct cpu_plan *cpu, int which)
 {
-#ifdef _OPENMP
-    return omp_get_thread_num();
-#else
-    return 0;
-#endif
+    return host_pointer(cpu->buffers + thread_index() * cpu->thread_bytes +
+                        which * cpu->line_bytes);
 }
 
-static inline cplx *thread_buffer(const struct cpu_plan *cpu, int which)
-{
-    return cpu->buffers + (int64_t)(thread_index() * BUFFERS + which) * cpu->buffer_size;
-}
-
-static inline void transform(const struct cpu_plan *cpu, int axis, int sense, cplx *in, cplx *out)
-{
-    fftw_execute_dft(cpu->transform[axis][sense], (fftw_complex *)in, (fftw_complex *)out);
-}
-
-static inline cplx *unit_at(const struct spectra *spectra, int solve, int64_t block)
-{
-    return spectra->units + (solve * spectra->blocks + block) * spectra->unit;
-}
+/* The plan must have its buffers by now: FFTW tries out its plans on them. */
+int psai_cpu_line_prepare(struct line *line, const psa_plan *plan, int axis, bool uses_fftw);
+void psai_cpu_line_free(struct line *line);
 
 int psai_cpu_plan_choose(psa_plan *plan);
 int psai_cpu_plan_prepare(psa_plan *plan);
 void psai_cpu_plan_free(psa_plan *plan);
-int psai_cpu_spectra(psa_plan *plan, bool is_half, int solves, struct spectra *spectra);
-int psai_cpu_exchange_begin(psa_plan *plan, struct tile_shape *shape);
-
-/* Passes 2 to 4. Of the job, only the Green's function and the derivative matter. */
-void psai_cpu_convolve_columns(const psa_plan *plan, const struct spectra *spectra,
-                               const struct solve_job *job);
-
-/* Passes 1 and 5 for `count` complex rows from `first`, which lie as the lines of `lines`. */
-void psai_cpu_rows_forward(const psa_plan *plan, const struct spectra *spectra, int solve,
-                           int64_t first, int count, cplx *lines);
-void psai_cpu_rows_inverse(const psa_plan *plan, const struct spectra *spectra, int solve,
-                           int64_t first, int count, cplx *lines);
-
-/* Zeroes each line of a batch from element `from` on. */
-void psai_cpu_clear_lines(const struct cpu_plan *cpu, int axis, int64_t from, cplx *lines);
-
-double psai_cpu_sum(const double *values, int64_t count);
-
 int psai_cpu_solve(psa_plan *plan, const struct solve_job *job);
+int psai_cpu_exchange_begin(psa_plan *plan, struct tile_shape *shape);
 int psai_cpu_exchange_tile(psa_plan *plan, const psa_green *green, const struct tile *tile);
 int psai_cpu_exchange_end(psa_plan *plan, psa_address sum);
 
+double psai_cpu_sum(const double *values, int64_t count);
 int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job);
 int psai_cpu_grid_op(psa_context *context, const struct grid_job *job);
 int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,

@@ -1,61 +1,168 @@
-/* FFTW's plans, and the layout of the work space. */
-#include <pthread.h>
+/* The choice of passes, the layout of the work space, and the order of the passes. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/tiles.h"
 #include "cpu/cpu.h"
 
-/* From 3.3.9, and only with FFTW's threads library, which the host may or may not have linked. */
-extern int fftw_planner_nthreads(void) __attribute__((weak));     // NOLINT(*-redundant-declaration)
-extern void fftw_plan_with_nthreads(int n) __attribute__((weak)); // NOLINT(*-redundant-declaration)
+/* With this many units for each thread, the last round leaves few of them idle. A solve asks for
+ * more than a tile does, since that also bounds its memory. */
+enum { UNITS_PER_THREAD = 4, TILE_UNITS_PER_THREAD = 2 };
 
-/* FFTW has one planner for the process. */
-static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* With this many units for each thread, the last round leaves few of them idle. */
-enum { UNITS_PER_THREAD = 4 };
-
-static struct spectra lay_out(const psa_plan *plan, bool is_half, int solves, psa_address base)
+static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
+                              psa_address base)
 {
     const struct cpu_plan *cpu = plan->state;
-    const int64_t rows = plan->n[1] * plan->n[2];
-    struct spectra s = {.width = is_half ? plan->padded[0] / 2 + 1 : plan->padded[0],
-                        .unit = rows * BATCH,
-                        .overflow_unit = (plan->padded[1] - plan->n[1]) * plan->n[2] * BATCH,
+    const int64_t lanes = cpu->passes->lanes, each = lanes * COMPLEX_BYTES;
+    struct spectra s = {.extent = plan_extent(plan, passes, is_half),
+                        .plane_pitch =
+                            plan->padded[1] | 1, /* so that a z line uses all cache sets */
                         .solves = solves};
-    s.blocks = ceil_div(s.width, BATCH);
-    s.overflow_units =
-        solves * s.blocks >= (int64_t)UNITS_PER_THREAD * cpu->threads ? cpu->threads : 1;
+    s.blocks = ceil_div(s.extent.width, lanes);
+    s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[2] : 0;
+    const int64_t enough =
+        (int64_t)(is_half ? UNITS_PER_THREAD : TILE_UNITS_PER_THREAD) * cpu->threads;
+    s.scratches = solves * s.blocks >= enough ? cpu->threads : 1;
     s.units = host_pointer(base);
-    s.bytes = solves * s.blocks * s.unit * COMPLEX_BYTES;
-    s.overflow = host_pointer(base + s.bytes);
-    s.bytes += s.overflow_units * s.overflow_unit * COMPLEX_BYTES;
+    s.bytes = solves * s.blocks * s.extent.rows * each;
+    s.scratch = host_pointer(base + s.bytes);
+    s.bytes += s.scratches * s.scratch_size * each;
     s.partials = host_pointer(base + s.bytes);
-    s.bytes += ceil_div(rows, BATCH) * REAL_BYTES;
+    s.bytes += ceil_div(s.extent.rows, lanes) * REAL_BYTES;
     return s;
 }
 
-int psai_cpu_spectra(psa_plan *plan, bool is_half, int solves, struct spectra *spectra)
+static int take_spectra(psa_plan *plan, enum passes passes, bool is_half, int solves,
+                        struct spectra *spectra)
 {
     psa_address base = 0;
-    PSA_TRY(
-        psai_workspace(plan, WORKSPACE_TRANSFORM, lay_out(plan, is_half, solves, 0).bytes, &base));
-    *spectra = lay_out(plan, is_half, solves, base);
+    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
+                           lay_out(plan, passes, is_half, solves, 0).bytes, &base));
+    *spectra = lay_out(plan, passes, is_half, solves, base);
     return PSA_OK;
+}
+
+static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
+{
+    return lay_out(plan, passes, true, 1, 0).bytes;
 }
 
 static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
-    return lay_out(plan, false, tile_solves(shape), 0).bytes;
+    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0).bytes;
 }
 
-/* The largest tile that fits. One thread gains little from a large one, which leaves its cache. */
+static int tile_side(const psa_plan *plan, int side)
+{
+    return (int)psai_option_or(&plan->settings, OPTION_tile_left + side, 4);
+}
+
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
-    shape->side[0] = (int)psai_option_or(&plan->settings, OPTION_tile_left, 2);
-    shape->side[1] = (int)psai_option_or(&plan->settings, OPTION_tile_right, 4);
+    for (int side = 0; side < 2; side++)
+        shape->side[side] = tile_side(plan, side);
     psai_fit_tile(plan, shape, tile_bytes);
+}
+
+static int choose_passes(const psa_plan *plan, const struct cpu_passes **passes)
+{
+    const int64_t wanted = psai_option_int(&plan->settings, OPTION_vectors);
+    const struct cpu_passes *present[] = {
+        [VECTORS_PLAIN] = &psai_cpu_passes_plain, [VECTORS_AVX512] = NULL};
+#if PSA_HAVE_X86_VECTORS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        present[VECTORS_AVX2] = &psai_cpu_passes_avx2;
+    if (__builtin_cpu_supports("avx512f"))
+        present[VECTORS_AVX512] = &psai_cpu_passes_avx512;
+#endif
+    for (int k = VECTORS_PLAIN; k <= VECTORS_AVX512; k++)
+        present[VECTORS_AUTO] = present[k] != NULL ? present[k] : present[VECTORS_AUTO];
+    *passes = present[wanted];
+    if (*passes == NULL)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "option vectors names instructions that this CPU or build lacks");
+    return PSA_OK;
+}
+
+static bool uses_fftw(const psa_plan *plan, int axis)
+{
+    return psai_option_int(&plan->settings, OPTION_route) >= ROUTE_VENDOR ||
+           !is_smooth(plan->padded[axis]);
+}
+
+int psai_cpu_plan_choose(psa_plan *plan)
+{
+    const struct cpu_passes *passes = NULL;
+    PSA_TRY(choose_passes(plan, &passes));
+    const bool is_fused = !uses_fftw(plan, 0) && !uses_fftw(plan, 1) && !uses_fftw(plan, 2);
+    if (!is_fused && psai_option_int(&plan->settings, OPTION_route) == ROUTE_FUSED)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "the fused route takes lengths with the factors 2, 3, 5 and 7");
+    struct cpu_plan *cpu = calloc(1, sizeof *cpu);
+    if (cpu == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a plan");
+    plan->state = cpu;
+    plan->route = is_fused ? "fused" : "fftw";
+    plan->unit_columns = passes->lanes;
+    plan->has_split_units = true;
+    cpu->passes = passes;
+    cpu->threads = (int)plan->context->facts.threads;
+    const int64_t each = (int64_t)passes->lanes * COMPLEX_BYTES;
+    cpu->line_bytes = (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each;
+    cpu->row_bytes = (plan->n[0] + passes->lanes + 1) * each;
+    cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
+                        cpu->row_bytes * 2 * (tile_side(plan, 0) + tile_side(plan, 1));
+
+    plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
+    choose_tile(plan, &plan->tile);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+    return PSA_OK;
+}
+
+/* Nothing here touches the buffers or the work space: a page lies near the thread that first does.
+ */
+int psai_cpu_plan_prepare(psa_plan *plan)
+{
+    struct cpu_plan *cpu = plan->state;
+    PSA_TRY(
+        psai_allocate(plan->context, cpu->thread_bytes * cpu->threads, "psa:plan", &cpu->buffers));
+    for (int a = 0; a < 3; a++)
+        PSA_TRY(psai_cpu_line_prepare(&cpu->line[a], plan, a, uses_fftw(plan, a)));
+    return PSA_OK;
+}
+
+void psai_cpu_plan_free(psa_plan *plan)
+{
+    struct cpu_plan *cpu = plan->state;
+    for (int a = 0; a < 3; a++)
+        psai_cpu_line_free(&cpu->line[a]);
+    psai_free(plan->context, &cpu->buffers);
+    free(cpu);
+}
+
+#define RUN_PASS(name, pass, ...) \
+    do { \
+        psai_span_begin(plan->context, name); \
+        OMP(omp parallel num_threads(cpu->threads)) \
+        cpu->passes->pass(plan, __VA_ARGS__); \
+        psai_span_end(plan->context, PSA_OK); \
+    } while (0)
+
+int psai_cpu_solve(psa_plan *plan, const struct solve_job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    struct spectra spectra;
+    PSA_TRY(take_spectra(plan, job->passes, !job->is_complex, 1, &spectra));
+    if (runs(job->passes, ROWS_FORWARD))
+        RUN_PASS("x forward", rows_forward, &spectra, job);
+    if (runs(job->passes, COLUMN_PASSES))
+        RUN_PASS("columns", columns, &spectra, job);
+    if (runs(job->passes, ROWS_INVERSE))
+        RUN_PASS("x inverse", rows_inverse, &spectra, job);
+    const int64_t rows_per_sum = (int64_t)cpu->passes->lanes * (job->is_complex ? 1 : 2);
+    if (job->sum != 0)
+        *(double *)host_pointer(job->sum) =
+            psai_cpu_sum(spectra.partials, ceil_div(spectra.extent.rows, rows_per_sum));
+    return PSA_OK;
 }
 
 int psai_cpu_exchange_begin(psa_plan *plan, struct tile_shape *shape)
@@ -68,75 +175,24 @@ int psai_cpu_exchange_begin(psa_plan *plan, struct tile_shape *shape)
     return PSA_OK;
 }
 
-int psai_cpu_plan_choose(psa_plan *plan)
+int psai_cpu_exchange_tile(psa_plan *plan, const psa_green *green, const struct tile *tile)
 {
-    struct cpu_plan *cpu = calloc(1, sizeof *cpu);
-    if (cpu == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("a plan");
-    plan->state = cpu;
-    plan->route = "fftw";
-    cpu->threads = (int)plan->context->facts.threads;
-    for (int a = 0; a < 3; a++) {
-        /* Whole cache lines, and an odd number of them, so that the lines use different sets. */
-        cpu->pitch[a] = 4 * (ceil_div(plan->padded[a], 4) | 1);
-        cpu->buffer_size = max64(cpu->buffer_size, BATCH * cpu->pitch[a]);
-    }
-    plan->solve_bytes = lay_out(plan, true, 1, 0).bytes;
-    struct tile_shape shape = {.is_complex = false};
-    choose_tile(plan, &shape);
-    plan->exchange_bytes = psai_exchange_bytes(plan, &shape, tile_bytes);
+    struct cpu_plan *cpu = plan->state;
+    struct spectra spectra;
+    PSA_TRY(take_spectra(plan, ALL_PASSES, false,
+                         solves_for_pairs(tile->pair_count, cpu->shape.is_complex), &spectra));
+    const struct solve_job job = {.green = green};
+    RUN_PASS("x forward", tile_forward, &spectra, tile);
+    RUN_PASS("columns", columns, &spectra, &job);
+    RUN_PASS("x inverse", tile_inverse, &spectra, tile);
+    cpu->energy +=
+        psai_cpu_sum(spectra.partials, ceil_div(spectra.extent.rows, cpu->passes->lanes));
     return PSA_OK;
 }
 
-/* One loop dimension and unit strides: MKL, standing in for FFTW, serves nothing wider. */
-static void make_transforms(const psa_plan *plan, struct cpu_plan *cpu)
+int psai_cpu_exchange_end(psa_plan *plan, psa_address sum)
 {
-    const bool measure = psai_option_int(&plan->settings, OPTION_fftw_planner) == PLANNER_MEASURE;
-    const int hosts_threads = fftw_planner_nthreads != NULL ? fftw_planner_nthreads() : 1;
-    if (hosts_threads > 1)
-        fftw_plan_with_nthreads(1);
-    for (int a = 0; a < 3; a++) {
-        const int length = (int)plan->padded[a], pitch = (int)cpu->pitch[a];
-        for (int sense = FORWARD; sense <= INVERSE; sense++)
-            cpu->transform[a][sense] =
-                fftw_plan_many_dft(1, &length, BATCH, (fftw_complex *)cpu->buffers, NULL, 1, pitch,
-                                   (fftw_complex *)(cpu->buffers + cpu->buffer_size), NULL, 1,
-                                   pitch, sense == FORWARD ? FFTW_FORWARD : FFTW_BACKWARD,
-                                   FFTW_PRESERVE_INPUT | (measure ? FFTW_MEASURE : FFTW_ESTIMATE));
-    }
-    if (hosts_threads > 1)
-        fftw_plan_with_nthreads(hosts_threads);
-}
-
-int psai_cpu_plan_prepare(psa_plan *plan)
-{
-    struct cpu_plan *cpu = plan->state;
-    const int64_t bytes = cpu->buffer_size * BUFFERS * cpu->threads * COMPLEX_BYTES;
-    psa_address buffers = 0;
-    PSA_TRY(psai_allocate(plan->context, bytes, "psa:plan", &buffers));
-    cpu->buffers = host_pointer(buffers);
-
-    pthread_mutex_lock(&planner_lock);
-    make_transforms(plan, cpu);
-    pthread_mutex_unlock(&planner_lock);
-    for (int a = 0; a < 3; a++)
-        if (cpu->transform[a][FORWARD] == NULL || cpu->transform[a][INVERSE] == NULL)
-            return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "%s has no plan for the length %" PRId64,
-                            fftw_version, plan->padded[a]);
-    memset(cpu->buffers, 0, (size_t)bytes);
+    const struct cpu_plan *cpu = plan->state;
+    *(double *)host_pointer(sum) = cpu->energy;
     return PSA_OK;
-}
-
-void psai_cpu_plan_free(psa_plan *plan)
-{
-    struct cpu_plan *cpu = plan->state;
-    pthread_mutex_lock(&planner_lock);
-    for (int a = 0; a < 3; a++)
-        for (int sense = FORWARD; sense <= INVERSE; sense++)
-            if (cpu->transform[a][sense] != NULL)
-                fftw_destroy_plan(cpu->transform[a][sense]);
-    pthread_mutex_unlock(&planner_lock);
-    psa_address buffers = host_address(cpu->buffers);
-    psai_free(plan->context, &buffers);
-    free(cpu);
 }

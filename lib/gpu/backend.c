@@ -41,22 +41,18 @@ static void close_gpu(psa_context *context)
     free(gpu);
 }
 
-void psai_gpu_drain(psa_context *context)
-{
-    struct gpu *gpu = gpu_of(context);
-    const int status = gpu->driver->synchronize(gpu->device);
-    if (status != PSA_OK)
-        gpu->late_status = status;
-}
-
 static int synchronize(psa_context *context)
 {
-    struct gpu *gpu = gpu_of(context);
-    const int late_status = gpu->late_status;
-    gpu->late_status = PSA_OK;
-    PSA_TRY(gpu->driver->synchronize(gpu->device));
-    return late_status == PSA_OK ? PSA_OK
-                                 : PSA_FAIL(late_status, "earlier work on the device failed");
+    return gpu_of(context)->driver->synchronize(gpu_of(context)->device);
+}
+
+/* An error is kept for the next call, and the message of one that is on its way out stays. */
+void psai_gpu_drain(psa_context *context)
+{
+    char message[PSA_MESSAGE_SIZE];
+    psa_error_message(message, sizeof message);
+    if (psai_after_wait(context, synchronize(context)) != PSA_OK)
+        psai_set_message("%s", message);
 }
 
 static int free_bytes(psa_context *context, int64_t *bytes)
@@ -92,6 +88,39 @@ static int copy(psa_context *context, enum direction direction, psa_address to, 
                 int64_t bytes)
 {
     return gpu_of(context)->driver->copy(gpu_of(context)->device, direction, to, from, bytes);
+}
+
+static int copy_aside(psa_context *context, enum direction direction, psa_address to,
+                      psa_address from, int64_t bytes, void **mark)
+{
+    return gpu_of(context)->driver->copy_aside(gpu_of(context)->device, direction, to, from, bytes,
+                                               mark);
+}
+
+static int mark(psa_context *context, void **out)
+{
+    return gpu_of(context)->driver->mark(gpu_of(context)->device, out);
+}
+
+static int mark_test(psa_context *context, void *point, bool waits, bool *is_reached)
+{
+    return gpu_of(context)->driver->mark_test(gpu_of(context)->device, point, waits, is_reached);
+}
+
+static int mark_gap(psa_context *context, void *earlier, void *later, double *seconds)
+{
+    return gpu_of(context)->driver->mark_gap(gpu_of(context)->device, earlier, later, seconds);
+}
+
+static void mark_free(psa_context *context, void *point)
+{
+    gpu_of(context)->driver->mark_free(gpu_of(context)->device, point);
+}
+
+static void range(psa_context *context, const char *name)
+{
+    if (gpu_of(context)->driver->range != NULL)
+        gpu_of(context)->driver->range(name);
 }
 
 static const struct route *route_of(const psa_plan *plan)
@@ -154,6 +183,12 @@ static int exchange_begin(psa_plan *plan, struct tile_shape *shape)
         .can_reach = can_reach, \
         .fill = fill, \
         .copy = copy, \
+        .copy_aside = copy_aside, \
+        .mark = mark, \
+        .mark_test = mark_test, \
+        .mark_gap = mark_gap, \
+        .mark_free = mark_free, \
+        .range = range, \
         .pointwise = psai_gpu_pointwise, \
         .grid_op = psai_gpu_grid_op, \
         .green_fill = psai_gpu_green_fill, \

@@ -1,7 +1,7 @@
 #ifndef PSA_GPU_CODELETS_H
 #define PSA_GPU_CODELETS_H
 
-#include "gpu/text.h"
+#include "core/text.h"
 
 enum { MAX_RADIX = 35 };
 

@@ -3,13 +3,14 @@
 #define PSA_GPU_DRIVER_H
 
 #include "core/context.h"
-#include "gpu/text.h"
+#include "core/text.h"
 
 enum { MAX_LANES = 8, MAX_KERNEL_ARRAYS = 9 };
 
 /* What the code above needs to know beyond the context's facts. */
 struct gpu_facts {
     int max_threads, max_local_bytes;
+    int multiprocessors;    /* only a hint for prefetching; 0 if unknown */
     char architecture[128]; /* as the compiler names it */
     const char *defines;    /* that tell kernels/prelude.cl which dialect this is */
 };
@@ -54,6 +55,15 @@ struct driver {
     int (*fill)(void *device, psa_address to, int value, int64_t bytes);
     int (*copy)(void *device, enum direction direction, psa_address to, psa_address from,
                 int64_t bytes);
+
+    /* As in core/backend.h. Testing a NULL mark tests the whole queue. */
+    int (*copy_aside)(void *device, enum direction direction, psa_address to, psa_address from,
+                      int64_t bytes, void **mark);
+    int (*mark)(void *device, void **mark);
+    int (*mark_test)(void *device, void *mark, bool waits, bool *is_reached);
+    int (*mark_gap)(void *device, void *earlier, void *later, double *seconds);
+    void (*mark_free)(void *device, void *mark);
+    void (*range)(const char *name); /* optional */
 
     /* One of these two. `compile` needs no device. `build` also loads what it has compiled, and
      * gives the binary only if that is not NULL. */

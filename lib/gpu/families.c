@@ -5,14 +5,14 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
 /* Only the h100 row was measured. The others follow from the vendors' published limits and cache
  * sizes, and where slabs cannot run side by side they are large, to keep launches few. */
 static const struct family families[] = {
-    {"generic", 256, 48 * KIB, 32, 8, 4, 1, INT64_C(256) * MIB},
-    {"h100", 256, 112 * KIB, 32, 8, 4, 3, INT64_C(8) * MIB},
-    {"a100", 256, 80 * KIB, 32, 8, 4, 3, INT64_C(6) * MIB},
-    {"mi200", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(512) * MIB},
-    {"mi300", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(128) * MIB},
-    {"rdna3", 256, 64 * KIB, 32, 8, 4, 1, INT64_C(48) * MIB},
-    {"intel-max", 128, 64 * KIB, 16, 4, 4, 1, INT64_C(96) * MIB},
-    {"cpu-opencl", 64, 48 * KIB, 16, 4, 2, 1, INT64_C(16) * MIB},
+    {"generic", 256, 48 * KIB, 32, 8, 4, 1, INT64_C(256) * MIB, 0, 0},
+    {"h100", 256, 112 * KIB, 32, 8, 4, 4, INT64_C(8) * MIB, 512, 227 * KIB},
+    {"a100", 256, 80 * KIB, 32, 8, 4, 3, INT64_C(6) * MIB, 512, 163 * KIB},
+    {"mi200", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(512) * MIB, 0, 0},
+    {"mi300", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(128) * MIB, 0, 0},
+    {"rdna3", 256, 64 * KIB, 32, 8, 4, 1, INT64_C(48) * MIB, 0, 0},
+    {"intel-max", 128, 64 * KIB, 16, 4, 4, 1, INT64_C(96) * MIB, 0, 0},
+    {"cpu-opencl", 64, 48 * KIB, 16, 4, 2, 1, INT64_C(16) * MIB, 0, 0},
 };
 
 int psai_family_for(const char *detected, const struct gpu_facts *device,
@@ -34,6 +34,12 @@ int psai_family_for(const char *detected, const struct gpu_facts *device,
     family->max_local_bytes =
         (int)min64(device->max_local_bytes,
                    psai_option_or(settings, OPTION_max_local_bytes, family->max_local_bytes));
+    family->plane_threads = (int)min64(
+        device->max_threads, psai_option_or(settings, OPTION_plane_threads, family->plane_threads));
+    family->plane_local_bytes =
+        (int)min64(device->max_local_bytes,
+                   psai_option_or(settings, OPTION_max_local_bytes,
+                                  max64(family->plane_local_bytes, family->max_local_bytes)));
     family->columns = (int)psai_option_or(settings, OPTION_columns, family->columns);
     family->lanes = (int)psai_option_or(settings, OPTION_lanes, family->lanes);
     family->slab_bytes = psai_option_or(settings, OPTION_slab_bytes, family->slab_bytes);

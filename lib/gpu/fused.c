@@ -10,22 +10,26 @@
 
 static const struct tile_shape no_tile = {.is_complex = false};
 
-struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass, psa_address base)
+struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
+                                    enum passes passes, psa_address base)
 {
     const struct fused_plan *fused = plan->state;
     const struct gpu *gpu = plan->context->state;
     const struct family *family = &fused->shape.family;
     const bool is_packed = pass->kind == PASS_X_SOLVE && !pass->tile.is_complex;
-    const int64_t columns = fused->shape.columns, rows = plan->n[1] * plan->n[2];
+    const struct extent extent = plan_extent(plan, passes, is_packed);
+    const int64_t columns = fused->shape.columns, rows = max64(1, extent.rows),
+                  width = max64(1, extent.width);
     const int64_t solves = pass->kind == PASS_X_EXCHANGE ? tile_solves(&pass->tile) : 1;
-    const int64_t width = is_packed ? plan->padded[0] / 2 + 1 : plan->padded[0];
     const int64_t blocks = ceil_div(width, columns), units = solves * blocks;
 
     struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns, 0}};
     struct column_run *run = &space.run;
     run->args.unit_size = space.rows.unit_size;
     run->args.solve_size = space.rows.solve_size;
-    run->args.overflow_size = (plan->padded[1] - plan->n[1]) * plan->n[2] * columns;
+    run->args.overflow_size = runs(passes, COLUMN_PASSES) && fused->shape.plane_threads == 0
+                                  ? (plan->padded[1] - plan->n[1]) * plan->n[2] * columns
+                                  : 0;
     run->args.width = (int)width;
     run->args.ny = (int)plan->n[1];
 
@@ -71,6 +75,13 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
                                                : z_names);
 }
 
+static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
+{
+    struct pass pass;
+    psai_pass_for(&((const struct fused_plan *)plan->state)->shape, PASS_X_SOLVE, &no_tile, &pass);
+    return psai_fused_space(plan, &pass, passes, 0).bytes;
+}
+
 static int choose(psa_plan *plan, const struct family *family)
 {
     struct fused_shape shape;
@@ -82,11 +93,10 @@ static int choose(psa_plan *plan, const struct family *family)
     fused->shape = shape;
     plan->state = fused;
     plan->route = "fused";
-
-    struct pass pass;
-    psai_pass_for(&shape, PASS_X_SOLVE, &no_tile, &pass);
-    plan->solve_bytes = psai_fused_space(plan, &pass, 0).bytes;
-    plan->exchange_bytes = psai_fused_exchange_bytes(plan);
+    plan->unit_columns = shape.columns;
+    plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
+    plan->works_on_planes = shape.plane_threads > 0;
+    psai_fused_size_exchange(plan);
     return PSA_OK;
 }
 
@@ -120,7 +130,8 @@ static int prepare(psa_plan *plan)
     struct fused_plan *fused = plan->state;
     PSA_TRY(upload_twiddles(plan));
     PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
-    PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
+    if (!plan->works_on_planes)
+        PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
     return psai_fused_build(plan, PASS_Z, &no_tile, &fused->z[0]);
 }
 
@@ -147,9 +158,9 @@ static int solve(psa_plan *plan, const struct solve_job *job)
     if (job->differentiate)
         PSA_TRY(psai_fused_build(plan, PASS_Z_DERIVATIVE, &no_tile, &fused->z[1]));
     psa_address base = 0;
-    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM, psai_fused_space(plan, &x->pass, 0).bytes,
-                           &base));
-    struct fused_space space = psai_fused_space(plan, &x->pass, base);
+    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
+                           psai_fused_space(plan, &x->pass, job->passes, 0).bytes, &base));
+    struct fused_space space = psai_fused_space(plan, &x->pass, job->passes, base);
     space.rows.wants_sum = job->sum != 0;
 
     const struct launch forward = {.blocks = {space.row_blocks},
@@ -159,9 +170,15 @@ static int solve(psa_plan *plan, const struct solve_job *job)
         .blocks = {space.row_blocks},
         WITH_ARRAYS(job->rho, job->potential, base, fused->twiddles[0], space.sums),
         WITH_ARGS(space.rows)};
-    PSA_TRY(psai_program_launch(plan->context, &x->program, FORWARD_KERNEL, forward));
-    PSA_TRY(psai_fused_convolve_columns(plan, &space, 1, job));
-    PSA_TRY(psai_program_launch(plan->context, &x->program, INVERSE_KERNEL, inverse));
+    psa_context *context = plan->context;
+    if (runs(job->passes, ROWS_FORWARD))
+        PSA_TRY(PSA_SPAN(context, "x forward",
+                         psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
+    if (runs(job->passes, COLUMN_PASSES))
+        PSA_TRY(PSA_SPAN(context, "columns", psai_fused_convolve_columns(plan, &space, 1, job)));
+    if (runs(job->passes, ROWS_INVERSE))
+        PSA_TRY(PSA_SPAN(context, "x inverse",
+                         psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse)));
     return job->sum != 0 ? psai_gpu_sum(plan->context, space.sums, space.sum_count, job->sum)
                          : PSA_OK;
 }

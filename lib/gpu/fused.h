@@ -26,7 +26,7 @@ struct fused_plan {
     struct fused_shape shape;
     psa_address twiddle_memory, twiddles[3];
     struct built_pass x_solve[2], x_exchange[2]; /* real, complex; built when first used */
-    struct built_pass y, z[2];                   /* z: plain, derivative */
+    struct built_pass y, z[2];                   /* z, or whole planes: plain, derivative */
     struct {
         struct column_run run;
         void *graph;
@@ -48,7 +48,7 @@ struct fused_space {
 
 /* For the x pass `pass`, with the work space at `base`. */
 struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
-                                    psa_address base);
+                                    enum passes passes, psa_address base);
 
 /* Builds the pass unless `built` holds it already. */
 int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
@@ -61,7 +61,7 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
 
 void psai_fused_free_graphs(psa_plan *plan);
 
-/* The plan's exchange_bytes. */
-int64_t psai_fused_exchange_bytes(const psa_plan *plan);
+/* Sets the plan's tile and exchange_bytes. */
+void psai_fused_size_exchange(psa_plan *plan);
 
 #endif

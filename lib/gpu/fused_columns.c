@@ -6,6 +6,15 @@
 #include "gpu/fused.h"
 #include "green/green.h"
 
+/* Passes on lanes overlap, and have no time of their own. */
+static int launch_pass(psa_context *context, const char *name, const struct program *program,
+                       int kernel, struct launch launch)
+{
+    if (launch.lane != 0)
+        return psai_program_launch(context, program, kernel, launch);
+    return PSA_SPAN(context, name, psai_program_launch(context, program, kernel, launch));
+}
+
 static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_lanes)
 {
     const struct fused_plan *fused = plan->state;
@@ -24,11 +33,24 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
                                  .lane = lane + on_lanes,
                                  WITH_ARRAYS(run->units, overflow, fused->twiddles[2], run->green),
                                  WITH_ARGS(args)};
-        PSA_TRY(psai_program_launch(plan->context, &fused->y.program, FORWARD_KERNEL, y));
-        PSA_TRY(psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, z));
-        PSA_TRY(psai_program_launch(plan->context, &fused->y.program, INVERSE_KERNEL, y));
+        PSA_TRY(launch_pass(plan->context, "y forward", &fused->y.program, FORWARD_KERNEL, y));
+        PSA_TRY(
+            launch_pass(plan->context, "z convolve", &fused->z[run->differentiate].program, 0, z));
+        PSA_TRY(launch_pass(plan->context, "y inverse", &fused->y.program, INVERSE_KERNEL, y));
     }
     return PSA_OK;
+}
+
+static int launch_planes(psa_plan *plan, const struct column_run *run)
+{
+    const struct fused_plan *fused = plan->state;
+    struct column_args args = run->args;
+    args.wave = ((const struct gpu *)plan->context->state)->facts.multiprocessors;
+    const struct launch launch = {
+        .blocks = {run->unit_count},
+        WITH_ARRAYS(run->units, fused->twiddles[1], fused->twiddles[2], run->green),
+        WITH_ARGS(args)};
+    return psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, launch);
 }
 
 static void free_graph(psa_plan *plan, void **graph)
@@ -84,6 +106,8 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
     run.args.green = job->green->layout;
     memcpy(run.args.slope, job->slope, sizeof job->slope);
 
+    if (plan->works_on_planes)
+        return launch_planes(plan, &run);
     if (run.lanes == 1 || run.unit_count <= run.slab_units)
         return launch_slabs(plan, &run, false);
     void *graph = NULL;

@@ -10,7 +10,7 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
     struct pass pass;
     if (!psai_pass_for(&fused->shape, PASS_X_EXCHANGE, shape, &pass))
         return INT64_MAX;
-    return psai_fused_space(plan, &pass, 0).bytes;
+    return psai_fused_space(plan, &pass, ALL_PASSES, 0).bytes;
 }
 
 /* A complex pair takes a whole solve, so its tile is half as large. */
@@ -24,11 +24,10 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
     psai_fit_tile(plan, shape, tile_bytes);
 }
 
-int64_t psai_fused_exchange_bytes(const psa_plan *plan)
+void psai_fused_size_exchange(psa_plan *plan)
 {
-    struct tile_shape shape = {.is_complex = false};
-    choose_tile(plan, &shape);
-    return psai_exchange_bytes(plan, &shape, tile_bytes);
+    choose_tile(plan, &plan->tile);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
 }
 
 int psai_fused_exchange_begin(psa_plan *plan, struct tile_shape *shape)
@@ -70,7 +69,7 @@ static struct tile_args describe(const struct pass *pass, const struct tile *til
 static struct fused_space running_space(const psa_plan *plan)
 {
     const struct fused_plan *fused = plan->state;
-    return psai_fused_space(plan, &fused->x_exchange[fused->tile.is_complex].pass,
+    return psai_fused_space(plan, &fused->x_exchange[fused->tile.is_complex].pass, ALL_PASSES,
                             plan->workspace[WORKSPACE_TRANSFORM].address);
 }
 
@@ -94,11 +93,14 @@ int psai_fused_exchange_tile(psa_plan *plan, const psa_green *green, const struc
                                                right->gradients, space.run.units,
                                                fused->twiddles[0], space.sums),
                                    WITH_ARGS(args)};
-    PSA_TRY(psai_program_launch(plan->context, &x->program, FORWARD_KERNEL, forward));
-    PSA_TRY(psai_fused_convolve_columns(plan, &space,
-                                        solves_for_pairs(tile->pair_count, fused->tile.is_complex),
-                                        &(struct solve_job){.green = green}));
-    return psai_program_launch(plan->context, &x->program, INVERSE_KERNEL, inverse);
+    psa_context *context = plan->context;
+    const int solves = solves_for_pairs(tile->pair_count, fused->tile.is_complex);
+    const struct solve_job job = {.green = green};
+    PSA_TRY(PSA_SPAN(context, "x forward",
+                     psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
+    PSA_TRY(PSA_SPAN(context, "columns", psai_fused_convolve_columns(plan, &space, solves, &job)));
+    return PSA_SPAN(context, "x inverse",
+                    psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse));
 }
 
 int psai_fused_exchange_end(psa_plan *plan, psa_address sum)

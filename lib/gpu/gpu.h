@@ -14,7 +14,6 @@ struct gpu {
     void *device;
     struct gpu_facts facts;
     struct family family;
-    int late_status; /* an error met where it could not be returned, for the next call that waits */
     struct program arrays, axes;
     psa_address block_sums; /* MAX_ARRAY_BLOCKS doubles */
 };

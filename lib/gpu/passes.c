@@ -12,6 +12,7 @@ enum {
     ROWS_LOCAL_BYTES = 36 << 10, /* an x block takes more rows only while it stays below this */
     SOLVE_THREADS = 160,
     MAX_SUM_LANES = 32,
+    PLANE_ROWS = 4,
 };
 
 static int largest_radix(const struct axis_split *split)
@@ -88,9 +89,16 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     const struct family *family = &shape->family;
     const int64_t row_threads = (int64_t)pass->team * solves;
     const int64_t row_bytes =
-        (int64_t)pass->line_size * solves * COMPLEX_BYTES + row_threads * REAL_BYTES;
+        (int64_t)(pass->line_size + (shape->plane_threads > 0 ? 7 : 0)) * solves * COMPLEX_BYTES +
+        row_threads * REAL_BYTES;
     const int64_t allowed = min64(family->max_threads / row_threads,
                                   (family->max_local_bytes - REAL_BYTES) / row_bytes);
+    if (shape->rows == 0 && shape->plane_threads > 0) { /* rows, not columns, must fill a sector */
+        int rows = PLANE_ROWS * (pass->kind == PASS_X_SOLVE ? 2 : 1);
+        while (rows > 1 && rows > allowed)
+            rows /= 2;
+        return rows;
+    }
     if (shape->rows > 0)
         return (int)max64(1, min64(shape->rows, allowed));
     const int64_t wanted_threads = pass->kind == PASS_X_SOLVE ? SOLVE_THREADS : family->max_threads;
@@ -115,11 +123,18 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     const int span = split->middle * split->last;
     *pass = (struct pass){.kind = kind, .tile = *tile};
 
+    if (!is_x && shape->plane_threads > 0) {
+        pass->block = psai_plane_block(shape);
+        return true;
+    }
+
     /* Odd strides keep local memory free of bank conflicts; eight columns fill the banks anyway. */
     pass->pitch = is_x || shape->columns < 8 ? span | 1 : span;
     pass->line_size = is_x ? (split->first * pass->pitch) | 1 : split->first * pass->pitch;
     pass->team = team_for(split, family->max_threads / (is_x ? solves : shape->columns));
     pass->rows = is_x ? rows_for(shape, pass, solves) : 0;
+    if (is_x && shape->plane_threads > 0 && (pass->rows == 2 || pass->rows == 4)) /* see rows.cl */
+        pass->line_size = (int)round_up(pass->line_size - 8 / pass->rows, 8) + 8 / pass->rows;
     pass->lines = is_x ? solves * pass->rows : shape->columns;
 
     struct block_shape *block = &pass->block;
@@ -148,6 +163,7 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
         PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
+    psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
     if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
@@ -194,6 +210,10 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
     };
     psai_source_begin(source, defines, &pass->block);
+    if (!is_x && shape->plane_threads > 0) {
+        psai_plane_source(shape, pass, source);
+        return;
+    }
     for (int c = 0; c < PSA_COUNT_OF(constants); c++)
         psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
     write_transform(split, source);

@@ -19,6 +19,8 @@ struct fused_shape {
     struct family family;
     struct axis_split axis[3];
     int columns, rows; /* rows: 0 to choose them for each program */
+    int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
+    int plane_chunk;   /* the ky that it takes along z at a time */
 };
 
 struct pass {
@@ -39,5 +41,11 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
 
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source);
+
+/* Sets the shape's plane fields if a plane fits in a block. */
+void psai_choose_planes(struct fused_shape *shape, bool is_asked_for);
+struct block_shape psai_plane_block(const struct fused_shape *shape);
+void psai_plane_source(const struct fused_shape *shape, const struct pass *pass,
+                       struct text *source);
 
 #endif

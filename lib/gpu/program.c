@@ -1,6 +1,8 @@
 #include "gpu/program.h"
 
-#include "gpu/cache.h"
+#include <fenv.h>
+
+#include "core/cache.h"
 #include "gpu/gpu.h"
 #include "gpu/sources.h"
 
@@ -31,7 +33,8 @@ static int load_module(psa_context *context, const struct text *source, void **m
     psai_text_print(&key, "%s\n%s\n%s\n%s\n%s", PSA_RELEASE, context->facts.name,
                     context->facts.runtime, gpu->facts.architecture, source->bytes);
     struct cache cache;
-    const bool use_cache = !key.failed && psai_cache_open(&cache, &context->settings);
+    const bool use_cache =
+        !key.failed && psai_cache_open(&cache, "kernel-", true, &context->settings);
 
     int status = PSA_OK;
     if (!use_cache || !psai_cache_read(&cache, &key, &binary) ||
@@ -53,8 +56,11 @@ int psai_program_build(psa_context *context, struct program *program, struct tex
 {
     const struct gpu *gpu = context->state;
     program->block = *block;
+    fenv_t traps; /* compilers fold constants, and do not expect the host's */
+    feholdexcept(&traps);
     int status = source->failed ? PSA_OUT_OF_HOST_MEMORY("a kernel's source")
                                 : load_module(context, source, &program->module);
+    fesetenv(&traps);
     psai_text_free(source);
     for (int k = 0; status == PSA_OK && names[k] != NULL; k++)
         status = gpu->driver->find_kernel(gpu->device, program->module, names[k],

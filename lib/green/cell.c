@@ -13,13 +13,16 @@
 
 int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3])
 {
+    for (int k = 0; k < 9; k++)
+        PSA_REQUIRE(is_within(vectors[k], -1e15, 1e15),
+                    "cell[%d] is %g: it must be from -1e15 to 1e15", k, vectors[k]);
     memcpy(cell->vector, vectors, sizeof cell->vector);
     for (int a = 0; a < 3; a++) {
         const double *u = cell->vector[(a + 1) % 3], *v = cell->vector[(a + 2) % 3];
         cell->length[a] = sqrt(dot3(cell->vector[a], cell->vector[a]));
         PSA_REQUIRE(cell->length[a] >= 1e-10 && cell->length[a] <= 1e15,
-                    "cell vector %c has length %g: it must be from 1e-10 to 1e15", "abc"[a],
-                    cell -> length[a]);
+                    "cell vector %c has length %g: it must be from 1e-10 to 1e15", 'a' + a,
+                    cell->length[a]);
         for (int c = 0; c < 3; c++)
             cell->reciprocal[a][c] =
                 u[(c + 1) % 3] * v[(c + 2) % 3] - u[(c + 2) % 3] * v[(c + 1) % 3];

@@ -6,20 +6,22 @@
 #ifndef PSA_GREEN_FORMULA_INC_H
 #define PSA_GREEN_FORMULA_INC_H
 
-/* Values are stored x fastest and divided by the number of padded points. Along an axis where the
- * function is even, only 0 <= k <= L/2 is kept. If it is not even in x but M(-k) = M(k), it is
+/* Values are stored `stride` apart, and divided by the number of padded points. Along an axis where
+ * the function is even, only 0 <= k <= L/2 is kept. If it is not even in x but M(-k) = M(k), it is
  * `mirrored`: again half of x is kept, and the rest is found at -k. */
 struct green_layout {
-    i64 length[3], stored[3];
+    i64 length[3], stored[3], stride[3];
     i64 even[3], mirrored;
 };
 
 struct green_recipe {
     struct green_layout layout;
     i64 periodic[3];
-    i64 terms;           /* of the sum; 0 for the closed form */
-    i64 factor_start[3]; /* in the tables, which open with rate[terms] and weight[terms] */
-    i64 strain[2];       /* unless -1, the derivative by this strain is wanted in place of M */
+    i64 origin[3];        /* the index of the first stored value: a part has only some kx */
+    i64 factor_length[3]; /* of each term's factors */
+    i64 terms;            /* of the sum; 0 for the closed form */
+    i64 factor_start[3];  /* in the tables, which open with rate[terms] and weight[terms] */
+    i64 strain[2];        /* unless -1, the derivative by this strain is wanted in place of M */
     double reciprocal[3][3], shift[3];
     double alpha, beta, omega, screening;
     double tail;                /* the coefficient of 1/r at long range */
@@ -37,7 +39,8 @@ DEVICE_FN int green_wave_vector(const struct green_recipe *r, const i64 *k, int 
         const double length = (double)r->layout.length[a];
         double m = 0;
         if (r->periodic[a]) {
-            m = (double)k[a] - length * floor(((double)k[a] + r->shift[a]) / length + 0.5);
+            m = (double)(r->origin[a] + k[a]);
+            m -= length * floor((m + r->shift[a]) / length + 0.5);
             m += r->shift[a];
         }
         if (alias >> a & 1) {
@@ -102,7 +105,7 @@ DEVICE_FN double green_term(const struct green_recipe *r, GLOBAL const double *t
     term *= green_decay(tables[j], g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
     for (int a = 0; a < 3; a++)
         if (!r->periodic[a] && a != left_out)
-            term *= tables[r->factor_start[a] + j * r->layout.stored[a] + k[a]];
+            term *= tables[r->factor_start[a] + j * r->factor_length[a] + r->origin[a] + k[a]];
     return term;
 }
 
@@ -138,8 +141,8 @@ DEVICE_FN struct green_line green_line_at(const struct green_layout *layout, i64
     const i64 x = past_half ? layout->length[0] - kx : kx;
     const i64 y = ky > y_turn ? layout->length[1] - ky : ky;
     struct green_line line;
-    line.start = x + layout->stored[0] * y;
-    line.stride = layout->stored[0] * layout->stored[1];
+    line.start = x * layout->stride[0] + y * layout->stride[1];
+    line.stride = layout->stride[2];
     line.turn = (int)(layout->even[2] ? layout->length[2] / 2 : mirror ? 0 : layout->length[2]);
     return line;
 }

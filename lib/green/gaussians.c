@@ -147,7 +147,7 @@ int psai_gaussian_tables(const psa_plan *plan, const struct cell *cell, struct g
     *count = 2 * e.count;
     for (int a = 0; a < 3; a++) {
         recipe->factor_start[a] = *count;
-        *count += plan->periodic[a] ? 0 : e.count * recipe->layout.stored[a];
+        *count += plan->periodic[a] ? 0 : e.count * recipe->factor_length[a];
     }
     *tables = malloc((size_t)*count * sizeof **tables);
     if (*tables == NULL)

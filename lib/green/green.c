@@ -37,7 +37,7 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green)
         psai_green_free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_GREEN);
+    psai_handle_add(&made->handle, HANDLE_GREEN, made->plan->context->loss);
     *green = made;
     return PSA_OK;
 }
@@ -111,7 +111,8 @@ static int rebuild(psa_green *green, const double *vectors, const psa_options *o
     if (vectors != NULL)
         PSA_TRY(psai_cell_init(&cell, vectors, green->plan->periodic));
     PSA_TRY(psai_settings_apply(&settings, options));
-    return psai_green_build(green, &cell, &settings, no_strain);
+    return PSA_SPAN(green->plan->context, "green",
+                    psai_green_build(green, &cell, &settings, no_strain));
 }
 
 int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options,
@@ -135,7 +136,7 @@ int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *o
     PSA_REQUIRE_POINTER(spacing);
     double cell[9] = {0};
     for (size_t a = 0; a < 3; a++) {
-        PSA_REQUIRE(spacing[a] >= 1e-10 && spacing[a] <= 1e7,
+        PSA_REQUIRE(is_within(spacing[a], 1e-10, 1e7),
                     "spacing[%zu] is %g: it must be from 1e-10 to 1e7", a, spacing[a]);
         cell[4 * a] = spacing[a] * (double)plan->n[a];
     }
@@ -153,7 +154,7 @@ int psa_green_destroy(psa_green *green)
 {
     if (green == NULL)
         return PSA_OK;
-    PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
+    PSA_TRY(psai_handle_exists(green, HANDLE_GREEN));
     psai_green_free(green);
     return PSA_OK;
 }

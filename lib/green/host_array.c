@@ -50,13 +50,15 @@ static int store(psa_green *green, const struct host_array *array)
     const int64_t *stored = green->layout.stored, bytes = product3(stored) * REAL_BYTES;
     PSA_TRY(psai_allocate(plan->context, bytes, "psa:green", &green->values.address));
     green->values.bytes = bytes;
-    double *packed = malloc((size_t)bytes), *next = packed;
+    const int64_t *stride = green->layout.stride;
+    double *packed = malloc((size_t)bytes);
     if (packed == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a copy of the Green's function");
     for (int64_t z = 0; z < stored[2]; z++)
         for (int64_t y = 0; y < stored[1]; y++)
             for (int64_t x = 0; x < stored[0]; x++)
-                *next++ = symmetrised(array, x, y, z) / (double)product3(plan->padded);
+                packed[x * stride[0] + y * stride[1] + z * stride[2]] =
+                    symmetrised(array, x, y, z) / (double)product3(plan->padded);
     const int status = psai_upload(plan->context, green->values.address, packed, bytes);
     free(packed);
     return status;
@@ -64,6 +66,7 @@ static int store(psa_green *green, const struct host_array *array)
 
 static int check_array(const psa_plan *plan, const double *values, int64_t count)
 {
+    PSA_TRY(psai_check_whole(plan));
     PSA_REQUIRE_POINTER(values);
     const int64_t *length = plan->padded, expected = (length[0] / 2 + 1) * length[1] * length[2];
     PSA_REQUIRE(count == expected,

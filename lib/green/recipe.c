@@ -9,6 +9,13 @@ struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], 
         layout.stored[a] =
             even[a] || (a == 0 && layout.mirrored) ? plan->padded[a] / 2 + 1 : plan->padded[a];
     }
+    if (plan->part.count > 0) /* one column at least, since nothing can be of size 0 */
+        layout.stored[0] = max64(1, plan_extent(plan, COLUMN_PASSES, true).width);
+    for (int64_t k = 0, stride = 1; k < 3; k++) {
+        const int64_t a = (k + plan->works_on_planes) % 3;
+        layout.stride[a] = stride;
+        stride *= layout.stored[a];
+    }
     return layout;
 }
 
@@ -104,8 +111,10 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
     PSA_TRY(read_interaction(settings, recipe));
     PSA_TRY(read_shift(plan, settings, recipe));
     recipe->layout = layout_for(plan, cell, recipe);
+    recipe->origin[0] = plan_first_column(plan, plan->part.index);
     for (int a = 0; a < 3; a++) {
         recipe->periodic[a] = plan->periodic[a];
+        recipe->factor_length[a] = plan->padded[a] / 2 + 1; /* a free axis is always even */
         for (int c = 0; c < 3; c++)
             recipe->reciprocal[a][c] = cell->reciprocal[a][c];
     }

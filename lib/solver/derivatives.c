@@ -19,7 +19,7 @@ int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_addre
         for (int a = 0; a < 3; a++)
             job.slope[a] =
                 green->cell.reciprocal[a][c] * (double)plan->n[a] / (double)plan->padded[a];
-        PSA_TRY(plan->context->backend->solve(plan, &job));
+        PSA_TRY(PSA_SPAN(plan->context, "field", plan->context->backend->solve(plan, &job)));
     }
     return PSA_OK;
 }
@@ -33,9 +33,7 @@ static int energy_with(psa_plan *plan, const psa_green *green, psa_address rho,
     struct solve_job job = {.green = green, .rho = rho, .sum = plan->context->scalars};
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, plan->points * REAL_BYTES, &job.potential));
     PSA_TRY(plan->context->backend->solve(plan, &job));
-    PSA_TRY(psai_download(plan->context, energy, job.sum, REAL_BYTES));
-    *energy *= 0.5 * green->volume_element;
-    return PSA_OK;
+    return psai_fetch_energy(green, job.sum, energy);
 }
 
 static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
@@ -55,7 +53,8 @@ static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
             status =
                 psai_green_build(derivative, &green->cell, &green->settings, (const int[]){a, b});
             if (status == PSA_OK)
-                status = energy_with(plan, derivative, rho, pairs, &slope);
+                status = PSA_SPAN(plan->context, "stress",
+                                  energy_with(plan, derivative, rho, pairs, &slope));
             tensor[a][b] = tensor[b][a] = slope / green->cell.volume;
         }
     }

@@ -4,16 +4,10 @@
 #include <stdlib.h>
 
 #include "green/green.h"
+#include "solver/pipeline.h"
 #include "solver/solve.h"
 
-struct loop {
-    psa_plan *plan;
-    const psa_green *green;
-    const psa_pairs *pairs;
-    struct tile_shape shape;
-    bool is_staged;
-    psa_address sum;
-};
+enum { STAGED_TILE_SIDE = 4 }; /* only how often progress is reported, and how much is streamed */
 
 /* A listed pair, as the tile that holds it and its place there. */
 struct placed_pair {
@@ -40,11 +34,11 @@ static struct tile empty_tile(const struct loop *loop, const int64_t first[2])
 }
 
 /* Leaves out a pair that can add nothing, such as that of two empty states. */
-static void add_pair(const struct loop *loop, struct tile *tile, const int64_t first[2], int i,
-                     int j)
+static void add_pair(struct loop *loop, struct tile *tile, const int64_t first[2], int i, int j)
 {
     const struct tile_side *left = &tile->side[PSA_LEFT], *right = &tile->side[PSA_RIGHT];
     const bool left_acts = left->occupation[i] != 0, right_acts = right->occupation[j] != 0;
+    loop->queued++;
     if (!(left_acts && right_acts) && !(left_acts && right->gradients != 0) &&
         !(right_acts && left->gradients != 0))
         return;
@@ -52,16 +46,36 @@ static void add_pair(const struct loop *loop, struct tile *tile, const int64_t f
     tile->pair[tile->pair_count++] = (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
 }
 
-static int run_tile(const struct loop *loop, const struct tile *tile)
+/* Reports the tile before last, so that the device has two more to go on with. */
+static int report(struct loop *loop)
+{
+    psa_context *context = loop->plan->context;
+    const int64_t done = loop->in_flight[0].queued;
+    PSA_TRY(psai_mark_finish(context, &loop->in_flight[0].mark));
+    loop->in_flight[0] = loop->in_flight[1];
+    loop->in_flight[1].mark = NULL;
+    loop->in_flight[1].queued = loop->queued;
+    PSA_TRY(context->backend->mark(context, &loop->in_flight[1].mark));
+    if (loop->pairs->progress(done, loop->total, loop->pairs->progress_data) != 0)
+        return PSA_FAIL(PSA_ERROR_CANCELLED,
+                        "the progress function stopped the exchange after %" PRId64 " of %" PRId64
+                        " pairs",
+                        loop->queued, loop->total);
+    return PSA_OK;
+}
+
+static int run_tile(struct loop *loop, const struct tile *tile)
 {
     if (tile->pair_count == 0)
         return PSA_OK;
     if (loop->is_staged)
-        return psai_staged_tile(loop->plan, loop->green, tile, loop->shape.is_complex, loop->sum);
-    return loop->plan->context->backend->exchange_tile(loop->plan, loop->green, tile);
+        PSA_TRY(psai_staged_tile(loop->plan, loop->green, tile, loop->shape.is_complex, loop->sum));
+    else
+        PSA_TRY(loop->plan->context->backend->exchange_tile(loop->plan, loop->green, tile));
+    return loop->pairs->progress != NULL ? report(loop) : PSA_OK;
 }
 
-static int run_whole_tile(const struct loop *loop, const int64_t first[2])
+static int run_whole_tile(struct loop *loop, const int64_t first[2])
 {
     const psa_pairs *pairs = loop->pairs;
     struct tile tile = empty_tile(loop, first);
@@ -72,7 +86,7 @@ static int run_whole_tile(const struct loop *loop, const int64_t first[2])
     return run_tile(loop, &tile);
 }
 
-static int run_all(const struct loop *loop)
+static int run_all(struct loop *loop)
 {
     const psa_pairs *pairs = loop->pairs;
     for (int64_t i = 0; i < pairs_side(pairs, 0)->count; i += loop->shape.side[0])
@@ -95,7 +109,7 @@ static int compare_pairs(const void *left, const void *right)
     return order != 0 ? order : a->offset[s] - b->offset[s];
 }
 
-static int run_placed(const struct loop *loop, const struct placed_pair *placed, int64_t count)
+static int run_placed(struct loop *loop, const struct placed_pair *placed, int64_t count)
 {
     for (int64_t start = 0, p = 0; start < count; start = p) {
         struct tile tile = empty_tile(loop, placed[start].first);
@@ -107,7 +121,7 @@ static int run_placed(const struct loop *loop, const struct placed_pair *placed,
     return PSA_OK;
 }
 
-static int run_list(const struct loop *loop)
+static int run_list(struct loop *loop)
 {
     const psa_pairs *pairs = loop->pairs;
     struct placed_pair *placed = malloc((size_t)(pairs->list_count + 1) * sizeof *placed);
@@ -127,23 +141,47 @@ static int run_list(const struct loop *loop)
     return status;
 }
 
+int psai_loop_run(struct loop *loop)
+{
+    return loop->pairs->list_count >= 0 ? run_list(loop) : run_all(loop);
+}
+
+static int run_loop(struct loop *loop)
+{
+    const psa_pairs *pairs = loop->pairs;
+    psa_context *context = loop->plan->context;
+    const int64_t left = pairs_side(pairs, 0)->count, right = pairs_side(pairs, 1)->count;
+    loop->total = pairs->list_count >= 0 ? pairs->list_count
+                  : pairs->has_two_sets  ? left * right
+                                         : left * (left + 1) / 2;
+    if (loop->total > 0)
+        PSA_TRY(context->backend->exchange_begin(loop->plan, &loop->shape));
+    loop->is_staged = loop->shape.side[0] == 0;
+    if (loop->is_staged) {
+        loop->shape.side[0] = loop->shape.side[1] = STAGED_TILE_SIDE;
+        PSA_TRY(context->backend->fill(context, loop->sum, 0, REAL_BYTES));
+    }
+    if (loop->total > 0)
+        PSA_TRY(pairs->is_on_host && psai_must_stream(context) ? psai_loop_stream(loop)
+                                                               : psai_loop_run(loop));
+    if (!loop->is_staged)
+        PSA_TRY(context->backend->exchange_end(loop->plan, loop->sum));
+    if (pairs->progress != NULL) {
+        PSA_TRY(psai_synchronize(context));
+        pairs->progress(loop->total, loop->total, pairs->progress_data);
+    }
+    return PSA_OK;
+}
+
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
     psa_context *context = plan->context;
-    const struct backend *backend = context->backend;
     struct loop loop = {plan, green, pairs, .shape.is_complex = pairs->is_complex,
                         .sum = context->scalars};
-    const int64_t counts[2] = {pairs_side(pairs, 0)->count, pairs_side(pairs, 1)->count};
-    if (counts[0] > 0 && counts[1] > 0)
-        PSA_TRY(backend->exchange_begin(plan, &loop.shape));
-    loop.is_staged = loop.shape.side[0] == 0;
-    if (loop.is_staged) {
-        loop.shape.side[0] = loop.shape.side[1] = MAX_TILE_SIDE;
-        PSA_TRY(backend->fill(context, loop.sum, 0, REAL_BYTES));
-    }
-    PSA_TRY(pairs->list_count >= 0 ? run_list(&loop) : run_all(&loop));
-    if (!loop.is_staged)
-        PSA_TRY(backend->exchange_end(plan, loop.sum));
+    const int status = PSA_SPAN(context, "exchange", run_loop(&loop));
+    psai_mark_drop(context, &loop.in_flight[0].mark);
+    psai_mark_drop(context, &loop.in_flight[1].mark);
+    PSA_TRY(status);
 
     const double weight = -pairs->scale * green->volume_element;
     if (pairs->device_energy != 0)

@@ -6,6 +6,27 @@
 /* psa_exchange, unchecked. */
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
 
+/* An exchange that is under way. */
+struct loop {
+    psa_plan *plan;
+    const psa_green *green;
+    const psa_pairs *pairs; /* all of them, or the block that is running */
+    struct tile_shape shape;
+    bool is_staged;
+    psa_address sum;
+    int64_t queued, total; /* pairs */
+    struct {
+        void *mark;
+        int64_t queued;
+    } in_flight[2]; /* the last tiles, for the host's progress function */
+};
+
+/* Queues the tiles of loop->pairs, whose arrays are on the device. */
+int psai_loop_run(struct loop *loop);
+
+/* The same for arrays in host memory. */
+int psai_loop_stream(struct loop *loop);
+
 /* A tile a stage at a time, for routes with no tiles of their own. Adds its energy to `sum`. */
 int psai_staged_tile(psa_plan *plan, const psa_green *green, const struct tile *tile,
                      bool is_complex, psa_address sum);

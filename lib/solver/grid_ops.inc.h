@@ -2,7 +2,7 @@
 #ifndef PSA_SOLVER_GRID_OPS_INC_H
 #define PSA_SOLVER_GRID_OPS_INC_H
 
-#define GRID_OPS(X) X(copy_box) X(block_norm) X(stencil)
+#define GRID_OPS(X) X(copy_box) X(block_norm) X(stencil) X(repack)
 #define STENCIL_REACH 16
 
 #define GRID_ENUMERATOR(name) GRID_##name,
@@ -13,6 +13,7 @@ struct grid_args {
     i64 to_strides[2], from_strides[2];  /* copy_box: along y and z */
     i64 n[3], edge[3], parts;            /* block_norm: the grid, a block, the doubles of a value */
     i64 axis, is_periodic, is_odd, adds; /* stencil */
+    i64 width, columns, shares, is_split, to_units; /* repack */
     double weight[STENCIL_REACH];
 };
 
@@ -21,6 +22,25 @@ DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
 {
     to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
         from[x + y * g->from_strides[0] + z * g->from_strides[1]];
+}
+
+/* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
+ * `width` columns. x is the column and y the row. The units' spare columns become 0. */
+DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
+                           i64 x, i64 y, i64 z)
+{
+    const i64 rows = g->outputs[1], share = ((x + 1) * g->shares - 1) / g->width;
+    const i64 first = g->width * share / g->shares, next = g->width * (share + 1) / g->shares;
+    const i64 in_units =
+        2 * (x / g->columns * rows + y + z) * g->columns + x % g->columns * (g->is_split ? 1 : 2);
+    const i64 gap = g->is_split ? g->columns : 1;
+    const i64 in_shares = 2 * (first * rows + y * (next - first) + x - first);
+    for (int part = 0; part < 2; part++) {
+        if (g->to_units)
+            to[in_units + part * gap] = x < g->width ? from[in_shares + part] : 0;
+        else if (x < g->width)
+            to[in_shares + part] = from[in_units + part * gap];
+    }
 }
 
 /* The square root of the sum of |from|^4 over one block of the grid. */

@@ -17,7 +17,7 @@ int psa_pairs_create(psa_pairs **pairs)
     if (*pairs == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a descriptor");
     **pairs = (psa_pairs){.scale = 1, .list_count = -1};
-    psai_handle_add(&(*pairs)->handle, HANDLE_PAIRS);
+    psai_handle_add(&(*pairs)->handle, HANDLE_PAIRS, NULL);
     return PSA_OK;
 }
 
@@ -120,6 +120,25 @@ int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total)
     return PSA_OK;
 }
 
+int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    PSA_REQUIRE(is_on_host == 0 || is_on_host == 1, "is_on_host is %" PRId64 ": it must be 0 or 1",
+                is_on_host);
+    PSA_REQUIRE(limit >= 0, "limit is %" PRId64 ": it must not be negative", limit);
+    pairs->is_on_host = is_on_host;
+    pairs->device_limit = limit;
+    return PSA_OK;
+}
+
+int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress, void *data)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    pairs->progress = progress;
+    pairs->progress_data = data;
+    return PSA_OK;
+}
+
 /* `count` grids of `size` bytes, `stride` bytes apart. */
 struct grids {
     const char *name;
@@ -139,8 +158,12 @@ static int describe_grids(const psa_plan *plan, const psa_pairs *pairs, int64_t 
         return PSA_OK;
     PSA_REQUIRE(grids->count <= PSA_MAX_BYTES / grids->stride, "%s span more than 2^56 bytes",
                 grids->name);
-    return psai_check_doubles(plan->context, grids->name, grids->start,
-                              ((grids->count - 1) * grids->stride + grids->size) / REAL_BYTES);
+    const int64_t span = (grids->count - 1) * grids->stride + grids->size;
+    PSA_REQUIRE(grids->start % REAL_BYTES == 0 && grids->start < INT64_MAX - span,
+                "%s are at 0x%" PRIx64 ", which is no address of doubles", grids->name,
+                (uint64_t)grids->start);
+    return (pairs->is_on_host ? psai_check_host : psai_check_bytes)(plan->context, grids->name,
+                                                                    grids->start, span);
 }
 
 /* Grid by grid, since a host may interleave orbitals and gradients. If `may_coincide`, a grid of

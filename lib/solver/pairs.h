@@ -16,6 +16,10 @@ struct psa_pairs {
     struct orbital_set set[2];
     bool has_two_sets, is_complex;
     double scale;
+    bool is_on_host;
+    int64_t device_limit; /* for arrays on the host; 0 for the default */
+    psa_progress_fn *progress;
+    void *progress_data;
     psa_address device_energy;
     int64_t list_count; /* -1 for all pairs */
     int64_t (*list)[2];

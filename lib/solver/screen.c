@@ -42,9 +42,14 @@ static int find_norms(psa_plan *plan, const psa_pairs *pairs, int side, struct s
     screen->norms[side] = malloc((size_t)((set->count + 1) * bytes));
     if (screen->norms[side] == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the orbitals' norms");
-    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, bytes, &job.to));
+    const int64_t copied = pairs->is_on_host ? pairs_stride(pairs, plan, 0) * REAL_BYTES : 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, bytes + copied, &job.to));
     for (int64_t i = 0; i < set->count; i++) {
         job.from = set->orbitals + i * pairs_stride(pairs, plan, set->orbital_leading) * REAL_BYTES;
+        if (pairs->is_on_host) {
+            PSA_TRY(psai_upload(plan->context, job.to + bytes, host_pointer(job.from), copied));
+            job.from = job.to + bytes;
+        }
         PSA_TRY(plan->context->backend->grid_op(plan->context, &job));
         PSA_TRY(
             psai_download(plan->context, screen->norms[side] + i * screen->blocks, job.to, bytes));
@@ -99,7 +104,8 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
     PSA_REQUIRE_POINTER(skipped);
     PSA_REQUIRE_POINTER(bound);
     struct screen screen = {.kept = NULL};
-    const int status = run_screen(plan, green, pairs, threshold, &screen);
+    const int status =
+        PSA_SPAN(plan->context, "screen", run_screen(plan, green, pairs, threshold, &screen));
     free(screen.norms[PSA_LEFT]);
     free(screen.norms[PSA_RIGHT]);
     free(status == PSA_OK ? pairs->list : screen.kept);

@@ -5,7 +5,12 @@
 
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex)
 {
-    PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
+    PSA_TRY(psai_check_whole(plan));
+    return psai_check_green(plan, green, is_complex);
+}
+
+int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_complex)
+{
     PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
     PSA_REQUIRE(green->plan == plan, "green was made for another plan");
     PSA_REQUIRE(is_complex || !green->is_shifted, "green has a shift, so it needs complex data");
@@ -19,23 +24,32 @@ int psai_check_has_cell(const psa_green *green)
     return PSA_OK;
 }
 
+int psai_check_grids(psa_context *context, psa_address rho, psa_address potential, int64_t count)
+{
+    PSA_TRY(psai_check_doubles(context, "rho", rho, count));
+    PSA_TRY(psai_check_doubles(context, "potential", potential, count));
+    return psai_check_same_or_apart("rho", rho, "potential", potential, count);
+}
+
+int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy)
+{
+    double value = 0;
+    if (energy != NULL) {
+        PSA_TRY(psai_download(green->plan->context, &value, sum, REAL_BYTES));
+        *energy = 0.5 * green->volume_element * value;
+    }
+    return PSA_OK;
+}
+
 static int solve(psa_plan *plan, struct solve_job job, double *energy)
 {
     PSA_TRY(psai_check_solver(plan, job.green, job.is_complex));
     psa_context *context = plan->context;
-    const int64_t count = plan->points * (job.is_complex ? 2 : 1);
-    PSA_TRY(psai_check_doubles(context, "rho", job.rho, count));
-    PSA_TRY(psai_check_doubles(context, "potential", job.potential, count));
-    PSA_TRY(psai_check_same_or_apart("rho", job.rho, "potential", job.potential, count));
-
+    PSA_TRY(
+        psai_check_grids(context, job.rho, job.potential, plan->points * (job.is_complex ? 2 : 1)));
     job.sum = energy != NULL ? context->scalars : 0;
-    PSA_TRY(context->backend->solve(plan, &job));
-    if (energy != NULL) {
-        double sum = 0;
-        PSA_TRY(psai_download(context, &sum, job.sum, REAL_BYTES));
-        *energy = 0.5 * job.green->volume_element * sum;
-    }
-    return PSA_OK;
+    PSA_TRY(PSA_SPAN(context, "solve", context->backend->solve(plan, &job)));
+    return psai_fetch_energy(job.green, job.sum, energy);
 }
 
 int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,

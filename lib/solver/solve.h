@@ -6,6 +6,15 @@
 /* That both handles are live and belong together, and that the Green's function suits the data. */
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex);
 
+/* The same, for a plan that was checked already. */
+int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_complex);
+
+/* A density and its potential, of `count` doubles each. */
+int psai_check_grids(psa_context *context, psa_address rho, psa_address potential, int64_t count);
+
+/* Unless `energy` is NULL, waits and sets it from the sum of rho V on the device. */
+int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy);
+
 /* That the library built the function, and so knows its cell. */
 int psai_check_has_cell(const psa_green *green);
 

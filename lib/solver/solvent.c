@@ -138,7 +138,7 @@ static int converge(struct pcg *pcg)
     pcg->residual = scale != 0 ? sqrt(square / scale) : 0;
     while (isgreater(pcg->residual, psai_option_real(&pcg->settings, OPTION_tolerance)) &&
            pcg->iterations < psai_option_int(&pcg->settings, OPTION_max_iterations)) {
-        PSA_TRY(iterate(pcg, &square));
+        PSA_TRY(PSA_SPAN(context, "solvent iteration", iterate(pcg, &square)));
         pcg->residual = sqrt(square / scale);
         if (pcg->iterations < pcg->room)
             pcg->residuals[pcg->iterations] = pcg->residual;

@@ -18,7 +18,8 @@ static int tests, failures;
 static void expect(const char *what, double error, double tolerance)
 {
     failures += !(error < tolerance);
-    printf("%sok %d - %s: %s, error %.0e\n", error < tolerance ? "" : "not ", ++tests, subject, what, error);
+    printf("%sok %d - %s: %s, error %.0e\n", error < tolerance ? "" : "not ", ++tests, subject,
+           what, error);
 }
 
 static double difference(const double *a, const double *b, int count)
@@ -58,9 +59,13 @@ static void check_hartree(struct host *h, bool reads_box)
     expect("potential", potential_error(&h->lattice, &charge, 1, &coulomb, potential), 1e-10);
     expect("energy", fabs(sum * h->volume_element / self_energy(h, charge) - 1), 1e-10);
     if (reads_box) { /* which the host never does, beyond the grid too */
-        const struct lattice box = orthogonal_lattice((int64_t[]){h->box[0], h->box[1], h->box[2]},
-                                                      h->lattice.periodic, (double[]){0.3, 0.29, 0.28});
-        expect("the box", potential_error(&box, &charge, 1, &coulomb, download(h->w1, h->box[0] * h->box[1] * h->box[2])), 1e-10);
+        const struct lattice box =
+            orthogonal_lattice((int64_t[]){h->box[0], h->box[1], h->box[2]}, h->lattice.periodic,
+                               (double[]){0.3, 0.29, 0.28});
+        expect("the box",
+               potential_error(&box, &charge, 1, &coulomb,
+                               download(h->w1, h->box[0] * h->box[1] * h->box[2])),
+               1e-10);
     }
     cudafree_(&ionic);
 }
@@ -77,12 +82,14 @@ static void check_analytic_exchange(struct host *h)
         for (int p = 0; p < h->points; p++)
             phi[i * h->points + p] = (i + 1) * sqrt(rho[p] * h->volume_element);
     }
-    const struct block own = {upload(phi, ORBITALS * h->points), allocate(ORBITALS * h->points), occupations};
+    const struct block own = {upload(phi, ORBITALS * h->points), allocate(ORBITALS * h->points),
+                              occupations};
     for (int i = 0; i < ORBITALS; i++)
         for (int j = i; j < ORBITALS; j++)
             exchange_pair(h, own, i, own, j);
     synchronize_();
-    const double *gradients = download(own.gradients, ORBITALS * h->points), self = self_energy(h, charge);
+    const double *gradients = download(own.gradients, ORBITALS * h->points),
+                 self = self_energy(h, charge);
     double error = 0;
     for (int i = 0; i < ORBITALS; i++) {
         double overlap = 0;
@@ -91,12 +98,20 @@ static void check_analytic_exchange(struct host *h)
         error += fabs(overlap / (-0.5 * (i + 1) * weight * self) - 1);
     }
     expect("exchange gradients", error, 1e-10);
-    expect("exchange energy", fabs(*download(h->sum, 1) / (0.25 * weight * weight * self) - 1), 1e-10);
+    expect("exchange energy", fabs(*download(h->sum, 1) / (0.25 * weight * weight * self) - 1),
+           1e-10);
     cudafree_(&own.orbitals);
     cudafree_(&own.gradients);
 }
 
-enum schedule { OWN_BLOCK, RECEIVED_BLOCK, RETURNED_BLOCK, REPEATED_PAIRS, WAVERING_OCCUPATIONS, SCHEDULES };
+enum schedule {
+    OWN_BLOCK,
+    RECEIVED_BLOCK,
+    RETURNED_BLOCK,
+    REPEATED_PAIRS,
+    WAVERING_OCCUPATIONS,
+    SCHEDULES
+};
 
 /* Returns the gradients, then the sum, the last pair's e and its potential. */
 static double *run_schedule(struct host *h, const double *phi, enum schedule schedule, bool waits)
@@ -105,7 +120,8 @@ static double *run_schedule(struct host *h, const double *phi, enum schedule sch
     const int size = ORBITALS * h->points, all = 2 * size + 2 + h->points;
     const psa_address out = allocate(all), received = upload(phi + size, size);
     const struct block own = {upload(phi, size), out, occupations};
-    const struct block other = {received, schedule == RETURNED_BLOCK ? out + 8 * size : 0, occupations + ORBITALS};
+    const struct block other = {received, schedule == RETURNED_BLOCK ? out + 8 * size : 0,
+                                occupations + ORBITALS};
     const bool is_own = schedule != RECEIVED_BLOCK && schedule != RETURNED_BLOCK;
     int error = 0;
     cudamemset_(&h->sum, &(int){0}, &(int){1}, &error);
@@ -118,7 +134,8 @@ static double *run_schedule(struct host *h, const double *phi, enum schedule sch
         }
     }
     copy_gpu_data_(&(int){1}, &(psa_address){out + 16 * size}, &h->sum);
-    poisson_cublas_daxpy_(&(int){1}, &(double){2}, &h->e, &(int){1}, &out, &(int){1}, &(int){2 * size + 1});
+    poisson_cublas_daxpy_(&(int){1}, &(double){2}, &h->e, &(int){1}, &out, &(int){1},
+                          &(int){2 * size + 1});
     copy_gpu_data_(&h->points, &(psa_address){out + 16 * size + 16}, &h->rho);
     double *results = download(out, all);
     cudafree_(&out);
@@ -130,16 +147,19 @@ static double *run_schedule(struct host *h, const double *phi, enum schedule sch
 /* A wait after each pair leaves nothing to fuse. */
 static void check_schedules(struct host *h)
 {
-    static const char *const names[] = {"own block", "received block", "returned block", "repeated pairs",
-                                        "wavering occupations"};
+    static const char *const names[] = {"own block", "received block", "returned block",
+                                        "repeated pairs", "wavering occupations"};
     const int size = 2 * ORBITALS * h->points;
     double *phi = doubles(size);
     for (int i = 0; i < size; i++)
         phi[i] = drand48() - 0.5;
     for (int schedule = 0; schedule < SCHEDULES; schedule++) {
-        const double *fused = run_schedule(h, phi, schedule, false), *plain = run_schedule(h, phi, schedule, true);
-        expect(names[schedule], difference(fused, plain, size) + difference(fused + size, plain + size, 2) +
-                   difference(fused + size + 2, plain + size + 2, h->points), 1e-13);
+        const double *fused = run_schedule(h, phi, schedule, false),
+                     *plain = run_schedule(h, phi, schedule, true);
+        expect(names[schedule],
+               difference(fused, plain, size) + difference(fused + size, plain + size, 2) +
+                   difference(fused + size + 2, plain + size + 2, h->points),
+               1e-13);
         printf("# value %.9e %.9e\n", fused[size], fused[size / 3]);
     }
 }
@@ -154,7 +174,8 @@ static void manufacture(const struct host *h, double *exact, double *rho, double
             r2 += pow(r[c] - 0.49 * h->lattice.cell[4 * c], 2);
         const double a = 0.8, b = 0.3, dip = 4 * exp(-b * r2), root = 5 - dip, v = exp(-a * r2);
         exact[i] = v;
-        rho[i] = -(root * root * (4 * a * a * r2 - 6 * a) - 8 * a * b * r2 * root * dip) * v / (4 * M_PI);
+        rho[i] = -(root * root * (4 * a * a * r2 - 6 * a) - 8 * a * b * r2 * root * dip) * v /
+                 (4 * M_PI);
         w[i] = 1 / root;
         corr[i] = -root * dip * (4 * b * b * r2 - 6 * b) / (4 * M_PI);
     }
@@ -163,14 +184,18 @@ static void manufacture(const struct host *h, double *exact, double *rho, double
 static void check_pcg(struct host *h)
 {
     const int points = h->points, *n = h->n;
-    double *exact = doubles(points), *rho = doubles(points), *weights = doubles(points), *corrections = doubles(points);
+    double *exact = doubles(points), *rho = doubles(points), *weights = doubles(points),
+           *corrections = doubles(points);
     double *on_host = doubles(points), beta = 0, beta0 = 1, kappa = 0, square = 1, sum = 0;
     manufacture(h, exact, rho, weights, corrections);
-    const psa_address p = allocate(points), q = allocate(points), x = allocate(points), z = allocate(points);
-    const psa_address r = upload(rho, points), w = upload(weights, points), corr = upload(corrections, points);
+    const psa_address p = allocate(points), q = allocate(points), x = allocate(points),
+                      z = allocate(points);
+    const psa_address r = upload(rho, points), w = upload(weights, points),
+                      corr = upload(corrections, points);
     const psa_address alpha_at = allocate(1), beta_at = allocate(1), beta0_at = allocate(1);
 #define STEP(name, result) \
-    name##_reduction_kernel_(n, &h->rows, &p, &q, &r, &x, &z, &corr, &w, &alpha_at, &beta_at, &beta0_at, &h->e, &h->e, result)
+    name##_reduction_kernel_(n, &h->rows, &p, &q, &r, &x, &z, &corr, &w, &alpha_at, &beta_at, \
+                             &beta0_at, &h->e, &h->e, result)
     for (int i = 0; i < points; i++)
         on_host[i] = rho[i] * weights[i];
     for (int iteration = 0; iteration < 25 && square > 1e-22; iteration++, beta0 = beta) {
@@ -196,11 +221,15 @@ static void check_pcg(struct host *h)
 static void check_generation(enum generation generation)
 {
     static const char *const names[] = {"free", "wire", "surface", "periodic"};
-    static const int grids[4][2][3] = {{{37, 39, 41}, {0, 0, 0}}, {{37, 39, 35}, {0, 0, 1}},
-                                       {{36, 39, 35}, {1, 0, 1}}, {{36, 30, 35}, {1, 1, 1}}};
+    static const int grids[4][2][3] = {{{37, 39, 41}, {0, 0, 0}},
+                                       {{37, 39, 35}, {0, 0, 1}},
+                                       {{36, 39, 35}, {1, 0, 1}},
+                                       {{36, 30, 35}, {1, 1, 1}}};
     struct host hosts[4];
     for (int g = 0; g < 4; g++) /* all alive at once */
-        hosts[g] = open_host(generation == HOST_2019 && g == 1 ? HOST_2019_WITHOUT_PLAN : generation, grids[g][0], grids[g][1]);
+        hosts[g] =
+            open_host(generation == HOST_2019 && g == 1 ? HOST_2019_WITHOUT_PLAN : generation,
+                      grids[g][0], grids[g][1]);
     for (int g = 0; g < 4; g++) {
         subject = names[g];
         check_hartree(&hosts[g], g == 2);

@@ -18,7 +18,9 @@ double *doubles(int count)
 {
     static void *kept[4096];
     static int kept_count;
-    require(kept_count < 4096 && (kept[kept_count] = calloc((size_t)count + 8, sizeof(double))) != NULL, "calloc");
+    require(kept_count < 4096 &&
+                (kept[kept_count] = calloc((size_t)count + 8, sizeof(double))) != NULL,
+            "calloc");
     return kept[kept_count++];
 }
 
@@ -54,7 +56,8 @@ static double *kernel_for(const struct host *h, int *count)
     *count = half * ny * nz;
     double *values = doubles(*count), *kernel = doubles(*count);
     char settings[128];
-    snprintf(settings, sizeof settings, "padded_x=%d,padded_y=%d,padded_z=%d", h->lengths[0], ny, nz);
+    snprintf(settings, sizeof settings, "padded_x=%d,padded_y=%d,padded_z=%d", h->lengths[0], ny,
+             nz);
     psa_context *context = NULL;
     psa_options *options = NULL;
     psa_plan *plan = NULL;
@@ -62,12 +65,14 @@ static double *kernel_for(const struct host *h, int *count)
     require(!(psa_context_create("auto", NULL, &context) || psa_options_create(&options) ||
               psa_options_parse(options, settings) ||
               psa_plan_create(context, h->lattice.n, h->lattice.periodic, options, &plan) ||
-              psa_green_create(plan, spacing, NULL, &green) || psa_green_download(green, values, *count) ||
-              psa_options_destroy(options) || psa_context_destroy(context)),
+              psa_green_create(plan, spacing, NULL, &green) ||
+              psa_green_download(green, values, *count) || psa_options_destroy(options) ||
+              psa_context_destroy(context)),
             "the Green's function");
     for (int k = 0; k < *count; k++) {
         const int x = k % half, y = k / half % ny, z = k / half / ny;
-        const int sign = (x * !h->periodic[0] + y * !h->periodic[1] + z * !h->periodic[2]) % 2 ? -1 : 1;
+        const int sign =
+            (x * !h->periodic[0] + y * !h->periodic[1] + z * !h->periodic[2]) % 2 ? -1 : 1;
         kernel[h->generation == HOST_1_9_6 ? k : z + nz * (x + half * y)] =
             sign * values[k] / (h->scal * h->lengths[0] * ny * nz);
     }
@@ -84,7 +89,8 @@ static bool is_smooth(int length)
 
 static void set_shapes(struct host *h, const int n[3], const int periodic[3])
 {
-    h->lattice = orthogonal_lattice((int64_t[]){n[0], n[1], n[2]}, (int64_t[]){periodic[0], periodic[1], periodic[2]}, spacing);
+    h->lattice = orthogonal_lattice((int64_t[]){n[0], n[1], n[2]},
+                                    (int64_t[]){periodic[0], periodic[1], periodic[2]}, spacing);
     for (int a = 0; a < 3; a++) {
         h->n[a] = h->box[a] = n[a];
         h->periodic[a] = periodic[a];
@@ -98,7 +104,8 @@ static void set_shapes(struct host *h, const int n[3], const int periodic[3])
 
 struct host open_host(enum generation generation, const int n[3], const int periodic[3])
 {
-    struct host h = {generation, .scal = -0.37, .volume_element = spacing[0] * spacing[1] * spacing[2]};
+    struct host h = {generation, .scal = -0.37,
+                     .volume_element = spacing[0] * spacing[1] * spacing[2]};
     set_shapes(&h, n, periodic);
     const int padded = h.lengths[0] * h.lengths[1] * h.lengths[2];
     int devices = 0, error = 1, count = 0, algorithm = 1;
@@ -107,7 +114,8 @@ struct host open_host(enum generation generation, const int n[3], const int peri
     if (generation == HOST_1_9_6)
         cudasetdevice_(&no);
     else
-        cuda_estimate_memory_needs_cu_(&no, h.lengths, periodic, &bytes, &largest, &available, &total);
+        cuda_estimate_memory_needs_cu_(&no, h.lengths, periodic, &bytes, &largest, &available,
+                                       &total);
     cudacreatestream_(&error);
     cudacreatecublashandle_();
     h.e = allocate(1), h.sum = allocate(1), h.scratch = allocate(64);
@@ -122,7 +130,8 @@ struct host open_host(enum generation generation, const int n[3], const int peri
     }
     if (generation == HOST_2019)
         cuda_3d_psolver_general_plan_(h.lengths, h.handle, &algorithm, periodic);
-    require(devices > 0 && error == 0 && bytes > 0 && available > bytes + 44 * (size_t)padded, "the set-up");
+    require(devices > 0 && error == 0 && bytes > 0 && available > bytes + 44 * (size_t)padded,
+            "the set-up");
     h.w1 = allocate(2 * padded), h.w2 = allocate(2 * padded), h.rho = allocate(padded);
     synchronize_();
     return h;
@@ -149,7 +158,8 @@ void pad_solve_unpad(struct host *h, psa_address to)
     if (h->generation == HOST_1_9_6)
         gpu_psolver_execute(h->plan, h->w1, h->w2, h->scal);
     else if (h->generation == HOST_2019)
-        cuda_3d_psolver_general_(h->lengths, h->handle, &h->w1, &h->w2, &h->kernel, &no, h->periodic, &h->scal);
+        cuda_3d_psolver_general_(h->lengths, h->handle, &h->w1, &h->w2, &h->kernel, &no,
+                                 h->periodic, &h->scal);
     else
         cuda_3d_psolver_plangeneral_(h->lengths, &h->w1, &h->w2, &h->kernel, h->periodic, &h->scal);
     unpad_data_(&to, &h->w1, n, n + 2, n + 1, b, &untrue, b + 1);
@@ -160,11 +170,11 @@ void finalize(struct host *h, psa_address extra, double *on_host)
     const int *add = extra != 0 ? &yes : &no;
     int to_host = on_host != NULL;
     if (h->generation == HOST_1_9_6)
-        finalize_reduction_kernel_(add, h->n, &h->rows, &no, &no, &h->w2, &h->rho, &extra, &h->scratch,
-                                   &h->e, on_host, &to_host);
+        finalize_reduction_kernel_(add, h->n, &h->rows, &no, &no, &h->w2, &h->rho, &extra,
+                                   &h->scratch, &h->e, on_host, &to_host);
     else
-        finalize_reduction_kernel_(add, h->n, &h->rows, &no, &no, &h->w2, &h->rho, &extra, &h->scratch,
-                                   to_host ? (void *)on_host : &h->e, &to_host, NULL);
+        finalize_reduction_kernel_(add, h->n, &h->rows, &no, &no, &h->w2, &h->rho, &extra,
+                                   &h->scratch, to_host ? (void *)on_host : &h->e, &to_host, NULL);
 }
 
 void exchange_pair(struct host *h, struct block left, int i, struct block right, int j)
@@ -172,11 +182,15 @@ void exchange_pair(struct host *h, struct block left, int i, struct block right,
     const int *n = h->n, shift_i = i * h->points, shift_j = j * h->points;
     const bool is_both = right.gradients != 0 && (left.orbitals != right.orbitals || i != j);
     const double f_i = left.occupations[i], f_j = right.occupations[j], c = 1 / h->volume_element;
-    gpu_pre_computation_(n, n + 1, n + 2, &h->rho, &left.orbitals, &shift_i, &right.orbitals, &shift_j, &c);
+    gpu_pre_computation_(n, n + 1, n + 2, &h->rho, &left.orbitals, &shift_i, &right.orbitals,
+                         &shift_j, &c);
     pad_solve_unpad(h, h->w2);
     finalize(h, 0, NULL);
-    gpu_accumulate_eexctx_(&h->e, &h->sum, &(double){0.25 * f_i * f_j * h->volume_element * (is_both ? 2 : 1)});
-    gpu_post_computation_(n, n + 1, n + 2, &h->rho, &left.gradients, &shift_i, &right.orbitals, &shift_j, &(double){-0.5 * f_j});
+    gpu_accumulate_eexctx_(&h->e, &h->sum,
+                           &(double){0.25 * f_i * f_j * h->volume_element * (is_both ? 2 : 1)});
+    gpu_post_computation_(n, n + 1, n + 2, &h->rho, &left.gradients, &shift_i, &right.orbitals,
+                          &shift_j, &(double){-0.5 * f_j});
     if (is_both)
-        gpu_post_computation_(n, n + 1, n + 2, &h->rho, &right.gradients, &shift_j, &left.orbitals, &shift_i, &(double){-0.5 * f_i});
+        gpu_post_computation_(n, n + 1, n + 2, &h->rho, &right.gradients, &shift_j, &left.orbitals,
+                              &shift_i, &(double){-0.5 * f_i});
 }

@@ -1,4 +1,5 @@
 /* Plans and contexts side by side, and tuning that must not change results. */
+#include <ftw.h>
 #include <pthread.h>
 
 #include "reference.h"
@@ -144,8 +145,38 @@ CASE(QUICK, tuning_fields_change_nothing)
     const char *const settings[] = {"tile_left=1,tile_right=1,slab_bytes=1",
                                     "tile_left=3,tile_right=8,rows=3",
                                     "columns=2,lanes=4,slab_bytes=9000,max_threads=32",
-                                    "radix_x=2,radix_y=20,radix_z=8,max_local_bytes=4096"};
+                                    "radix_x=2,radix_y=20,radix_z=8,max_local_bytes=4096",
+                                    "plane_threads=-1",
+                                    "plane_threads=96,max_local_bytes=8192"};
     check_tuning(settings, COUNT_OF(settings));
+}
+
+/* The last is free along z, in chunks that do not divide the plane. */
+CASE(TINY, tuning_to_whole_planes_changes_nothing)
+{
+    const struct solver periodic = random_solver(small_grid(3), "plane_threads=32");
+    expect_reference_solve(&periodic);
+    expect_reference_exchange(&periodic, 3);
+    const struct solver chunked =
+        random_solver(FREE(2, 17, 5), "plane_threads=64,padded_y=35,max_local_bytes=4400");
+    expect_reference_solve(&chunked);
+}
+
+CASE(QUICK, tuning_to_each_instruction_set_changes_nothing)
+{
+    const char *const settings[] = {"vectors=plain", "vectors=avx2", "vectors=avx512"};
+    if (!backend_is("cpu"))
+        skip("only the CPU backend has instruction sets");
+    for (int k = 0; k < COUNT_OF(settings); k++) {
+        int64_t padded[3], bytes = 0;
+        const struct grid grid = SURFACE(42, 27, 40);
+        if (k > 0 && psa_plan_estimate(context, grid.n, grid.periodic, options("%s", settings[k]),
+                                       padded, &bytes) == PSA_ERROR_UNSUPPORTED)
+            continue;
+        const struct solver s = random_solver(grid, settings[k]);
+        expect_reference_solve(&s);
+        check_tuning(&settings[k], 1);
+    }
 }
 
 CASE(QUICK, tuning_of_each_family_changes_nothing)
@@ -154,4 +185,41 @@ CASE(QUICK, tuning_of_each_family_changes_nothing)
                                     "family=mi200",     "family=mi300",     "family=rdna3",
                                     "family=intel-max", "family=cpu-opencl"};
     check_tuning(settings, COUNT_OF(settings));
+}
+
+static void expect_tuning(psa_context *own, const char *settings, const char *expected)
+{
+    const struct grid grid = small_grid(3);
+    psa_plan *plan = NULL;
+    char text[100];
+    OK(psa_plan_create(own, grid.n, grid.periodic, options("%s", settings), &plan));
+    OK(psa_plan_get_text(plan, "tuning", text, sizeof text));
+    note("the tuning is '%s'", text);
+    EXPECT(strcmp(text, expected) == 0);
+    if (strstr(settings, "tile_right") != NULL)
+        OK(psa_plan_keep_tuning(plan));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_directory(void *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+CASE(QUICK, tuning_that_was_kept_is_the_default)
+{
+    static char setting[] = "cache_dir=tuning.XXXXXX";
+    EXPECT(mkdtemp(strchr(setting, '=') + 1) != NULL);
+    at_end(remove_directory, strchr(setting, '=') + 1);
+    psa_context *own = new_context(setting);
+    expect_tuning(own, "", "");
+    expect_tuning(own, "tile_right=3", "tile_right=3");
+    expect_tuning(own, "", "tile_right=3");
+    expect_tuning(own, "tuned=0", "");
+    expect_tuning(own, "tile_left=2", "tile_left=2");
 }

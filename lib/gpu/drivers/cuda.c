@@ -6,6 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h> /* all in the header; it costs a test unless a profiler listens */
+#define HAVE_NVTX 1
+#endif
+
 #include "gpu/driver.h"
 #include "gpu/loader.h"
 
@@ -15,7 +20,8 @@
     X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) \
     X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate) \
     X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamGetCtx) \
-    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) \
+    X(cuStreamQuery) X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) \
+X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) \
     X(cuMemHostAlloc) X(cuMemFreeHost) X(cuPointerGetAttribute) X(cuMemsetD8Async) \
     X(cuMemcpyAsync) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
     X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
@@ -70,8 +76,9 @@ struct device {
     CUdevice device;
     CUcontext context;
     CUstream streams[1 + MAX_LANES]; /* the queue, then the lanes */
+    CUstream side;
     CUevent event;
-    bool owns_queue, reaches_host_memory;
+    bool is_timed, owns_queue, reaches_host_memory;
 };
 
 static int check(CUresult result, const char *call)
@@ -161,6 +168,7 @@ static int describe(struct device *device, struct device_facts *facts, struct gp
         attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0;
     gpu->max_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     gpu->max_local_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    gpu->multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->defines = "#define PSA_CUDA\n";
     return choose_architecture(capability, gpu);
 }
@@ -192,6 +200,7 @@ static int open_device(const struct settings *settings, struct device_facts *fac
     PSA_TRY(CALL(cuDevicePrimaryCtxRetain, &device->context, device->device));
     PSA_TRY(open_queue(device, psai_option_int(settings, OPTION_stream)));
     facts->stream = host_address(device->streams[0]);
+    device->is_timed = psai_option_int(settings, OPTION_profile) != 0;
     return CALL_ON(device, cuEventCreate, &device->event, CU_EVENT_DISABLE_TIMING);
 }
 
@@ -203,6 +212,8 @@ static void close_device(void *opaque)
         for (int s = device->owns_queue ? 0 : 1; s <= MAX_LANES; s++)
             if (device->streams[s] != NULL)
                 api.cuStreamDestroy(device->streams[s]);
+        if (device->side != NULL)
+            api.cuStreamDestroy(device->side);
         if (device->event != NULL)
             api.cuEventDestroy(device->event);
         leave(PSA_OK);
@@ -273,6 +284,71 @@ static int copy(void *device, enum direction direction, psa_address to, psa_addr
     (void)direction;
     return CALL_ON(device, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes,
                    queue_of(device));
+}
+
+static void mark_free(void *device, void *mark)
+{
+    enter(device);
+    api.cuEventDestroy(mark);
+    leave(PSA_OK);
+}
+
+static int mark_on(struct device *device, CUstream stream, void **mark)
+{
+    CUevent event = NULL;
+    PSA_TRY(CALL_ON(device, cuEventCreate, &event,
+                    device->is_timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
+    const int status = CALL_ON(device, cuEventRecord, event, stream);
+    if (status != PSA_OK)
+        mark_free(device, event);
+    *mark = status == PSA_OK ? event : NULL;
+    return status;
+}
+
+static int mark_queue(void *device, void **mark)
+{
+    return mark_on(device, queue_of(device), mark);
+}
+
+static int mark_test(void *device, void *mark, bool waits, bool *is_reached)
+{
+    enter(device);
+    const CUresult result = mark == NULL ? api.cuStreamQuery(queue_of(device))
+                            : waits      ? api.cuEventSynchronize(mark)
+                                         : api.cuEventQuery(mark);
+    *is_reached = result == CUDA_SUCCESS;
+    return leave(result == CUDA_ERROR_NOT_READY ? PSA_OK : check(result, "queued work"));
+}
+
+static int mark_gap(void *device, void *earlier, void *later, double *seconds)
+{
+    float milliseconds = 0;
+    PSA_TRY(CALL_ON(device, cuEventElapsedTime, &milliseconds, earlier, later));
+    *seconds = 1e-3 * milliseconds;
+    return PSA_OK;
+}
+
+static int copy_aside(void *opaque, enum direction direction, psa_address to, psa_address from,
+                      int64_t bytes, void **mark)
+{
+    struct device *device = opaque;
+    (void)direction;
+    if (device->side == NULL)
+        PSA_TRY(CALL_ON(device, cuStreamCreate, &device->side, CU_STREAM_NON_BLOCKING));
+    PSA_TRY(CALL_ON(device, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes,
+                    device->side));
+    return mark_on(device, device->side, mark);
+}
+
+static void range(const char *name)
+{
+    (void)name;
+#ifdef HAVE_NVTX
+    if (name != NULL)
+        nvtxRangePushA(name);
+    else
+        nvtxRangePop();
+#endif
 }
 
 static bool fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
@@ -460,6 +536,12 @@ const struct driver psai_cuda_driver = {
     .can_reach = can_reach,
     .fill = fill,
     .copy = copy,
+    .copy_aside = copy_aside,
+    .mark = mark_queue,
+    .mark_test = mark_test,
+    .mark_gap = mark_gap,
+    .mark_free = mark_free,
+    .range = range,
     .compile = compile,
     .load = load,
     .unload = unload,

@@ -1,4 +1,5 @@
 /* AMD, through the HIP runtime, hipRTC and hipFFT. */
+#include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 #include <hipfft/hipfft.h>
@@ -15,7 +16,8 @@
     X(hipGetErrorString) X(hipGetLastError) X(hipRuntimeGetVersion) X(hipGetDeviceCount) \
     X(hipGetDevice) X(hipSetDevice) X(hipGetDeviceProperties) X(hipStreamCreateWithFlags) \
     X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent) X(hipEventCreateWithFlags) \
-    X(hipEventDestroy) X(hipEventRecord) X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipHostMalloc) \
+    X(hipStreamQuery) X(hipEventQuery) X(hipEventSynchronize) X(hipEventElapsedTime) \
+X(hipEventDestroy) X(hipEventRecord) X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipHostMalloc) \
     X(hipHostFree) X(hipPointerGetAttributes) X(hipMemsetAsync) X(hipMemcpyAsync) \
     X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel) \
     X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipGraphInstantiate) X(hipGraphDestroy) \
@@ -36,10 +38,35 @@ static struct {
 #define SYMBOL(name) PSA_SYMBOL(api, name)
 
 static struct library runtime_library, hiprtc_library, hipfft_library;
-static pthread_once_t runtime_once = PTHREAD_ONCE_INIT, hipfft_once = PTHREAD_ONCE_INIT;
+static pthread_once_t runtime_once = PTHREAD_ONCE_INIT, hipfft_once = PTHREAD_ONCE_INIT,
+                      roctx_once = PTHREAD_ONCE_INIT;
 
 /* Structs change between major versions, so the names carry that of the headers. */
 #define OR_IN_ROCM(file) file, PSA_ROCM_LIBDIR "/" file
+
+static int (*push_range)(const char *name), (*pop_range)(void);
+
+/* A profiler that wants ranges has loaded ROCTX by now. Otherwise it is left alone. */
+static void find_roctx(void)
+{
+    static const char *const files[] = {"librocprofiler-sdk-roctx.so.1",
+                                        "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"};
+    void *handle = NULL;
+    for (int f = 0; f < PSA_COUNT_OF(files) && handle == NULL; f++)
+        handle = dlopen(files[f], RTLD_NOW | RTLD_NOLOAD);
+    void *push = dlsym(handle != NULL ? handle : RTLD_DEFAULT, "roctxRangePushA");
+    void *pop = dlsym(handle != NULL ? handle : RTLD_DEFAULT, "roctxRangePop");
+    if (push != NULL && pop != NULL) {
+        memcpy(&push_range, &push, sizeof push);
+        memcpy(&pop_range, &pop, sizeof pop);
+    }
+}
+
+static void range(const char *name)
+{
+    if (push_range != NULL)
+        (void)(name != NULL ? push_range(name) : pop_range());
+}
 
 static void load_runtime(void)
 {
@@ -62,8 +89,9 @@ static void load_hipfft(void)
 struct device {
     int index, hosts_index;
     hipStream_t streams[1 + MAX_LANES]; /* the queue, then the lanes */
+    hipStream_t side;
     hipEvent_t event;
-    bool owns_queue, reaches_host_memory;
+    bool is_timed, owns_queue, reaches_host_memory;
 };
 
 /* An error is also cleared, or the host's next hipGetLastError would find it. */
@@ -109,6 +137,7 @@ static int count_devices(const struct settings *settings, int64_t *count)
         return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "no AMD GPU is visible (hipGetDeviceCount: %s)",
                         api.hipGetErrorString(result));
     *count = devices;
+    pthread_once(&roctx_once, find_roctx);
     return psai_library_status(&hiprtc_library);
 }
 
@@ -157,6 +186,7 @@ static int open_device(const struct settings *settings, struct device_facts *fac
     if (device->owns_queue) /* a blocking one, so that it is ordered with the host's null stream */
         PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, &device->streams[0], hipStreamDefault));
     facts->stream = host_address(device->streams[0]);
+    device->is_timed = psai_option_int(settings, OPTION_profile) != 0;
     return CALL_ON(device, hipEventCreateWithFlags, &device->event, hipEventDisableTiming);
 }
 
@@ -166,6 +196,8 @@ static void close_device(void *opaque)
     for (int s = device->owns_queue ? 0 : 1; s <= MAX_LANES; s++)
         if (device->streams[s] != NULL)
             TIDY_ON(device, hipStreamDestroy, device->streams[s]);
+    if (device->side != NULL)
+        TIDY_ON(device, hipStreamDestroy, device->side);
     if (device->event != NULL)
         TIDY_ON(device, hipEventDestroy, device->event);
     free(device);
@@ -229,6 +261,61 @@ static int copy(void *device, enum direction direction, psa_address to, psa_addr
     (void)direction;
     return CALL_ON(device, hipMemcpyAsync, host_pointer(to), host_pointer(from), (size_t)bytes,
                    hipMemcpyDefault, queue_of(device));
+}
+
+/* An event knows its device, so those that another thread may make do not enter it. */
+static void mark_free(void *device, void *mark)
+{
+    (void)device;
+    api.hipEventDestroy(mark);
+}
+
+static int mark_on(struct device *device, hipStream_t stream, void **mark)
+{
+    hipEvent_t event = NULL;
+    PSA_TRY(CALL_ON(device, hipEventCreateWithFlags, &event,
+                    device->is_timed ? hipEventDefault : hipEventDisableTiming));
+    const int status = CALL_ON(device, hipEventRecord, event, stream);
+    if (status != PSA_OK)
+        mark_free(device, event);
+    *mark = status == PSA_OK ? event : NULL;
+    return status;
+}
+
+static int mark_queue(void *device, void **mark)
+{
+    return mark_on(device, queue_of(device), mark);
+}
+
+static int mark_test(void *device, void *mark, bool waits, bool *is_reached)
+{
+    const hipError_t result = mark == NULL ? api.hipStreamQuery(queue_of(device))
+                              : waits      ? api.hipEventSynchronize(mark)
+                                           : api.hipEventQuery(mark);
+    *is_reached = result == hipSuccess;
+    if (result == hipErrorNotReady)
+        api.hipGetLastError();
+    return result == hipErrorNotReady ? PSA_OK : check(result, "queued work");
+}
+
+static int mark_gap(void *device, void *earlier, void *later, double *seconds)
+{
+    float milliseconds = 0;
+    PSA_TRY(CALL_ON(device, hipEventElapsedTime, &milliseconds, earlier, later));
+    *seconds = 1e-3 * milliseconds;
+    return PSA_OK;
+}
+
+static int copy_aside(void *opaque, enum direction direction, psa_address to, psa_address from,
+                      int64_t bytes, void **mark)
+{
+    struct device *device = opaque;
+    (void)direction;
+    if (device->side == NULL)
+        PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, &device->side, hipStreamNonBlocking));
+    PSA_TRY(CALL_ON(device, hipMemcpyAsync, host_pointer(to), host_pointer(from), (size_t)bytes,
+                    hipMemcpyDefault, device->side));
+    return mark_on(device, device->side, mark);
 }
 
 static bool fetch(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, size_t *),
@@ -408,6 +495,12 @@ const struct driver psai_hip_driver = {
     .can_reach = can_reach,
     .fill = fill,
     .copy = copy,
+    .copy_aside = copy_aside,
+    .mark = mark_queue,
+    .mark_test = mark_test,
+    .mark_gap = mark_gap,
+    .mark_free = mark_free,
+    .range = range,
     .compile = compile,
     .load = load,
     .unload = unload,

@@ -29,7 +29,9 @@ static int open_own_queue(struct opencl_device *device, const struct settings *s
     cl_int result = CL_SUCCESS;
     device->context = psai_cl.clCreateContext(NULL, 1, &device->id, NULL, NULL, &result);
     PSA_TRY(psai_cl_check(result, "clCreateContext"));
-    device->queue = psai_cl.clCreateCommandQueue(device->context, device->id, 0, &result);
+    device->queue = psai_cl.clCreateCommandQueue(
+        device->context, device->id,
+        psai_option_int(settings, OPTION_profile) ? CL_QUEUE_PROFILING_ENABLE : 0, &result);
     return psai_cl_check(result, "clCreateCommandQueue");
 }
 
@@ -107,6 +109,10 @@ static int open_device(const struct settings *settings, struct device_facts *fac
 static void close_device(void *opaque)
 {
     struct opencl_device *device = opaque;
+    if (device->end != NULL)
+        psai_cl.clReleaseEvent(device->end);
+    if (device->side != NULL)
+        psai_cl.clReleaseCommandQueue(device->side);
     if (device->queue != NULL)
         psai_cl.clReleaseCommandQueue(device->queue);
     if (device->context != NULL)
@@ -117,7 +123,8 @@ static void close_device(void *opaque)
 
 static int synchronize(void *opaque)
 {
-    const struct opencl_device *device = opaque;
+    struct opencl_device *device = opaque;
+    device->is_busy = false;
     return CL_CALL(clFinish, device->queue);
 }
 
@@ -159,6 +166,7 @@ static bool can_reach(void *opaque, psa_address address)
 static int fill(void *opaque, psa_address to, int value, int64_t bytes)
 {
     struct opencl_device *device = opaque;
+    device->is_busy = true;
     return device->memory->fill(device, to, (unsigned char)value, (size_t)bytes);
 }
 
@@ -166,7 +174,78 @@ static int copy(void *opaque, enum direction direction, psa_address to, psa_addr
                 int64_t bytes)
 {
     struct opencl_device *device = opaque;
+    device->is_busy = true;
     return device->memory->copy(device, direction, to, from, (size_t)bytes);
+}
+
+static void mark_free(void *device, void *mark)
+{
+    (void)device;
+    psai_cl.clReleaseEvent(mark);
+}
+
+static int mark_queue(void *opaque, void **mark)
+{
+    const struct opencl_device *device = opaque;
+    cl_event event = NULL;
+    PSA_TRY(CL_CALL(clEnqueueMarkerWithWaitList, device->queue, 0, NULL, &event));
+    *mark = event;
+    psai_cl.clFlush(device->queue);
+    return PSA_OK;
+}
+
+static int mark_end(struct opencl_device *device)
+{
+    void *end = NULL;
+    PSA_TRY(mark_queue(device, &end));
+    if (device->end != NULL)
+        mark_free(device, device->end);
+    device->end = end;
+    device->is_busy = false;
+    return PSA_OK;
+}
+
+static int mark_test(void *opaque, void *mark, bool waits, bool *is_reached)
+{
+    struct opencl_device *device = opaque;
+    if (mark == NULL && device->is_busy)
+        PSA_TRY(mark_end(device));
+    cl_event event = mark != NULL ? mark : device->end;
+    cl_int state = CL_COMPLETE;
+    if (waits)
+        PSA_TRY(CL_CALL(clWaitForEvents, 1, &event));
+    else if (event != NULL)
+        PSA_TRY(CL_CALL(clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                        &state, NULL));
+    *is_reached = state == CL_COMPLETE;
+    return state < 0 ? psai_cl_check(state, "queued work") : PSA_OK;
+}
+
+static int mark_gap(void *device, void *earlier, void *later, double *seconds)
+{
+    (void)device;
+    cl_ulong times[2] = {0, 0};
+    for (int k = 0; k < 2; k++)
+        if (psai_cl.clGetEventProfilingInfo(k == 0 ? earlier : later, CL_PROFILING_COMMAND_END,
+                                            sizeof *times, &times[k], NULL) != CL_SUCCESS)
+            return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                            "a profile needs a queue with CL_QUEUE_PROFILING_ENABLE");
+    *seconds = times[1] > times[0] ? 1e-9 * (double)(times[1] - times[0]) : 0;
+    return PSA_OK;
+}
+
+static int copy_aside(void *opaque, enum direction direction, psa_address to, psa_address from,
+                      int64_t bytes, void **mark)
+{
+    struct opencl_device *device = opaque;
+    cl_int result = CL_SUCCESS;
+    if (device->side == NULL)
+        device->side = psai_cl.clCreateCommandQueue(device->context, device->id, 0, &result);
+    PSA_TRY(psai_cl_check(result, "clCreateCommandQueue"));
+    struct opencl_device aside = *device;
+    aside.queue = device->side;
+    PSA_TRY(copy(&aside, direction, to, from, bytes));
+    return mark_queue(&aside, mark);
 }
 
 /* Builds the program and makes a module of it, or releases it. */
@@ -256,6 +335,7 @@ static int launch_kernel(void *opaque, const struct launch *launch)
 {
     struct opencl_device *device = opaque;
     cl_uint index = 0;
+    device->is_busy = true;
     for (int a = 0; a < launch->array_count; a++)
         PSA_TRY(device->memory->set_array(device, launch->kernel, &index, launch->arrays[a]));
     PSA_TRY(CL_CALL(clSetKernelArg, launch->kernel, index, launch->args_size, launch->args));
@@ -276,6 +356,11 @@ const struct driver psai_opencl_driver = {
     .can_reach = can_reach,
     .fill = fill,
     .copy = copy,
+    .copy_aside = copy_aside,
+    .mark = mark_queue,
+    .mark_test = mark_test,
+    .mark_gap = mark_gap,
+    .mark_free = mark_free,
     .build = build,
     .load = load,
     .unload = unload,

@@ -18,7 +18,9 @@
     X(clEnqueueFillBuffer) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) \
     X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) \
     X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel) \
-    X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel)
+    X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFlush) \
+    X(clEnqueueMarkerWithWaitList) X(clGetEventInfo) X(clWaitForEvents) X(clReleaseEvent) \
+    X(clGetEventProfilingInfo)
 #define OPENCL_SVM_FUNCTIONS(X) \
     X(clSVMAlloc) X(clSVMFree) X(clEnqueueSVMMemFill) X(clEnqueueSVMMemcpy) \
     X(clSetKernelArgSVMPointer)
@@ -46,7 +48,9 @@ struct usm_api {
 struct opencl_device {
     cl_device_id id;
     cl_context context;
-    cl_command_queue queue;
+    cl_command_queue queue, side;
+    bool is_busy; /* something was queued since the last wait or `end` */
+    cl_event end; /* OpenCL cannot ask a queue whether it is empty: this marker is asked */
     bool takes_foreign, pinned_is_shared;
     int64_t max_allocation;
     const struct memory_model *memory;

@@ -21,6 +21,7 @@ struct row_args {
 struct column_args {
     i64 unit_size, solve_size, overflow_size;
     int first_unit, solves, width, ny;
+    i64 wave; /* the blocks that run at once */
     struct green_layout green;
     double slope[3];
 };

@@ -35,9 +35,10 @@ GRID_OPS(GRID_KERNEL)
 KERNEL green_fill(ARRAY(double, values), ARRAY(const double, tables), struct green_recipe recipe)
 {
     BIND(values), BIND(tables);
-    const i64 width = recipe.layout.stored[0], height = recipe.layout.stored[1];
-    EACH_ELEMENT (i, width * height * recipe.layout.stored[2]) {
-        const i64 k[3] = {i % width, i / width % height, i / width / height};
+    const i64 *stored = recipe.layout.stored, *stride = recipe.layout.stride;
+    EACH_ELEMENT (i, stored[0] * stored[1] * stored[2]) {
+        const i64 k[3] = {i / stride[0] % stored[0], i / stride[1] % stored[1],
+                          i / stride[2] % stored[2]};
         values[i] = green_value(&recipe, tables, k);
     }
 }

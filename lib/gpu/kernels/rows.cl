@@ -8,6 +8,21 @@ DEVICE_FN LOCAL double *sum_scratch(LOCAL cplx *shared)
     return (LOCAL double *)(shared + LINES * LINE_SIZE);
 }
 
+/* A thread's line and its place in that line's team. On the side of the spectrum, neighbouring
+ * threads take what lies together in the units: columns or, where a unit has only one, rows. */
+struct seat {
+    int line, t;
+};
+
+DEVICE_FN struct seat seat_of(int is_at_spectrum)
+{
+    const int by_rows = is_at_spectrum && COLUMNS == 1;
+    struct seat seat;
+    seat.line = by_rows ? THREAD / (ROWS * TEAM) * ROWS + THREAD % ROWS : THREAD / TEAM;
+    seat.t = by_rows ? THREAD / ROWS % TEAM : THREAD % TEAM;
+    return seat;
+}
+
 /* Frequency k of a row, from the row's place in the first unit. */
 DEVICE_FN i64 spectrum_offset(unsigned k, i64 unit_size)
 {

@@ -5,16 +5,18 @@
 #define PARTS (IS_COMPLEX ? 2 : 1)
 
 struct tile_line {
-    int t, solve;
+    int t, solve, start;
     i64 row;
 };
 
-DEVICE_FN struct tile_line tile_line_of(int pair_count, i64 rows)
+DEVICE_FN struct tile_line tile_line_of(int is_at_spectrum, int pair_count, i64 rows)
 {
+    const struct seat seat = seat_of(is_at_spectrum);
     struct tile_line line;
-    line.solve = THREAD / TEAM / ROWS;
-    line.row = (i64)BLOCK_X * ROWS + THREAD / TEAM % ROWS;
-    line.t = line.solve * (2 / PARTS) < pair_count && line.row < rows ? THREAD % TEAM : IDLE;
+    line.start = seat.line * LINE_SIZE;
+    line.solve = seat.line / ROWS;
+    line.row = (i64)BLOCK_X * ROWS + seat.line % ROWS;
+    line.t = line.solve * (2 / PARTS) < pair_count && line.row < rows ? seat.t : IDLE;
     return line;
 }
 
@@ -44,8 +46,9 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
 {
     SHARED(cplx, shared, ROW_LOCAL_SIZE);
     BIND(left), BIND(right), BIND(units), BIND(twiddles);
-    const struct tile_line own = tile_line_of(args.pair_count, args.grid.rows);
-    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+    const struct tile_line own = tile_line_of(0, args.pair_count, args.grid.rows);
+    const struct tile_line out = tile_line_of(1, args.pair_count, args.grid.rows);
+    LOCAL cplx *line = shared + own.start;
 
     EACH_DFT (u, own.t, SPAN) {
         /* A solve that has only one real pair takes it twice, and the second is never used. */
@@ -75,7 +78,8 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
         first_forward(v, u, line, twiddles);
     }
     middle_forward(own.t, line, twiddles);
-    store_spectrum(own.t, line, units + own.solve * args.grid.solve_size + own.row * COLUMNS,
+    store_spectrum(out.t, shared + out.start,
+                   units + out.solve * args.grid.solve_size + out.row * COLUMNS,
                    args.grid.unit_size);
 }
 
@@ -135,8 +139,9 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
     SHARED(cplx, shared, ROW_LOCAL_SIZE);
     BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
     BIND(units), BIND(twiddles), BIND(sums);
-    const struct tile_line own = tile_line_of(args.pair_count, args.grid.rows);
-    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+    const struct tile_line own = tile_line_of(0, args.pair_count, args.grid.rows);
+    const struct tile_line in = tile_line_of(1, args.pair_count, args.grid.rows);
+    LOCAL cplx *line = shared + own.start;
     const i64 start = (i64)BLOCK_X * ROWS * N, points = args.grid.rows * N;
 
     /* The orbitals travel while the rows are transformed; a thread asks for 32 bytes of each. */
@@ -150,8 +155,8 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
                 PREFETCH(right + k * args.orbital_stride[1] + start * PARTS + i);
         }
     }
-    load_spectrum(own.t, line, units + own.solve * args.grid.solve_size + own.row * COLUMNS,
-                  args.grid.unit_size);
+    load_spectrum(in.t, shared + in.start,
+                  units + in.solve * args.grid.solve_size + in.row * COLUMNS, args.grid.unit_size);
     middle_inverse(own.t, line, twiddles);
     EACH_DFT (u, own.t, SPAN) {
         cplx v[FIRST];

@@ -81,7 +81,10 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
     }
     middle_forward(t, line, twiddles);
 #if IS_COMPLEX
-    store_spectrum(t, line, units + row * COLUMNS, args.unit_size);
+    const struct seat out = seat_of(1);
+    const i64 out_row = first_row_of(out.line);
+    store_spectrum(out_row < args.rows ? out.t : IDLE, shared + out.line * LINE_SIZE,
+                   units + out_row * COLUMNS, args.unit_size);
 #else
     store_packed(t, shared, units, args);
 #endif
@@ -97,10 +100,14 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
     const int has_second = IS_COMPLEX || row + 1 < args.rows;
     LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
 
+    const struct seat in = seat_of(1);
+    const i64 in_row = first_row_of(in.line);
 #if IS_COMPLEX
-    load_spectrum(t, line, units + row * COLUMNS, args.unit_size);
+    load_spectrum(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
+                  units + in_row * COLUMNS, args.unit_size);
 #else
-    load_packed(t, line, units + row * COLUMNS, has_second, args.unit_size);
+    load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
+                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size);
 #endif
     middle_inverse(t, line, twiddles);
     double sum = 0;

@@ -1,7 +1,7 @@
 /* An entry is a header, the whole key and the binary. Its name is only a hash of the key, so the
  * key is compared on reading. It is written under a name of its own and then renamed: any number of
  * processes may race, none waits, and none sees half an entry. */
-#include "gpu/cache.h"
+#include "core/cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,9 +14,7 @@
 #include <unistd.h>
 
 #define MAGIC UINT64_C(0x31686361636d7370)
-#define PREFIX "kernel-"
-
-enum { NAME_SIZE = 96, MAX_ENTRY_BYTES = 64 << 20, MAX_CACHE_BYTES = 512 << 20 };
+enum { NAME_SIZE = 96, MAX_ENTRY_BYTES = 64 << 20 };
 
 struct header {
     uint64_t magic, key_size, binary_size, binary_hash;
@@ -31,9 +29,9 @@ static uint64_t hash(const struct text *text)
     return value;
 }
 
-static void entry_name(const struct text *key, char name[NAME_SIZE])
+static void entry_name(const struct cache *cache, const struct text *key, char name[NAME_SIZE])
 {
-    snprintf(name, NAME_SIZE, PREFIX "%016" PRIx64, hash(key));
+    snprintf(name, NAME_SIZE, "%s%016" PRIx64, cache->prefix, hash(key));
 }
 
 /* What is loaded from here runs, so nobody else may have been able to write it. */
@@ -56,10 +54,10 @@ static void choose_path(const struct settings *settings, struct text *path)
         psai_text_print(path, "%s/.cache/psolveraccel/kernels", home);
 }
 
-static int open_directory(char *path)
+static int open_directory(char *path, bool creates)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, directory = open(path, flags);
-    if (directory >= 0)
+    if (directory >= 0 || !creates)
         return directory;
     for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
@@ -70,12 +68,15 @@ static int open_directory(char *path)
     return open(path, flags);
 }
 
-bool psai_cache_open(struct cache *cache, const struct settings *settings)
+bool psai_cache_open(struct cache *cache, const char *prefix, bool creates,
+                     const struct settings *settings)
 {
     struct text path = {0};
+    cache->prefix = prefix;
+    cache->limit = psai_option_int(settings, OPTION_cache_limit);
     if (psai_option_int(settings, OPTION_cache))
         choose_path(settings, &path);
-    cache->directory = path.size > 0 && !path.failed ? open_directory(path.bytes) : -1;
+    cache->directory = path.size > 0 && !path.failed ? open_directory(path.bytes, creates) : -1;
     psai_text_free(&path);
     if (cache->directory >= 0 && !is_private(cache->directory))
         psai_cache_close(cache);
@@ -107,7 +108,7 @@ static FILE *open_entry(const struct cache *cache, const char *name, int flags, 
 bool psai_cache_read(const struct cache *cache, const struct text *key, struct text *binary)
 {
     char name[NAME_SIZE];
-    entry_name(key, name);
+    entry_name(cache, key, name);
     FILE *file = open_entry(cache, name, O_RDONLY, "rb");
     if (file == NULL)
         return false;
@@ -137,7 +138,7 @@ static int64_t sweep(const struct cache *cache, time_t cutoff, time_t *oldest, t
     int64_t bytes = 0;
     for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
         struct stat status;
-        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+        if (strncmp(entry->d_name, cache->prefix, strlen(cache->prefix)) != 0 ||
             fstatat(cache->directory, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             (status.st_mtime < cutoff && unlinkat(cache->directory, entry->d_name, 0) == 0))
             continue;
@@ -153,27 +154,29 @@ static int64_t sweep(const struct cache *cache, time_t cutoff, time_t *oldest, t
 static void keep_within_bound(const struct cache *cache)
 {
     time_t oldest = 0, newest = 0, cutoff = 0;
-    for (int round = 0; round < 40 && sweep(cache, cutoff, &oldest, &newest) > MAX_CACHE_BYTES;
+    for (int round = 0; round < 40 && sweep(cache, cutoff, &oldest, &newest) > cache->limit;
          round++)
         cutoff = oldest + (newest - oldest) / 2 + 1;
 }
 
-void psai_cache_write(const struct cache *cache, const struct text *key, const struct text *binary)
+bool psai_cache_write(const struct cache *cache, const struct text *key, const struct text *binary)
 {
     keep_within_bound(cache);
     char name[NAME_SIZE], draft[2 * NAME_SIZE];
-    entry_name(key, name);
+    entry_name(cache, key, name);
     struct timespec now = {0};
     clock_gettime(CLOCK_REALTIME, &now); /* nodes that share the directory may share a process id */
     snprintf(draft, sizeof draft, "%s.%ld.%ld", name, (long)getpid(), now.tv_nsec);
     FILE *file = open_entry(cache, draft, O_WRONLY | O_CREAT | O_EXCL, "wb");
     if (file == NULL)
-        return;
+        return false;
     const struct header header = {MAGIC, key->size, binary->size, hash(binary)};
     const bool is_whole = fwrite(&header, sizeof header, 1, file) == 1 &&
                           fwrite(key->bytes, key->size, 1, file) == 1 &&
                           fwrite(binary->bytes, binary->size, 1, file) == 1;
-    if (fclose(file) != 0 || !is_whole ||
-        renameat(cache->directory, draft, cache->directory, name) != 0)
-        unlinkat(cache->directory, draft, 0);
+    if (fclose(file) == 0 && is_whole &&
+        renameat(cache->directory, draft, cache->directory, name) == 0)
+        return true;
+    unlinkat(cache->directory, draft, 0);
+    return false;
 }

@@ -1,4 +1,4 @@
-#include "gpu/text.h"
+#include "core/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* A growing run of bytes, for source code and binaries. */
-#ifndef PSA_GPU_TEXT_H
-#define PSA_GPU_TEXT_H
+#ifndef PSA_CORE_TEXT_H
+#define PSA_CORE_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,59 @@
+/* libpsolveraccel-mpi: exchange and solves over the ranks of a communicator. docs/mpi.md has the
+ * method and its costs. SPDX-License-Identifier: BSD-3-Clause
+ *
+ * The conventions are those of psolveraccel.h. Every call but _set_int and _get_int is collective,
+ * and waits. An error on any rank is returned on all, with that rank's message. The one exception
+ * is a bad `mpi` handle or communicator, with which a rank cannot reach the others. */
+#ifndef PSOLVERACCEL_MPI_H
+#define PSOLVERACCEL_MPI_H
+
+#include "psolveraccel.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct psa_mpi psa_mpi;
+
+/* `communicator` points to an MPI_Comm, which is duplicated. The context must outlive the result.
+ */
+int psa_mpi_create(psa_context *context, const void *communicator, psa_mpi **mpi);
+
+/* The same from Fortran's integer handle. */
+int psa_mpi_create_fortran(psa_context *context, int64_t communicator, psa_mpi **mpi);
+
+int psa_mpi_destroy(psa_mpi *mpi);
+
+/* Gives every rank the status and the message of the first rank whose `status` is not PSA_OK. */
+int psa_mpi_agree(psa_mpi *mpi, int64_t status);
+
+/* "gpu_aware" (1 hands device addresses to MPI, 0 stages through pinned memory) and "message_bytes"
+ * (the longest message, up to 2^30; the least over the ranks counts). */
+int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value);
+
+/* Those two, "rank", "ranks", and this rank's "bytes_sent" and "pairs" in the last call. */
+int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value);
+
+/* psa_exchange for one set, of which this rank has `count` orbitals, perhaps none. Every rank has a
+ * whole plan for the same grid. Pairs are formed between equal spins[count]; NULL makes all 0. Keep
+ * equal spins together for speed. `leading` is for orbitals and gradients alike. The gradients may
+ * be 0 on all ranks. Unless NULL, `energy` gets the sum over all ranks. */
+int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64_t count,
+                     psa_address orbitals, psa_address gradients, int64_t leading,
+                     const double *occupations, const int64_t *spins, int64_t is_complex,
+                     double scale, double *energy);
+
+/* A plan for a grid in z slabs, in the order of the ranks; this one has `planes`, perhaps none.
+ * Make its Green's functions, and destroy it, as any other plan's. */
+int psa_mpi_plan_create(psa_mpi *mpi, const int64_t *n, const int64_t *periodic, int64_t planes,
+                        const psa_options *options, psa_plan **plan);
+
+/* psa_solve on this rank's slab. Unless NULL, `energy` gets the sum over all ranks. */
+int psa_mpi_solve(psa_mpi *mpi, psa_plan *plan, const psa_green *green, psa_address rho,
+                  psa_address potential, double *energy);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

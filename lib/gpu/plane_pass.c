@@ -1,0 +1,86 @@
+/* The shape and the source of kernels/planes.cl. */
+#include "gpu/codelets.h"
+#include "gpu/passes.h"
+#include "gpu/sources.h"
+
+enum { REGISTER_FILE = 1 << 16, LOCAL_MEMORY = 227 << 10, MIN_CHUNK = 16 };
+
+static int64_t local_bytes(const struct fused_shape *shape, int64_t chunk)
+{
+    const struct axis_split *y = &shape->axis[1], *z = &shape->axis[2];
+    return COMPLEX_BYTES * ((int64_t)z->n * (y->length | 1) + (z->length - z->n) * chunk);
+}
+
+/* Up to `most` threads, as many as leave fewest idle in the last round of each stage. */
+static int even_threads(const struct fused_shape *shape, int most)
+{
+    const struct axis_split *y = &shape->axis[1], *z = &shape->axis[2];
+    const int64_t chunks = ceil_div(y->length, shape->plane_chunk), chunk = shape->plane_chunk;
+    int best = most;
+    double least = INFINITY;
+    for (int threads = most; threads >= 32 && 2 * threads > most; threads -= 32) {
+        const int64_t steps = ceil_div((int64_t)z->n * y->last, threads) * y->first +
+                              ceil_div((int64_t)z->n * y->first, threads) * y->last +
+                              chunks * (ceil_div(chunk * z->last, threads) * z->first +
+                                        ceil_div(chunk * z->first, threads) * z->last);
+        const double cost = (double)steps * (threads + 0.25 * most);
+        best = cost < least ? threads : best;
+        least = fmin(least, cost);
+    }
+    return best;
+}
+
+void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
+{
+    const struct axis_split *y = &shape->axis[1], *z = &shape->axis[2];
+    const struct family *family = &shape->family;
+    int64_t chunks = 1;
+    while (local_bytes(shape, ceil_div(y->length, chunks)) > family->plane_local_bytes &&
+           y->length / chunks > MIN_CHUNK)
+        chunks++;
+    const int64_t chunk = ceil_div(y->length, chunks), bytes = local_bytes(shape, chunk);
+    if (family->plane_threads < 32 || y->middle > 1 || z->middle > 1 ||
+        bytes > family->plane_local_bytes)
+        return;
+    shape->plane_chunk = (int)chunk;
+    /* Small planes share a multiprocessor, and its registers. */
+    const int64_t sharing = min64(4, max64(1, LOCAL_MEMORY / (bytes + 1024)));
+    const int64_t most =
+        min64(family->plane_threads, REGISTER_FILE / max64(y->registers, z->registers)) / sharing /
+        32 * 32;
+    shape->plane_threads =
+        is_asked_for ? family->plane_threads : even_threads(shape, (int)max64(32, most));
+    shape->columns = 1;
+}
+
+struct block_shape psai_plane_block(const struct fused_shape *shape)
+{
+    const int64_t bytes = local_bytes(shape, shape->plane_chunk);
+    const int64_t registers =
+        max64(shape->axis[1].registers, shape->axis[2].registers) * shape->plane_threads;
+    return (struct block_shape){
+        shape->plane_threads, (int)bytes,
+        (int)max64(1, min64(4, min64(LOCAL_MEMORY / (bytes + 1024), REGISTER_FILE / registers)))};
+}
+
+void psai_plane_source(const struct fused_shape *shape, const struct pass *pass,
+                       struct text *source)
+{
+    static const char *const names[2][4] = {
+        {"y_first_forward", "y_first_inverse", "y_last_forward", "y_last_inverse"},
+        {"z_first_forward", "z_first_inverse", "z_last_forward", "z_last_inverse"}};
+    for (int a = 0; a < 2; a++) {
+        const struct axis_split *split = &shape->axis[1 + a];
+        const int axis = 'Y' + a;
+        psai_text_print(source, "#define N%c %d\n#define %c_FIRST %d\n#define %c_LAST %d\n", axis,
+                        split->n, axis, split->first, axis, split->last);
+        psai_write_dft(source, names[a][0], split->first, (int)ceil_div(split->n, split->last),
+                       false);
+        psai_write_dft(source, names[a][1], split->first, split->first, true);
+        psai_write_dft(source, names[a][2], split->last, split->last, false);
+        psai_write_dft(source, names[a][3], split->last, split->last, true);
+    }
+    psai_text_print(source, "#define CHUNK %d\n#define DIFFERENTIATE %d\n", shape->plane_chunk,
+                    pass->kind == PASS_Z_DERIVATIVE);
+    psai_text_add(source, psai_source_planes);
+}

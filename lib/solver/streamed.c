@@ -1,0 +1,236 @@
+/* Exchange of orbitals in host memory. The device holds a few blocks of them, in slots. A group of
+ * left blocks stays while the right blocks pass by, two slots taking turns. A slot's gradients
+ * start at 0 and are added to the host's when it is given up, so each block crosses once each way.
+ */
+#include <stdlib.h>
+
+#include "solver/exchange.h"
+#include "solver/pipeline.h"
+
+enum { PASSING_SLOTS = 2 };
+
+struct slot {
+    psa_address memory; /* orbitals, then gradients */
+    const struct orbital_set *set;
+    int64_t block, last_use;
+    void *mark; /* after its last use */
+};
+
+/* A pair of the list, with its blocks as one number. */
+struct listed {
+    int64_t key, pair[2];
+};
+
+struct stream {
+    struct loop *loop;
+    const psa_pairs *pairs;
+    struct pipeline pipeline;
+    int64_t grid_bytes, block_size, slot_bytes, blocks[2];
+    int64_t slot_count, group_size, group_start, uses;
+    struct slot *slots;
+    struct listed *listed;
+    int64_t (*block_list)[2];
+};
+
+static int64_t count_in(const struct stream *s, const struct orbital_set *set, int64_t block)
+{
+    return min64(s->block_size, set->count - block * s->block_size);
+}
+
+static psa_address gradients_in(const struct stream *s, const struct slot *slot)
+{
+    return slot->set->gradients != 0 ? slot->memory + s->block_size * s->grid_bytes : 0;
+}
+
+static struct transfer transfer_of(const struct stream *s, const struct slot *slot,
+                                   psa_address device, psa_address host, int64_t leading)
+{
+    const int64_t stride = pairs_stride(s->pairs, s->loop->plan, leading) * REAL_BYTES;
+    return (struct transfer){device, host + slot->block * s->block_size * stride,
+                             count_in(s, slot->set, slot->block), s->grid_bytes, stride};
+}
+
+static int evict(struct stream *s, struct slot *slot)
+{
+    PSA_TRY(psai_mark_finish(s->pipeline.context, &slot->mark));
+    if (slot->set == NULL || slot->set->gradients == 0)
+        return PSA_OK;
+    const struct transfer transfer = transfer_of(s, slot, gradients_in(s, slot),
+                                                 slot->set->gradients, slot->set->gradient_leading);
+    return psai_pipeline_download(&s->pipeline, &transfer, true);
+}
+
+static bool is_in_group(const struct stream *s, const struct slot *slot)
+{
+    return slot->set == &s->pairs->set[PSA_LEFT] && slot->block >= s->group_start &&
+           slot->block < s->group_start + s->group_size;
+}
+
+static int acquire(struct stream *s, int side, int64_t block, struct slot **found)
+{
+    const struct orbital_set *set = pairs_side(s->pairs, side);
+    struct slot *oldest = NULL;
+    for (struct slot *slot = s->slots; slot < s->slots + s->slot_count; slot++) {
+        *found = slot;
+        if (slot->set == set && slot->block == block)
+            return PSA_OK;
+        if (!is_in_group(s, slot) && (oldest == NULL || slot->last_use < oldest->last_use))
+            oldest = slot;
+    }
+    *found = oldest = oldest != NULL ? oldest : s->slots; /* a group never fills every slot */
+    PSA_TRY(evict(s, oldest));
+    oldest->set = set;
+    oldest->block = block;
+    const struct transfer transfer =
+        transfer_of(s, oldest, oldest->memory, set->orbitals, set->orbital_leading);
+    PSA_TRY(psai_pipeline_upload(&s->pipeline, &transfer));
+    psa_context *context = s->pipeline.context;
+    if (set->gradients == 0)
+        return PSA_OK;
+    return context->backend->fill(context, gradients_in(s, oldest), 0,
+                                  transfer.count * s->grid_bytes);
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct listed *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static int sort_list(struct stream *s)
+{
+    const psa_pairs *pairs = s->pairs;
+    s->listed = malloc((size_t)pairs->list_count * sizeof *s->listed);
+    s->block_list = malloc((size_t)pairs->list_count * sizeof *s->block_list);
+    if (s->listed == NULL || s->block_list == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the list of pairs");
+    for (int64_t p = 0; p < pairs->list_count; p++) {
+        const bool swap = !pairs->has_two_sets && pairs->list[p][0] > pairs->list[p][1];
+        const int64_t i = pairs->list[p][swap], j = pairs->list[p][!swap], size = s->block_size;
+        s->listed[p] = (struct listed){i / size * s->blocks[1] + j / size, {i % size, j % size}};
+    }
+    qsort(s->listed, (size_t)pairs->list_count, sizeof *s->listed, compare_keys);
+    return PSA_OK;
+}
+
+/* Fills block_list with the listed pairs of two blocks, and gives their number. */
+static int64_t list_of(const struct stream *s, int64_t left, int64_t right)
+{
+    const struct listed wanted = {.key = left * s->blocks[1] + right},
+                        *end = s->listed + s->pairs->list_count;
+    const struct listed *at =
+        bsearch(&wanted, s->listed, (size_t)s->pairs->list_count, sizeof wanted, compare_keys);
+    while (at != NULL && at > s->listed && at[-1].key == wanted.key)
+        at--;
+    int64_t count = 0;
+    for (; at != NULL && at < end && at->key == wanted.key; at++, count++) {
+        s->block_list[count][PSA_LEFT] = at->pair[PSA_LEFT];
+        s->block_list[count][PSA_RIGHT] = at->pair[PSA_RIGHT];
+    }
+    return count;
+}
+
+static int run_blocks(struct stream *s, int64_t left, int64_t right)
+{
+    psa_context *context = s->pipeline.context;
+    psa_pairs block = *s->pairs;
+    block.has_two_sets |= left != right;
+    block.list = s->block_list;
+    block.list_count = s->listed != NULL ? list_of(s, left, right) : -1;
+    if (block.list_count == 0)
+        return PSA_OK;
+    struct slot *slots[2] = {NULL, NULL};
+    for (int side = 0; side < 2; side++) {
+        const int64_t index = side == PSA_LEFT ? left : right;
+        PSA_TRY(acquire(s, side, index, &slots[side]));
+        const struct orbital_set *set = slots[side]->set;
+        block.set[side] = (struct orbital_set){
+            count_in(s, set, index), slots[side]->memory, gradients_in(s, slots[side]),
+            .occupations = set->occupations + index * s->block_size};
+    }
+    s->loop->pairs = &block;
+    const int status = psai_loop_run(s->loop);
+    s->loop->pairs = s->pairs;
+    PSA_TRY(status);
+    for (int side = 0; side < 2; side++) {
+        slots[side]->last_use = ++s->uses;
+        psai_mark_drop(context, &slots[side]->mark);
+        PSA_TRY(context->backend->mark(context, &slots[side]->mark));
+    }
+    return PSA_OK;
+}
+
+/* With one set, a group starts with its own pairs and ends with the next group's blocks, so the
+ * device has work while the groups change. */
+static int run_group(struct stream *s)
+{
+    const int64_t start = s->group_start, end = min64(start + s->group_size, s->blocks[0]);
+    const int64_t first_passing = s->pairs->has_two_sets ? 0 : end;
+    for (int64_t right = start; right < first_passing; right++)
+        for (int64_t left = start; left <= right; left++)
+            PSA_TRY(run_blocks(s, left, right));
+    for (int64_t right = s->blocks[1] - 1; right >= first_passing; right--)
+        for (int64_t left = start; left < end; left++)
+            PSA_TRY(run_blocks(s, left, right));
+    return PSA_OK;
+}
+
+static int choose_sizes(struct stream *s)
+{
+    const psa_pairs *pairs = s->pairs;
+    const psa_plan *plan = s->loop->plan;
+    const int64_t limit =
+        pairs->device_limit > 0 ? pairs->device_limit : plan->context->facts.total_bytes / 4;
+    s->grid_bytes = pairs_stride(pairs, plan, 0) * REAL_BYTES;
+    const int64_t each =
+        s->grid_bytes * (pairs->set[0].gradients != 0 || pairs->set[1].gradients != 0 ? 2 : 1);
+    if (limit < 2 * each)
+        return PSA_FAIL(PSA_ERROR_MEMORY,
+                        "streaming one pair takes %" PRId64
+                        " bytes of the device, but the limit is %" PRId64,
+                        2 * each, limit);
+    s->block_size = max64(s->loop->shape.side[0], s->loop->shape.side[1]);
+    while (s->block_size > 1 && limit / each < (int64_t)2 * PASSING_SLOTS * s->block_size)
+        s->block_size /= 2;
+    s->slot_bytes = s->block_size * each;
+    for (int side = 0; side < 2; side++)
+        s->blocks[side] = ceil_div(pairs_side(pairs, side)->count, s->block_size);
+    s->slot_count = min64(limit / s->slot_bytes, s->blocks[0] + PASSING_SLOTS);
+    s->group_size = max64(1, s->slot_count - PASSING_SLOTS);
+    return PSA_OK;
+}
+
+static int run_stream(struct stream *s)
+{
+    psa_context *context = s->loop->plan->context;
+    PSA_TRY(choose_sizes(s));
+    s->slots = calloc((size_t)s->slot_count, sizeof *s->slots);
+    if (s->slots == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the slots of a stream");
+    for (int64_t k = 0; k < s->slot_count; k++)
+        PSA_TRY(psai_allocate(context, s->slot_bytes, "psa:stream", &s->slots[k].memory));
+    if (s->pairs->list_count >= 0)
+        PSA_TRY(sort_list(s));
+    PSA_TRY(psai_pipeline_open(&s->pipeline, s->loop->plan, s->grid_bytes));
+    PSA_TRY(psai_synchronize(context)); /* queued copies may be using the host's arrays */
+    for (; s->group_start < s->blocks[0]; s->group_start += s->group_size)
+        PSA_TRY(run_group(s));
+    for (int64_t k = 0; k < s->slot_count; k++)
+        PSA_TRY(evict(s, &s->slots[k]));
+    return PSA_OK;
+}
+
+int psai_loop_stream(struct loop *loop)
+{
+    struct stream s = {.loop = loop, .pairs = loop->pairs};
+    const int status = run_stream(&s);
+    psai_pipeline_close(&s.pipeline);
+    for (int64_t k = 0; s.slots != NULL && k < s.slot_count; k++) {
+        psai_mark_drop(loop->plan->context, &s.slots[k].mark);
+        psai_free(loop->plan->context, &s.slots[k].memory);
+    }
+    free(s.slots);
+    free(s.listed);
+    free(s.block_list);
+    return status;
+}

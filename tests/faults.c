@@ -1,0 +1,303 @@
+/* Makes the n-th host allocation, or call of the driver, fail, for every n of a full run. Each time
+ * the call must return a status, work when it is tried again, and leave nothing behind.
+ *
+ *     faults BACKEND
+ *
+ * The linker puts the __wrap_ names here in place of the library's own uses of the real ones. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/driver.h"
+
+static long calls, failing_call, held; /* `held` counts what is yet to be given back */
+static bool has_fired, is_lost;
+
+static bool fires(void)
+{
+    const bool now = ++calls == failing_call;
+    has_fired |= now;
+    return now;
+}
+
+// NOLINTBEGIN(misc-redundant-expression)
+void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
+    *__real_realloc(void *old, size_t size);
+int __real_posix_memalign(void **out, size_t alignment, size_t size);
+void __real_free(void *memory);
+
+void *__wrap_malloc(size_t size)
+{
+    return fires() ? NULL : (held++, __real_malloc(size));
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return fires() ? NULL : (held++, __real_calloc(count, size));
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+    return fires() ? NULL : (held += old == NULL, __real_realloc(old, size));
+}
+
+int __wrap_posix_memalign(void **out, size_t alignment, size_t size)
+{
+    return fires() ? ENOMEM : (held++, __real_posix_memalign(out, alignment, size));
+}
+
+void __wrap_free(void *memory)
+{
+    held -= memory != NULL;
+    __real_free(memory);
+}
+// NOLINTEND(misc-redundant-expression)
+
+extern const struct driver __real_psai_cuda_driver __attribute__((weak)),
+    __real_psai_opencl_driver __attribute__((weak));
+struct driver __wrap_psai_cuda_driver, __wrap_psai_opencl_driver;
+static struct driver real;
+
+static int counted(int status, int change)
+{
+    held += status == PSA_OK ? change : 0;
+    return status;
+}
+
+#define FAULTY(name, status, change, parameters, arguments) \
+    static int faulty_##name parameters \
+    { \
+        return fires() ? PSA_FAIL(status, "an injected fault") \
+                       : counted(real.name arguments, change); \
+    }
+#define COUNTED(name, parameters, arguments) \
+    static void faulty_##name parameters \
+    { \
+        held--; \
+        real.name arguments; \
+    }
+
+// clang-format off
+FAULTY(allocate, PSA_ERROR_MEMORY, 1, (void *d, enum memory_kind k, int64_t b, psa_address *a), (d, k, b, a))
+FAULTY(fill, PSA_ERROR_DEVICE, 0, (void *d, psa_address to, int v, int64_t b), (d, to, v, b))
+FAULTY(copy, PSA_ERROR_DEVICE, 0, (void *d, enum direction w, psa_address to, psa_address from, int64_t b), (d, w, to, from, b))
+FAULTY(copy_aside, PSA_ERROR_DEVICE, 1, (void *d, enum direction w, psa_address to, psa_address from, int64_t b, void **m), (d, w, to, from, b, m))
+FAULTY(mark, PSA_ERROR_DEVICE, 1, (void *d, void **m), (d, m))
+FAULTY(compile, PSA_ERROR_COMPILE, 0, (const char *a, const char *s, struct text *b, struct text *l), (a, s, b, l))
+FAULTY(build, PSA_ERROR_COMPILE, 1, (void *d, const char *s, struct text *b, void **m), (d, s, b, m))
+FAULTY(load, PSA_ERROR_DEVICE, 1, (void *d, const struct text *b, void **m), (d, b, m))
+FAULTY(find_kernel, PSA_ERROR_DEVICE, 0, (void *d, void *m, const char *n, int l, void **k), (d, m, n, l, k))
+FAULTY(launch, PSA_ERROR_DEVICE, 0, (void *d, const struct launch *l), (d, l))
+FAULTY(replay, PSA_ERROR_DEVICE, 0, (void *d, void *g), (d, g))
+COUNTED(release, (void *d, enum memory_kind k, psa_address a), (d, k, a))
+COUNTED(mark_free, (void *d, void *m), (d, m))
+COUNTED(unload, (void *d, void *m), (d, m))
+// clang-format on
+
+static int faulty_synchronize(void *device)
+{
+    const int status = real.synchronize(device);
+    return is_lost ? PSA_FAIL(PSA_ERROR_DEVICE, "fell off the bus") : status;
+}
+
+#define REPLACE(name) driver->name = real.name != NULL ? faulty_##name : NULL
+
+static void wrap_driver(const char *backend)
+{
+    if (&__real_psai_cuda_driver != NULL)
+        __wrap_psai_cuda_driver = __real_psai_cuda_driver;
+    if (&__real_psai_opencl_driver != NULL)
+        __wrap_psai_opencl_driver = __real_psai_opencl_driver;
+    struct driver *driver =
+        strcmp(backend, "cuda") == 0 ? &__wrap_psai_cuda_driver : &__wrap_psai_opencl_driver;
+    real = *driver;
+    REPLACE(allocate), REPLACE(fill), REPLACE(copy), REPLACE(copy_aside), REPLACE(mark),
+        REPLACE(compile), REPLACE(build);
+    REPLACE(load), REPLACE(find_kernel), REPLACE(launch), REPLACE(replay), REPLACE(release),
+        REPLACE(mark_free), REPLACE(unload), REPLACE(synchronize);
+}
+
+enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 6 };
+static const int64_t n[3] = {5, 3, 6}, periodic[3] = {0, 0, 1};
+static const double spacing[3] = {0.3, 0.4, 0.5};
+static double orbitals[ORBITALS * POINTS];
+static char problem[PSA_MESSAGE_SIZE];
+
+static struct run {
+    const char *backend;
+    psa_options *options;
+    psa_context *context;
+    psa_plan *plan;
+    psa_green *green;
+    psa_pairs *pairs;
+    psa_event *event;
+    psa_address phi, out;
+    double results[RESULTS], host[ORBITALS * POINTS];
+} r;
+
+static int exchange(bool is_on_host, double *energy)
+{
+    PSA_TRY(psa_pairs_set_host(r.pairs, is_on_host, (int64_t)4 * BYTES));
+    PSA_TRY(psa_pairs_set_orbitals(r.pairs, PSA_LEFT, is_on_host ? 2 : ORBITALS,
+                                   is_on_host ? host_address(orbitals) : r.phi, 0, NULL));
+    PSA_TRY(
+        psa_pairs_set_gradients(r.pairs, PSA_LEFT, is_on_host ? host_address(r.host) : r.out, 0));
+    return psa_exchange(r.plan, r.green, r.pairs, energy);
+}
+
+static int solve_in_solvent(void)
+{
+    double epsilon[POINTS];
+    for (int i = 0; i < POINTS; i++)
+        epsilon[i] = 2;
+    PSA_TRY(psa_memory_upload(r.context, r.out + BYTES, epsilon, BYTES));
+    return psa_solve_solvent(r.plan, r.green, r.phi, r.out + BYTES, 0, r.out, NULL, &r.results[3],
+                             NULL, NULL, 0);
+}
+
+static int step(int which)
+{
+    switch (which) {
+    case 0: return psa_options_create(&r.options);
+    case 1: return psa_options_parse(r.options, "lanes=2,slab_bytes=1,columns=4,threads=1");
+    case 2: return psa_context_create(r.backend, r.options, &r.context);
+    case 3: return psa_plan_create(r.context, n, periodic, NULL, &r.plan);
+    case 4: return psa_green_create(r.plan, spacing, NULL, &r.green);
+    case 5: return psa_memory_allocate(r.context, sizeof orbitals, "orbitals", &r.phi);
+    case 6: return psa_memory_allocate(r.context, sizeof orbitals, "results", &r.out);
+    case 7: return psa_memory_upload(r.context, r.phi, orbitals, sizeof orbitals);
+    case 8: return psa_solve(r.plan, r.green, r.phi, r.out, &r.results[0]);
+    case 9: return psa_pairs_create(&r.pairs);
+    case 10: return exchange(false, &r.results[1]);
+    case 11: return psa_pairs_screen(r.pairs, r.plan, r.green, 0, &(int64_t){0}, &r.results[5]);
+    case 12: return psa_pairs_set_list(r.pairs, 2, (int64_t[]){0, 1}, (int64_t[]){1, 1});
+    case 13: return exchange(true, &r.results[2]);
+    case 14: return solve_in_solvent();
+    case 15: return psa_solve_batch(r.plan, r.green, 1, orbitals, r.host, &r.results[4]);
+    case 16: return psa_event_create(r.context, &r.event);
+    default: return -1;
+    }
+}
+
+static bool set_up_and_run(const char *backend)
+{
+    r = (struct run){.backend = backend};
+    calls = held = has_fired = 0;
+    for (int which = 0, status = PSA_OK; status >= 0; which++) {
+        psai_set_message("%s", "");
+        const bool had_fired = has_fired;
+        status = step(which);
+        if (status > 0 && has_fired && !had_fired && psai_message()[0] != '\0')
+            status = step(which);
+        if (status > 0) {
+            snprintf(problem, sizeof problem, "step %d gave %d: %.2000s", which, status,
+                     psai_message());
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool tear_down(void)
+{
+    failing_call = 0;
+    psa_context_destroy(r.context);
+    psa_pairs_destroy(r.pairs);
+    psa_options_destroy(r.options);
+    if (held != 0)
+        snprintf(problem, sizeof problem, "%ld things were not given back", held);
+    return held == 0;
+}
+
+static bool survives_each_fault(const char *backend, long *count)
+{
+    double expected[RESULTS];
+    bool is_well = set_up_and_run(backend) && tear_down(); /* which fills the kernel cache */
+    memcpy(expected, r.results, sizeof expected);
+    for (has_fired = true; is_well && has_fired; ++*count) {
+        failing_call = *count + 1;
+        is_well = set_up_and_run(backend) && tear_down();
+        for (int k = 0; is_well && k < RESULTS; k++) {
+            is_well = fabs(r.results[k] - expected[k]) <= 1e-13 * fabs(expected[k]);
+            snprintf(problem, sizeof problem, "result %d is %.17g, not %.17g", k, r.results[k],
+                     expected[k]);
+        }
+    }
+    return is_well && *count > 20;
+}
+
+/* With no cache, and until the first failure of the compiler. */
+static bool survives_a_failed_compilation(const char *backend)
+{
+    setenv("PSA_OPTIONS", "cache=0", 1);
+    int status = PSA_OK;
+    for (long count = 1; status != PSA_ERROR_COMPILE && count < 100; count++) {
+        r = (struct run){.backend = backend};
+        held = 0;
+        if (step(0) || step(1) || step(2))
+            return false;
+        calls = 0;
+        failing_call = count;
+        status = step(3);
+        if ((status == PSA_ERROR_COMPILE && step(3) != PSA_OK) || !tear_down())
+            return false;
+    }
+    unsetenv("PSA_OPTIONS");
+    return status == PSA_ERROR_COMPILE;
+}
+
+static bool says_lost(int status)
+{
+    return status == PSA_ERROR_DEVICE &&
+           strstr(psai_message(), "was lost: fell off the bus") != NULL;
+}
+
+static bool reports_a_lost_device(const char *backend, bool is_found_by_a_free)
+{
+    bool is_well = set_up_and_run(backend);
+    is_lost = true;
+    is_well &= is_found_by_a_free ? psa_plan_release(r.plan) == PSA_OK : says_lost(step(8));
+    is_lost = false;
+    for (int which = 3; which <= 16; which++)
+        if (which != 9 && which != 12) { /* those need no device */
+            const struct run kept = r;
+            is_well &= says_lost(step(which));
+            r = kept;
+        }
+    is_well &= says_lost(psa_event_wait(r.event)) && says_lost(psa_context_synchronize(r.context));
+    is_well &= psa_memory_free(r.context, r.phi) == PSA_OK && psa_plan_destroy(r.plan) == PSA_OK;
+    return tear_down() && is_well;
+}
+
+static int report(int number, bool passed, const char *what)
+{
+    printf("%sok %d - %s\n", passed ? "" : "not ", number, what);
+    if (!passed)
+        printf("# %s\n", problem);
+    return !passed;
+}
+
+int main(int argc, char **argv)
+{
+    const char *backend = argc > 1 ? argv[1] : "cpu";
+    const bool is_cpu = strcmp(backend, "cpu") == 0;
+    wrap_driver(backend);
+    if (psa_device_count(backend, NULL, &(int64_t){0}) != PSA_OK) {
+        printf("1..0 # SKIP %s\n", psai_message());
+        return 0;
+    }
+    for (int i = 0; i < ORBITALS * POINTS; i++)
+        orbitals[i] = sin(i * i);
+    long count = 0;
+    int failures = report(1, survives_each_fault(backend, &count), "each fault in turn");
+    printf("# %ld faults\n", count - 1);
+    if (!is_cpu) {
+        failures += report(2, survives_a_failed_compilation(backend), "a failed compilation");
+        failures += report(3, reports_a_lost_device(backend, false), "a device lost in a solve");
+        failures += report(4, reports_a_lost_device(backend, true),
+                           "a device lost in a call that cannot say so");
+    }
+    printf("1..%d\n", is_cpu ? 1 : 4);
+    return failures > 0;
+}

@@ -1,0 +1,289 @@
+/* libpsolveraccel-mpi on however many ranks it is started with, against the one-rank calls. Every
+ * rank draws the same data, and takes its share.
+ *
+ *     mpirun -n N ranks BACKEND [--long] */
+#include <math.h>
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "psolveraccel_mpi.h"
+
+enum { MAX_RANKS = 16, MAX_ORBITALS = 24 * MAX_RANKS };
+
+static psa_context *context;
+static psa_mpi *mpi;
+static int rank, ranks, tests, failures;
+static const double spacing[3] = {0.3, 0.35, 0.4};
+static const int64_t grids[4][2][3] = {
+    {{5, 3, 7}, {0, 0, 0}}, {{5, 3, 6}, {0, 0, 1}}, {{8, 3, 6}, {1, 0, 1}}, {{8, 5, 6}, {1, 1, 1}}};
+
+#define OK(call) check_at(__LINE__, call)
+
+static void check_at(int line, int status)
+{
+    char message[2048];
+    if (status == PSA_OK)
+        return;
+    psa_error_message(message, sizeof message);
+    printf("Bail out! line %d: %s\n", line, message);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void expect(int passed, const char *what, int variant)
+{
+    MPI_Allreduce(MPI_IN_PLACE, &passed, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+    failures += !passed;
+    tests++;
+    if (rank == 0)
+        printf("%sok %d - %s (%d)\n", passed ? "" : "not ", tests, what, variant);
+}
+
+static psa_address random_on_device(int64_t count)
+{
+    psa_address address = 0;
+    double *values = malloc((size_t)(count + 1) * sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = drand48() - 0.5;
+    OK(psa_memory_allocate(context, 8 * count, "test", &address));
+    OK(psa_memory_upload(context, address, values, 8 * count));
+    free(values);
+    return address;
+}
+
+static psa_address copy_of(psa_address from, int64_t count)
+{
+    psa_address address = 0;
+    OK(psa_memory_allocate(context, 8 * count, "test", &address));
+    OK(psa_memory_copy(context, address, from, 8 * count));
+    return address;
+}
+
+static bool agree(psa_address got, psa_address expected, int64_t count)
+{
+    double *values = malloc((size_t)(2 * count + 1) * sizeof *values), largest = 0;
+    OK(psa_memory_download(context, values, got, 8 * count));
+    OK(psa_memory_download(context, values + count, expected, 8 * count));
+    bool is_close = true;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, fabs(values[count + i]));
+    for (int64_t i = 0; i < count; i++)
+        is_close &= fabs(values[i] - values[count + i]) <= 1e-12 * largest;
+    free(values);
+    return is_close;
+}
+
+static int64_t property(const char *name)
+{
+    int64_t value = 0;
+    OK(psa_mpi_get_int(mpi, name, &value));
+    return value;
+}
+
+static psa_green *whole_solver(const int64_t grid[2][3], psa_plan **plan)
+{
+    psa_green *green = NULL;
+    OK(psa_plan_create(context, grid[0], grid[1], NULL, plan));
+    OK(psa_green_create(*plan, spacing, NULL, &green));
+    return green;
+}
+
+/* Variant 0 has 8 orbitals a rank and one spin. The others have uneven counts and two spins; 2 is
+ * complex, and 3 has no gradients. All but the first have gaps between the orbitals. */
+static void check_exchange(psa_plan *plan, const psa_green *green, int64_t points, int variant)
+{
+    const int64_t is_complex = variant == 2, leading = points + (variant > 0),
+                  size = leading * (1 + is_complex);
+    int64_t first[MAX_RANKS + 1] = {0}, spins[MAX_ORBITALS], count = 0;
+    for (int r = 0; r < ranks; r++)
+        first[r + 1] = first[r] + (variant == 0 ? 8 : r == variant ? 0 : 1 + lrand48() % 6);
+    const int64_t all = first[ranks], own = first[rank + 1] - first[rank],
+                  offset = 8 * first[rank] * size;
+    static int64_t left[MAX_ORBITALS * MAX_ORBITALS], right[MAX_ORBITALS * MAX_ORBITALS];
+    double occupations[MAX_ORBITALS], expected = 0, energy = 0;
+    for (int64_t i = 0; i < all; i++) {
+        occupations[i] = drand48();
+        spins[i] = variant > 0 && lrand48() % 3 == 0 ? -1 : 1;
+        for (int64_t j = 0; j <= i; j++) {
+            left[count] = i;
+            right[count] = j;
+            count += spins[i] == spins[j];
+        }
+    }
+    const psa_address phi = random_on_device(all * size), by_one = random_on_device(all * size),
+                      by_all = copy_of(by_one, all * size);
+    psa_pairs *pairs = NULL;
+    OK(psa_pairs_create(&pairs));
+    OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, all, phi, leading, occupations));
+    OK(psa_pairs_set_gradients(pairs, PSA_LEFT, variant != 3 ? by_one : 0, leading));
+    OK(psa_pairs_set_list(pairs, count, left, right));
+    OK(psa_pairs_set_complex(pairs, is_complex));
+    OK(psa_pairs_set_scale(pairs, 0.3));
+    OK(psa_exchange(plan, green, pairs, &expected));
+    OK(psa_pairs_destroy(pairs));
+
+    OK(psa_mpi_exchange(mpi, plan, green, own, own > 0 ? phi + offset : 0,
+                        own > 0 && variant != 3 ? by_all + offset : 0, leading,
+                        occupations + first[rank], variant > 0 ? spins + first[rank] : NULL,
+                        is_complex, 0.3, &energy));
+    int64_t solved = property("pairs");
+    const bool is_even = variant > 0 || solved * ranks == count;
+    MPI_Allreduce(MPI_IN_PLACE, &solved, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    expect(fabs(energy / expected - 1) < 1e-12 &&
+               agree(by_all + offset, by_one + offset, own * size),
+           "exchange", variant);
+    expect(solved == count && is_even, "each pair once, shared evenly", variant);
+    if (variant == 0)
+        expect(property("bytes_sent") == 8 * size * 8 * (ranks - 1), "the bytes of the cost model",
+               variant);
+}
+
+static void check_solve(const int64_t grid[2][3], psa_plan *whole, const psa_green *of_whole,
+                        int variant)
+{
+    const int64_t *n = grid[0], plane = n[0] * n[1], squared = (int64_t)ranks * ranks;
+    const int64_t first = n[2] * rank * rank / squared,
+                  planes = n[2] * (rank + 1) * (rank + 1) / squared - first;
+    const psa_address rho = random_on_device(plane * n[2]),
+                      slab = copy_of(rho + 8 * first * plane, planes * plane);
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    double expected = 0, energy = 0;
+    OK(psa_solve(whole, of_whole, rho, rho, &expected));
+    OK(psa_mpi_plan_create(mpi, n, grid[1], planes, NULL, &plan));
+    OK(psa_green_create(plan, spacing, NULL, &green));
+    OK(psa_mpi_solve(mpi, plan, green, slab, slab, &energy));
+    expect(fabs(energy / expected - 1) < 1e-12 &&
+               agree(slab, rho + 8 * first * plane, planes * plane),
+           "solve", variant);
+    OK(psa_plan_destroy(plan));
+}
+
+static void expect_refusal(int status, const char *words)
+{
+    char message[2048];
+    psa_error_message(message, sizeof message);
+    expect(status != PSA_OK && strstr(message, words) != NULL, words, status);
+}
+
+/* The last rank gets it wrong. */
+static void check_errors(void)
+{
+    const bool is_wrong = rank == ranks - 1;
+    psa_plan *plan = NULL, *part = NULL;
+    psa_green *green = whole_solver(grids[3], &plan), *of_part = NULL;
+    const int64_t points = 240, *n = grids[3][0], planes = is_wrong ? 6 : 0;
+    const psa_address phi = random_on_device(2 * points), gradients = copy_of(phi, 2 * points);
+    psa_mpi *other = NULL;
+    char last[32];
+    snprintf(last, sizeof last, "rank %d: its own", ranks - 1);
+    expect_refusal(
+        psa_mpi_agree(mpi, is_wrong ? psa_error_report(PSA_ERROR_MEMORY, "its own") : PSA_OK),
+        last);
+    expect_refusal(psa_mpi_create(is_wrong ? NULL : context, &(MPI_Comm){MPI_COMM_WORLD}, &other),
+                   "context is NULL");
+    expect_refusal(psa_mpi_create(context, &(MPI_Comm){MPI_COMM_NULL}, &other), "communicator");
+    expect_refusal(psa_mpi_agree((psa_mpi *)plan, 0), "never created");
+    expect_refusal(psa_mpi_set_int(mpi, "message_bytes", 0), "8 to 2^30");
+    expect_refusal(psa_mpi_exchange(mpi, plan, is_wrong ? NULL : green, 2, phi, gradients, 0, NULL,
+                                    NULL, 0, 1, NULL),
+                   "green is NULL");
+    expect_refusal(
+        psa_mpi_exchange(mpi, plan, green, 2 + is_wrong, phi, gradients, 0, NULL, NULL, 0, 1, NULL),
+        "ends after");
+    if (ranks > 1) {
+        expect_refusal(psa_mpi_exchange(mpi, plan, green, 2, phi, gradients, 0, NULL, NULL, 0,
+                                        1 + is_wrong, NULL),
+                       "scale differs");
+        expect_refusal(psa_mpi_exchange(mpi, plan, green, 2, phi, is_wrong ? 0 : gradients, 0, NULL,
+                                        NULL, 0, 1, NULL),
+                       "gradients is 0 here");
+        expect_refusal(
+            psa_mpi_plan_create(mpi, grids[2 + is_wrong][0], grids[3][1], planes, NULL, &part),
+            "n[1] differs");
+    }
+    expect(agree(gradients, phi, 2 * points), "a refusal changes nothing", 0);
+    expect_refusal(psa_mpi_plan_create(mpi, n, grids[3][1], planes / 2, NULL, &part),
+                   "add up to 3");
+    expect_refusal(psa_mpi_solve(mpi, plan, green, phi, phi, NULL), "psa_mpi_plan_create");
+    OK(psa_mpi_plan_create(mpi, n, grids[3][1], planes, NULL, &part));
+    OK(psa_green_create(part, spacing, NULL, &of_part));
+    expect_refusal(psa_mpi_solve(mpi, part, is_wrong ? green : of_part, phi, phi, NULL),
+                   "another plan");
+
+    /* This one fails in mid-flight, with messages under way: one solve fits, a pair does not. */
+    psa_options *options = NULL;
+    int64_t bytes = 0;
+    OK(psa_plan_get_int(plan, "solve_bytes", &bytes));
+    OK(psa_options_create(&options));
+    OK(psa_options_set_int(options, "workspace_limit", is_wrong ? bytes : 0));
+    OK(psa_plan_create(context, n, grids[3][1], options, &plan));
+    OK(psa_options_destroy(options));
+    OK(psa_green_create(plan, spacing, NULL, &green));
+    expect_refusal(psa_mpi_exchange(mpi, plan, green, 2, phi, gradients, 0, NULL, NULL, 0, 1, NULL),
+                   "workspace_limit");
+}
+
+/* One orbital of 2.4 GiB on each of two ranks. Both are 1, so every sum is known. */
+static void check_long_messages(void)
+{
+    const int64_t n[3] = {750, 750, 576}, points = n[0] * n[1] * n[2];
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_options *options = NULL;
+    psa_address phi = 0;
+    double energy = 0, ends[2] = {0, 0};
+    OK(psa_options_create(&options));
+    OK(psa_options_parse(options, "g0=value,g0_value=1,tile_left=1,tile_right=1"));
+    OK(psa_plan_create(context, n, grids[3][1], options, &plan));
+    OK(psa_green_create(plan, (const double[]){1, 1, 1}, options, &green));
+    OK(psa_options_destroy(options));
+    OK(psa_memory_allocate(context, 16 * points, "test", &phi));
+    OK(psa_memory_set(context, phi + 8 * points, 0, 8 * points));
+    OK(psa_memory_upload(context, phi, &(double){1}, 8));
+    for (int64_t done = 1; done < points; done *= 2)
+        OK(psa_memory_copy(context, phi + 8 * done, phi,
+                           8 * (done < points - done ? done : points - done)));
+    OK(psa_mpi_exchange(mpi, plan, green, 1, phi, phi + 8 * points, 0, NULL, NULL, 0, 1, &energy));
+    OK(psa_memory_download(context, &ends[0], phi + 8 * points, 8));
+    OK(psa_memory_download(context, &ends[1], phi + 16 * points - 8, 8));
+    expect(fabs(energy / (-0.5 * ranks * ranks * (double)points) - 1) < 1e-9 &&
+               fabs(ends[0] + ranks) + fabs(ends[1] + ranks) < 1e-6,
+           "messages over 2 GiB", 0);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    OK(ranks <= MAX_RANKS ? PSA_OK
+                          : psa_error_report(PSA_ERROR_ARGUMENT, "too many ranks for this test"));
+    OK(psa_context_create(argc > 1 ? argv[1] : "auto", NULL, &context));
+    OK(psa_mpi_create(context, &(MPI_Comm){MPI_COMM_WORLD}, &mpi));
+    srand48(7);
+    const int64_t is_aware = property("gpu_aware");
+    if (argc > 2)
+        check_long_messages();
+    for (int g = 0; g < 4 && argc <= 2; g++) {
+        psa_plan *plan = NULL;
+        const psa_green *green = whole_solver(grids[g], &plan);
+        const int64_t *n = grids[g][0];
+        OK(psa_mpi_set_int(mpi, "gpu_aware", is_aware && (g + rank) % 2 == 0));
+        OK(psa_mpi_set_int(mpi, "message_bytes", g == 1 ? 200 + rank : 1 << 30));
+        for (int variant = 0; variant < 4; variant++)
+            if (variant < 2 || variant == g)
+                check_exchange(plan, green, n[0] * n[1] * n[2], variant);
+        check_solve(grids[g], plan, green, g);
+        if (g == 0)
+            check_errors();
+    }
+    OK(psa_mpi_destroy(mpi));
+    OK(psa_context_destroy(context));
+    if (rank == 0)
+        printf("1..%d\n", tests);
+    MPI_Finalize();
+    return failures > 0;
+}

@@ -1,0 +1,46 @@
+#!/bin/sh
+# Living in a host's process: its FFTW or MKL, its limits, its offloading and its trace.
+# shellcheck source=tests/scripts/tap.sh
+. "${srcdir:?}/tests/scripts/tap.sh"
+need_backend cpu
+export PSA_BACKEND=cpu
+
+says "beside the host's FFTW plans, and alive at exit" "ours right, the host's unharmed" "$builddir/tests/fftw_host"
+if [ -n "${PSA_TEST_MKL-}" ]; then
+    says "with MKL in FFTW's place" '^ok 1 ' env LD_PRELOAD="$PSA_TEST_MKL" MKL_THREADING_LAYER=SEQUENTIAL \
+        "$builddir/tests/suite/suite" cpu route=vendor solve_ sizes_that exchange_of
+    says "which is the one that answers" 'MKL' env LD_PRELOAD="$PSA_TEST_MKL" "$tool" info
+else
+    skip "with MKL in FFTW's place" "PSA_TEST_MKL names no libmkl_rt.so"
+fi
+
+# shellcheck disable=SC3045 # every sh that we meet has it
+within_a_gibibyte() { ulimit -v 1048576 && OMP_NUM_THREADS=1 "$@"; }
+says "under ulimit -v, what fits works" '0 failed' within_a_gibibyte "$tool" check
+refuses "and what does not is refused, with the room there was" 'cannot allocate [0-9]* bytes.* has [0-9]\{1,10\} free' \
+    within_a_gibibyte "$tool" bench --no-baseline --orbitals 1 free:300
+
+if [ -x "$builddir/examples/offload" ]; then
+    says "an OpenMP target host" '= 0.63661977236.* (exact: 0.63661977236' "$builddir/examples/offload"
+fi
+# shellcheck disable=SC2086
+if echo 'int main(void) { return _OPENACC; }' | $CC -fopenacc -x c - 2>/dev/null; then
+    $CC -fopenacc -I"$srcdir/include" -o offload "$srcdir/examples/offload.c" -L"$builddir/lib/.libs" -lpsolveraccel -lm
+    says "an OpenACC host" '= 0.63661977236.* (exact' env LD_LIBRARY_PATH="$builddir/lib/.libs" ./offload
+else
+    skip "an OpenACC host" "$CC has no OpenACC"
+fi
+
+spans_in() {
+    python3 -c 'import json, sys; print(*sorted({e["name"] for e in json.load(open(sys.argv[1])) if e.get("dur", 0) > 0}), sep=",")' "$1"
+}
+if has python3; then
+    PSA_TRACE=trace.json "$builddir/tests/fftw_host" >/dev/null
+    PSA_TRACE=check.json "$tool" check >/dev/null
+    says "PSA_TRACE writes a timeline" 'columns,.*exchange,.*x forward,x inverse' spans_in check.json
+    says "also for a host that never waits or tidies up" 'solve' spans_in trace.json
+else
+    skip "PSA_TRACE writes a timeline" "reading it takes Python"
+fi
+refuses "a trace that cannot be written" "PSA_TRACE is 'absent/t.json'" env PSA_TRACE=absent/t.json "$tool" check
+finish

@@ -1,0 +1,32 @@
+#!/bin/sh
+# The examples against the reference energies, and on files as people save them.
+# shellcheck source=tests/scripts/tap.sh
+. "${srcdir:?}/tests/scripts/tap.sh"
+need_backend "$1"
+need_fortran
+export PSA_BACKEND="$1"
+fock=$builddir/examples/fock data=$srcdir/examples/molecules
+
+# shellcheck disable=SC2046
+gives_energies_of() {
+    "$fock" "$2" >energies && energies_match energies 2e-7 $(grep "^| $1.txt" "$data/README.md" | cut -d '|' -f 3-5 | tr '|' ' ')
+}
+
+names="water oxygen benzene silicon diamond"
+[ "$1" != opencl ] || names=diamond
+for name in $names; do
+    check "$name" gives_energies_of "$name" "$data/$name.txt"
+done
+
+if [ "$1" = cpu ]; then
+    says "the C example" '^energy = 0.39894228040.* (exact: 0.39894228040' "$builddir/examples/gaussian"
+    { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' "$data/diamond.txt"; } >'saved on windows.txt'
+    check "a byte order mark, tabs, capitals and CRLF" gives_energies_of diamond 'saved on windows.txt'
+    head -n 20 "$data/diamond.txt" >short.txt
+    refuses "a file cut short" 'short.txt, line .*ends before' "$fock" short.txt
+    sed 's/^grid .*/grid 8 8 0/' "$data/diamond.txt" >empty.txt
+    refuses "an empty grid" 'a grid length must be' "$fock" empty.txt
+    refuses "no such file" 'cannot read absent.txt' "$fock" absent.txt
+    refuses "no such backend" "PSA_BACKEND is 'tpu'" env PSA_BACKEND=tpu "$fock" "$data/diamond.txt"
+fi
+finish

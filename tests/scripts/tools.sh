@@ -1,0 +1,56 @@
+#!/bin/sh
+# psolver-accel, as it is typed. No time is asserted.
+# shellcheck source=tests/scripts/tap.sh
+. "${srcdir:?}/tests/scripts/tap.sh"
+says "info" '^libpsolveraccel [0-9]' "$tool" info
+refuses "no command" 'usage' "$tool"
+refuses "an unknown command" "no command 'benchmark'" "$tool" benchmark
+is_available cpu || { finish && exit; }
+export PSA_BACKEND=cpu XDG_CACHE_HOME="$PWD/cache"
+bench() { "$tool" bench --repeats 1 --orbitals 3 "$@"; }
+
+says "check" '^10 passed, 0 failed' "$tool" check
+says "a bug report" '^wrote bug.txt' "$tool" check --report bug.txt --repeats 1 free:8
+check "has every part" test "$(grep -c '^== \|^10 passed\|^free:8 .*fused' bug.txt)" -eq 6
+refuses "a report that cannot be written" 'cannot write' "$tool" check --report absent/bug.txt
+
+says "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench free:9 SURFACE:8,6,10 periodic:11 Wire-6X7X8
+says "through BigDFT's calls" '^free:8 .*e-1[4-7]' bench --interface BigDFT free:8
+says "streamed" 'times resident' bench --interface streamed --options poison=1 free:8
+says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
+says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{6\}$' bench --kinds periodic:12
+says "a sweep" '^2[0-9] cases' bench --sweep --longest 36
+check "a plot" bench --plot plot.svg free:8 wire:8
+check "with four bars for each grid" test "$(grep -c '^<rect x' plot.svg)" -eq 8
+refuses "a grid of two lengths" "the grid 'free:8x8'" bench free:8x8
+refuses "a grid of length 0" 'n\[0\] is 0' bench free:0
+refuses "a count that is none" "orbitals is 'many'" bench --orbitals many
+refuses "an option that is none" "no option 'speed'" bench --options speed=11 free:8
+refuses "options that clash" 'one at a time' bench --sweep --kinds
+if is_available opencl; then
+    says "a profile on OpenCL" 'z convolve .* of the copy rate' env XDG_CACHE_HOME="${PSA_TEST_CACHE:-$builddir/tests/cache}" \
+        "$tool" bench --backend opencl --repeats 1 --orbitals 3 --options opencl_type=auto --plot p.svg --profile periodic:8x5x6
+fi
+
+says "tune" '^free:8: from .* kept' "$tool" tune --repeats 1 --orbitals 3 free:8
+check "keeps one entry" test "$(find cache -name 'tuning-*' | wc -l)" -eq 1
+refuses "tune with nowhere to keep it" 'cache is off' "$tool" tune --options cache=0 --orbitals 2 free:4
+
+says "JSON" '^{.*"speedup": [0-9].*}$' bench --json free:8
+cp output noisy.json
+cat >a.json <<JSON
+{"grid": "one", "device": "A", "backend": "cuda", "pair_us": 10, "speedup": 4, "efficiency": 0.6}
+{"grid": "two", "device": "A", "backend": "cuda", "pair_us": 20, "speedup": null, "efficiency": 0.5}
+JSON
+printf '\357\273\277[\r\n {\r\n  "efficiency": 3e-1, "n": [1, 2],\r\n  "grid": "one", "device": "B", "pair_us": 30\r\n }\r\n]' >b.json
+says "the report's portability is the harmonic mean" '^| one | 10.0 (4.0x, 60%) | 30.0 (30%) | 40% |' "$tool" report a.json b.json
+says "and 0 where a machine has no result" '^| two .* - | 0% |' "$tool" report a.json b.json
+grep '^{' noisy.json >own.json
+says "it reads what bench writes" '^| free:8 |' "$tool" report own.json
+refuses "other text" 'noisy.json, line 1: this is not the JSON' "$tool" report noisy.json
+head -c 150 a.json >cut.json
+refuses "a record cut short" 'cut.json, line 2: the record is cut short' "$tool" report cut.json
+iconv -t UTF-16 a.json >wide.json
+refuses "UTF-16" 'not ASCII or UTF-8' "$tool" report wide.json
+refuses "no such file" 'cannot read absent.json' "$tool" report absent.json
+finish

@@ -1,0 +1,103 @@
+/* What other kinds of solve cost, in plain Coulomb solves. Their results are checked by the tests,
+ * since the textbook method has none of them. */
+#include <math.h>
+
+#include "bench.h"
+
+enum { FEW = 2, MANY = 12 };
+
+struct solvent {
+    const struct solver *solver;
+    psa_options *options;
+    int64_t iterations;
+};
+
+static void run_solvent(void *state)
+{
+    struct solvent *s = state;
+    const struct workload *w = s->solver->workload;
+    const int status =
+        psa_solve_solvent(s->solver->plan, s->solver->green, w->phi, w->gradients, 0,
+                          w->gradients + 8 * w->points, s->options, NULL, &s->iterations, NULL, 0);
+    must(status == PSA_ERROR_NOT_CONVERGED ? PSA_OK : status);
+}
+
+/* The difference of a long run and a short one leaves the set-up out. */
+static double time_iteration(const struct solver *solver)
+{
+    const struct workload *w = solver->workload;
+    must(psa_memory_set(w->context, w->gradients, 0x40, 8 * w->points)); /* about 32.5 */
+    must(psa_stage_post(w->context, w->points, 10, w->phi + 8 * w->points, w->phi + 8 * w->points,
+                        w->gradients));
+    struct solvent s = {solver, .options = parse_options("tolerance=0")};
+    must(psa_options_set_int(s.options, "max_iterations", FEW));
+    const double of_few = median_time(w, run_solvent, &s);
+    must(psa_options_set_int(s.options, "max_iterations", MANY));
+    const double of_many = median_time(w, run_solvent, &s);
+    must(psa_options_destroy(s.options));
+    return s.iterations == MANY ? (of_many - of_few) / (MANY - FEW) : NAN;
+}
+
+/* Leans each periodic vector towards the one before it. NaN if there are not two. */
+static double time_skew(struct solver *solver)
+{
+    const struct bench_grid *grid = &solver->workload->grid;
+    double cell[9] = {0};
+    for (int64_t a = 0, before = -1; a < 3; a++) {
+        cell[4 * a] = BENCH_SPACING * (double)grid->n[a];
+        if (grid->periodic[a] && before >= 0)
+            cell[3 * a + before] = 0.4 * cell[4 * a];
+        before = grid->periodic[a] ? a : before;
+    }
+    if (grid->periodic[0] + grid->periodic[1] + grid->periodic[2] < 2)
+        return NAN;
+    must(psa_green_update(solver->green, cell, NULL));
+    return time_solve(solver);
+}
+
+static double time_update(const struct solver *solver, const char *settings)
+{
+    psa_options *options = parse_options(settings);
+    const double start = seconds();
+    must(psa_green_update(solver->green, NULL, options));
+    must(psa_context_synchronize(solver->workload->context));
+    const double time = seconds() - start;
+    must(psa_options_destroy(options));
+    return time;
+}
+
+void bench_kinds(struct workload *w, FILE *out)
+{
+    static bool has_heading;
+    struct solver solver;
+    w->orbitals = w->arguments->orbitals == 1 ? 2 : 0;
+    open_workload(w);
+    must(open_solver(&solver, w, ""));
+    const double coulomb = time_solve(&solver), iteration = time_iteration(&solver),
+                 pair = time_exchange(&solver);
+    const double update = time_update(&solver, "alpha=0.19,beta=0.46,omega=0.33"),
+                 screened = time_solve(&solver);
+    const double skew = time_skew(&solver), skew_pair = isnan(skew) ? NAN : time_exchange(&solver);
+    const double values[] = {1e6 * coulomb,    screened / coulomb,  skew / coulomb,
+                             skew_pair / pair, iteration / coulomb, 1e3 * update};
+    static const char *const names[] = {"solve_us",  "screened",  "skew",
+                                        "skew_pair", "iteration", "update_ms"};
+    const bool json = w->arguments->json;
+    if (!json && !has_heading)
+        fprintf(out,
+                "Each kind as a multiple of the plain solve or pair.\n%-16s %10s %10s %10s %10s "
+                "%10s %10s\n",
+                "grid", names[0], names[1], names[2], names[3], names[4], names[5]);
+    has_heading = true;
+    fprintf(out, json ? "{\"grid\": \"%s\"" : "%-16s", w->grid.name);
+    for (int v = 0; v < COUNT_OF(values); v++) {
+        if (json)
+            fprintf(out, isnan(values[v]) ? ", \"%s\": null" : ", \"%s\": %.4g", names[v],
+                    values[v]);
+        else
+            fprintf(out, isnan(values[v]) ? "          -" : " %10.2f", values[v]);
+    }
+    fputs(json ? "}\n" : "\n", out);
+    must(psa_plan_destroy(solver.plan));
+    close_workload(w);
+}

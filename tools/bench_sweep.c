@@ -1,0 +1,98 @@
+/* Looking for cliffs: cases slower than the textbook method, or much slower than their neighbours.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench.h"
+
+#define CLIFF 1.5
+
+enum { SHORTEST = 32, MAX_SERIES = 1024, SWEEP_ORBITALS = 8 };
+
+struct sweep {
+    const struct workload *pattern;
+    FILE *out;
+    int cases, slower, cliffs, left_out, count;
+    struct {
+        char name[64];
+        double cost; /* of a point */
+    } series[MAX_SERIES];
+};
+
+static bool is_smooth(int64_t n)
+{
+    for (int64_t p = 2; p <= 7; p++)
+        while (n % p == 0)
+            n /= p;
+    return n == 1;
+}
+
+static void run_case(struct sweep *s, const char *kind, const int64_t n[3], int64_t orbitals)
+{
+    char *name = s->series[s->count].name;
+    snprintf(name, sizeof s->series->name, "%s:%" PRId64 "x%" PRId64 "x%" PRId64, kind, n[0], n[1],
+             n[2]);
+    struct workload w = *s->pattern;
+    struct bench_result result;
+    w.grid = parse_grid(name);
+    w.orbitals = orbitals;
+    const int64_t points = n[0] * n[1] * n[2], grids = 5 * orbitals + (kind[0] == 'f' ? 40 : 8);
+    if (8 * points * grids > context_int(w.context, "free_bytes")) {
+        s->left_out++;
+        return;
+    }
+    bench_grid(&w, s->out, &result);
+    s->cases++;
+    s->slower += result.pair > result.textbook_pair;
+    if (result.pair > result.textbook_pair)
+        fprintf(stderr, "%s with %" PRId64 " orbitals is slower than the textbook method\n", name,
+                orbitals);
+    s->series[s->count++].cost = result.pair / (double)points;
+}
+
+/* A cliff stands above both its neighbours: small cases cost more per point, but on a slope. */
+static void end_series(struct sweep *s)
+{
+    for (int k = 1; k + 1 < s->count; k++) {
+        const double ratio = s->series[k].cost / fmax(s->series[k - 1].cost, s->series[k + 1].cost);
+        s->cliffs += ratio > CLIFF;
+        if (ratio > CLIFF)
+            fprintf(stderr, "%s costs %.2f times its neighbours per point\n", s->series[k].name,
+                    ratio);
+    }
+    s->count = 0;
+}
+
+int run_sweep(const struct workload *pattern, FILE *out)
+{
+    const struct arguments *arguments = pattern->arguments;
+    const int64_t longest = arguments->longest < 4096 ? arguments->longest : 4096;
+    const int64_t orbitals = arguments->orbitals > 0 ? arguments->orbitals : SWEEP_ORBITALS;
+    const int64_t thin = longest / 32 + 4, wide = longest / 2, middle = longest / 8;
+    struct sweep *s = must_allocate(1, sizeof *s);
+    s->pattern = pattern;
+    s->out = out;
+    for (int64_t length = SHORTEST; length <= longest; length++)
+        if (is_smooth(length))
+            run_case(s, "periodic", (const int64_t[]){length, length, length}, orbitals);
+    end_series(s);
+    for (int shape = 0; shape < 12;
+         shape++) { /* flat and long, each way round, in two kinds of cell */
+        int64_t n[3];
+        for (int a = 0; a < 3; a++)
+            n[a] = shape / 3 % 2 == 0 ? (a == shape % 3 ? thin : wide)
+                                      : (a == shape % 3 ? longest : 2 * thin);
+        run_case(s, shape < 6 ? "periodic" : "free", n, orbitals);
+        if (shape % 3 == 2)
+            end_series(s);
+    }
+    for (int64_t count = 1; count <= longest / 2; count += count < 6 ? 1 : count == 6 ? 2 : count)
+        run_case(s, "periodic", (const int64_t[]){middle, middle, middle}, count);
+    end_series(s);
+    fprintf(arguments->json ? stderr : out,
+            "%d cases: %d slower than the textbook method, %d over %.1f times their neighbours; %d "
+            "more did not fit\n",
+            s->cases, s->slower, s->cliffs, CLIFF, s->left_out);
+    free(s);
+    return EXIT_SUCCESS;
+}
