@@ -3,7 +3,8 @@ DEVICE_CODE = \
     lib/gpu/kernels/args.inc.h lib/gpu/kernels/arrays.cl lib/gpu/kernels/axes.cl \
     lib/gpu/kernels/columns.cl lib/gpu/kernels/prelude.cl lib/gpu/kernels/rows.cl \
     lib/gpu/kernels/transform.cl lib/gpu/kernels/x_exchange.cl lib/gpu/kernels/x_solve.cl \
-    lib/gpu/kernels/y_passes.cl lib/gpu/kernels/z_pass.cl lib/gpu/kernels/planes.cl
+    lib/gpu/kernels/y_passes.cl lib/gpu/kernels/z_pass.cl lib/gpu/kernels/planes.cl \
+    lib/gpu/kernels/pipeline.cl
 EXTRA_DIST += $(DEVICE_CODE) lib/gpu/embed
 
 if HAVE_BACKEND

@@ -126,7 +126,7 @@ static void compile_target(const struct driver *driver, const struct target *tar
             abort();
         for (int kind = PASS_X_SOLVE; kind <= (g == 0 ? PASS_Z_DERIVATIVE : PASS_Z); kind++)
             for (int is_complex = 0; is_complex <= (g == 0 && kind < PASS_Y); is_complex++)
-                if (kind != PASS_Y || shape.plane_threads == 0)
+                if (kind != PASS_Y || !has_one_column_pass(&shape))
                     compile_pass(driver, target, &shape, kind, is_complex);
     }
 }

@@ -23,8 +23,9 @@ static const char usage[] =
     "  --orbitals N       (default: 32 on a GPU; 4 to 8 on a CPU)\n"
     "  --repeats N        timed runs, of which the median counts (default: 3)\n"
     "bench:\n"
-    "  --interface NAME   exchange (the default), bigdft (that host's calls), or streamed (host\n"
-    "                     arrays, through device memory for a quarter of the orbitals)\n"
+    "  --interface NAME   exchange (the default), bigdft (that host's calls), or streamed (host "
+    "arrays)\n"
+    "  --device-grids N   the device memory for streaming (default: a quarter of the orbitals)\n"
     "  --setup            also time the set-up, without the kernel cache and with it\n"
     "  --profile          that, and each pass's time, bytes and share of the copy rate\n"
     "  --plot FILE        draw the speed-ups, and one pair's time by pass, as SVG\n"
@@ -68,6 +69,7 @@ static void take_option(struct arguments *arguments, int option)
     case 'n': arguments->orbitals = positive("--orbitals", optarg); break;
     case 'r': arguments->repeats = positive("--repeats", optarg); break;
     case 'l': arguments->longest = positive("--longest", optarg); break;
+    case 'g': arguments->device_grids = positive("--device-grids", optarg); break;
     case 'i': arguments->interface = interface_named(optarg); break;
     case 's': arguments->setup = true; break;
     case 'p': arguments->setup = arguments->profile = true; break;
@@ -84,23 +86,15 @@ static void take_option(struct arguments *arguments, int option)
 static const char *parse(int argc, char **argv, struct arguments *arguments)
 {
     static const struct option options[] = {
-        {"backend", required_argument, NULL, 'b'},
-        {"options", required_argument, NULL, 'o'},
-        {"report", required_argument, NULL, 'R'},
-        {"orbitals", required_argument, NULL, 'n'},
-        {"repeats", required_argument, NULL, 'r'},
-        {"interface", required_argument, NULL, 'i'},
-        {"plot", required_argument, NULL, 'P'},
-        {"longest", required_argument, NULL, 'l'},
-        {"profile", no_argument, NULL, 'p'},
-        {"kinds", no_argument, NULL, 'k'},
-        {"sweep", no_argument, NULL, 'w'},
-        {"setup", no_argument, NULL, 's'},
-        {"no-baseline", no_argument, NULL, 'N'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {NULL, 0, NULL, 0},
+        {"backend", required_argument, NULL, 'b'}, {"options", required_argument, NULL, 'o'},
+        {"report", required_argument, NULL, 'R'},  {"orbitals", required_argument, NULL, 'n'},
+        {"repeats", required_argument, NULL, 'r'}, {"interface", required_argument, NULL, 'i'},
+        {"plot", required_argument, NULL, 'P'},    {"longest", required_argument, NULL, 'l'},
+        {"profile", no_argument, NULL, 'p'},       {"kinds", no_argument, NULL, 'k'},
+        {"sweep", no_argument, NULL, 'w'},         {"device-grids", required_argument, NULL, 'g'},
+        {"setup", no_argument, NULL, 's'},         {"no-baseline", no_argument, NULL, 'N'},
+        {"json", no_argument, NULL, 'j'},          {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         take_option(arguments, option);

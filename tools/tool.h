@@ -19,7 +19,7 @@ struct arguments {
     const char *backend, *report, *plot;
     const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
     int grid_count, variant_count;
-    int64_t orbitals, repeats, longest;
+    int64_t orbitals, repeats, longest, device_grids;
     enum interface interface;
     bool json, no_baseline, setup, profile, sweep, kinds;
 };

@@ -99,12 +99,13 @@ static void run_exchange(void *state)
 static double time_pairs(struct solver *solver, psa_address phi, bool is_on_host)
 {
     const struct workload *w = solver->workload;
-    const int64_t bytes = 8 * w->points, quarter = w->orbitals / 4;
+    const int64_t bytes = 8 * w->points, quarter = w->orbitals < 16 ? 4 : w->orbitals / 4;
+    const int64_t grids = w->arguments->device_grids > 0 ? w->arguments->device_grids : quarter;
     must(psa_pairs_create(&solver->pairs));
     must(psa_pairs_set_orbitals(solver->pairs, PSA_LEFT, w->orbitals, phi, 0, NULL));
     must(psa_pairs_set_gradients(solver->pairs, PSA_LEFT, phi + w->orbitals * bytes, 0));
     must(psa_pairs_set_scale(solver->pairs, -1)); /* the textbook's sign */
-    must(psa_pairs_set_host(solver->pairs, is_on_host, (quarter > 4 ? quarter : 4) * bytes));
+    must(psa_pairs_set_host(solver->pairs, is_on_host, grids * bytes));
     const double time = median_time(w, run_exchange, solver);
     must(psa_pairs_destroy(solver->pairs));
     return time;

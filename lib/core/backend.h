@@ -113,7 +113,8 @@ struct backend {
     void (*plan_free)(psa_plan *plan); /* at any point after plan_choose was called */
     int (*solve)(psa_plan *plan, const struct solve_job *job);
 
-    /* Sets shape->side and starts the running energy at 0. */
+    /* Cuts shape->side, which comes as the numbers of orbitals, to a tile; and starts the running
+     * energy at 0. */
     int (*exchange_begin)(psa_plan *plan, struct tile_shape *shape);
     int (*exchange_tile)(psa_plan *plan, const psa_green *green, const struct tile *tile);
     int (*exchange_end)(psa_plan *plan, psa_address sum);

@@ -62,7 +62,8 @@ enum option_scope { SCOPE_MACHINE, SCOPE_PROBLEM };
     INT(rows, SCOPE_MACHINE, 0, 0, 64) \
     INT(slab_bytes, SCOPE_MACHINE, 0, 0, INT64_C(1) << 40) \
     INT(lanes, SCOPE_MACHINE, 0, 0, 8) \
-    INT(plane_threads, SCOPE_MACHINE, 0, -1, 1024) \
+    INT(lag, SCOPE_MACHINE, 0, -1, 1000) \
+INT(plane_threads, SCOPE_MACHINE, 0, -1, 1024) \
     INT(radix_x, SCOPE_MACHINE, 0, 0, 35) \
     INT(radix_y, SCOPE_MACHINE, 0, 0, 35) \
     INT(radix_z, SCOPE_MACHINE, 0, 0, 35) \

@@ -166,7 +166,10 @@ static int solve(psa_plan *plan, const struct solve_job *job)
 
 static int exchange_begin(psa_plan *plan, struct tile_shape *shape)
 {
-    return route_of(plan) == &psai_fused_route ? psai_fused_exchange_begin(plan, shape) : PSA_OK;
+    if (route_of(plan) == &psai_fused_route)
+        return psai_fused_exchange_begin(plan, shape);
+    shape->side[0] = shape->side[1] = 0;
+    return PSA_OK;
 }
 
 #define GPU_BACKEND(vendor) \

@@ -5,14 +5,14 @@ enum { KIB = 1 << 10, MIB = 1 << 20 };
 /* Only the h100 row was measured. The others follow from the vendors' published limits and cache
  * sizes, and where slabs cannot run side by side they are large, to keep launches few. */
 static const struct family families[] = {
-    {"generic", 256, 48 * KIB, 32, 8, 4, 1, INT64_C(256) * MIB, 0, 0},
-    {"h100", 256, 112 * KIB, 32, 8, 4, 4, INT64_C(8) * MIB, 512, 227 * KIB},
-    {"a100", 256, 80 * KIB, 32, 8, 4, 3, INT64_C(6) * MIB, 512, 163 * KIB},
-    {"mi200", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(512) * MIB, 0, 0},
-    {"mi300", 256, 64 * KIB, 64, 8, 4, 1, INT64_C(128) * MIB, 0, 0},
-    {"rdna3", 256, 64 * KIB, 32, 8, 4, 1, INT64_C(48) * MIB, 0, 0},
-    {"intel-max", 128, 64 * KIB, 16, 4, 4, 1, INT64_C(96) * MIB, 0, 0},
-    {"cpu-opencl", 64, 48 * KIB, 16, 4, 2, 1, INT64_C(16) * MIB, 0, 0},
+    {"generic", 256, 48 * KIB, 32, 8, 8, 1, INT64_C(256) * MIB, false, 0, 0},
+    {"h100", 256, 112 * KIB, 32, 8, 8, 4, INT64_C(8) * MIB, true, 512, 227 * KIB},
+    {"a100", 256, 80 * KIB, 32, 8, 8, 3, INT64_C(6) * MIB, true, 512, 163 * KIB},
+    {"mi200", 256, 64 * KIB, 64, 8, 8, 1, INT64_C(512) * MIB, false, 0, 0},
+    {"mi300", 256, 64 * KIB, 64, 8, 8, 1, INT64_C(128) * MIB, false, 0, 0},
+    {"rdna3", 256, 64 * KIB, 32, 8, 8, 1, INT64_C(48) * MIB, false, 0, 0},
+    {"intel-max", 128, 64 * KIB, 16, 4, 8, 1, INT64_C(96) * MIB, false, 0, 0},
+    {"cpu-opencl", 64, 48 * KIB, 16, 4, 2, 1, INT64_C(16) * MIB, false, 0, 0},
 };
 
 int psai_family_for(const char *detected, const struct gpu_facts *device,

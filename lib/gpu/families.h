@@ -9,8 +9,9 @@ struct family {
     int max_threads, max_local_bytes; /* of a block */
     int subgroup;                     /* blocks are sized to fill these; nothing depends on it */
     int columns, tile_side;
-    int lanes;                            /* slabs in flight */
-    int64_t slab_bytes;                   /* with the lanes, about half of the last cache */
+    int lanes;          /* slabs in flight */
+    int64_t slab_bytes; /* with the lanes, about half of the last cache */
+    bool has_pipeline;
     int plane_threads, plane_local_bytes; /* of a block that takes a whole plane; none if 0 */
 };
 

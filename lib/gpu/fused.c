@@ -10,6 +10,25 @@
 
 static const struct tile_shape no_tile = {.is_complex = false};
 
+/* The least lags of kernels/pipeline.cl that put `gap` blocks between a pass of a unit and the
+ * next, and the slots that leave about as many before one is used again. */
+static void set_lags(const psa_plan *plan, int64_t gap, struct column_args *args)
+{
+    const int64_t nz = plan->n[2], ly = plan->padded[1], step = 2 * nz + ly;
+    int64_t z_lag = 0, y_lag = 0, slots = 1;
+    while (z_lag / ly * step + z_lag % ly < gap)
+        z_lag++;
+    const int64_t z_end = (z_lag + ly - 1) / ly * step + nz + (z_lag + ly - 1) % ly + 1;
+    while (y_lag / nz * step + nz + ly + y_lag % nz < z_end + gap)
+        y_lag++;
+    const int64_t y_end = (y_lag + nz - 1) / nz * step + nz + ly + (y_lag + nz - 1) % nz + 1;
+    while (slots * step < y_end + gap)
+        slots++;
+    args->z_lag = (int)z_lag;
+    args->y_lag = (int)y_lag;
+    args->slots = (int)slots;
+}
+
 struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
                                     enum passes passes, psa_address base)
 {
@@ -20,7 +39,7 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     const struct extent extent = plan_extent(plan, passes, is_packed);
     const int64_t columns = fused->shape.columns, rows = max64(1, extent.rows),
                   width = max64(1, extent.width);
-    const int64_t solves = pass->kind == PASS_X_EXCHANGE ? tile_solves(&pass->tile) : 1;
+    const int64_t solves = pass_solves(pass);
     const int64_t blocks = ceil_div(width, columns), units = solves * blocks;
 
     struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns, 0}};
@@ -42,12 +61,24 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     run->slab_units = min64(ceil_div(units, slabs), UINT16_MAX); /* the limit of a launch's y */
     run->lanes = min64(lanes, max64(1, units / run->slab_units));
 
+    if (fused->shape.is_pipelined) {
+        struct pass z;
+        psai_pass_for(&fused->shape, PASS_Z, &no_tile, &z);
+        const int64_t running = (int64_t)gpu->facts.multiprocessors * z.block.min_blocks;
+        set_lags(plan, running * psai_option_or(&plan->settings, OPTION_lag, 90) / 100, &run->args);
+        run->args.slots = (int)min64(units, run->args.slots);
+        run->lanes = 1;
+        run->slab_units = run->args.slots;
+    }
+    run->args.wave = gpu->facts.multiprocessors;
+
     space.row_blocks = ceil_div(rows, (int64_t)pass->rows * (is_packed ? 2 : 1));
     space.sum_count = space.row_blocks * pass->sum_lanes;
     run->units = base;
     run->overflow = run->units + units * run->args.unit_size * COMPLEX_BYTES;
-    space.sums =
+    run->counts =
         run->overflow + run->lanes * run->slab_units * run->args.overflow_size * COMPLEX_BYTES;
+    space.sums = run->counts + (fused->shape.is_pipelined ? units * COUNT_BYTES : 0);
     space.bytes = space.sums + space.sum_count * REAL_BYTES - base;
     return space;
 }
@@ -58,14 +89,15 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
     static const char *const x_names[] = {"x_forward", "x_inverse", NULL};
     static const char *const y_names[] = {"y_forward", "y_inverse", NULL};
     static const char *const z_names[] = {"z_convolve", NULL};
-    if (built->program.module != NULL && built->pass.tile.side[0] == tile->side[0] &&
-        built->pass.tile.side[1] == tile->side[1])
-        return PSA_OK;
-
     const struct fused_plan *fused = plan->state;
     const struct gpu *gpu = plan->context->state;
-    psai_program_free(plan->context, &built->program);
+    const struct tile_shape old = built->pass.part;
     psai_pass_for(&fused->shape, kind, tile, &built->pass);
+    if (built->program.module != NULL && built->pass.part.side[0] == old.side[0] &&
+        built->pass.part.side[1] == old.side[1])
+        return PSA_OK;
+
+    psai_program_free(plan->context, &built->program);
     struct text source = {0};
     psai_pass_source(&fused->shape, &built->pass, gpu->facts.defines, &source);
     const bool is_x = kind == PASS_X_SOLVE || kind == PASS_X_EXCHANGE;
@@ -130,7 +162,7 @@ static int prepare(psa_plan *plan)
     struct fused_plan *fused = plan->state;
     PSA_TRY(upload_twiddles(plan));
     PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
-    if (!plan->works_on_planes)
+    if (!has_one_column_pass(&fused->shape))
         PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
     return psai_fused_build(plan, PASS_Z, &no_tile, &fused->z[0]);
 }

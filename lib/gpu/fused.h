@@ -7,6 +7,7 @@
 
 enum { FORWARD_KERNEL, INVERSE_KERNEL };
 enum { GRAPHS = 16 };
+enum { COUNT_BYTES = 4 * COUNT_SPACING };
 
 struct built_pass {
     struct pass pass;
@@ -16,7 +17,7 @@ struct built_pass {
 /* All that a run of passes 2 to 4 depends on, with no padding: recordings are found by its bytes.
  */
 struct column_run {
-    psa_address units, overflow, green;
+    psa_address units, overflow, green, counts;
     int64_t unit_count, slab_units, lanes, differentiate;
     struct column_args args;
 };

@@ -27,7 +27,7 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
             run->overflow + lane * run->slab_units * args.overflow_size * COMPLEX_BYTES;
         const struct launch y = {.blocks = {plan->n[2], units},
                                  .lane = lane + on_lanes,
-                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[1]),
+                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[1], run->green),
                                  WITH_ARGS(args)};
         const struct launch z = {.blocks = {plan->padded[1], units},
                                  .lane = lane + on_lanes,
@@ -44,12 +44,26 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
 static int launch_planes(psa_plan *plan, const struct column_run *run)
 {
     const struct fused_plan *fused = plan->state;
-    struct column_args args = run->args;
-    args.wave = ((const struct gpu *)plan->context->state)->facts.multiprocessors;
+    const struct column_args args = run->args;
     const struct launch launch = {
         .blocks = {run->unit_count},
         WITH_ARRAYS(run->units, fused->twiddles[1], fused->twiddles[2], run->green),
         WITH_ARGS(args)};
+    return psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, launch);
+}
+
+static int launch_pipeline(psa_plan *plan, const struct column_run *run)
+{
+    const struct fused_plan *fused = plan->state;
+    struct column_args args = run->args;
+    args.unit_count = (int)run->unit_count;
+    const struct launch launch = {.blocks = {(run->unit_count + ceil_div(args.y_lag, plan->n[2])) *
+                                             (2 * plan->n[2] + plan->padded[1])},
+                                  WITH_ARRAYS(run->units, run->overflow, fused->twiddles[1],
+                                              fused->twiddles[2], run->green, run->counts),
+                                  WITH_ARGS(args)};
+    PSA_TRY(
+        plan->context->backend->fill(plan->context, run->counts, 0, run->unit_count * COUNT_BYTES));
     return psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, launch);
 }
 
@@ -108,6 +122,8 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
 
     if (plan->works_on_planes)
         return launch_planes(plan, &run);
+    if (((const struct fused_plan *)plan->state)->shape.is_pipelined)
+        return launch_pipeline(plan, &run);
     if (run.lanes == 1 || run.unit_count <= run.slab_units)
         return launch_slabs(plan, &run, false);
     void *graph = NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/codelets.h"
+#include "gpu/kernels/args.inc.h"
 #include "gpu/sources.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     SOLVE_THREADS = 160,
     MAX_SUM_LANES = 32,
     PLANE_ROWS = 4,
+    PIPELINE_RADIX = 18,
 };
 
 static int largest_radix(const struct axis_split *split)
@@ -35,10 +37,10 @@ static int split_cost(const struct axis_split *split, int axis)
     return cost + (split->first < split->last);
 }
 
-static int default_registers(const struct axis_split *split)
+static int default_registers(int axis, const struct axis_split *split)
 {
     const int radix = largest_radix(split);
-    return radix <= 12 ? 80 : radix <= 18 ? 96 : radix <= 24 ? 128 : 255;
+    return radix <= 12 ? 80 : radix <= 18 && axis == 0 ? 96 : radix <= 24 ? 128 : 255;
 }
 
 static int split_axis(int axis, int64_t n, int64_t length, const struct settings *settings,
@@ -65,7 +67,7 @@ static int split_axis(int axis, int64_t n, int64_t length, const struct settings
     PSA_REQUIRE(best->first != 0, "option radix_%c is %" PRId64 ", which cannot split %" PRId64,
                 "xyz"[axis], wanted, length);
     best->registers =
-        (int)psai_option_or(settings, OPTION_registers_x + axis, default_registers(best));
+        (int)psai_option_or(settings, OPTION_registers_x + axis, default_registers(axis, best));
     return PSA_OK;
 }
 
@@ -83,6 +85,14 @@ static int team_for(const struct axis_split *split, int most)
     return (int)ceil_div(dfts, ceil_div(dfts, max64(most, 1)));
 }
 
+/* Beside whole planes an x block needs more rows, and may grow while two fit a multiprocessor. */
+static int most_threads(const struct fused_shape *shape)
+{
+    const int64_t grown =
+        min64(shape->family.plane_threads, REGISTER_FILE / 2 / shape->axis[0].registers);
+    return (int)max64(shape->family.max_threads, shape->plane_threads > 0 ? grown : 0);
+}
+
 /* The most rows that fit, less a few if that fills the last sub-group better. */
 static int rows_for(const struct fused_shape *shape, const struct pass *pass, int solves)
 {
@@ -91,10 +101,10 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     const int64_t row_bytes =
         (int64_t)(pass->line_size + (shape->plane_threads > 0 ? 7 : 0)) * solves * COMPLEX_BYTES +
         row_threads * REAL_BYTES;
-    const int64_t allowed = min64(family->max_threads / row_threads,
+    const int64_t allowed = min64(most_threads(shape) / row_threads,
                                   (family->max_local_bytes - REAL_BYTES) / row_bytes);
     if (shape->rows == 0 && shape->plane_threads > 0) { /* rows, not columns, must fill a sector */
-        int rows = PLANE_ROWS * (pass->kind == PASS_X_SOLVE ? 2 : 1);
+        int rows = PLANE_ROWS;
         while (rows > 1 && rows > allowed)
             rows /= 2;
         return rows;
@@ -113,20 +123,23 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     return (int)best;
 }
 
-bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
-                   const struct tile_shape *tile, struct pass *pass)
+static void fit_blocks(struct block_shape *block, int registers)
+{
+    const int64_t whole_warps = round_up(block->threads, 32);
+    block->min_blocks = (int)max64(1, min64(min64(REGISTER_FILE / (registers * whole_warps),
+                                                  LOCAL_MEMORY / (block->local_bytes + 1024)),
+                                            min64(16, 1024 / whole_warps)));
+}
+
+static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                          const struct tile_shape *tile, struct pass *pass)
 {
     const struct axis_split *split = &shape->axis[axis_of(kind)];
     const struct family *family = &shape->family;
     const bool is_x = axis_of(kind) == 0;
     const int solves = kind == PASS_X_EXCHANGE ? tile_solves(tile) : 1;
     const int span = split->middle * split->last;
-    *pass = (struct pass){.kind = kind, .tile = *tile};
-
-    if (!is_x && shape->plane_threads > 0) {
-        pass->block = psai_plane_block(shape);
-        return true;
-    }
+    *pass = (struct pass){.kind = kind, .tile = *tile, .part = *tile};
 
     /* Odd strides keep local memory free of bank conflicts; eight columns fill the banks anyway. */
     pass->pitch = is_x || shape->columns < 8 ? span | 1 : span;
@@ -141,12 +154,44 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     block->threads = pass->team * pass->lines;
     block->local_bytes =
         COMPLEX_BYTES * (pass->lines * pass->line_size + (is_x ? (block->threads + 1) / 2 : 0));
-    const int64_t whole_warps = round_up(block->threads, 32);
-    block->min_blocks = (int)max64(1, min64(min64(REGISTER_FILE / (split->registers * whole_warps),
-                                                  LOCAL_MEMORY / (block->local_bytes + 1024)),
-                                            min64(16, 1024 / whole_warps)));
+    fit_blocks(block, split->registers);
     pass->sum_lanes = (int)min64(MAX_SUM_LANES, block->threads);
-    return block->threads <= family->max_threads && block->local_bytes <= family->max_local_bytes;
+    return block->threads <= most_threads(shape) && block->local_bytes <= family->max_local_bytes;
+}
+
+static bool exchange_pass_for(const struct fused_shape *shape, const struct tile_shape *tile,
+                              struct pass *pass)
+{
+    struct tile_shape part = {
+        {(int)min64(tile->side[0], tile->is_complex ? PART_SIDE / 2 : PART_SIDE),
+         (int)min64(tile->side[1], PART_SIDE)},
+        tile->is_complex};
+    bool does_fit = false;
+    while (!(does_fit = axis_pass_for(shape, PASS_X_EXCHANGE, &part, pass)) &&
+           tile_solves(&part) > 1)
+        part.side[part.side[0] < part.side[1]] = (part.side[part.side[0] < part.side[1]] + 1) / 2;
+    pass->tile = *tile;
+    return does_fit && parts_along(pass, 0) * parts_along(pass, 1) <= TILE_PARTS;
+}
+
+bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                   const struct tile_shape *tile, struct pass *pass)
+{
+    if (kind == PASS_X_EXCHANGE)
+        return exchange_pass_for(shape, tile, pass);
+    const bool does_fit = axis_pass_for(shape, kind, tile, pass);
+    if (axis_of(kind) > 0 && shape->plane_threads > 0) {
+        pass->block = psai_plane_block(shape);
+        return true;
+    }
+    if (axis_of(kind) == 2 && shape->is_pipelined) {
+        struct pass y;
+        axis_pass_for(shape, PASS_Y, tile, &y);
+        pass->block.threads = (int)max64(pass->block.threads, y.block.threads);
+        pass->block.local_bytes = (int)max64(pass->block.local_bytes, y.block.local_bytes);
+        fit_blocks(&pass->block, (int)max64(shape->axis[1].registers, shape->axis[2].registers));
+    }
+    return does_fit;
 }
 
 static bool fits(const struct fused_shape *shape, enum pass_kind kind)
@@ -164,6 +209,12 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
     for (int a = 0; a < 3; a++)
         PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
     psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
+    const int64_t lag = psai_option_int(settings, OPTION_lag);
+    /* With larger radices one shape of block suits the two axes too badly, and slabs are faster. */
+    const bool suits =
+        max64(largest_radix(&shape->axis[1]), largest_radix(&shape->axis[2])) <= PIPELINE_RADIX;
+    shape->is_pipelined =
+        shape->plane_threads == 0 && (lag > 0 || (lag == 0 && family->has_pipeline && suits));
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
     if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
@@ -185,10 +236,16 @@ static void write_transform(const struct axis_split *split, struct text *source)
     psai_text_add(source, psai_source_transform);
 }
 
-/* A program depends on its own axis alone, so that grids share the cache's entries. */
-void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
-                      struct text *source)
+/* With a prefix, the transform's names get it, and all is undone afterwards: a program can then
+ * have a second axis. */
+static void write_pass(const struct fused_shape *shape, const struct pass *pass, const char *prefix,
+                       struct text *source)
 {
+    static const char *const functions[] = {
+        "dft_first_forward", "dft_first_inverse", "dft_middle_forward", "dft_middle_inverse",
+        "dft_last_forward",  "dft_last_inverse",  "place_of_point",     "place_of_band",
+        "twiddle_of",        "first_forward",     "first_inverse",      "middle",
+        "last_forward",      "last_inverse"};
     const struct axis_split *split = &shape->axis[axis_of(pass->kind)];
     const bool is_x = axis_of(pass->kind) == 0;
     const struct named_int constants[] = {
@@ -204,22 +261,48 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
         {"LINES", pass->lines},
         {"ROWS", pass->rows},
         {"SUM_LANES", pass->sum_lanes},
-        {"LEFT", pass->tile.side[PSA_LEFT]},
-        {"RIGHT", pass->tile.side[PSA_RIGHT]},
+        {"LEFT", pass->part.side[PSA_LEFT]},
+        {"RIGHT", pass->part.side[PSA_RIGHT]},
         {"IS_COMPLEX", pass->tile.is_complex},
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
     };
-    psai_source_begin(source, defines, &pass->block);
-    if (!is_x && shape->plane_threads > 0) {
-        psai_plane_source(shape, pass, source);
-        return;
-    }
     for (int c = 0; c < PSA_COUNT_OF(constants); c++)
         psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
+    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
+        psai_text_print(source, "#define %s %s%s\n", functions[f], prefix, functions[f]);
     write_transform(split, source);
-    psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
+    if (is_x || pass->kind == PASS_Y || !shape->is_pipelined)
+        psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
     psai_text_add(source, pass->kind == PASS_X_SOLVE      ? psai_source_x_solve
                           : pass->kind == PASS_X_EXCHANGE ? psai_source_x_exchange
                           : pass->kind == PASS_Y          ? psai_source_y_passes
                                                           : psai_source_z_pass);
+    for (int c = 0; prefix != NULL && c < PSA_COUNT_OF(constants); c++)
+        psai_text_print(source, "#undef %s\n", constants[c].name);
+    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
+        psai_text_print(source, "#undef %s\n", functions[f]);
+}
+
+/* A program depends on its own axes alone, so that grids share the cache's entries. */
+void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
+                      struct text *source)
+{
+
+    psai_source_begin(source, defines, &pass->block);
+    if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
+        write_pass(shape, pass, NULL, source);
+    } else if (shape->plane_threads > 0) {
+        psai_plane_source(shape, pass, source);
+    } else {
+        struct pass y;
+        axis_pass_for(shape, PASS_Y, &pass->tile, &y);
+        psai_text_print(source,
+                        "#define PIPELINED\n#define NY %d\n#define LY %d\n#define NZ %d\n#define "
+                        "LOCAL_SIZE %d\n",
+                        shape->axis[1].n, shape->axis[1].length, shape->axis[2].n,
+                        pass->block.local_bytes / COMPLEX_BYTES);
+        write_pass(shape, &y, "y_", source);
+        write_pass(shape, pass, NULL, source);
+        psai_text_add(source, psai_source_pipeline);
+    }
 }

@@ -21,11 +21,13 @@ struct fused_shape {
     int columns, rows; /* rows: 0 to choose them for each program */
     int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
     int plane_chunk;   /* the ky that it takes along z at a time */
+    bool is_pipelined; /* the y and z passes of all units are one launch */
 };
 
 struct pass {
     enum pass_kind kind;
     struct tile_shape tile; /* is_complex counts for PASS_X_SOLVE too */
+    struct tile_shape part; /* of the tile, which a block holds at once */
     struct block_shape block;
     int team, pitch, line_size;
     int lines, rows, sum_lanes; /* of a block of an x pass */
@@ -41,6 +43,25 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
 
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source);
+
+static inline int parts_along(const struct pass *pass, int side)
+{
+    return (int)ceil_div(pass->tile.side[side], pass->part.side[side]);
+}
+
+/* The solves that an x pass has in the work space. */
+static inline int pass_solves(const struct pass *pass)
+{
+    return pass->kind == PASS_X_EXCHANGE
+               ? parts_along(pass, 0) * parts_along(pass, 1) * tile_solves(&pass->part)
+               : 1;
+}
+
+/* Whether the z pass has the y passes inside it. */
+static inline bool has_one_column_pass(const struct fused_shape *shape)
+{
+    return shape->plane_threads > 0 || shape->is_pipelined;
+}
 
 /* Sets the shape's plane fields if a plane fits in a block. */
 void psai_choose_planes(struct fused_shape *shape, bool is_asked_for);

@@ -42,6 +42,9 @@ void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
     if (family->plane_threads < 32 || y->middle > 1 || z->middle > 1 ||
         bytes > family->plane_local_bytes)
         return;
+    /* Alone on a multiprocessor, a plane gains only if its rows are loaded in whole cache lines. */
+    if (!is_asked_for && 2 * bytes > family->plane_local_bytes && y->last % 8 != 0)
+        return;
     shape->plane_chunk = (int)chunk;
     /* Small planes share a multiprocessor, and its registers. */
     const int64_t sharing = min64(4, max64(1, LOCAL_MEMORY / (bytes + 1024)));

@@ -23,20 +23,19 @@ static int stream(struct batch *b)
 {
     psa_context *context = b->plan->context;
     for (int k = 0; k < 2; k++)
-        PSA_TRY(psai_allocate(context, b->bytes, "psa:stream", &b->slots[k]));
+        PSA_TRY(psai_allocate(context, 2 * b->bytes, "psa:stream", &b->slots[k]));
     PSA_TRY(psai_pipeline_open(&b->pipeline, b->plan, b->bytes));
     PSA_TRY(psai_synchronize(context));
     for (int64_t index = 0; index < b->count + 2; index++) {
-        struct transfer transfer = {b->slots[index % 2], b->potentials + (index - 2) * b->bytes, 1,
+        const psa_address rho = b->slots[index % 2], potential = rho + b->bytes;
+        const struct transfer in = {rho, b->densities + index * b->bytes, index < b->count,
                                     b->bytes, 0};
+        const struct transfer out = {potential, b->potentials + (index - 2) * b->bytes, index >= 2,
+                                     b->bytes, 0};
         PSA_TRY(psai_mark_finish(context, &b->marks[index % 2]));
-        if (index >= 2)
-            PSA_TRY(psai_pipeline_download(&b->pipeline, &transfer, false));
-        if (index >= b->count)
-            continue;
-        transfer.host = b->densities + index * b->bytes;
-        PSA_TRY(psai_pipeline_upload(&b->pipeline, &transfer));
-        PSA_TRY(solve_one(b, index, transfer.device, transfer.device));
+        PSA_TRY(psai_pipeline_swap(&b->pipeline, &in, &out, false));
+        if (index < b->count)
+            PSA_TRY(solve_one(b, index, rho, potential));
         PSA_TRY(context->backend->mark(context, &b->marks[index % 2]));
     }
     return PSA_OK;

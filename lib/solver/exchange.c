@@ -154,8 +154,10 @@ static int run_loop(struct loop *loop)
     loop->total = pairs->list_count >= 0 ? pairs->list_count
                   : pairs->has_two_sets  ? left * right
                                          : left * (left + 1) / 2;
-    if (loop->total > 0)
+    if (loop->total > 0) {
+        loop->shape = (struct tile_shape){{(int)left, (int)right}, pairs->is_complex};
         PSA_TRY(context->backend->exchange_begin(loop->plan, &loop->shape));
+    }
     loop->is_staged = loop->shape.side[0] == 0;
     if (loop->is_staged) {
         loop->shape.side[0] = loop->shape.side[1] = STAGED_TILE_SIDE;

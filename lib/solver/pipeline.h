@@ -5,13 +5,13 @@
 
 #include "core/plan.h"
 
-enum { PIPELINE_BUFFERS = 4 };
+enum { PIPELINE_BUFFERS = 3 }; /* each way */
 
 struct pipeline {
     psa_context *context;
     psa_address pool;
-    int64_t chunk; /* the bytes of a buffer */
-    void *marks[PIPELINE_BUFFERS];
+    int64_t chunk;                    /* the bytes of a buffer */
+    void *marks[2][PIPELINE_BUFFERS]; /* by direction */
 };
 
 /* `count` grids of `bytes` each: packed on the device, and `stride` bytes apart on the host. */
@@ -30,9 +30,8 @@ static inline bool psai_must_stream(const psa_context *context)
 int psai_pipeline_open(struct pipeline *pipeline, psa_plan *plan, int64_t bytes);
 void psai_pipeline_close(struct pipeline *pipeline);
 
-int psai_pipeline_upload(struct pipeline *pipeline, const struct transfer *transfer);
-
-/* Adds to the host's values, or overwrites them. */
-int psai_pipeline_download(struct pipeline *pipeline, const struct transfer *transfer, bool adds);
+/* Both ways at once, as the bus can. The download adds to the host's values, or overwrites them. */
+int psai_pipeline_swap(struct pipeline *pipeline, const struct transfer *upload,
+                       const struct transfer *download, bool adds);
 
 #endif

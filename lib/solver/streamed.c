@@ -50,14 +50,23 @@ static struct transfer transfer_of(const struct stream *s, const struct slot *sl
                              count_in(s, slot->set, slot->block), s->grid_bytes, stride};
 }
 
-static int evict(struct stream *s, struct slot *slot)
+/* Gives the slot to a block or, with no set, to none. */
+static int refill(struct stream *s, struct slot *slot, const struct orbital_set *set, int64_t block)
 {
-    PSA_TRY(psai_mark_finish(s->pipeline.context, &slot->mark));
-    if (slot->set == NULL || slot->set->gradients == 0)
+    psa_context *context = s->pipeline.context;
+    struct transfer in = {.count = 0}, out = {.count = 0};
+    PSA_TRY(psai_mark_finish(context, &slot->mark));
+    if (slot->set != NULL && slot->set->gradients != 0)
+        out = transfer_of(s, slot, gradients_in(s, slot), slot->set->gradients,
+                          slot->set->gradient_leading);
+    slot->set = set;
+    slot->block = block;
+    if (set != NULL)
+        in = transfer_of(s, slot, slot->memory, set->orbitals, set->orbital_leading);
+    PSA_TRY(psai_pipeline_swap(&s->pipeline, &in, &out, true));
+    if (set == NULL || set->gradients == 0)
         return PSA_OK;
-    const struct transfer transfer = transfer_of(s, slot, gradients_in(s, slot),
-                                                 slot->set->gradients, slot->set->gradient_leading);
-    return psai_pipeline_download(&s->pipeline, &transfer, true);
+    return context->backend->fill(context, gradients_in(s, slot), 0, in.count * s->grid_bytes);
 }
 
 static bool is_in_group(const struct stream *s, const struct slot *slot)
@@ -78,17 +87,7 @@ static int acquire(struct stream *s, int side, int64_t block, struct slot **foun
             oldest = slot;
     }
     *found = oldest = oldest != NULL ? oldest : s->slots; /* a group never fills every slot */
-    PSA_TRY(evict(s, oldest));
-    oldest->set = set;
-    oldest->block = block;
-    const struct transfer transfer =
-        transfer_of(s, oldest, oldest->memory, set->orbitals, set->orbital_leading);
-    PSA_TRY(psai_pipeline_upload(&s->pipeline, &transfer));
-    psa_context *context = s->pipeline.context;
-    if (set->gradients == 0)
-        return PSA_OK;
-    return context->backend->fill(context, gradients_in(s, oldest), 0,
-                                  transfer.count * s->grid_bytes);
+    return refill(s, oldest, set, block);
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -216,7 +215,7 @@ static int run_stream(struct stream *s)
     for (; s->group_start < s->blocks[0]; s->group_start += s->group_size)
         PSA_TRY(run_group(s));
     for (int64_t k = 0; k < s->slot_count; k++)
-        PSA_TRY(evict(s, &s->slots[k]));
+        PSA_TRY(refill(s, &s->slots[k], NULL, 0));
     return PSA_OK;
 }
 

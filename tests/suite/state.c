@@ -146,7 +146,8 @@ CASE(QUICK, tuning_fields_change_nothing)
                                     "tile_left=3,tile_right=8,rows=3",
                                     "columns=2,lanes=4,slab_bytes=9000,max_threads=32",
                                     "radix_x=2,radix_y=20,radix_z=8,max_local_bytes=4096",
-                                    "plane_threads=-1",
+                                    "plane_threads=-1,lag=-1",
+                                    "plane_threads=-1,lag=90,columns=2",
                                     "plane_threads=96,max_local_bytes=8192"};
     check_tuning(settings, COUNT_OF(settings));
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h> /* all in the header; it costs a test unless a profiler listens */
@@ -24,7 +25,7 @@
 X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) \
     X(cuMemHostAlloc) X(cuMemFreeHost) X(cuPointerGetAttribute) X(cuMemsetD8Async) \
     X(cuMemcpyAsync) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
-    X(cuFuncSetAttribute) X(cuLaunchKernel) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
+    X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
     X(cuGraphInstantiateWithFlags) X(cuGraphDestroy) X(cuGraphLaunch) X(cuGraphExecDestroy)
 #define NVRTC_FUNCTIONS(X) \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
@@ -76,8 +77,9 @@ struct device {
     CUdevice device;
     CUcontext context;
     CUstream streams[1 + MAX_LANES]; /* the queue, then the lanes */
-    CUstream side;
+    CUstream side[2];                /* for copies each way */
     CUevent event;
+    bool starts_early; /* see BIND in kernels/prelude.cl */
     bool is_timed, owns_queue, reaches_host_memory;
 };
 
@@ -170,7 +172,9 @@ static int describe(struct device *device, struct device_facts *facts, struct gp
     gpu->max_local_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     gpu->multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->defines = "#define PSA_CUDA\n";
-    return choose_architecture(capability, gpu);
+    PSA_TRY(choose_architecture(capability, gpu));
+    device->starts_early = strtol(strchr(gpu->architecture, '_') + 1, NULL, 10) >= 90;
+    return PSA_OK;
 }
 
 /* Our own stream is a blocking one, so that it is ordered with the host's default stream. */
@@ -212,8 +216,9 @@ static void close_device(void *opaque)
         for (int s = device->owns_queue ? 0 : 1; s <= MAX_LANES; s++)
             if (device->streams[s] != NULL)
                 api.cuStreamDestroy(device->streams[s]);
-        if (device->side != NULL)
-            api.cuStreamDestroy(device->side);
+        for (int way = TO_DEVICE; way <= TO_HOST; way++)
+            if (device->side[way] != NULL)
+                api.cuStreamDestroy(device->side[way]);
         if (device->event != NULL)
             api.cuEventDestroy(device->event);
         leave(PSA_OK);
@@ -332,12 +337,12 @@ static int copy_aside(void *opaque, enum direction direction, psa_address to, ps
                       int64_t bytes, void **mark)
 {
     struct device *device = opaque;
-    (void)direction;
-    if (device->side == NULL)
-        PSA_TRY(CALL_ON(device, cuStreamCreate, &device->side, CU_STREAM_NON_BLOCKING));
-    PSA_TRY(CALL_ON(device, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes,
-                    device->side));
-    return mark_on(device, device->side, mark);
+    CUstream *side = &device->side[direction];
+    if (*side == NULL)
+        PSA_TRY(CALL_ON(device, cuStreamCreate, side, CU_STREAM_NON_BLOCKING));
+    PSA_TRY(
+        CALL_ON(device, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, (size_t)bytes, *side));
+    return mark_on(device, *side, mark);
 }
 
 static void range(const char *name)
@@ -414,9 +419,19 @@ static int launch_kernel(void *opaque, const struct launch *launch)
     const struct device *device = opaque;
     void *parameters[MAX_KERNEL_ARRAYS + 1];
     launch_parameters(launch, parameters);
-    return CALL_ON(device, cuLaunchKernel, launch->kernel, (unsigned)launch->blocks[0],
-                   (unsigned)launch->blocks[1], 1, (unsigned)launch->threads, 1, 1,
-                   (unsigned)launch->local_bytes, device->streams[launch->lane], parameters, NULL);
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig config = {(unsigned)launch->blocks[0],
+                                   (unsigned)launch->blocks[1],
+                                   1,
+                                   (unsigned)launch->threads,
+                                   1,
+                                   1,
+                                   (unsigned)launch->local_bytes,
+                                   device->streams[launch->lane],
+                                   &early,
+                                   device->starts_early && launch->lane == 0};
+    return CALL_ON(device, cuLaunchKernelEx, &config, launch->kernel, parameters, NULL);
 }
 
 static int make_wait(const struct device *device, int waiting, int awaited)

@@ -89,7 +89,7 @@ static void load_hipfft(void)
 struct device {
     int index, hosts_index;
     hipStream_t streams[1 + MAX_LANES]; /* the queue, then the lanes */
-    hipStream_t side;
+    hipStream_t side[2];                /* for copies each way */
     hipEvent_t event;
     bool is_timed, owns_queue, reaches_host_memory;
 };
@@ -196,8 +196,9 @@ static void close_device(void *opaque)
     for (int s = device->owns_queue ? 0 : 1; s <= MAX_LANES; s++)
         if (device->streams[s] != NULL)
             TIDY_ON(device, hipStreamDestroy, device->streams[s]);
-    if (device->side != NULL)
-        TIDY_ON(device, hipStreamDestroy, device->side);
+    for (int way = TO_DEVICE; way <= TO_HOST; way++)
+        if (device->side[way] != NULL)
+            TIDY_ON(device, hipStreamDestroy, device->side[way]);
     if (device->event != NULL)
         TIDY_ON(device, hipEventDestroy, device->event);
     free(device);
@@ -310,12 +311,12 @@ static int copy_aside(void *opaque, enum direction direction, psa_address to, ps
                       int64_t bytes, void **mark)
 {
     struct device *device = opaque;
-    (void)direction;
-    if (device->side == NULL)
-        PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, &device->side, hipStreamNonBlocking));
+    hipStream_t *side = &device->side[direction];
+    if (*side == NULL)
+        PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, side, hipStreamNonBlocking));
     PSA_TRY(CALL_ON(device, hipMemcpyAsync, host_pointer(to), host_pointer(from), (size_t)bytes,
-                    hipMemcpyDefault, device->side));
-    return mark_on(device, device->side, mark);
+                    hipMemcpyDefault, *side));
+    return mark_on(device, *side, mark);
 }
 
 static bool fetch(hiprtcProgram program, hiprtcResult (*get_size)(hiprtcProgram, size_t *),

@@ -3,7 +3,9 @@
 #define PSA_GPU_KERNELS_ARGS_INC_H
 
 #define BLOCK_SUM_LANES 16
-#define KERNEL_TILE_SIDE 8
+#define PART_SIDE 4
+#define TILE_PARTS 4
+#define COUNT_SPACING 32 /* ints: each unit's count has a cache line to itself */
 
 struct pointwise_args {
     i64 count;
@@ -21,20 +23,29 @@ struct row_args {
 struct column_args {
     i64 unit_size, solve_size, overflow_size;
     int first_unit, solves, width, ny;
-    i64 wave; /* the blocks that run at once */
+    int unit_count, z_lag, y_lag, slots; /* of the pipeline */
+    i64 wave;                            /* the multiprocessors */
     struct green_layout green;
     double slope[3];
+};
+
+/* As much of a tile as a block holds at once. */
+struct tile_part {
+    double occupation[2][PART_SIDE];
+    int first[2]; /* orbital of each side */
+    int first_solve, pair_count;
+    int used[2], written[2];             /* a bit for each orbital of the side */
+    int pair[PART_SIDE * PART_SIDE];     /* left | right << 8 | is_own << 16 */
+    int potential[PART_SIDE][PART_SIDE]; /* its double in local memory, or -1 */
 };
 
 struct tile_args {
     struct row_args grid;
     i64 orbital_stride[2], gradient_stride[2];
-    double occupation[2][KERNEL_TILE_SIDE], factor;
-    int pair_count;
-    int used[2], written[2]; /* a bit for each orbital of the side */
-    int is_first;            /* tile of the exchange, which starts the partial sums */
-    int pair[KERNEL_TILE_SIDE * KERNEL_TILE_SIDE];     /* left | right << 8 | is_own << 16 */
-    int potential[KERNEL_TILE_SIDE][KERNEL_TILE_SIDE]; /* its double in local memory, or -1 */
+    double factor;
+    int part_count;
+    int is_first; /* tile of the exchange, which starts the partial sums */
+    struct tile_part part[TILE_PARTS];
 };
 
 struct axes_args {

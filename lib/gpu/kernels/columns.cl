@@ -1,20 +1,38 @@
-/* What the y and z passes share. A block takes the COLUMNS adjacent kx of one unit (BLOCK_Y of the
- * slab), so that it moves whole cache lines with no transpose. The rows ky < ny stay in the unit;
- * those beyond go to the slab's overflow, as [z][ky - ny][column]. */
+/* What the y and z passes share. A block takes one line of the COLUMNS adjacent kx of a unit, so
+ * that it moves whole cache lines with no transpose. The rows ky < ny stay in the unit; those
+ * beyond go to a slot of the overflow, as [z][ky - ny][column]. */
 
 struct column {
-    int t, kx;
-    i64 in_units, in_overflow;
+    int kx, line;
+    GLOBAL cplx *in_unit, *in_overflow;
 };
 
-DEVICE_FN struct column column_of(const struct column_args *args)
+DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, GLOBAL cplx *units,
+                                  GLOBAL cplx *overflow, const struct column_args *args)
 {
-    const unsigned unit = args->first_unit + BLOCK_Y, solves = args->solves;
-    const unsigned block = unit / solves, solve = unit - block * solves, c = THREAD % COLUMNS;
+    const unsigned solves = args->solves, block = unit / solves, solve = unit - block * solves,
+                   c = THREAD % COLUMNS;
     struct column column;
     column.kx = block * COLUMNS + c;
-    column.t = column.kx < args->width ? THREAD / COLUMNS : IDLE;
-    column.in_units = solve * args->solve_size + block * args->unit_size + c;
-    column.in_overflow = BLOCK_Y * args->overflow_size + c;
+    column.line = line;
+    column.in_unit = units + solve * args->solve_size + block * args->unit_size + c;
+    column.in_overflow = overflow + slot * args->overflow_size + c;
     return column;
 }
+
+#define TEAM_PLACE(column, args) \
+    ((column).kx < (args)->width && (THREADS == TEAM * COLUMNS || THREAD < TEAM * COLUMNS) \
+         ? THREAD / COLUMNS \
+         : IDLE)
+
+/* A pass as a launch of its own, on a slab of the units. */
+#define SLAB_KERNEL(name, body) \
+    KERNEL name(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, twiddles), \
+                ARRAY(const double, green), struct column_args args) \
+    { \
+        SHARED(cplx, shared, LINE_SIZE *COLUMNS); \
+        BIND(units), BIND(overflow), BIND(twiddles), BIND(green); \
+        const struct column column = \
+            column_of(args.first_unit + BLOCK_Y, BLOCK_Y, BLOCK_X, units, overflow, &args); \
+        body; \
+    }

@@ -61,9 +61,34 @@ typedef long long i64;
 #define PREFETCH(at) (void)0
 #endif
 
+/* One block tells others that its stores are done by adding 1 to a count, which they await. On
+ * NVIDIA they then read past L1, so that cache need not be emptied. */
+#if defined PSA_CUDA
+#define RAISE(count) asm volatile("red.release.gpu.global.add.s32 [%0], 1;" ::"l"(count) : "memory")
+#define AWAIT(count, value) while (*(volatile int *)(count) < (value))
+#elif defined PSA_HIP
+#define RAISE(count) (__threadfence(), atomicAdd(count, 1))
+#define AWAIT(count, value) \
+    for (int seen = -1; seen < (value); __threadfence()) \
+    seen = atomicAdd(count, 0)
+#else
+#define RAISE(count) (mem_fence(CLK_GLOBAL_MEM_FENCE), atomic_inc(count))
+#define AWAIT(count, value) \
+    for (int seen = -1; seen < (value); mem_fence(CLK_GLOBAL_MEM_FENCE)) \
+    seen = atomic_add(count, 0)
+#endif
+
 #ifdef PSA_BUFFERS
 #define ARRAY(type, name) GLOBAL type *name, i64 name##_offset
 #define BIND(name) name += name##_offset / (i64)sizeof *name
+#elif defined PSA_CUDA && __CUDA_ARCH__ >= 900
+/* The driver lets a kernel start while the last one ends, and this is where it waits for that. */
+#define ARRAY(type, name) type *name
+#define BIND(name) await_last_kernel()
+DEVICE_FN void await_last_kernel()
+{
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+}
 #else
 #define ARRAY(type, name) GLOBAL type *name
 #define BIND(name) (void)0

@@ -32,13 +32,22 @@ DEVICE_FN int place_of_band(int f, int b)
     return ((MIDDLE == 1 ? f * PITCH : f % FIRST * PITCH + f / FIRST * LAST) + b) * STEP;
 }
 
+/* Loads bound the y and z passes before arithmetic does, so most twiddles are products of two. */
+DEVICE_FN cplx twiddle_of(GLOBAL const cplx *twiddles, int a, int u)
+{
+    if (a > 4 && a % 4 != 0 && STEP > 1)
+        return times(LOAD_SHARED(twiddles + a / 4 * 4 * SPAN + u),
+                     LOAD_SHARED(twiddles + a % 4 * SPAN + u));
+    return LOAD_SHARED(twiddles + a * SPAN + u);
+}
+
 DEVICE_FN void first_forward(cplx *v, int u, LOCAL cplx *line, GLOBAL const cplx *twiddles)
 {
     dft_first_forward(v);
     UNROLL
     for (int a = 0; a < FIRST; a++)
         line[(a * PITCH + u) * STEP] =
-            a == 0 || SPAN == 1 ? v[a] : times(v[a], LOAD_SHARED(twiddles + a * SPAN + u));
+            a == 0 || SPAN == 1 ? v[a] : times(v[a], twiddle_of(twiddles, a, u));
 }
 
 DEVICE_FN void first_inverse(cplx *v, int u, LOCAL const cplx *line, GLOBAL const cplx *twiddles)
@@ -47,7 +56,7 @@ DEVICE_FN void first_inverse(cplx *v, int u, LOCAL const cplx *line, GLOBAL cons
     for (int a = 0; a < FIRST; a++) {
         v[a] = line[(a * PITCH + u) * STEP];
         if (a > 0 && SPAN > 1)
-            v[a] = times_conjugate(v[a], LOAD_SHARED(twiddles + a * SPAN + u));
+            v[a] = times_conjugate(v[a], twiddle_of(twiddles, a, u));
     }
     dft_first_inverse(v);
 }

@@ -1,6 +1,8 @@
-/* Passes 1 and 5 of a tile of at most LEFT x RIGHT pairs. A block holds ROWS rows of every solve in
- * the tile, so each orbital is loaded and each gradient updated once, in a fixed order. A solve is
- * one pair if IS_COMPLEX, and otherwise two real pairs, as its real and imaginary parts. */
+/* Passes 1 and 5 of a tile of pairs, in parts of at most LEFT x RIGHT. A block holds ROWS rows of
+ * every solve in a part. The same rows of the other parts follow at once, so each orbital and each
+ * gradient comes from memory once for the tile; and one thread makes all the updates of an element,
+ * in a fixed order. A solve is one pair if IS_COMPLEX, and otherwise two real pairs, as its real
+ * and imaginary parts. */
 
 #define PARTS (IS_COMPLEX ? 2 : 1)
 
@@ -9,13 +11,14 @@ struct tile_line {
     i64 row;
 };
 
-DEVICE_FN struct tile_line tile_line_of(int is_at_spectrum, int pair_count, i64 rows)
+DEVICE_FN struct tile_line tile_line_of(int is_at_spectrum, unsigned block, int pair_count,
+                                        i64 rows)
 {
     const struct seat seat = seat_of(is_at_spectrum);
     struct tile_line line;
     line.start = seat.line * LINE_SIZE;
     line.solve = seat.line / ROWS;
-    line.row = (i64)BLOCK_X * ROWS + seat.line % ROWS;
+    line.row = (i64)block * ROWS + seat.line % ROWS;
     line.t = line.solve * (2 / PARTS) < pair_count && line.row < rows ? seat.t : IDLE;
     return line;
 }
@@ -41,20 +44,41 @@ DEVICE_FN cplx add_product(cplx sum, cplx v, cplx phi)
     return make_cplx(sum.x + v.x * phi.x - v.y * phi.y, sum.y + v.x * phi.y + v.y * phi.x);
 }
 
+/* Sends for a block's rows of a part's orbitals; a thread asks for 32 bytes of each. */
+DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double *right,
+                                 const struct tile_args *args, const struct tile_part *part)
+{
+    const i64 start = (i64)BLOCK_X * (ROWS * N * PARTS), end = args->grid.rows * (N * PARTS);
+    for (unsigned i = THREAD * 4; i < ROWS * N * PARTS && start + i < end; i += THREADS * 4) {
+        UNROLL
+        for (int k = 0; k < PART_SIDE; k++) {
+            if (k < LEFT && part->used[0] >> k & 1)
+                PREFETCH(left + k * args->orbital_stride[0] + start + i);
+            if (k < RIGHT && part->used[1] >> k & 1)
+                PREFETCH(right + k * args->orbital_stride[1] + start + i);
+        }
+    }
+}
+
 KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
                  ARRAY(const cplx, twiddles), struct tile_args args)
 {
     SHARED(cplx, shared, ROW_LOCAL_SIZE);
     BIND(left), BIND(right), BIND(units), BIND(twiddles);
-    const struct tile_line own = tile_line_of(0, args.pair_count, args.grid.rows);
-    const struct tile_line out = tile_line_of(1, args.pair_count, args.grid.rows);
+    const unsigned block = BLOCK_X / args.part_count;
+    const struct tile_part *part = &args.part[BLOCK_X - block * args.part_count];
+    const struct tile_line own = tile_line_of(0, block, part->pair_count, args.grid.rows);
+    const struct tile_line out = tile_line_of(1, block, part->pair_count, args.grid.rows);
     LOCAL cplx *line = shared + own.start;
+    left += part->first[0] * args.orbital_stride[0];
+    right += part->first[1] * args.orbital_stride[1];
+    units += part->first_solve * args.grid.solve_size;
 
     EACH_DFT (u, own.t, SPAN) {
         /* A solve that has only one real pair takes it twice, and the second is never used. */
         const int index = own.solve * (2 / PARTS);
-        const int p = args.pair[index];
-        const int q = IS_COMPLEX || index + 1 == args.pair_count ? p : args.pair[index + 1];
+        const int p = part->pair[index];
+        const int q = IS_COMPLEX || index + 1 == part->pair_count ? p : part->pair[index + 1];
         const double p_share = p >> 16 ? 0.5 : 1, q_share = q >> 16 ? 0.5 : 1;
         const i64 start = (own.row * N + u) * PARTS;
         GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
@@ -83,36 +107,37 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
                    args.grid.unit_size);
 }
 
-/* Applies all the tile's potentials at one point, and returns the energy there. */
+/* Applies all the part's potentials at one point, and returns the energy there. */
 DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL const double *left,
                                   GLOBAL const double *right, GLOBAL double *left_gradients,
-                                  GLOBAL double *right_gradients, const struct tile_args *args)
+                                  GLOBAL double *right_gradients, const struct tile_args *args,
+                                  const struct tile_part *part)
 {
     cplx phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
     UNROLL
     for (int j = 0; j < RIGHT; j++) {
         to_right[j] = make_cplx(0, 0);
-        phi_right[j] = args->used[1] >> j & 1 ? load_value(right + j * args->orbital_stride[1] + at)
+        phi_right[j] = part->used[1] >> j & 1 ? load_value(right + j * args->orbital_stride[1] + at)
                                               : to_right[j];
     }
     UNROLL
     for (int i = 0; i < LEFT; i++)
-        phi_left[i] = args->used[0] >> i & 1 ? load_value(left + i * args->orbital_stride[0] + at)
+        phi_left[i] = part->used[0] >> i & 1 ? load_value(left + i * args->orbital_stride[0] + at)
                                              : make_cplx(0, 0);
     UNROLL
     for (int j = 0; j < RIGHT; j++)
-        phi_right[j] = make_cplx(args->occupation[1][j] * phi_right[j].x,
-                                 args->occupation[1][j] * phi_right[j].y);
+        phi_right[j] = make_cplx(part->occupation[1][j] * phi_right[j].x,
+                                 part->occupation[1][j] * phi_right[j].y);
 
     double energy = 0;
     UNROLL
     for (int i = 0; i < LEFT; i++) {
-        const double f = args->occupation[0][i];
+        const double f = part->occupation[0][i];
         const cplx phi = make_cplx(f * phi_left[i].x, f * phi_left[i].y);
         cplx to_left = make_cplx(0, 0);
         UNROLL
         for (int j = 0; j < RIGHT; j++) {
-            const int place = args->potential[i][j];
+            const int place = part->potential[i][j];
             if (place < 0)
                 continue;
             const cplx v = make_cplx(potentials[place], IS_COMPLEX ? potentials[place + 1] : 0);
@@ -120,43 +145,38 @@ DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL
             to_right[j] = add_product(to_right[j], make_cplx(v.x, -v.y), phi);
         }
         energy += IS_COMPLEX ? phi.x * to_left.x + phi.y * to_left.y : phi.x * to_left.x;
-        if (args->written[0] >> i & 1)
+        if (part->written[0] >> i & 1)
             add_value(left_gradients + i * args->gradient_stride[0] + at, args->factor, to_left);
     }
     UNROLL
     for (int j = 0; j < RIGHT; j++)
-        if (args->written[1] >> j & 1)
+        if (part->written[1] >> j & 1)
             add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor,
                       to_right[j]);
     return energy;
 }
 
-KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
-                 ARRAY(double, left_gradients), ARRAY(double, right_gradients),
-                 ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
-                 struct tile_args args)
+/* Returns the thread's share of the energy. */
+DEVICE_FN double invert_part(LOCAL cplx *shared, GLOBAL const double *left,
+                             GLOBAL const double *right, GLOBAL double *left_gradients,
+                             GLOBAL double *right_gradients, GLOBAL const cplx *units,
+                             GLOBAL const cplx *twiddles, const struct tile_args *args,
+                             const struct tile_part *part)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
-    BIND(units), BIND(twiddles), BIND(sums);
-    const struct tile_line own = tile_line_of(0, args.pair_count, args.grid.rows);
-    const struct tile_line in = tile_line_of(1, args.pair_count, args.grid.rows);
+    const struct tile_line own = tile_line_of(0, BLOCK_X, part->pair_count, args->grid.rows);
+    const struct tile_line in = tile_line_of(1, BLOCK_X, part->pair_count, args->grid.rows);
     LOCAL cplx *line = shared + own.start;
-    const i64 start = (i64)BLOCK_X * ROWS * N, points = args.grid.rows * N;
+    const i64 start = (i64)BLOCK_X * ROWS * N, points = args->grid.rows * N;
+    left += part->first[0] * args->orbital_stride[0];
+    right += part->first[1] * args->orbital_stride[1];
+    left_gradients += part->first[0] * args->gradient_stride[0];
+    right_gradients += part->first[1] * args->gradient_stride[1];
+    units += part->first_solve * args->grid.solve_size;
 
-    /* The orbitals travel while the rows are transformed; a thread asks for 32 bytes of each. */
-    for (unsigned i = THREAD * 4; i < ROWS * N * PARTS && start * PARTS + i < points * PARTS;
-         i += THREADS * 4) {
-        UNROLL
-        for (int k = 0; k < KERNEL_TILE_SIDE; k++) {
-            if (k < LEFT && args.used[0] >> k & 1)
-                PREFETCH(left + k * args.orbital_stride[0] + start * PARTS + i);
-            if (k < RIGHT && args.used[1] >> k & 1)
-                PREFETCH(right + k * args.orbital_stride[1] + start * PARTS + i);
-        }
-    }
+    prefetch_orbitals(left, right, args, part); /* they travel while the rows are transformed */
     load_spectrum(in.t, shared + in.start,
-                  units + in.solve * args.grid.solve_size + in.row * COLUMNS, args.grid.unit_size);
+                  units + in.solve * args->grid.solve_size + in.row * COLUMNS,
+                  args->grid.unit_size);
     middle_inverse(own.t, line, twiddles);
     EACH_DFT (u, own.t, SPAN) {
         cplx v[FIRST];
@@ -172,7 +192,24 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
     for (unsigned p = THREAD; p < ROWS * N && start + p < points; p += THREADS)
         energy += apply_potentials(
             (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
-            (start + p) * PARTS, left, right, left_gradients, right_gradients, &args);
+            (start + p) * PARTS, left, right, left_gradients, right_gradients, args, part);
+    return energy;
+}
+
+KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
+                 ARRAY(double, left_gradients), ARRAY(double, right_gradients),
+                 ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
+                 struct tile_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
+    BIND(units), BIND(twiddles), BIND(sums);
+    double energy = 0;
+    for (int p = 0; p < args.part_count; p++) {
+        BARRIER();
+        energy += invert_part(shared, left, right, left_gradients, right_gradients, units, twiddles,
+                              &args, &args.part[p]);
+    }
     energy = lane_sum(energy, sum_scratch(shared), SUM_LANES);
     GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_LANES + THREAD;
     if (THREAD < SUM_LANES && args.is_first)

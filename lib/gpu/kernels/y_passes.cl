@@ -1,14 +1,14 @@
-/* Passes 2 and 4, in place. BLOCK_X is z. */
+/* Passes 2 and 4, in place. The column's line is z. */
 
 struct plane {
     GLOBAL cplx *low, *high;
 };
 
-DEVICE_FN struct plane plane_of(GLOBAL cplx *units, GLOBAL cplx *overflow, struct column column)
+DEVICE_FN struct plane plane_of(struct column column)
 {
     struct plane plane;
-    plane.low = units + column.in_units + BLOCK_X * (N * COLUMNS);
-    plane.high = overflow + column.in_overflow + BLOCK_X * ((LENGTH - N) * COLUMNS);
+    plane.low = column.in_unit + column.line * (N * COLUMNS);
+    plane.high = column.in_overflow + column.line * ((LENGTH - N) * COLUMNS);
     return plane;
 }
 
@@ -18,16 +18,14 @@ DEVICE_FN GLOBAL cplx *band_of(struct plane plane, int f, int b)
                                           : plane.high + f * COLUMNS + (b * BANDS - N) * COLUMNS;
 }
 
-KERNEL y_forward(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, twiddles),
-                 struct column_args args)
+DEVICE_FN void run_y_forward(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
+                             const struct column_args *args)
 {
-    SHARED(cplx, shared, LINE_SIZE * COLUMNS);
-    BIND(units), BIND(overflow), BIND(twiddles);
-    const struct column column = column_of(&args);
-    const struct plane plane = plane_of(units, overflow, column);
+    const struct plane plane = plane_of(column);
+    const int t = TEAM_PLACE(column, args);
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
-    EACH_DFT (u, column.t, SPAN) {
+    EACH_DFT (u, t, SPAN) {
         GLOBAL const cplx *from = plane.low + u * COLUMNS;
         cplx v[FIRST];
         UNROLL
@@ -36,8 +34,8 @@ KERNEL y_forward(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, tw
                                                 : make_cplx(0, 0);
         first_forward(v, u, line, twiddles);
     }
-    middle_forward(column.t, line, twiddles);
-    EACH_DFT (f, column.t, BANDS) {
+    middle_forward(t, line, twiddles);
+    EACH_DFT (f, t, BANDS) {
         cplx v[LAST];
         last_forward(v, f, line);
         UNROLL
@@ -46,24 +44,22 @@ KERNEL y_forward(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, tw
     }
 }
 
-KERNEL y_inverse(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, twiddles),
-                 struct column_args args)
+DEVICE_FN void run_y_inverse(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
+                             const struct column_args *args)
 {
-    SHARED(cplx, shared, LINE_SIZE * COLUMNS);
-    BIND(units), BIND(overflow), BIND(twiddles);
-    const struct column column = column_of(&args);
-    const struct plane plane = plane_of(units, overflow, column);
+    const struct plane plane = plane_of(column);
+    const int t = TEAM_PLACE(column, args);
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
-    EACH_DFT (f, column.t, BANDS) {
+    EACH_DFT (f, t, BANDS) {
         cplx v[LAST];
         UNROLL
         for (int b = 0; b < LAST; b++)
             v[b] = LOAD_SLAB(band_of(plane, f, b));
         last_inverse(v, f, line);
     }
-    middle_inverse(column.t, line, twiddles);
-    EACH_DFT (u, column.t, SPAN) {
+    middle_inverse(t, line, twiddles);
+    EACH_DFT (u, t, SPAN) {
         GLOBAL cplx *to = plane.low + u * COLUMNS;
         cplx v[FIRST];
         first_inverse(v, u, line, twiddles);
@@ -73,3 +69,8 @@ KERNEL y_inverse(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, tw
                 STORE_ONCE(to + a * SPAN * COLUMNS, v[a]);
     }
 }
+
+#ifndef PIPELINED
+SLAB_KERNEL(y_forward, run_y_forward(column, shared, twiddles, &args))
+SLAB_KERNEL(y_inverse, run_y_inverse(column, shared, twiddles, &args))
+#endif

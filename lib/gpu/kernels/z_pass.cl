@@ -1,19 +1,16 @@
-/* Pass 3: forward, the product with the Green's function, and inverse. BLOCK_X is ky.
+/* Pass 3: forward, the product with the Green's function, and inverse. The column's line is ky.
  * With DIFFERENTIATE the product is also by -i (slope . frequency). */
 
-KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, twiddles),
-                  ARRAY(const double, green), struct column_args args)
+DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
+                     GLOBAL const double *green, const struct column_args *args)
 {
-    SHARED(cplx, shared, LINE_SIZE * COLUMNS);
-    BIND(units), BIND(overflow), BIND(twiddles), BIND(green);
-    const struct column column = column_of(&args);
-    const int ky = BLOCK_X, is_low = ky < args.ny;
-    const int stride = (is_low ? args.ny : (int)args.green.length[1] - args.ny) * COLUMNS;
-    GLOBAL cplx *values = is_low ? units + column.in_units + ky * COLUMNS
-                                 : overflow + column.in_overflow + (ky - args.ny) * COLUMNS;
+    const int t = TEAM_PLACE(column, args), ky = column.line, is_low = ky < args->ny;
+    const int stride = (is_low ? args->ny : (int)args->green.length[1] - args->ny) * COLUMNS;
+    GLOBAL cplx *values =
+        is_low ? column.in_unit + ky * COLUMNS : column.in_overflow + (ky - args->ny) * COLUMNS;
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
-    EACH_DFT (u, column.t, SPAN) {
+    EACH_DFT (u, t, SPAN) {
         cplx v[FIRST];
         UNROLL
         for (int a = 0; a < FIRST; a++)
@@ -21,9 +18,9 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, t
                                                 : make_cplx(0, 0);
         first_forward(v, u, line, twiddles);
     }
-    middle_forward(column.t, line, twiddles);
-    EACH_DFT (f, column.t, BANDS) {
-        const struct green_line at = green_line_at(&args.green, column.kx, ky);
+    middle_forward(t, line, twiddles);
+    EACH_DFT (f, t, BANDS) {
+        const struct green_line at = green_line_at(&args->green, column.kx, ky);
         GLOBAL const double *factors = green + at.start;
         cplx v[LAST];
         last_forward(v, f, line);
@@ -33,17 +30,17 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, t
             double factor =
                 LOAD_SHARED(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH));
 #if DIFFERENTIATE
-            factor *= args.slope[0] * signed_frequency(column.kx, (int)args.green.length[0]) +
-                      args.slope[1] * signed_frequency(ky, (int)args.green.length[1]) +
-                      args.slope[2] * signed_frequency(kz, LENGTH);
+            factor *= args->slope[0] * signed_frequency(column.kx, (int)args->green.length[0]) +
+                      args->slope[1] * signed_frequency(ky, (int)args->green.length[1]) +
+                      args->slope[2] * signed_frequency(kz, LENGTH);
             v[b] = make_cplx(v[b].y, -v[b].x);
 #endif
             v[b] = make_cplx(factor * v[b].x, factor * v[b].y);
         }
         last_inverse(v, f, line);
     }
-    middle_inverse(column.t, line, twiddles);
-    EACH_DFT (u, column.t, SPAN) {
+    middle_inverse(t, line, twiddles);
+    EACH_DFT (u, t, SPAN) {
         cplx v[FIRST];
         first_inverse(v, u, line, twiddles);
         UNROLL
@@ -52,3 +49,7 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, t
                 STORE_SLAB(values + (a * SPAN + u) * stride, v[a]);
     }
 }
+
+#ifndef PIPELINED
+SLAB_KERNEL(z_convolve, run_z(column, shared, twiddles, green, &args))
+#endif
