@@ -7,16 +7,16 @@ examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 if HAVE_FORTRAN
 noinst_PROGRAMS += examples/fock
 endif
-examples_fock_SOURCES = examples/fock.f90 examples/molecules.f90
+examples_fock_SOURCES = examples/fock.f90 examples/orbital_files.f90
 examples_fock_LDADD = $(FORTRAN_LDADD)
-examples/fock.$(OBJEXT): examples/molecules.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
+examples/fock.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
 
 if HAVE_FORTRAN_MPI
 noinst_PROGRAMS += examples/fock_mpi
 endif
-examples_fock_mpi_SOURCES = examples/fock_mpi.f90 examples/molecules.f90
+examples_fock_mpi_SOURCES = examples/fock_mpi.f90 examples/orbital_files.f90
 examples_fock_mpi_LDADD = fortran/libpsolveraccel-mpi-fortran.a $(MPI_LIBRARY) $(FORTRAN_LDADD) $(MPI_FCLIBS)
-examples/fock_mpi.$(OBJEXT): examples/molecules.$(OBJEXT) fortran/psolveraccel.$(OBJEXT) \
+examples/fock_mpi.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT) \
     fortran/psolveraccel_mpi.$(OBJEXT)
 
 # It needs an offloading compiler to be of use; any OpenMP compiler runs it on the CPU.

@@ -3,7 +3,7 @@
 !     fock FILE
 program fock
     use, intrinsic :: iso_c_binding
-    use molecules
+    use orbital_files
     use psolveraccel
     implicit none
 

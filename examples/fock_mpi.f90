@@ -3,7 +3,7 @@
 !     mpirun -n 4 fock_mpi FILE
 program fock_mpi
     use, intrinsic :: iso_c_binding
-    use molecules
+    use orbital_files
     use mpi
     use psolveraccel
     use psolveraccel_mpi

@@ -54,8 +54,7 @@ void __wrap_free(void *memory)
 }
 // NOLINTEND(misc-redundant-expression)
 
-extern const struct driver __real_psai_cuda_driver __attribute__((weak)),
-    __real_psai_opencl_driver __attribute__((weak));
+extern const struct driver __real_psai_cuda_driver, __real_psai_opencl_driver;
 struct driver __wrap_psai_cuda_driver, __wrap_psai_opencl_driver;
 static struct driver real;
 
@@ -105,10 +104,12 @@ static int faulty_synchronize(void *device)
 
 static void wrap_driver(const char *backend)
 {
-    if (&__real_psai_cuda_driver != NULL)
-        __wrap_psai_cuda_driver = __real_psai_cuda_driver;
-    if (&__real_psai_opencl_driver != NULL)
-        __wrap_psai_opencl_driver = __real_psai_opencl_driver;
+#if PSA_HAVE_CUDA
+    __wrap_psai_cuda_driver = __real_psai_cuda_driver;
+#endif
+#if PSA_HAVE_OPENCL
+    __wrap_psai_opencl_driver = __real_psai_opencl_driver;
+#endif
     struct driver *driver =
         strcmp(backend, "cuda") == 0 ? &__wrap_psai_cuda_driver : &__wrap_psai_opencl_driver;
     real = *driver;

@@ -6,12 +6,11 @@
 
 void show_progress(const struct workload *workload, const char *what)
 {
-    if (!isatty(STDERR_FILENO))
-        fprintf(stderr, what[0] != '\0' ? "%s: %s...\n" : "", workload->grid.name, what);
-    else if (what[0] != '\0')
-        fprintf(stderr, "\r\033[K%s: %s...", workload->grid.name, what);
-    else
+    const bool is_terminal = isatty(STDERR_FILENO);
+    if (is_terminal)
         fputs("\r\033[K", stderr);
+    if (what[0] != '\0')
+        fprintf(stderr, "%s: %s...%s", workload->grid.name, what, is_terminal ? "" : "\n");
 }
 
 static void json_text(FILE *out, const char *key, const char *text)

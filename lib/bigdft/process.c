@@ -68,9 +68,11 @@ static bool has_several_ranks(void)
 {
     static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE",
                                         "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"};
-    for (size_t v = 0; v < sizeof sizes / sizeof *sizes; v++)
-        if (getenv(sizes[v]) != NULL)
-            return strcmp(getenv(sizes[v]), "1") != 0;
+    for (size_t v = 0; v < sizeof sizes / sizeof *sizes; v++) {
+        const char *size = getenv(sizes[v]);
+        if (size != NULL)
+            return strcmp(size, "1") != 0;
+    }
     return getenv("PMI_RANK") != NULL || getenv("PMIX_RANK") != NULL ||
            getenv("PALS_RANKID") != NULL;
 }

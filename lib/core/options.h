@@ -29,9 +29,9 @@ enum option_scope { SCOPE_MACHINE, SCOPE_PROBLEM };
     CHOICE(opencl_type, SCOPE_MACHINE, "auto|gpu|cpu|accelerator") \
     TEXT(opencl_platform, SCOPE_MACHINE) \
     CHOICE(opencl_memory, SCOPE_MACHINE, "auto|usm|svm|buffers") \
-    INT(padded_x, SCOPE_PROBLEM, 0, 0, 4 * PSA_MAX_LENGTH) \
-    INT(padded_y, SCOPE_PROBLEM, 0, 0, 4 * PSA_MAX_LENGTH) \
-    INT(padded_z, SCOPE_PROBLEM, 0, 0, 4 * PSA_MAX_LENGTH) \
+    INT(padded_x, SCOPE_PROBLEM, 0, 0, 1 << 26) \
+    INT(padded_y, SCOPE_PROBLEM, 0, 0, 1 << 26) \
+    INT(padded_z, SCOPE_PROBLEM, 0, 0, 1 << 26) \
     CHOICE(route, SCOPE_MACHINE, "auto|fused|vendor|general") \
     INT(workspace_limit, SCOPE_MACHINE, 0, 0, INT64_MAX) \
     CHOICE(fftw_planner, SCOPE_MACHINE, "estimate|measure") \

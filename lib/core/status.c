@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* By thread and not by context, so that it can also say why no context could be made. */
-static _Thread_local char message[PSA_MESSAGE_SIZE];
+static _Thread_local char last_message[PSA_MESSAGE_SIZE];
 
 void psai_set_message(const char *format, ...)
 {
@@ -14,12 +14,12 @@ void psai_set_message(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(message, text, strlen(text) + 1);
+    memcpy(last_message, text, strlen(text) + 1);
 }
 
 const char *psai_message(void)
 {
-    return message;
+    return last_message;
 }
 
 int psai_return_text(const char *value, char *text, int64_t size)
@@ -34,15 +34,15 @@ int psai_return_text(const char *value, char *text, int64_t size)
 
 int psa_error_message(char *text, int64_t size)
 {
-    return psai_return_text(message, text, size);
+    return psai_return_text(last_message, text, size);
 }
 
-int psa_error_report(int64_t status, const char *text)
+int psa_error_report(int64_t status, const char *message)
 {
-    PSA_REQUIRE(text != NULL, "message is NULL");
+    PSA_REQUIRE_POINTER(message);
     PSA_REQUIRE(status >= 0 && status <= INT32_MAX, "status is %" PRId64 ": it must be 0 to 2^31",
                 status);
-    return PSA_FAIL((int)status, "%s", text);
+    return PSA_FAIL((int)status, "%s", message);
 }
 
 int psa_version(char *text, int64_t size)

@@ -88,7 +88,8 @@ static int find_graph(psa_plan *plan, const struct column_run *run, void **graph
     const struct gpu *gpu = plan->context->state;
     for (int g = 0; g < GRAPHS; g++) {
         *graph = fused->graphs[g].graph;
-        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): a needless miss is harmless
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-*): a needless miss is
+        // harmless
         if (*graph != NULL && memcmp(&fused->graphs[g].run, run, sizeof *run) == 0)
             return PSA_OK;
     }

@@ -198,7 +198,8 @@ static void check_pcg(struct host *h)
                              &beta0_at, &h->e, &h->e, result)
     for (int i = 0; i < points; i++)
         on_host[i] = rho[i] * weights[i];
-    for (int iteration = 0; iteration < 25 && square > 1e-22; iteration++, beta0 = beta) {
+    for (int iteration = 0; iteration < 25 && square > 1e-22; iteration++) {
+        beta0 = iteration > 0 ? beta : beta0;
         reset_gpu_data_(&points, on_host, &h->rho);
         pad_solve_unpad(h, h->rho);
         get_gpu_data_(&points, on_host, &h->rho);

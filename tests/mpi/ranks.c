@@ -136,8 +136,8 @@ static void check_exchange(psa_plan *plan, const psa_green *green, int64_t point
            "exchange", variant);
     expect(solved == count && is_even, "each pair once, shared evenly", variant);
     if (variant == 0)
-        expect(property("bytes_sent") == 8 * size * 8 * (ranks - 1), "the bytes of the cost model",
-               variant);
+        expect(property("bytes_sent") == 8 * size * 4 * (2 * ranks - 1 - ranks % 2),
+               "the bytes of the cost model", variant);
 }
 
 static void check_solve(const int64_t grid[2][3], psa_plan *whole, const psa_green *of_whole,
@@ -216,10 +216,10 @@ static void check_errors(void)
     /* This one fails in mid-flight, with messages under way: one solve fits, a pair does not. */
     psa_options *options = NULL;
     int64_t bytes = 0;
-    OK(psa_plan_get_int(plan, "solve_bytes", &bytes));
+    OK(psa_plan_estimate(context, grids[0][0], grids[0][1], NULL, (int64_t[3]){0}, &bytes));
     OK(psa_options_create(&options));
     OK(psa_options_set_int(options, "workspace_limit", is_wrong ? bytes : 0));
-    OK(psa_plan_create(context, n, grids[3][1], options, &plan));
+    OK(psa_plan_create(context, grids[0][0], grids[0][1], options, &plan));
     OK(psa_options_destroy(options));
     OK(psa_green_create(plan, spacing, NULL, &green));
     expect_refusal(psa_mpi_exchange(mpi, plan, green, 2, phi, gradients, 0, NULL, NULL, 0, 1, NULL),

@@ -24,11 +24,21 @@ hip-on-cuda*)
     ;;
 oclgrind)
     if ! has oclgrind || ! is_built opencl; then skip_all "it needs Oclgrind and the OpenCL backend"; fi
-    for route in fused general; do # it exits with 0 whatever it finds
-        says "the tiny cases pass on the $route route" '^ok 11 ' \
-            oclgrind --data-races --uninitialized --local-mem-size 65536 --log $route.log \
-            "$suite" opencl "cache=0,poison=0,route=$route" --tiny
-        check "Oclgrind finds nothing there" sh -c "! grep -m 40 . $route.log"
+    # The library opens the loader by name, and so would go past Oclgrind's preloaded calls.
+    ln -s "$(oclgrind printenv LD_PRELOAD | cut -d : -f 1)" libOpenCL.so.1
+    export LD_LIBRARY_PATH="$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+    says "Oclgrind is the device" '^opencl .*Oclgrind' oclgrind "$tool" info
+grind() { # it exits with 0 whatever it finds, and starts a log file afresh for each context
+        oclgrind --local-mem-size 65536 "$@" >found 2>&1 && cat found && grep -q '^ok 1 ' found &&
+            ! grep -v '^ok \|^1\.\.\|^#\|warnings* generated' found
+    }
+    for route in fused general; do
+        check "no race or access out of bounds on the $route route" grind --data-races "$suite" opencl "cache=0,route=$route" --tiny
+    done
+    # Its tracker cannot follow optimised code, fills, copies or buffers that are made again.
+    for settings in plane_threads=-1 plane_threads=32; do
+        check "no uninitialised value with $settings" grind --uninitialized --build-options '-O0 -Dalways_inline=noinline' \
+            "$suite" opencl "cache=0,poison=0,$settings" exchange_of_one_set
     done
     finish
     ;;

@@ -168,9 +168,9 @@ CASE(QUICK, bad_arguments_for_memory)
     COUNT(psa_memory_upload(context, t.a, t.host, bad), "bytes")
     REFUSED(psa_memory_upload(context, t.a, NULL, 8), "from");
     REFUSED(psa_memory_download(context, NULL, t.a, 8), "to");
+    memcpy(&pinned, &t.b, sizeof pinned);
     if (!context_int("host_addresses"))
-        REFUSED(psa_memory_upload(context, t.a, (void *)(intptr_t)t.b, 8),
-                "where a host array belongs"); // NOLINT(performance-no-int-to-ptr)
+        REFUSED(psa_memory_upload(context, t.a, pinned, 8), "where a host array belongs");
     RANGE(psa_memory_copy(context, bad, t.b, 16), "to")
     RANGE(psa_memory_copy(context, t.b, bad, 16), "from")
     REFUSED(psa_memory_copy(context, t.a + 8, t.a, 16), "overlap");

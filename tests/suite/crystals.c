@@ -88,7 +88,8 @@ enum { MESH_X = 2, MESH_Z = 3, K_POINTS = MESH_X * MESH_Z, BANDS = 2 };
 /* In units of the reciprocal vectors, and off the origin. */
 static double k_point(int k, int axis)
 {
-    return axis == 0 ? (k % MESH_X + 0.2) / MESH_X : (k / MESH_X - 1.0) / MESH_Z;
+    const int layer = k / MESH_X;
+    return axis == 0 ? (k % MESH_X + 0.2) / MESH_X : (layer - 1.0) / MESH_Z;
 }
 
 /* The Bloch orbitals exp(i k r) u(r) on the supercell's grid. */

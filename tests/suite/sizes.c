@@ -160,7 +160,7 @@ CASE(LONG, sizes_with_2_to_the_31_padded_doubles)
         const int at[3] = {i % WIDTH, i / WIDTH % WIDTH, i / WIDTH / WIDTH};
         double r2 = 0;
         for (int a = 0; a < 3; a++)
-            r2 += pow((at[a] - WIDTH / 2) * spacing[a], 2);
+            r2 += pow((at[a] - 0.5 * (WIDTH - 1)) * spacing[a], 2);
         charge += s.volume_element * (blob[i] = exp(-r2));
     }
     OK(psa_memory_set(context, rho, 0, 8 * s.points));

@@ -98,7 +98,7 @@ CASE(QUICK, state_on_any_number_of_threads)
     struct guest guest = {NULL, s.grid, random_array(s.points), zeros(s.points)};
     const double *expected = solved(&s, guest.rho, NULL);
     for (int threads = 1; threads <= 7; threads += 2) {
-        guest.options = options("threads=%d,fftw_planner=estimate", threads);
+        guest.options = options("%s,threads=%d", context_settings, threads);
         visit(&guest);
         EXPECT(guest.status == PSA_OK);
         CLOSE(guest.potential, expected, s.points, 0);

@@ -139,7 +139,7 @@ static int allocate(void *opaque, enum memory_kind kind, int64_t bytes, psa_addr
 {
     struct opencl_device *device = opaque;
     if (kind == MEMORY_PINNED && !device->pinned_is_shared) {
-        *address = host_address(malloc((size_t)bytes));
+        *address = (psa_address)(uintptr_t)malloc((size_t)bytes);
         return *address != 0 ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("pinned memory");
     }
     if (bytes > device->max_allocation)

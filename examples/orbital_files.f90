@@ -1,5 +1,5 @@
 ! Reads a file of orbitals (see molecules/README.md) and puts them on its grid.
-module molecules
+module orbital_files
     use, intrinsic :: iso_c_binding, only: c_double, c_int64_t
     use, intrinsic :: iso_fortran_env, only: error_unit
     use, intrinsic :: ieee_arithmetic, only: ieee_is_finite
