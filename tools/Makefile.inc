@@ -19,7 +19,7 @@ tools_bench_mpi_SOURCES = tools/bench_mpi.c tools/bench_grids.c tools/tool.c too
 tools_bench_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 tools_bench_mpi_LDADD = $(MPI_LIBRARY) $(LIBRARY) $(MPI_LIBS) $(SYSTEM_LIBS)
 
-EXTRA_DIST += tools/textbook.cu
+EXTRA_DIST += tools/textbook.cu tools/vkfft_peer.c
 CLEANFILES += tools/sources.c
 tools/sources.c: tools/textbook.cu lib/gpu/embed
 	$(AM_V_GEN)$(MKDIR_P) tools && \

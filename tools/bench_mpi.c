@@ -1,6 +1,6 @@
 /* The ring's speed, beside that of the same ranks each solving its share of the pairs alone.
  *
- *     mpirun -n RANKS bench_mpi GRID ORBITALS-ON-EACH-RANK */
+ *     mpirun -n RANKS bench_mpi GRID ORBITALS-ON-EACH-RANK [REPEATS] */
 #include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
@@ -45,11 +45,13 @@ static void run_alone(void *state)
 
 int main(int argc, char **argv)
 {
-    const int64_t own = argc == 3 ? strtoll(argv[2], NULL, 10) : 0;
-    if (own < 2 || own > 100000 || own % 2 != 0)
+    const int64_t own = argc == 3 || argc == 4 ? strtoll(argv[2], NULL, 10) : 0;
+    const struct arguments arguments = {.variants = {""},
+                                        .repeats = argc == 4 ? strtoll(argv[3], NULL, 10) : 3};
+    if (own < 2 || own > 100000 || own % 2 != 0 || arguments.repeats < 1 ||
+        arguments.repeats > 1000)
         die(EXIT_USAGE,
-            "usage: mpirun -n RANKS bench_mpi GRID ORBITALS-ON-EACH-RANK (an even number)");
-    const struct arguments arguments = {.variants = {""}, .repeats = 3};
+            "usage: mpirun -n RANKS bench_mpi GRID EVEN-NUMBER-OF-ORBITALS-EACH [REPEATS]");
     struct workload w = {&arguments, parse_grid(argv[1]), .orbitals = 2 * own};
     struct ring r = {.mpi = NULL};
     int rank = 0;

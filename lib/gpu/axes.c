@@ -57,7 +57,9 @@ static struct axes_space lay_out(const psa_plan *plan, bool is_complex, psa_addr
     space.values[1] = base + outer;
     space.scratch =
         space.values[1] + round_up(elements(&space.batch[1]) * COMPLEX_BYTES, ALIGNMENT);
-    space.bytes = space.scratch - base + (vendor->is_made ? vendor->work_bytes + ALIGNMENT : outer);
+    /* Never less than was estimated before the vendor's plans were made, or a limit set from one
+     * plan's size would refuse the next. */
+    space.bytes = space.scratch - base + max64(outer, vendor->work_bytes + ALIGNMENT);
     return space;
 }
 

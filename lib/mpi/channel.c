@@ -102,7 +102,8 @@ bool psam_channel_poll(struct channel *channel)
         channel->state = ON_THE_WIRE;
     }
     int has_arrived = 0;
-    MPI_Status *const ignored = MPI_STATUSES_IGNORE;
+    MPI_Status *volatile ignored =
+        MPI_STATUSES_IGNORE; /* gcc takes MPICH's constant for an array */
     if (channel->state == ON_THE_WIRE &&
         (!psam_note_mpi(channel->mpi, MPI_Testall(channel->request_count, channel->requests,
                                                   &has_arrived, ignored)) ||

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <mpi.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "psolveraccel_mpi.h"
 
