@@ -1,8 +1,9 @@
 # Flags for the copies of the CPU passes that are chosen at run time. The rest of the library is
 # built for the user's target alone.
 AC_DEFUN([PSA_WITH_VECTORS], [
-AC_SUBST([AVX2_CFLAGS], ["-mavx2 -mfma"])
-AC_SUBST([AVX512_CFLAGS], ["-mavx512f -mfma"])
+AC_ARG_VAR([AVX2_CFLAGS], [compiler flags for the AVX2 passes (default: -mavx2 -mfma)])
+AC_ARG_VAR([AVX512_CFLAGS], [compiler flags for the AVX-512 passes (default: -mavx512f -mfma)])
+: ${AVX2_CFLAGS=-mavx2 -mfma} ${AVX512_CFLAGS=-mavx512f -mfma}
 dnl Only inlined functions pass vectors by value, so the notes on calling conventions are noise.
 AS_IF([test "$GCC" = yes], [AC_SUBST([VECTOR_CFLAGS], ["-Wno-psabi -ffp-contract=fast"])])
 PSA_DEPENDENCY([x86_vectors], [AVX], [], [add CPU passes for AVX2 and AVX-512], [

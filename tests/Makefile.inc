@@ -91,8 +91,13 @@ endif
 tests_faults_CPPFLAGS = $(LIB_CPPFLAGS)
 tests_faults_LDADD = lib/libinternal.la
 tests_faults_LDFLAGS = $(OPENMP_CFLAGS) \
-    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free \
-    -Wl,--wrap=psai_cuda_driver,--wrap=psai_opencl_driver
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free
+if HAVE_CUDA
+tests_faults_LDFLAGS += -Wl,--wrap=psai_cuda_driver
+endif
+if HAVE_OPENCL
+tests_faults_LDFLAGS += -Wl,--wrap=psai_opencl_driver
+endif
 
 if HAVE_GPU
 check_PROGRAMS += tests/compile_kernels

@@ -50,11 +50,13 @@ static void run_case(struct sweep *s, const char *kind, const int64_t n[3], int6
     s->series[s->count++].cost = result.pair / (double)points;
 }
 
-/* A cliff stands above both its neighbours: small cases cost more per point, but on a slope. */
-static void end_series(struct sweep *s)
+/* Against the geometric mean of the two neighbours, since small cases cost more per point, on a
+ * slope. The three ways round of a box are all neighbours. */
+static void end_series(struct sweep *s, bool is_ring)
 {
-    for (int k = 1; k + 1 < s->count; k++) {
-        const double ratio = s->series[k].cost / fmax(s->series[k - 1].cost, s->series[k + 1].cost);
+    for (int k = !is_ring; k + !is_ring < s->count; k++) {
+        const double before = s->series[(k + s->count - 1) % s->count].cost;
+        const double ratio = s->series[k].cost / sqrt(before * s->series[(k + 1) % s->count].cost);
         s->cliffs += ratio > CLIFF;
         if (ratio > CLIFF)
             fprintf(stderr, "%s costs %.2f times its neighbours per point\n", s->series[k].name,
@@ -75,7 +77,7 @@ int run_sweep(const struct workload *pattern, FILE *out)
     for (int64_t length = SHORTEST; length <= longest; length++)
         if (is_smooth(length))
             run_case(s, "periodic", (const int64_t[]){length, length, length}, orbitals);
-    end_series(s);
+    end_series(s, false);
     for (int shape = 0; shape < 12;
          shape++) { /* flat and long, each way round, in two kinds of cell */
         int64_t n[3];
@@ -84,11 +86,11 @@ int run_sweep(const struct workload *pattern, FILE *out)
                                       : (a == shape % 3 ? longest : 2 * thin);
         run_case(s, shape < 6 ? "periodic" : "free", n, orbitals);
         if (shape % 3 == 2)
-            end_series(s);
+            end_series(s, true);
     }
     for (int64_t count = 1; count <= longest / 2; count += count < 6 ? 1 : count == 6 ? 2 : count)
         run_case(s, "periodic", (const int64_t[]){middle, middle, middle}, count);
-    end_series(s);
+    end_series(s, false);
     fprintf(arguments->json ? stderr : out,
             "%d cases: %d slower than the textbook method, %d over %.1f times their neighbours; %d "
             "more did not fit\n",

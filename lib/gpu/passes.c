@@ -7,7 +7,8 @@
 #include "gpu/sources.h"
 
 enum {
-    THIRD_STAGE_COST = 17,   /* in radix: a second trip through local memory beats 26 or more */
+    THIRD_STAGE_COST = 17,   /* in radix: a second trip through local memory */
+    AWKWARD_COST = 4,        /* of a radix that takes every register, or leaves most threads idle */
     REGISTER_FILE = 1 << 16, /* of a multiprocessor; with the next, only for MIN_BLOCKS */
     LOCAL_MEMORY = 224 << 10,
     ROWS_LOCAL_BYTES = 36 << 10, /* an x block takes more rows only while it stays below this */
@@ -29,6 +30,9 @@ static int split_cost(const struct axis_split *split, int axis)
 {
     const int smallest = (int)min64(split->first, split->last);
     int cost = 1000 * (largest_radix(split) + (split->middle > 1 ? THIRD_STAGE_COST : 0));
+    if (largest_radix(split) > 24 ||
+        (largest_radix(split) > 16 && largest_radix(split) >= 3 * smallest))
+        cost += 1000 * AWKWARD_COST;
     cost -= 10 * (split->middle > 1 ? (int)min64(smallest, split->middle) : smallest);
     if (axis == 0)
         return cost +
