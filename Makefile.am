@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/include -include config.h
-AM_CFLAGS = -std=c11
+AM_CFLAGS = -std=c11 $(TRAP_CFLAGS)
 
 include_HEADERS = include/psolveraccel.h
 

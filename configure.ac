@@ -30,6 +30,9 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SUBST([SYSTEM_LIBS], [$LIBS])
 LIBS=$psa_saved_LIBS
 
+dnl Otherwise Clang divides ahead of the test that guards it, and sets off a host's traps.
+AS_IF([test "$GCC" = yes], [AC_SUBST([TRAP_CFLAGS], [-ftrapping-math])])
+
 PSA_WITH_OPENMP
 PSA_WITH_FFTW
 PSA_WITH_VECTORS

@@ -5,7 +5,9 @@ AC_ARG_VAR([AVX2_CFLAGS], [compiler flags for the AVX2 passes (default: -mavx2 -
 AC_ARG_VAR([AVX512_CFLAGS], [compiler flags for the AVX-512 passes (default: -mavx512f -mfma)])
 : ${AVX2_CFLAGS=-mavx2 -mfma} ${AVX512_CFLAGS=-mavx512f -mfma}
 dnl Only inlined functions pass vectors by value, so the notes on calling conventions are noise.
-AS_IF([test "$GCC" = yes], [AC_SUBST([VECTOR_CFLAGS], ["-Wno-psabi -ffp-contract=fast"])])
+dnl The passes only add and multiply, so nothing in them can trap ahead of its time.
+AS_IF([test "$GCC" = yes],
+      [AC_SUBST([VECTOR_CFLAGS], ["-Wno-psabi -ffp-contract=fast -fno-trapping-math"])])
 PSA_DEPENDENCY([x86_vectors], [AVX], [], [add CPU passes for AVX2 and AVX-512], [
   AC_MSG_CHECKING([whether $CC builds for AVX-512])
   psa_saved_CFLAGS=$CFLAGS
