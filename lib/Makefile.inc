@@ -4,7 +4,8 @@ DEVICE_CODE = \
     lib/gpu/kernels/columns.cl lib/gpu/kernels/prelude.cl lib/gpu/kernels/rows.cl \
     lib/gpu/kernels/transform.cl lib/gpu/kernels/x_exchange.cl lib/gpu/kernels/x_solve.cl \
     lib/gpu/kernels/y_passes.cl lib/gpu/kernels/z_pass.cl lib/gpu/kernels/planes.cl \
-    lib/gpu/kernels/pipeline.cl
+    lib/gpu/kernels/pipeline.cl lib/gpu/kernels/packed_rows.cl lib/gpu/kernels/x_pcg.cl \
+    lib/solver/pcg.inc.h
 EXTRA_DIST += $(DEVICE_CODE) lib/gpu/embed
 
 if HAVE_BACKEND
@@ -37,7 +38,7 @@ lib_libinternal_la_SOURCES = \
     lib/solver/solve.c lib/solver/solve.h lib/solver/staged_tile.c lib/solver/stages.c \
     lib/solver/derivatives.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/screen.c \
     lib/solver/solvent.c lib/solver/batch.c lib/solver/parts.c lib/solver/pipeline.c \
-    lib/solver/pipeline.h lib/solver/streamed.c
+    lib/solver/pipeline.h lib/solver/streamed.c lib/solver/pcg.c lib/solver/pcg.h
 
 # Compiled once as they are, and once more for each wider instruction set.
 CPU_PASSES = lib/cpu/passes/batches.c lib/cpu/passes/butterflies.h lib/cpu/passes/columns.c \
@@ -69,7 +70,7 @@ nodist_lib_libinternal_la_SOURCES = lib/gpu/sources.c
 lib_libinternal_la_SOURCES += \
     lib/gpu/arrays.c lib/gpu/axes.c lib/gpu/backend.c \
     lib/gpu/codelets.c lib/gpu/codelets.h lib/gpu/driver.h lib/gpu/families.c lib/gpu/families.h \
-    lib/gpu/fused.c lib/gpu/fused.h lib/gpu/fused_columns.c lib/gpu/fused_exchange.c lib/gpu/gpu.h \
+    lib/gpu/fused.c lib/gpu/fused.h lib/gpu/fused_columns.c lib/gpu/fused_pcg.c lib/gpu/fused_exchange.c lib/gpu/gpu.h \
     lib/gpu/loader.c lib/gpu/loader.h lib/gpu/passes.c lib/gpu/passes.h lib/gpu/program.c \
     lib/gpu/program.h lib/gpu/sources.h lib/gpu/plane_pass.c
 endif

@@ -90,7 +90,8 @@ static void compile(const struct driver *driver, const struct target *target, co
 static void compile_pass(const struct driver *driver, const struct target *target,
                          const struct fused_shape *shape, enum pass_kind kind, bool is_complex)
 {
-    static const char *const names[] = {"x solve", "x exchange", "y", "z", "z derivative"};
+    static const char *const names[] = {"x solve", "x exchange", "x solvent",   "y",
+                                        "z",       "z energy",   "z derivative"};
     const int side = kind == PASS_X_EXCHANGE ? shape->family.tile_side : 0;
     struct tile_shape tile = {{is_complex ? side / 2 : side, side}, is_complex};
     struct pass pass;
@@ -124,8 +125,8 @@ static void compile_target(const struct driver *driver, const struct target *tar
         struct fused_shape shape;
         if (psai_fused_shape(grids[g][0], grids[g][1], &family, &settings, &shape) != PSA_OK)
             abort();
-        for (int kind = PASS_X_SOLVE; kind <= (g == 0 ? PASS_Z_DERIVATIVE : PASS_Z); kind++)
-            for (int is_complex = 0; is_complex <= (g == 0 && kind < PASS_Y); is_complex++)
+        for (int kind = PASS_X_SOLVE; kind <= (g == 0 ? PASS_Z_DERIVATIVE : PASS_Z_ENERGY); kind++)
+            for (int is_complex = 0; is_complex <= (g == 0 && kind < PASS_X_PCG); is_complex++)
                 if (kind != PASS_Y || !has_one_column_pass(&shape))
                     compile_pass(driver, target, &shape, kind, is_complex);
     }

@@ -1,14 +1,16 @@
 /* What other kinds of solve cost, in plain Coulomb solves. Their results are checked by the tests,
  * since the textbook method has none of them. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "bench.h"
 
-enum { FEW = 2, MANY = 12 };
+#define WATER 78.0
 
 struct solvent {
     const struct solver *solver;
     psa_options *options;
+    double time;
     int64_t iterations;
 };
 
@@ -19,23 +21,33 @@ static void run_solvent(void *state)
     const int status =
         psa_solve_solvent(s->solver->plan, s->solver->green, w->phi, w->gradients, 0,
                           w->gradients + 8 * w->points, s->options, NULL, &s->iterations, NULL, 0);
-    must(status == PSA_ERROR_NOT_CONVERGED ? PSA_OK : status);
+    must(status == PSA_ERROR_NOT_CONVERGED && s->iterations == 0 ? PSA_OK : status);
 }
 
-/* The difference of a long run and a short one leaves the set-up out. */
-static double time_iteration(const struct solver *solver)
+/* Water around an ellipsoid of vacuum, into the first gradient. */
+static void upload_cavity(const struct workload *w)
 {
-    const struct workload *w = solver->workload;
-    must(psa_memory_set(w->context, w->gradients, 0x40, 8 * w->points)); /* about 32.5 */
-    must(psa_stage_post(w->context, w->points, 10, w->phi + 8 * w->points, w->phi + 8 * w->points,
-                        w->gradients));
-    struct solvent s = {solver, .options = parse_options("tolerance=0")};
-    must(psa_options_set_int(s.options, "max_iterations", FEW));
-    const double of_few = median_time(w, run_solvent, &s);
-    must(psa_options_set_int(s.options, "max_iterations", MANY));
-    const double of_many = median_time(w, run_solvent, &s);
+    const int64_t *n = w->grid.n;
+    double *epsilon = must_allocate(w->points, sizeof *epsilon);
+    for (int64_t i = 0; i < w->points; i++) {
+        const int64_t at[3] = {i % n[0], i / n[0] % n[1], i / (n[0] * n[1])};
+        double square = 0;
+        for (int a = 0; a < 3; a++) {
+            const double offset = ((double)at[a] + 0.5) / (double)n[a] - 0.5;
+            square += offset * offset;
+        }
+        epsilon[i] = exp(log(WATER) * erfc((0.25 - sqrt(square)) / 0.05) / 2);
+    }
+    must(psa_memory_upload(w->context, w->gradients, epsilon, 8 * w->points));
+    free(epsilon);
+}
+
+static struct solvent time_solvent(const struct solver *solver, const char *settings)
+{
+    struct solvent s = {solver, .options = parse_options(settings)};
+    s.time = median_time(solver->workload, run_solvent, &s);
     must(psa_options_destroy(s.options));
-    return s.iterations == MANY ? (of_many - of_few) / (MANY - FEW) : NAN;
+    return s;
 }
 
 /* Leans each periodic vector towards the one before it. NaN if there are not two. */
@@ -73,21 +85,28 @@ void bench_kinds(struct workload *w, FILE *out)
     w->orbitals = w->arguments->orbitals == 1 ? 2 : 0;
     open_workload(w);
     must(open_solver(&solver, w, ""));
-    const double coulomb = time_solve(&solver), iteration = time_iteration(&solver),
-                 pair = time_exchange(&solver);
+    const double coulomb = time_solve(&solver), pair = time_exchange(&solver);
+    upload_cavity(w);
+    /* Less a call with no iterations, so that an iteration bears its share of every wait and fold.
+     */
+    const struct solvent none = time_solvent(&solver, "max_iterations=0"),
+                         full = time_solvent(&solver, "max_iterations=1000");
+    const double iteration = (full.time - none.time) / (double)full.iterations;
     const double update = time_update(&solver, "alpha=0.19,beta=0.46,omega=0.33"),
                  screened = time_solve(&solver);
     const double skew = time_skew(&solver), skew_pair = isnan(skew) ? NAN : time_exchange(&solver);
-    const double values[] = {1e6 * coulomb,    screened / coulomb,  skew / coulomb,
-                             skew_pair / pair, iteration / coulomb, 1e3 * update};
-    static const char *const names[] = {"solve_us",  "screened",  "skew",
-                                        "skew_pair", "iteration", "update_ms"};
+    const double values[] = {1e6 * coulomb,       screened / coulomb,  skew / coulomb,
+                             skew_pair / pair,    iteration / coulomb, (double)full.iterations,
+                             full.time / coulomb, 1e3 * update};
+    static const char *const names[] = {"solve_us",  "screened",   "skew",    "skew_pair",
+                                        "iteration", "iterations", "solvent", "update_ms"};
     const bool json = w->arguments->json;
-    if (!json && !has_heading)
-        fprintf(out,
-                "Each kind as a multiple of the plain solve or pair.\n%-16s %10s %10s %10s %10s "
-                "%10s %10s\n",
-                "grid", names[0], names[1], names[2], names[3], names[4], names[5]);
+    if (!json && !has_heading) {
+        fprintf(out, "Each kind as a multiple of the plain solve or pair.\n%-16s", "grid");
+        for (int v = 0; v < COUNT_OF(names); v++)
+            fprintf(out, " %10s", names[v]);
+        fputs("\n", out);
+    }
     has_heading = true;
     fprintf(out, json ? "{\"grid\": \"%s\"" : "%-16s", w->grid.name);
     for (int v = 0; v < COUNT_OF(values); v++) {

@@ -8,6 +8,7 @@
 #include "core/portable.h"
 #include "green/formula.inc.h"
 #include "solver/grid_ops.inc.h"
+#include "solver/pcg.inc.h"
 #include "solver/pointwise.inc.h"
 
 enum memory_kind { MEMORY_DEVICE, MEMORY_PINNED };
@@ -19,8 +20,8 @@ struct pointwise_job {
     int64_t count;
     psa_address arrays[POINTWISE_ARRAYS];
     double a, b;
-    psa_address a_from, b_from; /* unless 0, device doubles that replace a and b */
-    psa_address sum;            /* unless 0, receives the sum of the operation's values */
+    struct pcg_ring ring;
+    psa_address sum; /* unless 0, receives the sum of the operation's values */
 };
 
 /* One operation of solver/grid_ops.inc.h, for each of its outputs. */
@@ -42,6 +43,15 @@ struct solve_job {
     bool differentiate;
     double slope[3];
     enum passes passes;
+};
+
+/* An iteration of solver/pcg.c: y = c G r, and its record. If it `makes_residual`, r comes as the
+ * last iteration's y. */
+struct pcg_step {
+    const psa_green *green;
+    psa_address c, y;
+    psa_address r[3], record[2]; /* its own, then those before */
+    bool is_first, makes_residual;
 };
 
 enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
@@ -112,6 +122,7 @@ struct backend {
     int (*plan_prepare)(psa_plan *plan);
     void (*plan_free)(psa_plan *plan); /* at any point after plan_choose was called */
     int (*solve)(psa_plan *plan, const struct solve_job *job);
+    int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);
 
     /* Cuts shape->side, which comes as the numbers of orbitals, to a tile; and starts the running
      * energy at 0. */

@@ -82,7 +82,7 @@ static int plan_new(psa_context *context, const int64_t *n, const int64_t *perio
     return PSA_OK;
 }
 
-static void release_part(psa_plan *plan, int part)
+void psai_workspace_release(psa_plan *plan, enum workspace_part part)
 {
     psai_free(plan->context, &plan->workspace[part].address);
     plan->workspace[part].bytes = 0;
@@ -91,16 +91,19 @@ static void release_part(psa_plan *plan, int part)
 static void release_all(psa_plan *plan)
 {
     for (int part = 0; part < WORKSPACE_PARTS; part++)
-        release_part(plan, part);
+        psai_workspace_release(plan, part);
     psai_free(plan->context, &plan->pool.address);
     plan->pool.bytes = 0;
+    if (plan->screened != NULL)
+        psai_green_free(plan->screened);
+    plan->screened = NULL;
 }
 
 void psai_plan_free(psa_plan *plan)
 {
+    release_all(plan);
     while (plan->greens != NULL)
         psai_green_free(plan->greens);
-    release_all(plan);
     if (plan->state != NULL)
         plan->context->backend->plan_free(plan);
 
@@ -125,19 +128,29 @@ int psai_workspace(psa_plan *plan, enum workspace_part part, int64_t bytes, psa_
     struct workspace *space = &plan->workspace[part];
     if (bytes > space->bytes) {
         if (held_bytes(plan) - space->bytes + bytes > plan->workspace_limit)
-            release_part(plan, WORKSPACE_TRANSFORM); /* it may still be a whole tile's */
+            psai_workspace_release(plan, WORKSPACE_TRANSFORM); /* it may still be a whole tile's */
         const int64_t needed = held_bytes(plan) - space->bytes + bytes;
         if (needed > plan->workspace_limit)
             return PSA_FAIL(PSA_ERROR_MEMORY,
                             "the work space needs %" PRId64
                             " bytes, but option workspace_limit is %" PRId64,
                             needed, plan->workspace_limit);
-        release_part(plan, (int)part);
+        psai_workspace_release(plan, part);
         PSA_TRY(psai_allocate(plan->context, bytes, "psa:workspace", &space->address));
         space->bytes = bytes;
     }
     *address = space->address;
     return PSA_OK;
+}
+
+/* Without a limit, a part may take a quarter of the device. The total and not what is free decides,
+ * so that the choices, and with them the last bits, are the same on every run. */
+int64_t psai_spare_room(const psa_plan *plan, enum workspace_part part)
+{
+    if (plan->workspace_limit == INT64_MAX)
+        return plan->context->facts.total_bytes / 4;
+    return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
+           (part == WORKSPACE_SOLVER ? plan->solve_bytes : plan->workspace[WORKSPACE_SOLVER].bytes);
 }
 
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,

@@ -16,8 +16,8 @@ struct psa_plan {
     struct handle handle;
     psa_context *context;
     psa_plan *next;
-    psa_green *greens;
-    void *state; /* the backend's */
+    psa_green *greens, *screened; /* the second is the solvent's own, and among the first */
+    void *state;                  /* the backend's */
     struct settings settings;
 
     int64_t n[3], padded[3], points;
@@ -32,6 +32,7 @@ struct psa_plan {
     bool works_on_planes;   /* of one kx each, so that its Green's functions have x slowest */
     int unit_columns;       /* 0 if the route has no units, and so serves no part */
     bool has_split_units;   /* a row's real parts come before its imaginary ones */
+    bool has_pcg_step;      /* the backend's pcg_step serves it */
     const char *route;
     int64_t solve_bytes, exchange_bytes;
 
@@ -87,6 +88,11 @@ int psai_check_whole(const psa_plan *plan);
 
 /* At least `bytes` of a part. Its contents are lost if it grows. */
 int psai_workspace(psa_plan *plan, enum workspace_part part, int64_t bytes, psa_address *address);
+
+void psai_workspace_release(psa_plan *plan, enum workspace_part part);
+
+/* What the transform's or the solver's part should keep to, where more would only be faster. */
+int64_t psai_spare_room(const psa_plan *plan, enum workspace_part part);
 
 void psai_plan_free(psa_plan *plan);
 

@@ -10,19 +10,9 @@ static void shrink(struct tile_shape *shape)
         shape->side[0] = shape->side[1] = 0;
 }
 
-/* Without a limit, tiles may take a quarter of the device. The total and not what is free decides,
- * so that the tiles, and with them the last bits, are the same on every run. */
-static int64_t room(const psa_plan *plan)
-{
-    if (plan->workspace_limit == INT64_MAX)
-        return plan->context->facts.total_bytes / 4;
-    return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
-           plan->workspace[WORKSPACE_SOLVER].bytes;
-}
-
 void psai_fit_tile(const psa_plan *plan, struct tile_shape *shape, tile_size_fn *size)
 {
-    while (shape->side[0] > 0 && size(plan, shape) > room(plan))
+    while (shape->side[0] > 0 && size(plan, shape) > psai_spare_room(plan, WORKSPACE_TRANSFORM))
         shrink(shape);
 }
 

@@ -1,4 +1,6 @@
 /* Loops over whole arrays: the pointwise and grid operations, and Green's functions. */
+#include <string.h>
+
 #include "cpu/cpu.h"
 
 /* A sum is cut into pieces by its length alone, so the number of threads does not change it. */
@@ -26,14 +28,9 @@ POINTWISE_OPS(DEFINE_LOOP)
 #define LOOP_NAME(name) loop_##name,
 static double (*const loops[])(struct operands, int64_t, int64_t) = {POINTWISE_OPS(LOOP_NAME)};
 
-static double scalar(double value, psa_address replacement)
-{
-    return replacement != 0 ? *(const double *)host_pointer(replacement) : value;
-}
-
 int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job)
 {
-    struct operands operands = {.a = scalar(job->a, job->a_from), .b = scalar(job->b, job->b_from)};
+    struct operands operands = {.a = job->a, .b = job->b, .ring = job->ring};
     for (int k = 0; k < POINTWISE_ARRAYS; k++)
         operands.u[k] = host_pointer(job->arrays[k]);
     const int64_t piece = max64(MIN_PIECE, ceil_div(job->count, MAX_PIECES));
@@ -46,6 +43,42 @@ int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job)
     if (job->sum != 0)
         *(double *)host_pointer(job->sum) = psai_cpu_sum(sums, pieces);
     return PSA_OK;
+}
+
+static int64_t neighbour(const struct grid_args *g, int64_t place)
+{
+    const int64_t n = g->outputs[g->axis];
+    return place >= 0 && place < n ? place
+           : g->is_periodic        ? (place % n + n) % n
+           : place < 0             ? 0
+                                   : n - 1;
+}
+
+/* grid_stencil for the points of a row from `first` on, in loops that the compiler vectorises. */
+static void stencil_run(double *to, const double *from, const struct grid_args *g, int64_t first,
+                        int64_t y, int64_t z)
+{
+    const int64_t *n = g->outputs, row = n[0] * (y + n[1] * z),
+                  count = min64(ROW_CHUNK, n[0] - first);
+    const int64_t here = g->axis == 1 ? y : z, stride = g->axis == 1 ? n[0] : n[0] * n[1];
+    const double sign = g->is_odd ? -1 : 1, *middle = from + row + first;
+    double sum[ROW_CHUNK], widened[ROW_CHUNK + 2 * STENCIL_REACH];
+    memset(sum, 0, (size_t)count * sizeof *sum);
+    if (g->axis == 0) {
+        for (int64_t i = 0; i < count + (int64_t)2 * STENCIL_REACH; i++)
+            widened[i] = from[row + neighbour(g, first + i - STENCIL_REACH)];
+        middle = widened + STENCIL_REACH;
+    }
+    for (int k = 1; k <= STENCIL_REACH; k++) {
+        const double *up = middle + (g->axis == 0 ? k : (neighbour(g, here + k) - here) * stride);
+        const double *down =
+            middle + (g->axis == 0 ? -k : (neighbour(g, here - k) - here) * stride);
+        OMP(omp simd)
+        for (int64_t i = 0; i < count; i++)
+            sum[i] += g->weight[k - 1] * (up[i] - middle[i] + sign * (down[i] - middle[i]));
+    }
+    for (int64_t i = 0; i < count; i++)
+        to[row + first + i] = g->adds ? to[row + first + i] + sum[i] : sum[i];
 }
 
 #define GRID_CASE(name) \
@@ -61,6 +94,11 @@ int psai_cpu_grid_op(psa_context *context, const struct grid_job *job)
     OMP(omp parallel for collapse(2) num_threads((int)context->facts.threads))
     for (int64_t z = 0; z < job->args.outputs[2]; z++) {
         for (int64_t y = 0; y < job->args.outputs[1]; y++) {
+            if (job->op == GRID_stencil) {
+                for (int64_t x = 0; x < job->args.outputs[0]; x += ROW_CHUNK)
+                    stencil_run(to, from, &job->args, x, y, z);
+                continue;
+            }
             GRID_OPS(GRID_CASE)
         }
     }

@@ -48,12 +48,9 @@ static int launch_pointwise(psa_context *context, const struct pointwise_job *jo
 {
     const struct gpu *gpu = context->state;
     const psa_address *u = job->arrays;
-    const struct pointwise_args args = {job->count,       job->a,           job->b,
-                                        job->a_from != 0, job->b_from != 0, job->sum != 0};
+    const struct pointwise_args args = {job->count, job->a, job->b, job->ring, job->sum != 0};
     const struct launch launch = {
-        .blocks = {blocks},
-        WITH_ARRAYS(u[0], u[1], u[2], u[3], u[4], u[5], job->a_from, job->b_from, sums),
-        WITH_ARGS(args)};
+        .blocks = {blocks}, WITH_ARRAYS(u[0], u[1], u[2], u[3], sums), WITH_ARGS(args)};
     return psai_program_launch(context, &gpu->arrays, (int)job->op, launch);
 }
 

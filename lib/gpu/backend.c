@@ -199,6 +199,7 @@ static int exchange_begin(psa_plan *plan, struct tile_shape *shape)
         .plan_prepare = plan_prepare, \
         .plan_free = plan_free, \
         .solve = solve, \
+        .pcg_step = psai_fused_pcg_step, \
         .exchange_begin = exchange_begin, \
         .exchange_tile = psai_fused_exchange_tile, \
         .exchange_end = psai_fused_exchange_end, \

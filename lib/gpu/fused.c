@@ -3,7 +3,8 @@
  *   1 x forward   2 y forward   3 z forward, product, z inverse   4 y inverse   5 x inverse
  *
  * Padding zeros are never stored or loaded. This file has the plan and the single solve;
- * fused_columns.c runs passes 2 to 4, and fused_exchange.c the x passes of a tile of pairs. */
+ * fused_columns.c runs passes 2 to 4, fused_exchange.c the x passes of a tile of pairs, and
+ * fused_pcg.c those of the solvent. */
 #include "gpu/fused.h"
 
 #include <stdlib.h>
@@ -35,7 +36,7 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     const struct fused_plan *fused = plan->state;
     const struct gpu *gpu = plan->context->state;
     const struct family *family = &fused->shape.family;
-    const bool is_packed = pass->kind == PASS_X_SOLVE && !pass->tile.is_complex;
+    const bool is_packed = pass->kind != PASS_X_EXCHANGE && !pass->tile.is_complex;
     const struct extent extent = plan_extent(plan, passes, is_packed);
     const int64_t columns = fused->shape.columns, rows = max64(1, extent.rows),
                   width = max64(1, extent.width);
@@ -79,7 +80,10 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     run->counts =
         run->overflow + run->lanes * run->slab_units * run->args.overflow_size * COMPLEX_BYTES;
     space.sums = run->counts + (fused->shape.is_pipelined ? units * COUNT_BYTES : 0);
-    space.bytes = space.sums + space.sum_count * REAL_BYTES - base;
+    space.z_blocks = units * (fused->shape.plane_threads > 0 ? 1 : plan->padded[1]);
+    /* A real solve has room for the solvent's sums, so that its work space does not grow. */
+    const int64_t pcg_sums = is_packed ? 2 * space.row_blocks + space.z_blocks : 0;
+    space.bytes = space.sums + max64(space.sum_count, pcg_sums) * REAL_BYTES - base;
     return space;
 }
 
@@ -87,6 +91,7 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
                      struct built_pass *built)
 {
     static const char *const x_names[] = {"x_forward", "x_inverse", NULL};
+    static const char *const pcg_names[] = {"x_forward", "x_inverse", "complete_record", NULL};
     static const char *const y_names[] = {"y_forward", "y_inverse", NULL};
     static const char *const z_names[] = {"z_convolve", NULL};
     const struct fused_plan *fused = plan->state;
@@ -100,11 +105,10 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
     psai_program_free(plan->context, &built->program);
     struct text source = {0};
     psai_pass_source(&fused->shape, &built->pass, gpu->facts.defines, &source);
-    const bool is_x = kind == PASS_X_SOLVE || kind == PASS_X_EXCHANGE;
+    const char *const *const names[3] = {kind == PASS_X_PCG ? pcg_names : x_names, y_names,
+                                         z_names};
     return psai_program_build(plan->context, &built->program, &source, &built->pass.block,
-                              is_x             ? x_names
-                              : kind == PASS_Y ? y_names
-                                               : z_names);
+                              names[axis_of(kind)]);
 }
 
 static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
@@ -125,6 +129,7 @@ static int choose(psa_plan *plan, const struct family *family)
     fused->shape = shape;
     plan->state = fused;
     plan->route = "fused";
+    plan->has_pcg_step = true;
     plan->unit_columns = shape.columns;
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->works_on_planes = shape.plane_threads > 0;
@@ -174,8 +179,10 @@ static void free_plan(psa_plan *plan)
     for (int k = 0; k < 2; k++) {
         psai_program_free(plan->context, &fused->x_solve[k].program);
         psai_program_free(plan->context, &fused->x_exchange[k].program);
-        psai_program_free(plan->context, &fused->z[k].program);
     }
+    for (int k = 0; k < PSA_COUNT_OF(fused->z); k++)
+        psai_program_free(plan->context, &fused->z[k].program);
+    psai_program_free(plan->context, &fused->x_pcg.program);
     psai_program_free(plan->context, &fused->y.program);
     psai_free(plan->context, &fused->twiddle_memory);
     free(fused);
@@ -187,8 +194,9 @@ static int solve(psa_plan *plan, const struct solve_job *job)
     struct built_pass *x = &fused->x_solve[job->is_complex];
     PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE,
                              &(struct tile_shape){.is_complex = job->is_complex}, x));
+    const enum pass_kind z_kind = job->differentiate ? PASS_Z_DERIVATIVE : PASS_Z;
     if (job->differentiate)
-        PSA_TRY(psai_fused_build(plan, PASS_Z_DERIVATIVE, &no_tile, &fused->z[1]));
+        PSA_TRY(psai_fused_build(plan, z_kind, &no_tile, &fused->z[z_kind - PASS_Z]));
     psa_address base = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
                            psai_fused_space(plan, &x->pass, job->passes, 0).bytes, &base));
@@ -207,7 +215,9 @@ static int solve(psa_plan *plan, const struct solve_job *job)
         PSA_TRY(PSA_SPAN(context, "x forward",
                          psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
     if (runs(job->passes, COLUMN_PASSES))
-        PSA_TRY(PSA_SPAN(context, "columns", psai_fused_convolve_columns(plan, &space, 1, job)));
+        PSA_TRY(
+            PSA_SPAN(context, "columns",
+                     psai_fused_convolve_columns(plan, &space, 1, job->green, z_kind, job->slope)));
     if (runs(job->passes, ROWS_INVERSE))
         PSA_TRY(PSA_SPAN(context, "x inverse",
                          psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse)));

@@ -5,7 +5,7 @@
 #include "gpu/gpu.h"
 #include "gpu/passes.h"
 
-enum { FORWARD_KERNEL, INVERSE_KERNEL };
+enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL };
 enum { GRAPHS = 16 };
 enum { COUNT_BYTES = 4 * COUNT_SPACING };
 
@@ -18,7 +18,7 @@ struct built_pass {
  */
 struct column_run {
     psa_address units, overflow, green, counts;
-    int64_t unit_count, slab_units, lanes, differentiate;
+    int64_t unit_count, slab_units, lanes, z_kind;
     struct column_args args;
 };
 
@@ -27,7 +27,8 @@ struct fused_plan {
     struct fused_shape shape;
     psa_address twiddle_memory, twiddles[3];
     struct built_pass x_solve[2], x_exchange[2]; /* real, complex; built when first used */
-    struct built_pass y, z[2];                   /* z, or whole planes: plain, derivative */
+    struct built_pass x_pcg, y;
+    struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
     struct {
         struct column_run run;
         void *graph;
@@ -42,7 +43,7 @@ struct fused_plan {
 struct fused_space {
     struct column_run run; /* without the Green's function */
     struct row_args rows;
-    int64_t row_blocks;
+    int64_t row_blocks, z_blocks;
     psa_address sums;
     int64_t sum_count, bytes;
 };
@@ -55,10 +56,9 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
 int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
                      struct built_pass *built);
 
-/* Passes 2 to 4 on the first `solves`. Of the job, only the Green's function and the derivative
- * matter. */
+/* Passes 2 to 4 on the first `solves`. Only PASS_Z_DERIVATIVE takes a slope. */
 int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
-                                const struct solve_job *job);
+                                const psa_green *green, enum pass_kind z_kind, const double *slope);
 
 void psai_fused_free_graphs(psa_plan *plan);
 

@@ -6,6 +6,11 @@
 #include "gpu/fused.h"
 #include "green/green.h"
 
+static const struct program *z_program(const psa_plan *plan, const struct column_run *run)
+{
+    return &((const struct fused_plan *)plan->state)->z[run->z_kind - PASS_Z].program;
+}
+
 /* Passes on lanes overlap, and have no time of their own. */
 static int launch_pass(psa_context *context, const char *name, const struct program *program,
                        int kernel, struct launch launch)
@@ -34,8 +39,7 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
                                  WITH_ARRAYS(run->units, overflow, fused->twiddles[2], run->green),
                                  WITH_ARGS(args)};
         PSA_TRY(launch_pass(plan->context, "y forward", &fused->y.program, FORWARD_KERNEL, y));
-        PSA_TRY(
-            launch_pass(plan->context, "z convolve", &fused->z[run->differentiate].program, 0, z));
+        PSA_TRY(launch_pass(plan->context, "z convolve", z_program(plan, run), 0, z));
         PSA_TRY(launch_pass(plan->context, "y inverse", &fused->y.program, INVERSE_KERNEL, y));
     }
     return PSA_OK;
@@ -49,7 +53,7 @@ static int launch_planes(psa_plan *plan, const struct column_run *run)
         .blocks = {run->unit_count},
         WITH_ARRAYS(run->units, fused->twiddles[1], fused->twiddles[2], run->green),
         WITH_ARGS(args)};
-    return psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, launch);
+    return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
 }
 
 static int launch_pipeline(psa_plan *plan, const struct column_run *run)
@@ -64,7 +68,7 @@ static int launch_pipeline(psa_plan *plan, const struct column_run *run)
                                   WITH_ARGS(args)};
     PSA_TRY(
         plan->context->backend->fill(plan->context, run->counts, 0, run->unit_count * COUNT_BYTES));
-    return psai_program_launch(plan->context, &fused->z[run->differentiate].program, 0, launch);
+    return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
 }
 
 static void free_graph(psa_plan *plan, void **graph)
@@ -88,8 +92,7 @@ static int find_graph(psa_plan *plan, const struct column_run *run, void **graph
     const struct gpu *gpu = plan->context->state;
     for (int g = 0; g < GRAPHS; g++) {
         *graph = fused->graphs[g].graph;
-        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-*): a needless miss is
-        // harmless
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-*): a miss is harmless
         if (*graph != NULL && memcmp(&fused->graphs[g].run, run, sizeof *run) == 0)
             return PSA_OK;
     }
@@ -110,16 +113,17 @@ static int find_graph(psa_plan *plan, const struct column_run *run, void **graph
 }
 
 int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
-                                const struct solve_job *job)
+                                const psa_green *green, enum pass_kind z_kind, const double *slope)
 {
     const struct gpu *gpu = plan->context->state;
     struct column_run run = space->run;
-    run.green = job->green->values.address;
+    run.green = green->values.address;
     run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
-    run.differentiate = job->differentiate;
+    run.z_kind = z_kind;
     run.args.solves = solves;
-    run.args.green = job->green->layout;
-    memcpy(run.args.slope, job->slope, sizeof job->slope);
+    run.args.green = green->layout;
+    if (z_kind == PASS_Z_DERIVATIVE)
+        memcpy(run.args.slope, slope, sizeof run.args.slope);
 
     if (plan->works_on_planes)
         return launch_planes(plan, &run);

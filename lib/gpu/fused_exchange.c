@@ -121,10 +121,10 @@ int psai_fused_exchange_tile(psa_plan *plan, const psa_green *green, const struc
                                    WITH_ARGS(args)};
     psa_context *context = plan->context;
 
-    const struct solve_job job = {.green = green};
     PSA_TRY(PSA_SPAN(context, "x forward",
                      psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
-    PSA_TRY(PSA_SPAN(context, "columns", psai_fused_convolve_columns(plan, &space, solves, &job)));
+    PSA_TRY(PSA_SPAN(context, "columns",
+                     psai_fused_convolve_columns(plan, &space, solves, green, PASS_Z, NULL)));
     return PSA_SPAN(context, "x inverse",
                     psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse));
 }

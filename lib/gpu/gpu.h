@@ -53,6 +53,7 @@ int psai_gpu_green_fill(psa_context *context, const struct green_recipe *recipe,
 /* *sum = the sum of values[count] */
 int psai_gpu_sum(psa_context *context, psa_address values, int64_t count, psa_address sum);
 
+int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step);
 int psai_fused_exchange_begin(psa_plan *plan, struct tile_shape *shape);
 int psai_fused_exchange_tile(psa_plan *plan, const psa_green *green, const struct tile *tile);
 int psai_fused_exchange_end(psa_plan *plan, psa_address sum);

@@ -75,11 +75,6 @@ static int split_axis(int axis, int64_t n, int64_t length, const struct settings
     return PSA_OK;
 }
 
-static int axis_of(enum pass_kind kind)
-{
-    return kind == PASS_Y ? 1 : kind == PASS_Z || kind == PASS_Z_DERIVATIVE ? 2 : 0;
-}
-
 /* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
 static int team_for(const struct axis_split *split, int most)
 {
@@ -115,7 +110,8 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     }
     if (shape->rows > 0)
         return (int)max64(1, min64(shape->rows, allowed));
-    const int64_t wanted_threads = pass->kind == PASS_X_SOLVE ? SOLVE_THREADS : family->max_threads;
+    const int64_t wanted_threads =
+        pass->kind != PASS_X_EXCHANGE ? SOLVE_THREADS : family->max_threads;
     const int64_t most =
         min64(allowed, min64(wanted_threads / row_threads,
                              ROWS_LOCAL_BYTES / (row_bytes - row_threads * REAL_BYTES)));
@@ -269,6 +265,7 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
         {"RIGHT", pass->part.side[PSA_RIGHT]},
         {"IS_COMPLEX", pass->tile.is_complex},
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
+        {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
     };
     for (int c = 0; c < PSA_COUNT_OF(constants); c++)
         psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
@@ -277,7 +274,10 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
     write_transform(split, source);
     if (is_x || pass->kind == PASS_Y || !shape->is_pipelined)
         psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
+    if (is_x && pass->kind != PASS_X_EXCHANGE)
+        psai_text_add(source, psai_source_packed_rows);
     psai_text_add(source, pass->kind == PASS_X_SOLVE      ? psai_source_x_solve
+                          : pass->kind == PASS_X_PCG      ? psai_source_x_pcg
                           : pass->kind == PASS_X_EXCHANGE ? psai_source_x_exchange
                           : pass->kind == PASS_Y          ? psai_source_y_passes
                                                           : psai_source_z_pass);
@@ -291,7 +291,6 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source)
 {
-
     psai_source_begin(source, defines, &pass->block);
     if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
         write_pass(shape, pass, NULL, source);

@@ -7,7 +7,16 @@
 
 enum { MAX_FUSED_LENGTH = 2048 };
 
-enum pass_kind { PASS_X_SOLVE, PASS_X_EXCHANGE, PASS_Y, PASS_Z, PASS_Z_DERIVATIVE };
+enum pass_kind {
+    PASS_X_SOLVE,
+    PASS_X_EXCHANGE,
+    PASS_X_PCG,
+    PASS_Y,
+    PASS_Z,
+    PASS_Z_ENERGY,
+    PASS_Z_DERIVATIVE,
+    PASS_KINDS
+};
 
 /* The names are those of kernels/transform.cl. */
 struct axis_split {
@@ -43,6 +52,11 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
 
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source);
+
+static inline int axis_of(enum pass_kind kind)
+{
+    return kind < PASS_Y ? 0 : kind == PASS_Y ? 1 : 2;
+}
 
 static inline int parts_along(const struct pass *pass, int side)
 {

@@ -58,7 +58,9 @@ void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
 
 struct block_shape psai_plane_block(const struct fused_shape *shape)
 {
-    const int64_t bytes = local_bytes(shape, shape->plane_chunk);
+    const int64_t bytes = /* a tiny plane still needs room for the block's sum */
+        max64(local_bytes(shape, shape->plane_chunk),
+              (int64_t)shape->plane_threads * COMPLEX_BYTES);
     const int64_t registers =
         max64(shape->axis[1].registers, shape->axis[2].registers) * shape->plane_threads;
     return (struct block_shape){
@@ -83,7 +85,9 @@ void psai_plane_source(const struct fused_shape *shape, const struct pass *pass,
         psai_write_dft(source, names[a][2], split->last, split->last, false);
         psai_write_dft(source, names[a][3], split->last, split->last, true);
     }
-    psai_text_print(source, "#define CHUNK %d\n#define DIFFERENTIATE %d\n", shape->plane_chunk,
-                    pass->kind == PASS_Z_DERIVATIVE);
+    psai_text_print(source, "#define CHUNK %d\n#define LOCAL_SIZE %d\n", shape->plane_chunk,
+                    pass->block.local_bytes / COMPLEX_BYTES);
+    psai_text_print(source, "#define DIFFERENTIATE %d\n#define SUMS_ENERGY %d\n",
+                    pass->kind == PASS_Z_DERIVATIVE, pass->kind == PASS_Z_ENERGY);
     psai_text_add(source, psai_source_planes);
 }

@@ -12,6 +12,7 @@ void psai_source_begin(struct text *source, const char *defines, const struct bl
                     block->threads, block->min_blocks);
     psai_text_add(source, psai_source_prelude);
     psai_text_add(source, psai_source_formula);
+    psai_text_add(source, psai_source_pcg);
     psai_text_add(source, psai_source_args);
 }
 

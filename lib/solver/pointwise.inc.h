@@ -3,13 +3,14 @@
 #ifndef PSA_SOLVER_POINTWISE_INC_H
 #define PSA_SOLVER_POINTWISE_INC_H
 
-#define POINTWISE_ARRAYS 6
+#define POINTWISE_ARRAYS 4
 
 // clang-format off
 #define POINTWISE_OPS(X) \
     X(sum) X(dot) X(scale) X(combine) X(product) X(add_product) \
     X(complex_density) X(complex_add_product) \
-    X(root) X(offset) X(quotient) X(pcg_coefficient) X(pcg_direction) X(pcg_step)
+    X(root) X(offset) X(over_root) X(pcg_coefficient) \
+    X(pcg_charge) X(pcg_lengths) X(pcg_residual) X(pcg_fold)
 // clang-format on
 
 #define POINTWISE_ENUMERATOR(name) POINTWISE_##name,
@@ -18,6 +19,7 @@ enum pointwise_op { POINTWISE_OPS(POINTWISE_ENUMERATOR) POINTWISE_OP_COUNT };
 struct operands {
     GLOBAL double *u[POINTWISE_ARRAYS];
     double a, b;
+    struct pcg_ring ring;
 };
 
 DEVICE_FN double point_sum(const struct operands *o, i64 i)
@@ -74,7 +76,7 @@ DEVICE_FN double point_complex_add_product(const struct operands *o, i64 i)
     return 0;
 }
 
-/* The rest are the steps of solvent.c. */
+/* The rest are the steps of solvent.c and pcg.c. */
 DEVICE_FN double point_root(const struct operands *o, i64 i)
 {
     o->u[0][i] = sqrt(o->u[1][i]);
@@ -87,9 +89,9 @@ DEVICE_FN double point_offset(const struct operands *o, i64 i)
     return 0;
 }
 
-DEVICE_FN double point_quotient(const struct operands *o, i64 i)
+DEVICE_FN double point_over_root(const struct operands *o, i64 i)
 {
-    const double quotient = (o->u[1][i] - o->a) / o->u[2][i];
+    const double quotient = (o->u[1][i] - o->a) / sqrt(o->u[2][i]);
     o->u[0][i] = quotient;
     return quotient * quotient;
 }
@@ -102,23 +104,44 @@ DEVICE_FN double point_pcg_coefficient(const struct operands *o, i64 i)
     return 0;
 }
 
-/* With the arrays p, q, z, r, c and t = a / b: p = z + t p, q = r + c z + t q. */
-DEVICE_FN double point_pcg_direction(const struct operands *o, i64 i)
+/* z (u0) becomes y = c z. */
+DEVICE_FN double point_pcg_charge(const struct operands *o, i64 i)
 {
-    const double t = o->a / o->b, z = o->u[2][i], p = z + t * o->u[0][i];
-    const double q = o->u[3][i] + o->u[4][i] * z + t * o->u[1][i];
-    o->u[0][i] = p;
-    o->u[1][i] = q;
-    return p * q;
+    const double z = o->u[0][i], y = o->u[1][i] * z;
+    o->u[0][i] = y;
+    return y * z;
 }
 
-/* With the arrays u, r, p, q and t = a / b: u += t p, r -= t q. */
-DEVICE_FN double point_pcg_step(const struct operands *o, i64 i)
+/* On one record (u0) and the one before it; a is 1 if there is none. */
+DEVICE_FN double point_pcg_lengths(const struct operands *o, i64 i)
 {
-    const double t = o->a / o->b, u = o->u[0][i] + t * o->u[2][i], r = o->u[1][i] - t * o->u[3][i];
-    o->u[0][i] = u;
-    o->u[1][i] = r;
+    pcg_lengths(o->u[0] + i, o->u[1], o->a != 0);
+    return 0;
+}
+
+/* y (u0) becomes the next residual, from the last two and the record u3. */
+DEVICE_FN double point_pcg_residual(const struct operands *o, i64 i)
+{
+    const double r = pcg_next_residual(o->u[3], o->u[0][i], o->u[1][i], o->u[2][i]);
+    o->u[0][i] = r;
     return r * r;
+}
+
+/* With the arrays w, p, residuals and records: p = r + beta p and w += alpha p, for each slot. p is
+ * read only if a is 1, and written only if b is. */
+DEVICE_FN double point_pcg_fold(const struct operands *o, i64 i)
+{
+    const int first = (int)o->ring.first, slots = (int)o->ring.slots;
+    double w = o->u[0][i], p = o->a != 0 ? o->u[1][i] : 0;
+    for (int k = first; k < first + (int)o->ring.count; k++) {
+        const i64 slot = k < slots ? k : k - slots;
+        p = o->u[2][slot * o->ring.points + i] + o->u[3][slot * PCG_FIELDS + PCG_BETA] * p;
+        w += o->u[3][slot * PCG_FIELDS + PCG_ALPHA] * p;
+    }
+    o->u[0][i] = w;
+    if (o->b != 0)
+        o->u[1][i] = p;
+    return 0;
 }
 
 #endif

@@ -4,34 +4,21 @@
  *     (mu^2 - laplacian) u / (4 pi) + c u = rho / s,
  *     4 pi c = laplacian(s) / s + ions / epsilon - mu^2,
  *
- * for any mu. The Green's function inverts the first term, so for z = G r the whole operator gives
- * r + c z, and an iteration takes one solve and no derivative. */
+ * for any mu. The Green's function inverts the first term, and pcg.c does the rest. */
 #include "green/green.h"
 #include "solver/laplacian.h"
+#include "solver/pcg.h"
 #include "solver/solve.h"
 
 /* A periodic cell's Coulomb function lacks G = 0, and so is no inverse. A Yukawa function stands in
  * for it, with this much of the smallest G^2 as its mu^2. */
 #define PERIODIC_SCREENING 0.01
 
-enum { GRIDS = 6 };
-enum { R_DOT_Z, OTHER_R_DOT_Z, P_DOT_Q, SUM };
-
-struct pcg {
-    psa_plan *plan;
-    const psa_green *green;
-    psa_address rho, epsilon, ions, u;
-    psa_address s, c, r, z, p, q;
-    struct settings settings;
-    double *residuals;
-    int64_t room, iterations;
-    double residual;
+struct solvent {
+    struct pcg pcg;
+    psa_address rho, epsilon, ions, potential;
+    bool has_guess;
 };
-
-static psa_address scalar(const struct pcg *pcg, int64_t which)
-{
-    return pcg->plan->context->scalars + which * REAL_BYTES;
-}
 
 static int apply(const struct pcg *pcg, struct pointwise_job job)
 {
@@ -41,157 +28,138 @@ static int apply(const struct pcg *pcg, struct pointwise_job job)
 
 static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double *sum)
 {
-    job.sum = scalar(pcg, SUM);
+    job.sum = pcg->plan->context->scalars;
     PSA_TRY(apply(pcg, job));
     return psai_download(pcg->plan->context, sum, job.sum, REAL_BYTES);
 }
 
-static int precondition(const struct pcg *pcg, psa_address to, psa_address sum)
+static int potential_of_w(const struct pcg *pcg, psa_address to)
 {
-    const struct solve_job job = {.green = pcg->green, .rho = pcg->r, .potential = to, .sum = sum};
+    const struct solve_job job = {.green = pcg->green, .rho = pcg->w, .potential = to};
     return pcg->plan->context->backend->solve(pcg->plan, &job);
 }
 
 /* Without ions a periodic cell gets a neutralising background, and V a mean of zero. */
-static int removed_mean(const struct pcg *pcg, psa_address grid, double *mean)
+static int removed_mean(const struct solvent *solvent, psa_address grid, double *mean)
 {
+    const struct pcg *pcg = &solvent->pcg;
     *mean = 0;
-    if (plan_is_periodic(pcg->plan) && pcg->ions == 0)
+    if (plan_is_periodic(pcg->plan) && solvent->ions == 0)
         PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_sum, .arrays = {grid}}, mean));
     *mean /= (double)pcg->plan->points;
     return PSA_OK;
 }
 
-/* Sets s, c and the right-hand side r, and gives the square of that. */
-static int set_up(struct pcg *pcg, double *square)
+/* Sets c, the right-hand side r and the scale, and leaves s in p. */
+static int set_up(struct solvent *solvent)
 {
-    psa_address *grids[GRIDS] = {&pcg->s, &pcg->c, &pcg->r, &pcg->z, &pcg->p, &pcg->q}, base = 0;
-    const int64_t bytes = pcg->plan->points * REAL_BYTES;
-    PSA_TRY(psai_workspace(pcg->plan, WORKSPACE_SOLVER, GRIDS * bytes, &base));
-    for (int g = 0; g < GRIDS; g++)
-        *grids[g] = base + g * bytes;
-
+    struct pcg *pcg = &solvent->pcg;
+    PSA_TRY(psai_pcg_reserve(pcg));
+    const psa_address s = pcg->p, ions = solvent->ions != 0 ? solvent->ions : s;
     const double mu = psai_option_real(&pcg->green->settings, OPTION_screening);
     double background = 0;
-    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_root, .arrays = {pcg->s, pcg->epsilon}}));
-    PSA_TRY(psai_laplacian(pcg->plan, &pcg->green->cell, pcg->s, pcg->c, pcg->z));
-    PSA_TRY(apply(
-        pcg, (struct pointwise_job){POINTWISE_pcg_coefficient,
-                                    .arrays = {pcg->c, pcg->s, pcg->ions != 0 ? pcg->ions : pcg->s},
-                                    .a = mu * mu, .b = pcg->ions != 0}));
-    PSA_TRY(removed_mean(pcg, pcg->rho, &background));
+    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_root, .arrays = {s, solvent->epsilon}}));
+    PSA_TRY(psai_laplacian(pcg->plan, &pcg->green->cell, s, pcg->c, pcg->y));
+    PSA_TRY(
+        apply(pcg, (struct pointwise_job){POINTWISE_pcg_coefficient, .arrays = {pcg->c, s, ions},
+                                          .a = mu * mu, .b = solvent->ions != 0}));
+    PSA_TRY(removed_mean(solvent, solvent->rho, &background));
     return apply_and_sum(pcg,
-                         (struct pointwise_job){POINTWISE_quotient,
-                                                .arrays = {pcg->r, pcg->rho, pcg->s},
+                         (struct pointwise_job){POINTWISE_over_root,
+                                                .arrays = {pcg->r, solvent->rho, solvent->epsilon},
                                                 .a = background},
-                         square);
+                         &pcg->scale);
 }
 
-/* The guess's own residual would need its Laplacian at the edges of the box. One step
- * u' = G (r - c u) has the residual c (u - u'), exactly. */
+/* The guess's own residual would need its Laplacian at the edges of the box. The charge
+ * w = r - c u has the residual c (u - G w), exactly. */
 static int start_from_guess(const struct pcg *pcg, double *square)
 {
-    const psa_address u = pcg->u, old = pcg->z;
-    PSA_TRY(
-        apply(pcg, (struct pointwise_job){POINTWISE_product, .arrays = {old, u, pcg->s}, .a = 1}));
-    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_add_product,
-                                              .arrays = {pcg->r, pcg->c, old}, .a = -1}));
-    PSA_TRY(precondition(pcg, u, 0));
-    PSA_TRY(psai_combine(pcg->plan->context, pcg->plan->points, 1, old, -1, u, old));
+    psa_context *context = pcg->plan->context;
+    const psa_address u = pcg->p;
     PSA_TRY(apply(
-        pcg, (struct pointwise_job){POINTWISE_product, .arrays = {pcg->r, pcg->c, old}, .a = 1}));
+        pcg, (struct pointwise_job){POINTWISE_product, .arrays = {u, pcg->p, pcg->w}, .a = 1}));
+    PSA_TRY(
+        apply(pcg, (struct pointwise_job){POINTWISE_scale, .arrays = {pcg->w, pcg->r}, .a = 1}));
+    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_add_product, .arrays = {pcg->w, pcg->c, u},
+                                              .a = -1}));
+    PSA_TRY(potential_of_w(pcg, pcg->y));
+    PSA_TRY(psai_combine(context, pcg->plan->points, 1, u, -1, pcg->y, u));
+    PSA_TRY(apply(
+        pcg, (struct pointwise_job){POINTWISE_product, .arrays = {pcg->r, pcg->c, u}, .a = 1}));
     return apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {pcg->r, pcg->r}},
                          square);
 }
 
-/* The step lengths never leave the device; the one wait is for the square of the residual. */
-static int iterate(const struct pcg *pcg, double *square)
+/* Leaves u in the potential's place. */
+static int converge(struct solvent *solvent)
 {
-    const psa_address now = scalar(pcg, R_DOT_Z + pcg->iterations % 2);
-    const psa_address before =
-        pcg->iterations > 0 ? scalar(pcg, OTHER_R_DOT_Z - pcg->iterations % 2) : 0;
-    PSA_TRY(precondition(pcg, pcg->z, now));
-    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_pcg_direction,
-                                              .arrays = {pcg->p, pcg->q, pcg->z, pcg->r, pcg->c},
-                                              .a_from = now, .b = 1, .b_from = before,
-                                              .sum = scalar(pcg, P_DOT_Q)}));
-    return apply_and_sum(pcg,
-                         (struct pointwise_job){POINTWISE_pcg_step,
-                                                .arrays = {pcg->u, pcg->r, pcg->p, pcg->q},
-                                                .a_from = now, .b_from = scalar(pcg, P_DOT_Q)},
-                         square);
-}
-
-static int converge(struct pcg *pcg)
-{
+    struct pcg *pcg = &solvent->pcg;
     psa_context *context = pcg->plan->context;
-    const int64_t bytes = pcg->plan->points * REAL_BYTES;
-    double scale = 0;
-    PSA_TRY(set_up(pcg, &scale));
-    double square = scale;
-    if (psai_option_int(&pcg->settings, OPTION_guess) && scale != 0)
+    PSA_TRY(PSA_SPAN(context, "solvent set-up", set_up(solvent)));
+    double square = pcg->scale;
+    if (solvent->has_guess && pcg->scale != 0)
         PSA_TRY(start_from_guess(pcg, &square));
     else
-        PSA_TRY(
-            context->backend->fill(context, pcg->u, isfinite(scale) ? 0 : 0xff, bytes)); /* NaN */
-    PSA_TRY(context->backend->fill(context, pcg->p, 0, 2 * bytes));                      /* and q */
-    pcg->residual = scale != 0 ? sqrt(square / scale) : 0;
-    while (isgreater(pcg->residual, psai_option_real(&pcg->settings, OPTION_tolerance)) &&
-           pcg->iterations < psai_option_int(&pcg->settings, OPTION_max_iterations)) {
-        PSA_TRY(PSA_SPAN(context, "solvent iteration", iterate(pcg, &square)));
-        pcg->residual = sqrt(square / scale);
-        if (pcg->iterations < pcg->room)
-            pcg->residuals[pcg->iterations] = pcg->residual;
-        pcg->iterations++;
-    }
-    return PSA_OK;
+        PSA_TRY(context->backend->fill(context, pcg->w, isfinite(pcg->scale) ? 0 : 0xff, /* NaN */
+                                       pcg->plan->points * REAL_BYTES));
+    pcg->residual = pcg->scale != 0 ? sqrt(square / pcg->scale) : 0;
+    PSA_TRY(psai_pcg_run(pcg));
+    return potential_of_w(pcg, solvent->potential);
 }
 
-static int converge_with_screening(struct pcg *pcg)
+static bool has_same_cell(const psa_green *a, const psa_green *b)
 {
-    const psa_green *given = pcg->green;
+    bool is_same = a->has_cell && b->has_cell;
+    for (int k = 0; k < 9; k++)
+        is_same = is_same && a->cell.reciprocal[k / 3][k % 3] == b->cell.reciprocal[k / 3][k % 3];
+    return is_same;
+}
+
+/* The plan keeps it, since building it takes as long as a few iterations. */
+static int prepare_screened(psa_plan *plan, const psa_green *given)
+{
+    if (plan->screened == NULL)
+        PSA_TRY(psai_green_new(plan, &plan->screened));
+    if (has_same_cell(plan->screened, given))
+        return PSA_OK;
     struct settings settings = given->settings;
     double smallest = INFINITY;
     for (int a = 0; a < 3; a++)
         smallest = fmin(smallest, dot3(given->cell.reciprocal[a], given->cell.reciprocal[a]));
     settings.values[OPTION_screening] =
         (struct option_value){.is_set = true, .real = sqrt(PERIODIC_SCREENING * smallest)};
-    psa_green *screened = NULL;
-    PSA_TRY(psai_green_new(pcg->plan, &screened));
-    pcg->green = screened;
-    int status = psai_green_build(screened, &given->cell, &settings, (const int[]){-1, -1});
-    status = status != PSA_OK ? status : converge(pcg);
-    pcg->green = given;
-    psai_green_free(screened);
-    return status;
+    plan->screened->has_cell = false; /* until it is whole again */
+    return psai_green_build(plan->screened, &given->cell, &settings, (const int[]){-1, -1});
 }
 
-static int finish(const struct pcg *pcg, double *energy)
+static int finish(const struct solvent *solvent, double *energy)
 {
+    const struct pcg *pcg = &solvent->pcg;
+    const psa_address v = solvent->potential;
     double mean = 0, sum = 0;
-    PSA_TRY(
-        apply(pcg, (struct pointwise_job){POINTWISE_quotient, .arrays = {pcg->u, pcg->u, pcg->s}}));
-    PSA_TRY(removed_mean(pcg, pcg->u, &mean));
+    PSA_TRY(apply(pcg,
+                  (struct pointwise_job){POINTWISE_over_root, .arrays = {v, v, solvent->epsilon}}));
+    PSA_TRY(removed_mean(solvent, v, &mean));
     if (mean != 0)
-        PSA_TRY(
-            apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {pcg->u}, .a = mean}));
-    PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {pcg->rho, pcg->u}},
+        PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {v}, .a = mean}));
+    PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {solvent->rho, v}},
                           &sum));
     if (energy != NULL)
         *energy = 0.5 * pcg->green->volume_element * sum;
-    const double tolerance = psai_option_real(&pcg->settings, OPTION_tolerance);
     if (isnan(pcg->residual))
         return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
                         "the residual is NaN: an input is not finite, or epsilon is not positive");
-    if (pcg->residual > tolerance)
+    if (pcg->residual > pcg->tolerance)
         return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
                         "the residual is %g after %" PRId64 " iterations, but the tolerance is %g",
-                        pcg->residual, pcg->iterations, tolerance);
+                        pcg->residual, pcg->iterations, pcg->tolerance);
     return PSA_OK;
 }
 
-static int check(const struct pcg *pcg)
+static int check(const struct solvent *solvent)
 {
+    const struct pcg *pcg = &solvent->pcg;
     PSA_TRY(psai_check_solver(pcg->plan, pcg->green, false));
     PSA_TRY(psai_check_has_cell(pcg->green));
     const struct settings *interaction = &pcg->green->settings;
@@ -201,12 +169,12 @@ static int check(const struct pcg *pcg)
                 "green must be a plain Coulomb or Yukawa function, without alpha, beta or g0");
     const int64_t points = pcg->plan->points;
     const struct named_int inputs[] = {
-        {"rho", pcg->rho}, {"epsilon", pcg->epsilon}, {"ions", pcg->ions}};
-    PSA_TRY(psai_check_doubles(pcg->plan->context, "potential", pcg->u, points));
-    for (int k = 0; k < (pcg->ions != 0 ? 3 : 2); k++) {
+        {"rho", solvent->rho}, {"epsilon", solvent->epsilon}, {"ions", solvent->ions}};
+    PSA_TRY(psai_check_doubles(pcg->plan->context, "potential", solvent->potential, points));
+    for (int k = 0; k < (solvent->ions != 0 ? 3 : 2); k++) {
         PSA_TRY(psai_check_doubles(pcg->plan->context, inputs[k].name, inputs[k].value, points));
-        PSA_TRY(
-            psai_check_apart(inputs[k].name, inputs[k].value, points, "potential", pcg->u, points));
+        PSA_TRY(psai_check_apart(inputs[k].name, inputs[k].value, points, "potential",
+                                 solvent->potential, points));
     }
     PSA_REQUIRE(pcg->room >= 0, "count is %" PRId64 ": it must not be negative", pcg->room);
     return PSA_OK;
@@ -216,15 +184,28 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
                       psa_address ions, psa_address potential, const psa_options *options,
                       double *energy, int64_t *iterations, double *residuals, int64_t count)
 {
-    struct pcg pcg = {
-        plan, green, rho, epsilon, ions, potential, .room = residuals != NULL ? count : 0};
-    pcg.residuals = residuals;
-    PSA_TRY(check(&pcg));
-    PSA_TRY(psai_settings_apply(&pcg.settings, options));
-    const bool is_singular =
-        plan_is_periodic(plan) && psai_option_real(&green->settings, OPTION_screening) == 0;
-    PSA_TRY(is_singular ? converge_with_screening(&pcg) : converge(&pcg));
+    struct solvent solvent = {{plan, green, .w = potential, .room = residuals != NULL ? count : 0},
+                              rho,
+                              epsilon,
+                              ions,
+                              .potential = potential};
+    struct settings settings = {0};
+    PSA_TRY(check(&solvent));
+    PSA_TRY(psai_settings_apply(&settings, options));
+    solvent.has_guess = psai_option_int(&settings, OPTION_guess) != 0;
+    solvent.pcg.tolerance = psai_option_real(&settings, OPTION_tolerance);
+    solvent.pcg.max_iterations = psai_option_int(&settings, OPTION_max_iterations);
+    solvent.pcg.history = residuals;
+    if (plan_is_periodic(plan) && psai_option_real(&green->settings, OPTION_screening) == 0) {
+        PSA_TRY(prepare_screened(plan, green));
+        solvent.pcg.green = plan->screened;
+    }
+    const int status = converge(&solvent);
+    if (plan->workspace_limit !=
+        INT64_MAX) /* it may have taken all, and would starve other calls */
+        psai_workspace_release(plan, WORKSPACE_SOLVER);
+    PSA_TRY(status);
     if (iterations != NULL)
-        *iterations = pcg.iterations;
-    return finish(&pcg, energy);
+        *iterations = solvent.pcg.iterations;
+    return finish(&solvent, energy);
 }

@@ -18,7 +18,7 @@ says "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench f
 says "through BigDFT's calls" '^free:8 .*e-1[4-7]' bench --interface BigDFT free:8
 says "streamed" 'times resident' bench --interface streamed --options poison=1 free:8
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
-says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{6\}$' bench --kinds periodic:12
+says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
 says "a sweep" '^2[0-9] cases' bench --sweep --longest 36
 check "a plot" bench --plot plot.svg free:8 wire:8
 check "with four bars for each grid" test "$(grep -c '^<rect x' plot.svg)" -eq 8

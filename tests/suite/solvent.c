@@ -126,6 +126,75 @@ CASE(TINY, solvent_of_constant_epsilon_and_of_nan)
     EXPECT(energy == 0 && m.iterations == 0);
 }
 
+/* With a constant epsilon, V is the Yukawa potential of rho / epsilon - c V, where
+ * 4 pi c = ions / epsilon - mu^2. Rough ions take many iterations, on a grid of any size. */
+static void check_rough_ions(struct grid grid, const char *tuning, int64_t grids_allowed)
+{
+    const double epsilon = 4, mu = 0.3;
+    const struct solver unlimited = plan_only(grid, tuning);
+    int64_t for_a_solve = 0, held = 0;
+    OK(psa_plan_get_int(unlimited.plan, "solve_bytes", &for_a_solve));
+    const int64_t limit = for_a_solve + 8 * unlimited.points * grids_allowed + 1000;
+    char settings[200];
+    snprintf(settings, sizeof settings, "%s,workspace_limit=%" PRId64, tuning, limit);
+    note("%s", settings);
+    struct medium m = {plan_only(grid, settings)};
+    OK(psa_green_create(m.s.plan, spacing, options("screening=%g", mu), &m.s.green));
+    const int64_t points = m.s.points;
+    double *rho = random_array(points), *ions = random_array(points), *uniform = zeros(points);
+    for (int64_t i = 0; i < points; i++) {
+        ions[i] = 150 * ions[i] * ions[i];
+        uniform[i] = epsilon;
+    }
+    m.rho = on_device(rho, points);
+    m.ions = on_device(ions, points);
+    m.epsilon = on_device(uniform, points);
+    m.potential = device_array(points);
+    OK(solve_medium(&m, "tolerance=1e-14,max_iterations=200", NULL));
+    EXPECT(m.iterations > 13);
+    OK(psa_plan_get_int(m.s.plan, "workspace_bytes", &held));
+    EXPECT(held == for_a_solve);
+    const double *v = from_device(m.potential, points);
+    for (int64_t i = 0; i < points; i++)
+        rho[i] = rho[i] / epsilon - (ions[i] / epsilon - mu * mu) * v[i] / (4 * M_PI);
+    CLOSE(solved(&m.s, rho, NULL), v, points, 1e-10);
+    tidy_up();
+}
+
+CASE(TINY, solvent_keeps_as_many_residuals_as_fit)
+{
+    check_rough_ions(small_grid(3), "plane_threads=32", 100);
+    check_rough_ions(small_grid(0), "plane_threads=-1", 5);
+}
+
+CASE(QUICK, solvent_follows_a_periodic_cell_that_changes)
+{
+    struct medium m = {coulomb_solver(PERIODIC(9, 5, 7), "")};
+    const int64_t points = m.s.points;
+    double *rho = random_array(points), *epsilon = zeros(points), energy = 0, vacuum = 0;
+    for (int64_t i = 0; i < points; i++)
+        epsilon[i] = 4;
+    m.rho = on_device(rho, points);
+    m.epsilon = on_device(epsilon, points);
+    m.potential = device_array(points);
+    for (int step = 0; step < 4; step++) {
+        OK(psa_green_update(m.s.green, (double[]){3, 0, 0, step > 0, 4, 0, 0, 0, 5}, NULL));
+        if (step == 3)
+            OK(psa_plan_release(m.s.plan));
+        solved(&m.s, rho, &vacuum);
+        OK(solve_medium(&m, "tolerance=1e-13", &energy));
+        NEAR(energy, vacuum / 4, 1e-11);
+    }
+}
+
+CASE(QUICK, solvent_through_each_form_of_the_passes)
+{
+    check_rough_ions(SURFACE(15, 7, 9), "plane_threads=-1,lag=90,columns=2", 8);
+    check_rough_ions(WIRE(11, 7, 9), "plane_threads=-1,lag=-1,columns=2,lanes=4,slab_bytes=4000",
+                     100);
+    check_rough_ions(FREE(2, 17, 5), "plane_threads=64,padded_y=35,max_local_bytes=4400", 6);
+}
+
 static double cavity_epsilon(double r, double radius, double width)
 {
     return pow(WATER, erfc((radius - r) / width) / 2);

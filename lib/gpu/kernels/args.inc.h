@@ -1,4 +1,5 @@
-/* The struct that each kernel takes. Host and device code; it follows green/formula.inc.h. */
+/* The struct that each kernel takes. Host and device code; it follows green/formula.inc.h and
+ * solver/pcg.inc.h. */
 #ifndef PSA_GPU_KERNELS_ARGS_INC_H
 #define PSA_GPU_KERNELS_ARGS_INC_H
 
@@ -10,7 +11,8 @@
 struct pointwise_args {
     i64 count;
     double a, b;
-    i64 has_a_from, has_b_from, wants_sum;
+    struct pcg_ring ring;
+    i64 wants_sum;
 };
 
 /* Between the x passes a solve is held as units of COLUMNS adjacent kx, each [z][y][column]. */
@@ -25,8 +27,14 @@ struct column_args {
     int first_unit, solves, width, ny;
     int unit_count, z_lag, y_lag, slots; /* of the pipeline */
     i64 wave;                            /* the multiprocessors */
+    i64 sums; /* where the blocks' energies go, in doubles from the units */
     struct green_layout green;
     double slope[3];
+};
+
+struct record_args {
+    int row_shares, column_shares; /* of the sums that the x passes and the z pass leave */
+    int has_square, is_first;
 };
 
 /* As much of a tile as a block holds at once. */

@@ -2,16 +2,11 @@
 
 #define POINTWISE_KERNEL(name) \
     KERNEL pointwise_##name(ARRAY(double, u0), ARRAY(double, u1), ARRAY(double, u2), \
-                            ARRAY(double, u3), ARRAY(double, u4), ARRAY(double, u5), \
-                            ARRAY(const double, a_from), ARRAY(const double, b_from), \
-                            ARRAY(double, sums), struct pointwise_args args) \
+                            ARRAY(double, u3), ARRAY(double, sums), struct pointwise_args args) \
     { \
         SHARED(double, scratch, THREADS + BLOCK_SUM_LANES); \
-        BIND(u0), BIND(u1), BIND(u2), BIND(u3), BIND(u4), BIND(u5); \
-        BIND(a_from), BIND(b_from), BIND(sums); \
-        const struct operands operands = {{u0, u1, u2, u3, u4, u5}, \
-                                          args.has_a_from ? *a_from : args.a, \
-                                          args.has_b_from ? *b_from : args.b}; \
+        BIND(u0), BIND(u1), BIND(u2), BIND(u3), BIND(sums); \
+        const struct operands operands = {{u0, u1, u2, u3}, args.a, args.b, args.ring}; \
         double sum = 0; \
         EACH_ELEMENT (i, args.count) \
             sum += point_##name(&operands, i); \

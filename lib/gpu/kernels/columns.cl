@@ -5,6 +5,7 @@
 struct column {
     int kx, line;
     GLOBAL cplx *in_unit, *in_overflow;
+    GLOBAL double *energy; /* of the block, in a z pass of one solve */
 };
 
 DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, GLOBAL cplx *units,
@@ -17,6 +18,7 @@ DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, G
     column.line = line;
     column.in_unit = units + solve * args->solve_size + block * args->unit_size + c;
     column.in_overflow = overflow + slot * args->overflow_size + c;
+    column.energy = (GLOBAL double *)units + args->sums + unit * args->green.length[1] + line;
     return column;
 }
 

@@ -2,9 +2,9 @@
  * the plane of one kx, and a block reads it once and writes it once.
  *
  * Expects: NY, NZ; each axis's FIRST and LAST radix, and their DFTs, as in transform.cl; CHUNK and
- * DIFFERENTIATE. Each stage works in place, so place f * LAST + b ends up with frequency
- * b * FIRST + f. The z stages take CHUNK places of y at a time, and keep the part of their lines
- * past NZ after the plane. */
+ * LOCAL_SIZE; DIFFERENTIATE and SUMS_ENERGY, as in z_pass.cl. Each stage works in place, so place f
+ * * LAST + b ends up with frequency b * FIRST + f. The z stages take CHUNK places of y at a time,
+ * and keep the part of their lines past NZ after the plane. */
 
 #define LY (Y_FIRST * Y_LAST)
 #define LZ (Z_FIRST * Z_LAST)
@@ -104,9 +104,10 @@ DEVICE_FN void z_first_stage(int is_inverse, int first_y, LOCAL cplx *plane,
     }
 }
 
-DEVICE_FN void z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL const double *green,
-                             const struct column_args *args)
+DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL const double *green,
+                               const struct column_args *args)
 {
+    double energy = 0;
     EACH (i, CHUNK * Z_FIRST) {
         const int c = i % CHUNK, f = i / CHUNK, y = first_y + c,
                   ky = y % Y_LAST * Y_FIRST + y / Y_LAST;
@@ -132,6 +133,8 @@ DEVICE_FN void z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL cons
                          args->slope[2] * signed_frequency(b * Z_FIRST + f, LZ);
             v[b] = make_cplx(v[b].y, -v[b].x);
 #endif
+            if (SUMS_ENERGY)
+                energy += factor[b] * (v[b].x * v[b].x + v[b].y * v[b].y);
             v[b] = make_cplx(factor[b] * v[b].x, factor[b] * v[b].y);
         }
         z_last_inverse(v);
@@ -140,6 +143,7 @@ DEVICE_FN void z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL cons
             *z_place(plane, f * Z_LAST + b,
                      NZ == LZ || f * Z_LAST + (NZ % Z_LAST == 0 ? 0 : b) < NZ, y, c) = v[b];
     }
+    return energy;
 }
 
 DEVICE_FN i64 unit_start(unsigned unit, const struct column_args *args)
@@ -150,18 +154,19 @@ DEVICE_FN i64 unit_start(unsigned unit, const struct column_args *args)
 KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const cplx, z_twiddles),
                   ARRAY(const double, green), struct column_args args)
 {
-    SHARED(cplx, plane, NZ * PITCH + (LZ - NZ) * CHUNK);
+    SHARED(cplx, plane, LOCAL_SIZE);
     BIND(units), BIND(y_twiddles), BIND(z_twiddles), BIND(green);
     GLOBAL cplx *unit = units + unit_start(BLOCK_X, &args);
 
     y_first_stage(0, unit, plane, y_twiddles);
     BARRIER();
     y_last_stage(0, plane);
+    double energy = 0;
     for (int first_y = 0; first_y < LY; first_y += CHUNK) {
         BARRIER();
         z_first_stage(0, first_y, plane, z_twiddles);
         BARRIER();
-        z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args);
+        energy += z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args);
         BARRIER();
         z_first_stage(1, first_y, plane, z_twiddles);
     }
@@ -174,4 +179,9 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
     y_last_stage(1, plane);
     BARRIER();
     y_first_stage(1, unit, plane, y_twiddles);
+#if SUMS_ENERGY
+    energy = closing_sum(energy * half_spectrum_weight(BLOCK_X, args.green.length[0]), plane);
+    if (THREAD == 0)
+        ((GLOBAL double *)units)[args.sums + BLOCK_X] = energy;
+#endif
 }

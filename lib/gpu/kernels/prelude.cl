@@ -162,3 +162,16 @@ DEVICE_FN double block_sum(double value, LOCAL double *scratch, unsigned lanes)
             sum += scratch[THREADS + i];
     return sum;
 }
+
+/* The same at the end of a kernel, in local memory that held lines, which has room for it. */
+DEVICE_FN double closing_sum(double value, LOCAL cplx *shared)
+{
+    BARRIER();
+    return block_sum(value, (LOCAL double *)shared, THREADS < 16 ? THREADS : 16);
+}
+
+/* Of a real grid's spectrum, a kept kx stands for -kx too. */
+DEVICE_FN double half_spectrum_weight(int kx, i64 length)
+{
+    return kx == 0 || 2 * kx == length ? 1 : 2;
+}

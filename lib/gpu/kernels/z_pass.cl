@@ -1,5 +1,6 @@
 /* Pass 3: forward, the product with the Green's function, and inverse. The column's line is ky.
- * With DIFFERENTIATE the product is also by -i (slope . frequency). */
+ * With DIFFERENTIATE the product is also by -i (slope . frequency). With SUMS_ENERGY, a block of
+ * a real solve gives its share of the sum of rho V, by Parseval's theorem. */
 
 DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
                      GLOBAL const double *green, const struct column_args *args)
@@ -19,6 +20,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
         first_forward(v, u, line, twiddles);
     }
     middle_forward(t, line, twiddles);
+    double energy = 0;
     EACH_DFT (f, t, BANDS) {
         const struct green_line at = green_line_at(&args->green, column.kx, ky);
         GLOBAL const double *factors = green + at.start;
@@ -35,6 +37,8 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
                       args->slope[2] * signed_frequency(kz, LENGTH);
             v[b] = make_cplx(v[b].y, -v[b].x);
 #endif
+            if (SUMS_ENERGY)
+                energy += factor * (v[b].x * v[b].x + v[b].y * v[b].y);
             v[b] = make_cplx(factor * v[b].x, factor * v[b].y);
         }
         last_inverse(v, f, line);
@@ -48,6 +52,11 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
             if (IS_INSIDE(a * SPAN, u, SPAN))
                 STORE_SLAB(values + (a * SPAN + u) * stride, v[a]);
     }
+#if SUMS_ENERGY
+    energy = closing_sum(energy * half_spectrum_weight(column.kx, args->green.length[0]), shared);
+    if (THREAD == 0 && t != IDLE)
+        *column.energy = energy;
+#endif
 }
 
 #ifndef PIPELINED

@@ -1,0 +1,120 @@
+/* Passes 1 and 5 of an iteration of solver/pcg.c, and the kernel that completes its record. Each
+ * block leaves one share of a sum. */
+
+/* y, in r's place, becomes the residual on its way into the transform. */
+KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double, older),
+                 ARRAY(const double, record), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
+                 ARRAY(double, sums), struct row_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(r), BIND(old), BIND(older), BIND(record), BIND(units), BIND(twiddles), BIND(sums);
+    const i64 row = first_row_of(THREAD / TEAM);
+    const int t = row < args.rows ? THREAD % TEAM : IDLE;
+    const int has_second = row + 1 < args.rows;
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+
+    double sum = 0;
+    EACH_DFT (u, t, SPAN) {
+        cplx v[FIRST];
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            const i64 i = row * N + u + a * SPAN, j = i + N;
+            const int is_inside = IS_INSIDE(a * SPAN, u, SPAN);
+            v[a].x = is_inside ? pcg_next_residual(record, r[i], LOAD_SHARED(old + i),
+                                                   LOAD_SHARED(older + i))
+                               : 0;
+            v[a].y = is_inside && has_second ? pcg_next_residual(record, r[j], LOAD_SHARED(old + j),
+                                                                 LOAD_SHARED(older + j))
+                                             : 0;
+        }
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            GLOBAL double *at = r + row * N + u + a * SPAN;
+            if (IS_INSIDE(a * SPAN, u, SPAN))
+                at[0] = v[a].x;
+            if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
+                at[N] = v[a].y;
+            if (a * SPAN < N)
+                sum += v[a].x * v[a].x + v[a].y * v[a].y;
+        }
+        first_forward(v, u, line, twiddles);
+    }
+    middle_forward(t, line, twiddles);
+    store_packed(t, shared, units, args);
+    sum = closing_sum(sum, shared);
+    if (THREAD == 0)
+        sums[BLOCK_X] = sum;
+}
+
+/* Of z, only y = c z is stored. */
+KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, units),
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), struct row_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(c), BIND(y), BIND(units), BIND(twiddles), BIND(sums);
+    const i64 row = first_row_of(THREAD / TEAM);
+    const int t = row < args.rows ? THREAD % TEAM : IDLE;
+    const int has_second = row + 1 < args.rows;
+    LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
+
+    const struct seat in = seat_of(1);
+    const i64 in_row = first_row_of(in.line);
+    load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
+                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size);
+    middle_inverse(t, line, twiddles);
+    double sum = 0;
+    EACH_DFT (u, t, SPAN) {
+        cplx v[FIRST];
+        first_inverse(v, u, line, twiddles);
+        UNROLL
+        for (int a = 0; a < FIRST;
+             a++) { /* every load before any store, to be in flight together */
+            GLOBAL const double *at = c + row * N + u + a * SPAN;
+            if (IS_INSIDE(a * SPAN, u, SPAN)) {
+                const cplx z = v[a];
+                v[a] = make_cplx(z.x * LOAD_SHARED(at), has_second ? z.y * LOAD_SHARED(at + N) : 0);
+                sum += v[a].x * z.x + v[a].y * z.y;
+            }
+        }
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            GLOBAL double *at = y + row * N + u + a * SPAN;
+            if (IS_INSIDE(a * SPAN, u, SPAN))
+                at[0] = v[a].x;
+            if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
+                at[N] = v[a].y;
+        }
+    }
+    sum = closing_sum(sum, shared);
+    if (THREAD == 0)
+        sums[BLOCK_X] = sum;
+}
+
+/* One block. */
+KERNEL complete_record(ARRAY(double, record), ARRAY(const double, before),
+                       ARRAY(const double, r_dot_r), ARRAY(const double, r_dot_z),
+                       ARRAY(const double, y_dot_z), struct record_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(record), BIND(before), BIND(r_dot_r), BIND(r_dot_z), BIND(y_dot_z);
+    double rr = 0, rz = 0, yz = 0;
+    for (int first = THREAD; first < args.row_shares || first < args.column_shares;
+         first += 4 * THREADS) {
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const int i = first + k * THREADS;
+            rr += args.has_square && i < args.row_shares ? r_dot_r[i] : 0;
+            rz += i < args.column_shares ? r_dot_z[i] : 0;
+            yz += i < args.row_shares ? y_dot_z[i] : 0;
+        }
+    }
+    rr = closing_sum(rr, shared);
+    rz = closing_sum(rz, shared);
+    yz = closing_sum(yz, shared);
+    if (THREAD == 0) {
+        record[PCG_R_DOT_R] = rr;
+        record[PCG_R_DOT_Z] = rz;
+        record[PCG_Y_DOT_Z] = yz;
+        pcg_lengths(record, before, args.is_first);
+    }
+}
