@@ -17,7 +17,8 @@ static bool take(const char **text, char expected)
     return is_there;
 }
 
-/* A string that is too long is cut, and an escape beyond ASCII becomes a question mark. */
+/* A string that is too long is cut. An escape that is not printable ASCII becomes a question mark.
+ */
 static bool read_string(const char **text, char *value)
 {
     if (!take(text, '"'))
@@ -25,12 +26,15 @@ static bool read_string(const char **text, char *value)
     size_t length = 0;
     for (; **text != '"'; ++*text) {
         char c = **text;
-        if (c == '\\' && (c = *++*text) == 'u') {
+        const bool escaped = c == '\\';
+        if (escaped && (c = *++*text) == 'u') {
             char digits[5] = "";
             for (int d = 0; d < 4 && isxdigit((unsigned char)(*text)[1]); d++)
                 digits[d] = *++*text;
             const long code = strtol(digits, NULL, 16);
             c = (char)(code >= ' ' && code < 127 ? code : '?');
+        } else if (escaped && isalpha((unsigned char)c)) {
+            c = '?';
         }
         if (c == '\0' || c == '\n')
             return false;
@@ -59,6 +63,7 @@ static bool read_value(const char **text, char *string, double *number)
     }
     *number = strtod(*text, &end);
     const bool is_number = end != *text;
+    *number = isfinite(*number) ? *number : NAN;
     *text = end;
     return is_number;
 }
@@ -90,11 +95,12 @@ int read_record(const char **text, struct record *record, const char **problem)
     *text += strspn(*text, BLANKS "[]," BYTE_ORDER_MARK);
     if (**text == '\0')
         return 0;
-    *problem = !take(text, '{')             ? "this is not the JSON that bench --json writes"
-               : !read_fields(text, record) ? "the record is cut short, or is not plain JSON"
-               : record->grid[0] == '\0' || record->device[0] == '\0' || !(record->pair_us > 0) ||
-                       !(record->efficiency > 0)
-                   ? "the record lacks one of grid, device, pair_us and efficiency"
-                   : NULL;
+    *problem =
+        !take(text, '{')             ? "this is not the JSON that bench --json writes"
+        : !read_fields(text, record) ? "the record is cut short, or is not plain JSON"
+        : record->grid[0] == '\0' || record->device[0] == '\0' || !(record->pair_us > 0) ||
+                !(record->efficiency > 0)
+            ? "the record needs a grid, a device, and positive numbers for pair_us and efficiency"
+            : NULL;
     return *problem == NULL ? 1 : -1;
 }
