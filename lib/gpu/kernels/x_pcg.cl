@@ -57,6 +57,8 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
     const int has_second = row + 1 < args.rows;
     LOCAL cplx *line = shared + THREAD / TEAM * LINE_SIZE;
 
+    for (int x = 4 * t; t != IDLE && x < (has_second ? 2 * N : N); x += 4 * TEAM)
+        PREFETCH(c + row * N + x);
     const struct seat in = seat_of(1);
     const i64 in_row = first_row_of(in.line);
     load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
