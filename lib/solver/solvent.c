@@ -17,7 +17,8 @@
 struct solvent {
     struct pcg pcg;
     psa_address rho, epsilon, ions, potential;
-    bool has_guess;
+    bool has_guess, wants_energy;
+    double u_dot_charge; /* u . (1 / G + c) u, for the energy */
 };
 
 static int apply(const struct pcg *pcg, struct pointwise_job job)
@@ -33,9 +34,9 @@ static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double
     return psai_download(pcg->plan->context, sum, job.sum, REAL_BYTES);
 }
 
-static int potential_of_w(const struct pcg *pcg, psa_address to)
+static int potential_of_w(const struct pcg *pcg, psa_address to, psa_address sum)
 {
-    const struct solve_job job = {.green = pcg->green, .rho = pcg->w, .potential = to};
+    const struct solve_job job = {.green = pcg->green, .rho = pcg->w, .potential = to, .sum = sum};
     return pcg->plan->context->backend->solve(pcg->plan, &job);
 }
 
@@ -83,7 +84,7 @@ static int start_from_guess(const struct pcg *pcg, double *square)
         apply(pcg, (struct pointwise_job){POINTWISE_scale, .arrays = {pcg->w, pcg->r}, .a = 1}));
     PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_add_product, .arrays = {pcg->w, pcg->c, u},
                                               .a = -1}));
-    PSA_TRY(potential_of_w(pcg, pcg->y));
+    PSA_TRY(potential_of_w(pcg, pcg->y, 0));
     PSA_TRY(psai_combine(context, pcg->plan->points, 1, u, -1, pcg->y, u));
     PSA_TRY(apply(
         pcg, (struct pointwise_job){POINTWISE_product, .arrays = {pcg->r, pcg->c, u}, .a = 1}));
@@ -91,7 +92,24 @@ static int start_from_guess(const struct pcg *pcg, double *square)
                          square);
 }
 
-/* Leaves u in the potential's place. */
+/* Turns w into u, in the potential's place. */
+static int make_u(struct solvent *solvent)
+{
+    const struct pcg *pcg = &solvent->pcg;
+    psa_context *context = pcg->plan->context;
+    const psa_address u = solvent->potential, cu = pcg->p;
+    if (!solvent->wants_energy)
+        return potential_of_w(pcg, u, 0);
+    double of_w = 0, of_c = 0;
+    PSA_TRY(potential_of_w(pcg, u, context->scalars));
+    PSA_TRY(psai_download(context, &of_w, context->scalars, REAL_BYTES));
+    PSA_TRY(
+        apply(pcg, (struct pointwise_job){POINTWISE_product, .arrays = {cu, pcg->c, u}, .a = 1}));
+    PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {cu, u}}, &of_c));
+    solvent->u_dot_charge = of_w + of_c;
+    return PSA_OK;
+}
+
 static int converge(struct solvent *solvent)
 {
     struct pcg *pcg = &solvent->pcg;
@@ -105,7 +123,7 @@ static int converge(struct solvent *solvent)
                                        pcg->plan->points * REAL_BYTES));
     pcg->residual = pcg->scale != 0 ? sqrt(square / pcg->scale) : 0;
     PSA_TRY(psai_pcg_run(pcg));
-    return potential_of_w(pcg, solvent->potential);
+    return make_u(solvent);
 }
 
 static bool has_same_cell(const psa_green *a, const psa_green *b)
@@ -145,8 +163,9 @@ static int finish(const struct solvent *solvent, double *energy)
         PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {v}, .a = mean}));
     PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {solvent->rho, v}},
                           &sum));
+    /* Half the sum would be off by the residual. This is stationary, and so off by its square. */
     if (energy != NULL)
-        *energy = 0.5 * pcg->green->volume_element * sum;
+        *energy = pcg->green->volume_element * (sum - 0.5 * solvent->u_dot_charge);
     if (isnan(pcg->residual))
         return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
                         "the residual is NaN: an input is not finite, or epsilon is not positive");
@@ -188,7 +207,8 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
                               rho,
                               epsilon,
                               ions,
-                              .potential = potential};
+                              .potential = potential,
+                              .wants_energy = energy != NULL};
     struct settings settings = {0};
     PSA_TRY(check(&solvent));
     PSA_TRY(psai_settings_apply(&settings, options));

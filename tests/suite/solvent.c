@@ -104,6 +104,27 @@ CASE(QUICK, solvent_stops_short_and_goes_on_from_a_guess)
     CLOSE(from_device(m.potential, m.s.points), m.exact, m.s.points, 1e-8);
 }
 
+/* With constant coefficients, V is a Yukawa potential over epsilon. After a guess the residual is
+ * not orthogonal to V, so half of rho . V would be as far off as the tolerance. */
+CASE(TINY, solvent_energy_is_off_by_the_square_of_the_residual)
+{
+    struct medium m = {plan_only(PERIODIC(6, 5, 4), "")};
+    OK(psa_green_create(m.s.plan, spacing, options("screening=1"), &m.s.green));
+    const int64_t points = m.s.points;
+    double *rho = random_array(points), *fours = zeros(points), energy = 0, yukawa = 0;
+    for (int64_t i = 0; i < points; i++)
+        fours[i] = 4;
+    solved(&m.s, rho, &yukawa);
+    OK(psa_green_update(m.s.green, NULL, options("screening=0.25")));
+    m.rho = on_device(rho, points);
+    m.epsilon = m.ions = on_device(fours, points);
+    m.potential = on_device(random_array(points), points);
+    OK(solve_medium(&m, "guess=1,tolerance=1e-6", &energy));
+    NEAR(energy, yukawa / 4, 1e-11);
+    OK(solve_medium(&m, "", &energy));
+    NEAR(energy, yukawa / 4, ROUNDING);
+}
+
 CASE(TINY, solvent_of_constant_epsilon_and_of_nan)
 {
     struct medium m = {coulomb_solver(small_grid(0), "")};
