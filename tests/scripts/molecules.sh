@@ -5,6 +5,7 @@
 need_backend "$1"
 need_fortran
 export PSA_BACKEND="$1"
+unset POCL_WORK_GROUP_SPECIALIZATION # as users have it
 fock=$builddir/examples/fock data=$srcdir/examples/molecules
 
 # shellcheck disable=SC2046
