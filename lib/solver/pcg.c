@@ -67,12 +67,6 @@ static psa_address field_of(psa_address record, enum pcg_field field)
     return record + (int64_t)field * REAL_BYTES;
 }
 
-static int apply(const struct pcg *pcg, struct pointwise_job job)
-{
-    job.count = job.count > 0 ? job.count : pcg->plan->points;
-    return pcg->plan->context->backend->pointwise(pcg->plan->context, &job);
-}
-
 static struct pcg_step step_of(const struct pcg *pcg, int64_t k, bool makes_residual)
 {
     return (struct pcg_step){.green = pcg->green,

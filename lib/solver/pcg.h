@@ -22,6 +22,13 @@ struct pcg {
     int64_t room;
 };
 
+/* Over the whole grid, unless the job has a count. */
+static inline int apply(const struct pcg *pcg, struct pointwise_job job)
+{
+    job.count = job.count > 0 ? job.count : pcg->plan->points;
+    return pcg->plan->context->backend->pointwise(pcg->plan->context, &job);
+}
+
 int psai_pcg_reserve(struct pcg *pcg);
 
 /* Iterates until the residual is within the tolerance or NaN, or the iterations are spent. */

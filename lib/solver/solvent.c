@@ -21,12 +21,6 @@ struct solvent {
     double u_dot_charge; /* u . (1 / G + c) u, for the energy */
 };
 
-static int apply(const struct pcg *pcg, struct pointwise_job job)
-{
-    job.count = pcg->plan->points;
-    return pcg->plan->context->backend->pointwise(pcg->plan->context, &job);
-}
-
 static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double *sum)
 {
     job.sum = pcg->plan->context->scalars;
@@ -221,8 +215,8 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
         solvent.pcg.green = plan->screened;
     }
     const int status = converge(&solvent);
-    if (plan->workspace_limit !=
-        INT64_MAX) /* it may have taken all, and would starve other calls */
+    /* Under a limit it may have taken all, and would starve other calls. */
+    if (plan->workspace_limit != INT64_MAX)
         psai_workspace_release(plan, WORKSPACE_SOLVER);
     PSA_TRY(status);
     if (iterations != NULL)
