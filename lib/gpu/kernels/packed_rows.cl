@@ -13,6 +13,19 @@ DEVICE_FN i64 first_row_of(unsigned line)
     return ((i64)BLOCK_X * LINES + line) * ROWS_PER_LINE;
 }
 
+/* The points of the first stage's DFT u, from `start`, the place of the first. */
+DEVICE_FN void store_points(GLOBAL double *start, const cplx *v, int u, int has_second)
+{
+    UNROLL
+    for (int a = 0; a < FIRST; a++) {
+        GLOBAL double *at = start + a * SPAN * POINT_STEP;
+        if (IS_INSIDE(a * SPAN, u, SPAN))
+            at[0] = v[a].x;
+        if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
+            at[IMAGINARY] = v[a].y;
+    }
+}
+
 DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args)
 {
     LOCAL cplx *own = shared + THREAD / TEAM * LINE_SIZE;

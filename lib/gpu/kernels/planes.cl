@@ -2,9 +2,11 @@
  * the plane of one kx, and a block reads it once and writes it once.
  *
  * Expects: NY, NZ; each axis's FIRST and LAST radix, and their DFTs, as in transform.cl; CHUNK and
- * LOCAL_SIZE; DIFFERENTIATE and SUMS_ENERGY, as in z_pass.cl. Each stage works in place, so place f
- * * LAST + b ends up with frequency b * FIRST + f. The z stages take CHUNK places of y at a time,
- * and keep the part of their lines past NZ after the plane. */
+ * LOCAL_SIZE; DIFFERENTIATE and SUMS_ENERGY, as in z_pass.cl.
+ *
+ * Each stage works in place, so place f * LAST + b ends up with frequency b * FIRST + f. The z
+ * stages take CHUNK places of y at a time, and keep the part of their lines past NZ after the
+ * plane. */
 
 #define LY (Y_FIRST * Y_LAST)
 #define LZ (Z_FIRST * Z_LAST)

@@ -68,9 +68,9 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
     EACH_DFT (u, t, SPAN) {
         cplx v[FIRST];
         first_inverse(v, u, line, twiddles);
+        /* Every load comes before any store, to be in flight together. */
         UNROLL
-        for (int a = 0; a < FIRST;
-             a++) { /* every load before any store, to be in flight together */
+        for (int a = 0; a < FIRST; a++) {
             GLOBAL const double *at = c + row * N + u + a * SPAN;
             if (IS_INSIDE(a * SPAN, u, SPAN)) {
                 const cplx z = v[a];
@@ -78,14 +78,7 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
                 sum += v[a].x * z.x + v[a].y * z.y;
             }
         }
-        UNROLL
-        for (int a = 0; a < FIRST; a++) {
-            GLOBAL double *at = y + row * N + u + a * SPAN;
-            if (IS_INSIDE(a * SPAN, u, SPAN))
-                at[0] = v[a].x;
-            if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
-                at[N] = v[a].y;
-        }
+        store_points(y + row * N + u, v, u, has_second);
     }
     sum = closing_sum(sum, shared);
     if (THREAD == 0)

@@ -66,14 +66,7 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
                     sum += v[a].x * at[0] + (has_second ? v[a].y * at[IMAGINARY] : 0);
             }
         }
-        UNROLL
-        for (int a = 0; a < FIRST; a++) {
-            GLOBAL double *at = potential + start + a * SPAN * POINT_STEP;
-            if (IS_INSIDE(a * SPAN, u, SPAN))
-                at[0] = v[a].x;
-            if (IS_INSIDE(a * SPAN, u, SPAN) && has_second)
-                at[IMAGINARY] = v[a].y;
-        }
+        store_points(potential + start, v, u, has_second);
     }
     sum = lane_sum(sum, sum_scratch(shared), SUM_LANES);
     if (args.wants_sum && THREAD < SUM_LANES)
