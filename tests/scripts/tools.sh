@@ -50,11 +50,11 @@ says "it reads what bench writes" '^| free:8 |' "$tool" report own.json
 refuses "other text" 'noisy.json, line 1: this is not the JSON' "$tool" report noisy.json
 head -c 150 a.json >cut.json
 refuses "a record cut short" 'cut.json, line 2: the record is cut short' "$tool" report cut.json
-iconv -t UTF-16 a.json >wide.json
 printf '%s\n' '{"grid": "one", "device": "a\tb", "pair_us": 1, "efficiency": 1}' >escaped.json
 says "an escape does not become a letter" '| a?b' "$tool" report escaped.json
 sed 's/"pair_us": 1/&e999/' escaped.json >infinite.json
 refuses "an infinite time" 'positive numbers for pair_us' "$tool" report infinite.json
+iconv -t UTF-16 a.json >wide.json
 refuses "UTF-16" 'not ASCII or UTF-8' "$tool" report wide.json
 refuses "no such file" 'cannot read absent.json' "$tool" report absent.json
 finish
