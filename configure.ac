@@ -10,7 +10,7 @@ AM_SILENT_RULES([yes])
 
 dnl Libtool's current:revision:age. Nothing that was released is ever removed or changed, so a
 dnl release that adds calls raises current and age, and any other raises revision.
-AC_SUBST([PSA_LIBTOOL_VERSION], [1:0:0])
+AC_SUBST([PSA_LIBTOOL_VERSION], [2:0:1])
 AC_DEFINE_UNQUOTED([PSA_RELEASE], ["$PACKAGE_VERSION"], [The release.])
 
 AC_PROG_CC

@@ -20,7 +20,7 @@ module psolveraccel
             address_of_complex_2, address_of_complex_3, address_of_complex_4, address_of_complex_5
 
     integer, parameter :: psa_int = c_int64_t
-    integer(c_int64_t), parameter :: PSA_INTERFACE_VERSION = 1
+    integer(c_int64_t), parameter :: PSA_INTERFACE_VERSION = 2
     integer(c_int), parameter :: PSA_OK = 0
     integer(c_int), parameter :: PSA_ERROR_ARGUMENT = 1
     integer(c_int), parameter :: PSA_ERROR_UNAVAILABLE = 2
@@ -572,6 +572,12 @@ integer(c_int) function psa_pairs_create(pairs) bind(c)
             import
             type(c_ptr), value :: pairs
             integer(c_int64_t), value :: side, gradients, leading
+        end function
+
+        integer(c_int) function psa_stage_defer(context, is_on) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: is_on
         end function
 
         integer(c_int) function psa_pairs_set_scale(pairs, scale) bind(c)

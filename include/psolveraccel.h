@@ -27,7 +27,7 @@ extern "C" {
 #endif
 
 /* Raised whenever calls are added. A library serves every version up to its own. */
-enum { PSA_INTERFACE_VERSION = 1 };
+enum { PSA_INTERFACE_VERSION = 2 };
 
 enum {
     PSA_OK = 0,
@@ -148,7 +148,8 @@ int psa_memory_set(psa_context *context, psa_address to, int64_t value, int64_t 
 int psa_memory_upload(psa_context *context, psa_address to, const void *from, int64_t bytes);
 int psa_memory_download(psa_context *context, void *to, psa_address from, int64_t bytes);
 
-/* The same without the wait: the host array is in use until the next call that waits. */
+/* The same without the wait: the host array is in use until the next call that waits. Unless it is
+ * pinned, these may wait all the same, as the vendors' copies do. */
 int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes);
 int psa_memory_download_async(psa_context *context, void *to, psa_address from, int64_t bytes);
 
@@ -252,6 +253,12 @@ int psa_stage_post(psa_context *context, int64_t count, double c, psa_address po
 /* result = a x + b y. If b is 0, y is not read and may be 0. */
 int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
                       psa_address y, psa_address result);
+
+/* With is_on = 1, the calls above, and psa_solve with no energy, may be held back until any other
+ * call is made on the context, this one too. Runs of pairs are then solved as psa_exchange does. In
+ * between, the host must leave their arrays alone, on its own stream too. Their arguments are
+ * checked at once; a later failure loses the device. */
+int psa_stage_defer(psa_context *context, int64_t is_on);
 
 /* ---- Whole solves ---- */
 

@@ -29,7 +29,7 @@ lib_libinternal_la_SOURCES = \
     lib/core/plan.h lib/core/portable.h lib/core/status.c lib/core/status.h lib/core/tiles.c \
     lib/core/tiles.h lib/core/transfers.c lib/core/events.c lib/core/openmp.h lib/core/timeline.c \
     lib/core/trace.c lib/core/trace.h lib/core/cache.c lib/core/cache.h lib/core/text.c \
-    lib/core/text.h lib/core/tuning.c \
+    lib/core/text.h lib/core/tuning.c lib/core/staging.c lib/core/staging.h \
     lib/green/cell.c lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h \
     lib/green/gaussians.c lib/green/gaussians.h lib/green/green.c lib/green/green.h \
     lib/green/host_array.c lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c \
@@ -37,8 +37,8 @@ lib_libinternal_la_SOURCES = \
     lib/solver/exchange.c lib/solver/exchange.h lib/solver/pairs.c lib/solver/pairs.h \
     lib/solver/solve.c lib/solver/solve.h lib/solver/staged_tile.c lib/solver/stages.c \
     lib/solver/derivatives.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/screen.c \
-    lib/solver/solvent.c lib/solver/batch.c lib/solver/parts.c lib/solver/pipeline.c \
-    lib/solver/pipeline.h lib/solver/streamed.c lib/solver/pcg.c lib/solver/pcg.h
+    lib/solver/solvent.c lib/solver/batch.c lib/solver/parts.c lib/solver/held.c \
+    lib/solver/held.h lib/solver/held_runs.c lib/solver/streamed.c lib/solver/pcg.c lib/solver/pcg.h
 
 # Compiled once as they are, and once more for each wider instruction set.
 CPU_PASSES = lib/cpu/passes/batches.c lib/cpu/passes/butterflies.h lib/cpu/passes/columns.c \

@@ -20,7 +20,7 @@ AS_IF([test "$psa_have_fortran" = yes], [AC_SUBST([PSA_MPI_MODULE_LIBS], [-lpsol
 AC_SUBST([PSA_LIBRARY])
 AC_SUBST([PSA_PUBLIC_LIBS])
 AC_SUBST([PSA_PRIVATE_LIBS])
-AC_CONFIG_FILES([packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc
+AC_CONFIG_FILES([psolver-accel.pc packaging/psolver-accel-bigdft.pc
                  packaging/psolver-accel-mpi.pc
                  packaging/PSolverAccelConfig.cmake packaging/PSolverAccelConfigVersion.cmake])
 ])

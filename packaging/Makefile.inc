@@ -1,5 +1,5 @@
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = packaging/psolver-accel.pc packaging/psolver-accel-bigdft.pc \
+pkgconfig_DATA = psolver-accel.pc packaging/psolver-accel-bigdft.pc \
     packaging/psolver-accel-mpi.pc
 
 cmakedir = $(libdir)/cmake/PSolverAccel

@@ -331,6 +331,11 @@ int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address
     return PSA_ERROR_UNAVAILABLE;
 }
 
+int psa_stage_defer(psa_context *context, int64_t is_on)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
+
 int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
               double *energy)
 {

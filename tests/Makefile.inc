@@ -26,8 +26,8 @@ AM_TESTS_ENVIRONMENT = export CC='$(CC)' FC='$(FC)' MPIRUN='$(MPIRUN)';
 $(QUICK_TESTS) $(HOST_TESTS):
 	@$(MKDIR_P) tests && touch $@
 CLEANFILES += $(QUICK_TESTS) $(HOST_TESTS)
-EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/placeholders.c \
-    tests/bigdft/linked_host.f90
+EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/package \
+    tests/mpi/package
 
 clean-local:
 	rm -rf tests/cache
@@ -45,7 +45,7 @@ tests_suite_suite_SOURCES = \
     tests/suite/harness.c tests/suite/harness.h tests/suite/main.c tests/suite/reference.c \
     tests/suite/reference.h tools/analytic.c \
     tests/suite/arguments.c tests/suite/asynchrony.c tests/suite/crystals.c \
-    tests/suite/derivatives.c tests/suite/exchange.c tests/suite/guest.c tests/suite/host_arrays.c \
+    tests/suite/deferral.c tests/suite/derivatives.c tests/suite/exchange.c tests/suite/guest.c tests/suite/host_arrays.c \
     tests/suite/memory.c tests/suite/parts.c tests/suite/potentials.c tests/suite/screening.c \
     tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
     tests/suite/state.c

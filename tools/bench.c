@@ -106,7 +106,9 @@ static void time_library(const struct workload *w, const struct baseline *baseli
     must(psa_memory_set(w->context, w->gradients, 0, 8 * w->orbitals * w->points));
     result->pair = interface == INTERFACE_BIGDFT     ? time_bigdft(w, result, &solver.energy)
                    : interface == INTERFACE_STREAMED ? time_streamed(&solver)
-                                                     : time_exchange(&solver);
+                   : interface == INTERFACE_EXCHANGE
+                       ? time_exchange(&solver)
+                       : time_stages(&solver, interface == INTERFACE_DEFERRED);
     result->pair /= pair_count(w);
     result->error = baseline->method != NULL ? compare(w, baseline, solver.energy) : NAN;
     must(psa_plan_destroy(solver.plan));

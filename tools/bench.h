@@ -49,9 +49,10 @@ int open_solver(struct solver *solver, const struct workload *workload, const ch
 /* The median time of `run`, after one more call to warm up. */
 double median_time(const struct workload *workload, void (*run)(void *), void *state);
 
-/* The first two add the gradients of every run to the workload's. The last overwrites them. */
+/* The first three add the gradients of every run to the workload's. The last overwrites them. */
 double time_exchange(struct solver *solver);
 double time_streamed(struct solver *solver);
+double time_stages(struct solver *solver, bool defers);
 double time_solve(struct solver *solver);
 
 enum pass { X_FORWARD, COLUMNS, X_INVERSE, Y_FORWARD, Z_CONVOLVE, Y_INVERSE, PASSES };

@@ -23,8 +23,8 @@ static const char usage[] =
     "  --orbitals N       (default: 32 on a GPU; 4 to 8 on a CPU)\n"
     "  --repeats N        timed runs, of which the median counts (default: 3)\n"
     "bench:\n"
-    "  --interface NAME   exchange (the default), bigdft (that host's calls), or streamed (host "
-    "arrays)\n"
+    "  --interface NAME   exchange (the default), bigdft (that host's calls), streamed (host\n"
+    "                     arrays), stages (a call for each) or deferred (those, held back)\n"
     "  --device-grids N   the device memory for streaming (default: a quarter of the orbitals)\n"
     "  --setup            also time the set-up, without the kernel cache and with it\n"
     "  --profile          that, and each pass's time, bytes and share of the copy rate\n"
@@ -56,7 +56,8 @@ static enum interface interface_named(const char *name)
     for (int k = 0; k < COUNT_OF(interface_names); k++)
         if (strcasecmp(name, interface_names[k]) == 0)
             return (enum interface)k;
-    die(EXIT_USAGE, "--interface is '%s': it must be exchange, bigdft or streamed", name);
+    die(EXIT_USAGE,
+        "--interface is '%s': it must be exchange, bigdft, streamed, stages or deferred", name);
 }
 
 static void take_option(struct arguments *arguments, int option)

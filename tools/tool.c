@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-const char *const interface_names[3] = {"exchange", "bigdft", "streamed"};
+const char *const interface_names[5] = {"exchange", "bigdft", "streamed", "stages", "deferred"};
 
 void die(int code, const char *format, ...)
 {

@@ -12,8 +12,14 @@
 
 enum { EXIT_USAGE = 2, MAX_LISTED = 256, TEXT_SIZE = 512 };
 
-enum interface { INTERFACE_EXCHANGE, INTERFACE_BIGDFT, INTERFACE_STREAMED };
-extern const char *const interface_names[3];
+enum interface {
+    INTERFACE_EXCHANGE,
+    INTERFACE_BIGDFT,
+    INTERFACE_STREAMED,
+    INTERFACE_STAGES,
+    INTERFACE_DEFERRED
+};
+extern const char *const interface_names[5];
 
 struct arguments {
     const char *backend, *report, *plot;

@@ -128,6 +128,52 @@ double time_streamed(struct solver *solver)
     return time;
 }
 
+/* The loop of a host that keeps its own. */
+struct own_loop {
+    struct solver *solver;
+    psa_address rho, potential, sums; /* a pair's, then the total */
+};
+
+static void run_stages(void *state)
+{
+    const struct own_loop *loop = state;
+    struct solver *s = loop->solver;
+    const struct workload *w = s->workload;
+    const int64_t points = w->points, bytes = 8 * points;
+    const double volume_element = BENCH_SPACING * BENCH_SPACING * BENCH_SPACING;
+    must(psa_memory_set(w->context, loop->sums, 0, 16));
+    for (int64_t i = 0; i < w->orbitals; i++) {
+        for (int64_t j = i; j < w->orbitals; j++) {
+            const psa_address left = w->phi + i * bytes, right = w->phi + j * bytes;
+            must(psa_stage_pre(w->context, points, 1, left, right, loop->rho));
+            must(psa_stage_pad(s->plan, loop->rho));
+            must(psa_stage_convolve(s->plan, s->green));
+            must(psa_stage_unpad(s->plan, loop->potential));
+            must(psa_stage_reduce(w->context, points, loop->rho, loop->potential, loop->sums));
+            must(psa_stage_accumulate(w->context, (i == j ? 0.5 : 1) * volume_element, loop->sums,
+                                      loop->sums + 8));
+            must(psa_stage_post(w->context, points, 1, loop->potential, right,
+                                w->gradients + i * bytes));
+            if (i != j)
+                must(psa_stage_post(w->context, points, 1, loop->potential, left,
+                                    w->gradients + j * bytes));
+        }
+    }
+    must(psa_memory_download(w->context, &s->energy, loop->sums + 8, sizeof s->energy));
+}
+
+double time_stages(struct solver *solver, bool defers)
+{
+    const struct workload *w = solver->workload;
+    const psa_address rho = device_doubles(w->context, 2 * w->points + 2, "bench");
+    struct own_loop loop = {solver, rho, rho + 8 * w->points, rho + 16 * w->points};
+    must(psa_stage_defer(w->context, defers));
+    const double time = median_time(w, run_stages, &loop);
+    must(psa_stage_defer(w->context, 0));
+    must(psa_memory_free(w->context, rho));
+    return time;
+}
+
 static void run_solves(void *state)
 {
     const struct solver *solver = state;

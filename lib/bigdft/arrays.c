@@ -2,10 +2,13 @@
 
 #include <stddef.h>
 
+#include "mirror.h"
 #include "solvers.h"
 
 static struct array {
-    struct range range;
+    struct range range; /* as the host knows it */
+    psa_address device;
+    struct mirror *mirror; /* or NULL */
     bool is_only_uploaded; /* and not used since */
     int64_t solves_before;
 } * arrays;
@@ -19,42 +22,41 @@ static struct array *array_at(psa_address address)
     return NULL;
 }
 
-static int allocate(int64_t count, psa_address *address)
-{
-    if (psab_process()->mpi != MPI_NEEDS_PINNED)
-        return psa_memory_allocate(psab_context(), 8 * count, "bigdft", address);
-    void *pinned = NULL;
-    const int status = psa_memory_allocate_pinned(psab_context(), 8 * count, "bigdft", &pinned);
-    *address = (psa_address)(intptr_t)pinned;
-    return status;
-}
-
 int psab_allocate(int64_t count, psa_address *address)
 {
-    int status = allocate(count, address);
+    int status = psa_memory_allocate(psab_context(), 8 * count, "bigdft", address);
     if (status == PSA_ERROR_MEMORY) {
         psab_release_work_space(true);
-        status = allocate(count, address);
+        status = psa_memory_allocate(psab_context(), 8 * count, "bigdft", address);
     }
-    if (*address != 0) {
-        arrays = psab_resize(arrays, array_count + 1, sizeof *arrays);
-        arrays[array_count++] = (struct array){.range = {*address, count}};
+    if (*address == 0)
+        return status;
+    struct array made = {.range = {*address, count}, .device = *address};
+    if (psab_process()->mpi == MPI_NEEDS_MIRRORS) {
+        made.mirror = psab_mirror_new(made.device, count);
+        *address = made.range.start = made.mirror != NULL ? made.mirror->host.start : 0;
     }
-    return status;
+    if (*address == 0) {
+        MUST(psa_memory_free(psab_context(), made.device));
+        return psa_error_report(PSA_ERROR_MEMORY,
+                                "out of host memory for an array that MPI can reach");
+    }
+    arrays = psab_resize(arrays, array_count + 1, sizeof *arrays);
+    arrays[array_count++] = made;
+    return PSA_OK;
 }
 
 void psab_free(psa_address address)
 {
     struct array *array = array_at(address);
+    const psa_address device = psab_locate(address);
     if (array != NULL) {
-        psab_write(array->range.start, array->range.count);
+        psab_before_write((struct range){array->device, array->range.count});
+        if (array->mirror != NULL)
+            psab_mirror_free(array->mirror);
         *array = arrays[--array_count];
     }
-    if (psab_process()->mpi == MPI_NEEDS_PINNED)
-        MUST(psa_memory_free_pinned(
-            psab_context(), (void *)(intptr_t)address)); // NOLINT(performance-no-int-to-ptr)
-    else
-        MUST(psa_memory_free(psab_context(), address));
+    MUST(psa_memory_free(psab_context(), device));
     psab_release_work_space(false);
 }
 
@@ -63,38 +65,78 @@ bool psab_has_arrays(void)
     return array_count > 0;
 }
 
-static void mark_used(psa_address start)
+static psa_address device_address(const struct array *array, psa_address start)
 {
-    struct array *array = array_at(start);
+    return array != NULL ? array->device + (start - array->range.start) : start;
+}
+
+psa_address psab_locate(psa_address start)
+{
+    return device_address(array_at(start), start);
+}
+
+/* NULL unless the whole range is in a mirror: the library refuses one that runs past its array. */
+static struct mirror *mirror_of(const struct array *array, struct range range)
+{
+    return array != NULL && range.count > 0 && range_end(range) <= range_end(array->range)
+               ? array->mirror
+               : NULL;
+}
+
+static psa_address use(struct range range, void (*on_mirror)(struct mirror *, struct range),
+                       void (*on_device)(struct range))
+{
+    struct array *array = array_at(range.start);
     if (array != NULL)
         array->is_only_uploaded = false;
+    if (mirror_of(array, range) != NULL)
+        on_mirror(array->mirror, range);
+    range.start = device_address(array, range.start);
+    on_device(range);
+    return range.start;
 }
 
 psa_address psab_read(psa_address start, int64_t count)
 {
-    mark_used(start);
-    psab_before_read((struct range){start, count});
-    return start;
+    return use((struct range){start, count}, psab_mirror_read, psab_before_read);
 }
 
 psa_address psab_write(psa_address start, int64_t count)
 {
-    mark_used(start);
-    psab_before_write((struct range){start, count});
-    return start;
+    return use((struct range){start, count}, psab_mirror_write, psab_before_write);
 }
 
 psa_address psab_update(psa_address start, int64_t count)
 {
-    return psab_write(psab_read(start, count), count);
+    psab_read(start, count);
+    return psab_write(start, count);
+}
+
+psa_address psab_work_array(psa_address start)
+{
+    const struct array *array = array_at(start);
+    if (array != NULL && array->mirror != NULL)
+        psab_mirror_make_private(array->mirror);
+    return start;
+}
+
+void psab_hand_over_arrays(void)
+{
+    for (int64_t a = 0; a < array_count; a++)
+        if (arrays[a].mirror != NULL)
+            psab_mirror_hand_over(arrays[a].mirror);
 }
 
 void psab_upload(psa_address to, const double *from, int64_t count)
 {
-    MUST(psa_memory_upload(psab_context(), psab_write(to, count), from, 8 * count));
     struct array *array = array_at(to);
-    if (array != NULL && array->range.count == count && count > 8) {
-        array->is_only_uploaded = true;
+    const psa_address device = device_address(array, to);
+    psab_before_write((struct range){device, count});
+    MUST(psa_memory_upload(psab_context(), device, from, 8 * count));
+    if (mirror_of(array, (struct range){to, count}) != NULL)
+        psab_mirror_upload(array->mirror, (struct range){to, count}, from);
+    if (array != NULL) {
+        array->is_only_uploaded = array->range.count == count && count > 8;
         array->solves_before = staged_solves;
     }
 }

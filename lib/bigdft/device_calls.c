@@ -1,7 +1,7 @@
 /* The host's calls for the device and its memory. */
 #include "abi.h"
 #include "arrays.h"
-#include "calls.h"
+#include "boxes.h"
 
 /* The host asks for the free memory once to see that a solver fits, and then before each exchange.
  */
@@ -61,7 +61,8 @@ void cuda_estimate_memory_needs_cu_(const int *rank, const int *lengths, const i
 
 void cudacreatestream_(int *error)
 {
-    *error = psab_context() == NULL;
+    psab_announce();
+    *error = 0;
 }
 
 void cudadestroystream_(int *error)
@@ -81,6 +82,7 @@ void cudadestroycublashandle_(void)
 void synchronize_(void)
 {
     psab_flush();
+    psab_hand_over_arrays();
     MUST(psa_context_synchronize(psab_context()));
 }
 
@@ -94,6 +96,7 @@ void cudafree_(const psa_address *array)
     if (*array == 0)
         return;
     psab_flush();
+    psab_exchange_sum = *array == psab_exchange_sum ? 0 : psab_exchange_sum;
     psab_free(*array);
     psab_free_solvers_with(0);
 }
@@ -116,13 +119,15 @@ void get_gpu_data_(const int *count, double *host, const psa_address *array)
 {
     psab_flush();
     psab_download(host, *array, *count);
+    if (*array == psab_exchange_sum && *count > 0)
+        psab_require_finite(host[0], SUM_OF_EXCHANGE);
 }
 
 void copy_gpu_data_(const int *count, const psa_address *to, const psa_address *from)
 {
     psab_flush();
-    psab_read(*from, *count);
-    MUST(psa_memory_copy(psab_context(), psab_write(*to, *count), *from, 8 * (int64_t)*count));
+    const psa_address source = psab_read(*from, *count);
+    MUST(psa_memory_copy(psab_context(), psab_write(*to, *count), source, 8 * (int64_t)*count));
 }
 
 void poisson_cublas_daxpy_(const int *count, const double *a, const psa_address *x,

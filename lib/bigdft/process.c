@@ -1,5 +1,6 @@
 #include "process.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,9 @@
 #include <strings.h>
 
 bool psab_is_2019;
+psa_address psab_exchange_sum;
+
+static const char *const mpi_modes[] = {"device", "pinned", "staged", NULL};
 
 static struct process process;
 static int chosen_device = -1;
@@ -63,6 +67,26 @@ static int choice_of(const char *variable, const char *const *words, int unset, 
     psab_stop("%s is '%s': it must be %s", variable, value, allowed);
 }
 
+static bool is_switched_on(const char *variable, bool unset)
+{
+    static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true", NULL};
+    return choice_of(variable, words, unset, "0 or 1") % 2 != 0;
+}
+
+/* The launchers' own variables come before Slurm's, which mpirun inside a job leaves stale. */
+static bool is_first_rank(void)
+{
+    static const char *const ranks[] = {
+        "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK",    "PMIX_RANK",
+        "PALS_RANKID",          "FLUX_TASK_RANK",      "SLURM_PROCID"};
+    for (size_t v = 0; v < sizeof ranks / sizeof *ranks; v++) {
+        const char *rank = getenv(ranks[v]);
+        if (rank != NULL)
+            return strcmp(rank, "0") == 0;
+    }
+    return true;
+}
+
 /* A launcher that gives a rank but no size is taken to have started several. */
 static bool has_several_ranks(void)
 {
@@ -91,15 +115,9 @@ static enum mpi_mode choose_mpi_mode(void)
         cray != NULL && strcmp(cray, "1") == 0 && context_has("foreign_addresses");
     const enum mpi_mode safe = is_aware || !has_several_ranks() || context_has("host_addresses")
                                    ? MPI_TAKES_DEVICE
-                               : context_has("pinned_addresses") ? MPI_NEEDS_PINNED
-                                                                 : MPI_NEEDS_STAGING;
-    const int mode =
-        choice_of("PSA_BIGDFT_MPI", (const char *[]){"device", "pinned", "staged", NULL}, (int)safe,
-                  "auto, device, pinned or staged");
-    if (mode == MPI_NEEDS_PINNED && !context_has("pinned_addresses"))
-        psab_stop(
-            "PSA_BIGDFT_MPI is pinned, but this device cannot address host memory: use staged");
-    return (enum mpi_mode)mode;
+                                   : MPI_NEEDS_MIRRORS;
+    return (enum mpi_mode)choice_of("PSA_BIGDFT_MPI", mpi_modes, (int)safe,
+                                    "auto, device, pinned or staged");
 }
 
 const struct process *psab_process(void)
@@ -114,11 +132,8 @@ const struct process *psab_process(void)
     MUST(psa_options_destroy(options));
     MUST(psa_memory_allocate(process.context, 8, "bigdft", &process.sum));
     process.mpi = choose_mpi_mode();
-    process.defers =
-        choice_of("PSA_BIGDFT_DEFER", (const char *[]){"0", "1", "no", "yes", "off", "on", NULL}, 1,
-                  "0 or 1") %
-            2 !=
-        0;
+    process.defers = is_switched_on("PSA_BIGDFT_DEFER", true);
+    MUST(psa_stage_defer(process.context, process.defers));
     return &process;
 }
 
@@ -142,10 +157,42 @@ void psab_choose_device(int index, bool is_busy)
     chosen_device = index;
 }
 
-double psab_dot(int64_t count, psa_address a, psa_address b)
+void psab_announce(void)
+{
+    static bool has_spoken;
+    char release[32], backend[32], device[256];
+    MUST(psa_version(release, sizeof release));
+    MUST(psa_context_get_text(psab_context(), "backend", backend, sizeof backend));
+    MUST(psa_context_get_text(psab_context(), "device_name", device, sizeof device));
+    if (!has_spoken && !is_switched_on("PSA_BIGDFT_QUIET", false) && is_first_rank())
+        fprintf(stderr, "libpsolveraccel-bigdft: release %s, backend %s, on %s (%s)%s%s\n", release,
+                backend, device, context_has("is_gpu") ? "a GPU" : "not a GPU",
+                has_several_ranks() ? ", PSA_BIGDFT_MPI=" : "",
+                has_several_ranks() ? mpi_modes[process.mpi] : "");
+    has_spoken = true;
+}
+
+void psab_require_finite(double sum, enum sum_kind kind)
+{
+    static const char *const accounts[][2] = {
+        [SUM_OF_SOLVE] = {"the energy of a solve",
+                          "the density was not finite when it came. Has the SCF diverged? With a "
+                          "solvent, set \"input_guess: No\""},
+        [SUM_OF_EXCHANGE] = {"the exact exchange energy",
+                             "an orbital was not finite when it came. Has the SCF diverged? On "
+                             "several ranks, see that PSA_BIGDFT_MPI suits this MPI"},
+        [SUM_OF_SOLVENT] = {"a sum in the solvent's iteration",
+                            "BigDFT loses its guess on the device. Set \"input_guess: No\" under "
+                            "\"environment\", or \"gps_algorithm: SC\""}};
+    if (!isfinite(sum))
+        psab_stop("%s is %g. The likely cause: %s", accounts[kind][0], sum, accounts[kind][1]);
+}
+
+double psab_dot(int64_t count, psa_address a, psa_address b, enum sum_kind kind)
 {
     double sum = 0;
     MUST(psa_stage_reduce(psab_context(), count, a, b, psab_process()->sum));
     MUST(psa_memory_download(process.context, &sum, process.sum, sizeof sum));
+    psab_require_finite(sum, kind);
     return sum;
 }

@@ -8,7 +8,7 @@
 #include "psolveraccel.h"
 
 /* What is done about the device addresses that the host hands to MPI. */
-enum mpi_mode { MPI_TAKES_DEVICE, MPI_NEEDS_PINNED, MPI_NEEDS_STAGING };
+enum mpi_mode { MPI_TAKES_DEVICE, MPI_NEEDS_MIRRORS, MPI_NEEDS_STAGING };
 
 struct process {
     psa_context *context;
@@ -35,8 +35,19 @@ int psab_report(int status, const char *where);
 void psab_must(int status, const char *where);
 #define MUST(call) psab_must(call, __func__)
 
-/* The sum of a b over `count` doubles. */
-double psab_dot(int64_t count, psa_address a, psa_address b);
+/* The first time, on the first rank, says which backend and device this is. */
+void psab_announce(void);
+
+enum sum_kind { SUM_OF_SOLVE, SUM_OF_EXCHANGE, SUM_OF_SOLVENT };
+
+/* Stops with the likely cause unless the sum is finite: the host would go on with it. */
+void psab_require_finite(double sum, enum sum_kind kind);
+
+/* The sum of a b over `count` doubles, which must be finite. */
+double psab_dot(int64_t count, psa_address a, psa_address b, enum sum_kind kind);
+
+/* Where the host adds up its exchange energy; 0 if it has not. */
+extern psa_address psab_exchange_sum;
 
 struct range {
     psa_address start;

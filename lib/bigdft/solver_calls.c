@@ -3,36 +3,32 @@
 
 #include "abi.h"
 #include "arrays.h"
-#include "calls.h"
+#include "boxes.h"
 
-static void require_work_arrays(psa_address one, psa_address other)
+static struct box_copy box_copy(psa_address grid, psa_address box, const int n[3], const int b[3])
 {
-    if (one == 0 || other == 0)
+    if (grid == 0 || box == 0)
         psab_stop("BigDFT has freed its work arrays and goes on using them: remove "
                   "\"keep_gpu_memory: No\" from the input");
-}
-
-static void submit_copy(enum call_kind kind, psa_address out, psa_address in, const int n[3],
-                        const int b[3])
-{
-    require_work_arrays(out, in);
-    struct call call = {kind, .n = {n[0], n[1], n[2]}, .b = {b[0], b[1], b[2]}, .out = out,
-                        .in = in};
-    call.count = volume(call.n);
-    psab_submit(&call);
+    return (struct box_copy){
+        psab_work_array(grid), psab_work_array(box), {n[0], n[1], n[2]}, {b[0], b[1], b[2]}};
 }
 
 void pad_data_(const psa_address *grid, const psa_address *box, const int *nx, const int *nz,
                const int *ny, const int *bx, const int *bz, const int *by)
 {
-    submit_copy(PAD, *box, *grid, (const int[]){*nx, *ny, *nz}, (const int[]){*bx, *by, *bz});
+    const struct box_copy copy =
+        box_copy(*grid, *box, (const int[]){*nx, *ny, *nz}, (const int[]){*bx, *by, *bz});
+    psab_pad(&copy);
 }
 
 void unpad_data_(const psa_address *grid, const psa_address *box, const int *nx, const int *nz,
                  const int *ny, const int *bx, const int *bz, const int *by)
 {
     (void)bz; /* often twice the truth */
-    submit_copy(UNPAD, *grid, *box, (const int[]){*nx, *ny, *nz}, (const int[]){*bx, *by, *nz});
+    const struct box_copy copy =
+        box_copy(*grid, *box, (const int[]){*nx, *ny, *nz}, (const int[]){*bx, *by, *nz});
+    psab_unpad(&copy);
 }
 
 void gpu_psolver_create(void **plan, int kind, const int *lengths, const int *periodic)
@@ -51,7 +47,7 @@ void gpu_psolver_set_kernel(void *plan, const double *kernel)
 void gpu_psolver_execute(void *plan, psa_address box, psa_address scratch, double scal)
 {
     (void)scratch;
-    psab_submit(&(struct call){SOLVE, .out = box, .factor = scal, .solver = psab_solver_of(plan)});
+    psab_solve_box(psab_solver_of(plan), psab_work_array(box), scal);
 }
 
 void gpu_psolver_destroy(void *plan)
@@ -75,7 +71,7 @@ void cuda_3d_psolver_general_plan_(const int *lengths, int *handle, int *algorit
 static void solve_2019(const int *lengths, const int *periodic, int handle, psa_address kernel,
                        psa_address box, double scal)
 {
-    struct solver *solver = psab_solver_at(lengths, periodic, kernel);
+    struct solver *solver = psab_solver_at(lengths, periodic, psab_locate(psab_work_array(kernel)));
     if (solver == NULL)
         solver = psab_solver_new(lengths, periodic);
     if (solver->device_kernel.count == 0) {
@@ -84,10 +80,10 @@ static void solve_2019(const int *lengths, const int *periodic, int handle, psa_
         MUST(psa_memory_download(psab_context(), values, psab_read(kernel, count), 8 * count));
         psab_set_kernel(solver, values, true);
         free(values);
-        solver->device_kernel = (struct range){kernel, count};
+        solver->device_kernel = (struct range){psab_locate(kernel), count};
     }
     solver->handle = handle;
-    psab_submit(&(struct call){SOLVE, .out = box, .factor = scal, .solver = solver});
+    psab_solve_box(solver, psab_work_array(box), scal);
 }
 
 void cuda_3d_psolver_general_(const int *lengths, const int *handle, const psa_address *box,
@@ -121,34 +117,51 @@ void finalize_reduction_kernel_(const int *add, const int *nx, const int *nyz, c
     const bool to_host = *(psab_is_2019 ? (const int *)eleventh : twelfth) != 0;
     if (*add != 0 && *extra == 0)
         psab_stop("finalize_reduction_kernel_ is to add the array at address 0");
-    const psa_address sum = to_host ? psab_process()->sum : *(const psa_address *)tenth;
-    psab_submit(&(struct call){FINALIZE, (int64_t)*nx * *nyz, .out = *rho, .in = *v, .other = sum,
-                               .extra = *add != 0 ? *extra : 0});
+    psab_flush();
+    psa_context *context = psab_context();
+    const int64_t count = (int64_t)*nx * *nyz;
+    const psa_address potential = psab_read(psab_work_array(*v), count),
+                      added = *add != 0 ? psab_read(psab_work_array(*extra), count) : 0,
+                      density = psab_update(psab_work_array(*rho), count);
     if (to_host) {
-        psab_flush();
         psab_count_staged_solve();
-        MUST(psa_memory_download(psab_context(), psab_is_2019 ? tenth : eleventh, sum, 8));
+        *(double *)(psab_is_2019 ? tenth : eleventh) =
+            psab_dot(count, density, potential, SUM_OF_SOLVE);
+    } else {
+        MUST(psa_stage_reduce(context, count, density, potential,
+                              psab_write(psab_work_array(*(const psa_address *)tenth), 1)));
     }
+    MUST(psa_stage_combine(context, count, 1, potential, added != 0, added, density));
 }
 
 void gpu_pre_computation_(const int *nx, const int *ny, const int *nz, const psa_address *rho,
                           const psa_address *a, const int *a_shift, const psa_address *b,
                           const int *b_shift, const double *c)
 {
-    psab_submit(&(struct call){PRE, (int64_t)*nx * *ny * *nz, .out = *rho,
-                               .in = *a + 8 * (int64_t)*a_shift,
-                               .other = *b + 8 * (int64_t)*b_shift, .block = *b, .factor = *c});
+    const int64_t count = (int64_t)*nx * *ny * *nz;
+    psab_flush();
+    const psa_address left = psab_read(*a + 8 * (int64_t)*a_shift, count),
+                      right = psab_read(*b + 8 * (int64_t)*b_shift, count);
+    MUST(psa_stage_pre(psab_context(), count, *c, left, right,
+                       psab_write(psab_work_array(*rho), count)));
 }
 
 void gpu_post_computation_(const int *nx, const int *ny, const int *nz, const psa_address *v,
                            const psa_address *g, const int *g_shift, const psa_address *b,
                            const int *b_shift, const double *c)
 {
-    psab_submit(&(struct call){POST, (int64_t)*nx * *ny * *nz, .out = *g + 8 * (int64_t)*g_shift,
-                               .in = *v, .other = *b + 8 * (int64_t)*b_shift, .factor = *c});
+    const int64_t count = (int64_t)*nx * *ny * *nz;
+    psab_flush();
+    const psa_address potential = psab_read(*v, count),
+                      orbital = psab_read(*b + 8 * (int64_t)*b_shift, count);
+    MUST(psa_stage_post(psab_context(), count, *c, potential, orbital,
+                        psab_update(*g + 8 * (int64_t)*g_shift, count)));
 }
 
 void gpu_accumulate_eexctx_(const psa_address *e, const psa_address *sum, const double *weight)
 {
-    psab_submit(&(struct call){ACCUMULATE, .out = *sum, .in = *e, .factor = *weight});
+    psab_flush();
+    psab_exchange_sum = psab_work_array(*sum);
+    const psa_address term = psab_read(*e, 1);
+    MUST(psa_stage_accumulate(psab_context(), *weight, term, psab_update(*sum, 1)));
 }

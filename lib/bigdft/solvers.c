@@ -56,6 +56,12 @@ void psab_before_write(struct range range)
             solver->device_kernel.count = 0;
 }
 
+/* As a stage, which unlike psa_memory_copy may be held back. */
+static void copy(psa_address to, psa_address from, int64_t count)
+{
+    MUST(psa_stage_combine(psab_context(), count, 1, from, 0, 0, to));
+}
+
 void psab_solve_grid(struct solver *solver, const int64_t n[3], double scal, psa_address from,
                      psa_address box, psa_address to)
 {
@@ -63,7 +69,7 @@ void psab_solve_grid(struct solver *solver, const int64_t n[3], double scal, psa
     const struct shaped_plan *shaped = psab_plan_for(solver, n, scal);
     if (shaped == &solver->shapes[0]) {
         MUST(psa_solve(shaped->plan, shaped->green, from, box, NULL));
-        MUST(psa_memory_copy(context, to, box, 8 * volume(n)));
+        copy(to, box, volume(n));
         return;
     }
     settle(); /* of another solver's box, if at all */
@@ -72,7 +78,7 @@ void psab_solve_grid(struct solver *solver, const int64_t n[3], double scal, psa
         MUST(psa_memory_allocate(context, 8 * volume(n), "bigdft", &debt.density.start));
         debt.density.count = volume(n);
     }
-    MUST(psa_memory_copy(context, debt.density.start, from, 8 * volume(n)));
+    copy(debt.density.start, from, volume(n));
     MUST(psa_solve(shaped->plan, shaped->green, debt.density.start, to, NULL));
     memcpy(debt.n, n, sizeof debt.n);
     debt.solver = solver;
@@ -235,13 +241,20 @@ struct shaped_plan *psab_plan_for(struct solver *solver, const int64_t n[3], dou
     return shaped;
 }
 
+static bool holds_tiles(psa_plan *plan)
+{
+    int64_t held = 0, for_solve = 0;
+    MUST(psa_plan_get_int(plan, "workspace_bytes", &held));
+    MUST(psa_plan_get_int(plan, "solve_bytes", &for_solve));
+    return held > for_solve;
+}
+
 void psab_release_work_space(bool all)
 {
     for (struct solver *solver = solvers; solver != NULL; solver = solver->next) {
         for (struct shaped_plan *shaped = solver->shapes; shaped < solver->shapes + 2; shaped++) {
-            if (shaped->plan != NULL && (all || shaped->has_run_exchange))
+            if (shaped->plan != NULL && (all || holds_tiles(shaped->plan)))
                 MUST(psa_plan_release(shaped->plan));
-            shaped->has_run_exchange = false;
         }
     }
 }

@@ -9,7 +9,6 @@ struct shaped_plan {
     double scal;
     psa_plan *plan;
     psa_green *green; /* with a volume element of 1 */
-    bool has_run_exchange;
 };
 
 struct solver {
@@ -41,7 +40,8 @@ struct shaped_plan *psab_plan_for(struct solver *solver, const int64_t n[3], dou
 /* Frees the tiles that an exchange took or, if `all`, every plan's work space. */
 void psab_release_work_space(bool all);
 
-/* Pads, solves and unpads in one step. The box is filled in only if something reads it. */
+/* Pads, solves and unpads in one step. The box is filled in only if something reads it. All three
+ * take the device's addresses. */
 void psab_solve_grid(struct solver *solver, const int64_t n[3], double scal, psa_address from,
                      psa_address box, psa_address to);
 void psab_before_read(struct range range);

@@ -94,6 +94,8 @@ struct backend {
     void (*release)(psa_context *context, enum memory_kind kind, psa_address address);
     /* Whether the device can use an address that the context did not allocate. */
     bool (*can_reach)(psa_context *context, psa_address address);
+    /* Whether host memory is of the ordinary kind, which the vendor copies below the bus's rate. */
+    bool (*copies_slowly)(psa_context *context, psa_address host);
     int (*fill)(psa_context *context, psa_address to, int value, int64_t bytes);
     int (*copy)(psa_context *context, enum direction direction, psa_address to, psa_address from,
                 int64_t bytes);

@@ -6,6 +6,7 @@
 
 #include "core/backends.h"
 #include "core/plan.h"
+#include "solver/held.h"
 
 static int find(const char *name, const psa_options *options, struct settings *settings,
                 const struct backend **backend, int64_t *devices)
@@ -30,6 +31,7 @@ int psa_device_count(const char *backend, const psa_options *options, int64_t *c
 
 static void context_free(psa_context *context)
 {
+    psai_held_free(context);
     psai_join_callbacks(context);
     psai_trace_close(context);
     while (context->events != NULL)
@@ -73,17 +75,17 @@ int psa_context_create(const char *backend, const psa_options *options, psa_cont
         context_free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_CONTEXT, made->loss);
+    psai_handle_add(&made->handle, HANDLE_CONTEXT, &made->owner);
     *context = made;
     return PSA_OK;
 }
 
 int psai_after_wait(psa_context *context, int status)
 {
-    if (status != PSA_OK && context->loss[0] == '\0')
-        snprintf(context->loss, sizeof context->loss, "%.255s", psai_message());
-    if (context->loss[0] != '\0')
-        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", context->loss);
+    if (status != PSA_OK && context->owner.loss[0] == '\0')
+        snprintf(context->owner.loss, sizeof context->owner.loss, "%.255s", psai_message());
+    if (context->owner.loss[0] != '\0')
+        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", context->owner.loss);
     return PSA_OK;
 }
 

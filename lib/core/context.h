@@ -27,7 +27,9 @@ struct psa_context {
     struct device_facts facts;
     struct memory_registry memory;
     struct trace trace;
-    char loss[256]; /* how the device was lost; empty while it works */
+    struct owner owner;
+    struct workspace staging; /* the pinned buffers of staging.c */
+    struct held *held;        /* NULL unless stage calls are deferred */
     psa_event *events;
     pthread_t last_callback;
     bool has_callback;

@@ -47,7 +47,7 @@ int psa_event_create(psa_context *context, psa_event **event)
         free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_EVENT, context->loss);
+    psai_handle_add(&made->handle, HANDLE_EVENT, &context->owner);
     *event = context->events = made;
     return PSA_OK;
 }

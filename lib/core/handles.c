@@ -23,9 +23,9 @@ static struct handle **find(const void *object)
     return link;
 }
 
-void psai_handle_add(struct handle *handle, enum handle_kind kind, const char *loss)
+void psai_handle_add(struct handle *handle, enum handle_kind kind, struct owner *owner)
 {
-    *handle = (struct handle){.kind = kind, .loss = loss};
+    *handle = (struct handle){.kind = kind, .owner = owner};
     pthread_mutex_lock(&lock);
     *find(handle) = handle;
     pthread_mutex_unlock(&lock);
@@ -40,7 +40,7 @@ void psai_handle_remove(struct handle *handle)
     pthread_mutex_unlock(&lock);
 }
 
-int psai_handle_exists(const void *object, enum handle_kind kind)
+static int look_up(const void *object, enum handle_kind kind)
 {
     const char *name = kind_names[kind];
     PSA_REQUIRE(object != NULL, "%s is NULL", name);
@@ -55,11 +55,30 @@ int psai_handle_exists(const void *object, enum handle_kind kind)
     return PSA_OK;
 }
 
+static int check_device(const struct handle *handle)
+{
+    if (handle->owner != NULL && handle->owner->loss[0] != '\0')
+        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", handle->owner->loss);
+    return PSA_OK;
+}
+
+int psai_handle_exists(const void *object, enum handle_kind kind)
+{
+    PSA_TRY(look_up(object, kind));
+    const struct owner *owner = ((const struct handle *)object)->owner;
+    if (owner != NULL && owner->catch_up != NULL)
+        owner->catch_up(owner->data);
+    return PSA_OK;
+}
+
 int psai_handle_check(const void *object, enum handle_kind kind)
 {
     PSA_TRY(psai_handle_exists(object, kind));
-    const char *loss = ((const struct handle *)object)->loss;
-    if (loss != NULL && loss[0] != '\0')
-        return PSA_FAIL(PSA_ERROR_DEVICE, "the device was lost: %s", loss);
-    return PSA_OK;
+    return check_device(object);
+}
+
+int psai_handle_peek(const void *object, enum handle_kind kind)
+{
+    PSA_TRY(look_up(object, kind));
+    return check_device(object);
 }

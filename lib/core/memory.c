@@ -29,6 +29,11 @@ static struct allocation *containing(const struct memory_registry *registry, psa
     return address - found->address < found->bytes ? found : NULL;
 }
 
+bool psai_is_own_memory(const psa_context *context, psa_address address)
+{
+    return containing(&context->memory, address) != NULL;
+}
+
 /* The array with room for one more, or NULL. */
 static void *with_room(void *items, int count, int *room, size_t item_size)
 {
@@ -177,6 +182,15 @@ static int check_room(const psa_context *context, const struct allocation *entry
     return PSA_OK;
 }
 
+static bool can_reach(psa_context *context, psa_address address)
+{
+    psa_address *reached = context->memory.reached, none = 0;
+    psa_address *known = reached != NULL ? &reached[(uint64_t)address % REACHED_ADDRESSES] : &none;
+    if (*known != address && context->backend->can_reach(context, address))
+        *known = address;
+    return *known == address;
+}
+
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes)
 {
     PSA_TRY(check_size(bytes));
@@ -185,7 +199,7 @@ int psai_check_bytes(psa_context *context, const char *name, psa_address address
     PSA_REQUIRE(address != 0, "%s is the null address", name);
     const struct allocation *entry = containing(&context->memory, address);
     if (entry == NULL) {
-        PSA_REQUIRE(context->backend->can_reach(context, address),
+        PSA_REQUIRE(can_reach(context, address),
                     "%s is 0x%" PRIx64 ", which is not memory of this context's device", name,
                     (uint64_t)address);
         return PSA_OK;

@@ -4,7 +4,13 @@
 
 #include "core/backend.h"
 
-enum { LABEL_SIZE = 64 };
+enum { LABEL_SIZE = 64, REACHED_ADDRESSES = 2039 };
+
+/* An allocation that is kept from call to call, and grows. */
+struct workspace {
+    psa_address address;
+    int64_t bytes;
+};
 
 struct memory_registry {
     struct allocation {
@@ -18,6 +24,9 @@ struct memory_registry {
         char label[LABEL_SIZE];
         int64_t live, peak;
     } * labels, total;
+    /* Unless NULL, addresses from elsewhere that were found to be in reach, by their hash. Asking a
+     * driver takes longer than a held-back call may. */
+    psa_address *reached;
     int64_t recent_peak; /* since the innermost span began */
     int allocation_count, allocation_room, label_count, label_room;
 };
@@ -32,6 +41,8 @@ int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
 void psai_free(psa_context *context, psa_address *address);
 
 void psai_memory_clear(psa_context *context);
+
+bool psai_is_own_memory(const psa_context *context, psa_address address);
 
 /* That the argument `name` is a range of device memory, as far as can be told. */
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes);

@@ -92,8 +92,6 @@ static void release_all(psa_plan *plan)
 {
     for (int part = 0; part < WORKSPACE_PARTS; part++)
         psai_workspace_release(plan, part);
-    psai_free(plan->context, &plan->pool.address);
-    plan->pool.bytes = 0;
     if (plan->screened != NULL)
         psai_green_free(plan->screened);
     plan->screened = NULL;
@@ -182,7 +180,7 @@ static int create(psa_context *context, const int64_t *n, const int64_t *periodi
         psai_plan_free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_PLAN, context->loss);
+    psai_handle_add(&made->handle, HANDLE_PLAN, &context->owner);
     *plan = made;
     return PSA_OK;
 }
@@ -210,7 +208,13 @@ int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *
 
 int psai_check_whole(const psa_plan *plan)
 {
-    PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
+    PSA_TRY(psai_handle_exists(plan, HANDLE_PLAN));
+    return psai_peek_whole(plan);
+}
+
+int psai_peek_whole(const psa_plan *plan)
+{
+    PSA_TRY(psai_handle_peek(plan, HANDLE_PLAN));
     PSA_REQUIRE(plan->part.count == 0,
                 "plan is for a part of a shared solve, and this call needs a whole one");
     return PSA_OK;

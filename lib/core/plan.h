@@ -37,10 +37,7 @@ struct psa_plan {
     int64_t solve_bytes, exchange_bytes;
 
     int64_t workspace_limit;
-    struct workspace {
-        psa_address address;
-        int64_t bytes;
-    } workspace[WORKSPACE_PARTS], pool; /* the pool is pinned, for host arrays */
+    struct workspace workspace[WORKSPACE_PARTS];
 };
 
 static inline bool plan_is_periodic(const psa_plan *plan)
@@ -83,8 +80,9 @@ static inline int64_t plan_solve_bytes(const psa_plan *plan,
                                  : max64(bytes(plan, ROWS_FORWARD), bytes(plan, COLUMN_PASSES));
 }
 
-/* That the handle is live, and is not for a part. */
+/* That the handle is live, and is not for a part. The second is as psai_handle_peek. */
 int psai_check_whole(const psa_plan *plan);
+int psai_peek_whole(const psa_plan *plan);
 
 /* At least `bytes` of a part. Its contents are lost if it grows. */
 int psai_workspace(psa_plan *plan, enum workspace_part part, int64_t bytes, psa_address *address);

@@ -1,15 +1,15 @@
 /* Setting and copying memory. */
-#include "core/context.h"
+#include "core/staging.h"
 
 int psai_upload(psa_context *context, psa_address to, const void *from, int64_t bytes)
 {
-    PSA_TRY(context->backend->copy(context, TO_DEVICE, to, host_address(from), bytes));
+    PSA_TRY(psai_host_copy(context, TO_DEVICE, to, host_address(from), bytes));
     return psai_synchronize(context);
 }
 
 int psai_download(psa_context *context, void *to, psa_address from, int64_t bytes)
 {
-    PSA_TRY(context->backend->copy(context, TO_HOST, host_address(to), from, bytes));
+    PSA_TRY(psai_host_copy(context, TO_HOST, host_address(to), from, bytes));
     return psai_synchronize(context);
 }
 
@@ -27,7 +27,8 @@ static int checked_copy(psa_context *context, enum direction direction, psa_addr
     static const char *const names[] = {
         [TO_DEVICE] = "upload", [TO_HOST] = "download", [WITHIN_DEVICE] = "copy"};
     return PSA_SPAN(context, names[direction],
-                    context->backend->copy(context, direction, to, from, bytes));
+                    (direction == WITHIN_DEVICE ? context->backend->copy : psai_host_copy)(
+                        context, direction, to, from, bytes));
 }
 
 int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes)

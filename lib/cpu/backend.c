@@ -109,6 +109,12 @@ static bool can_reach(psa_context *context, psa_address address)
     return address >= 4096; /* a small integer is a mistake for certain */
 }
 
+static bool copies_slowly(psa_context *context, psa_address host)
+{
+    (void)context, (void)host;
+    return false;
+}
+
 static int fill(psa_context *context, psa_address to, int value, int64_t bytes)
 {
     const int64_t chunks = ceil_div(bytes, HUGE_PAGE),
@@ -188,6 +194,7 @@ const struct backend psai_cpu_backend = {
     .allocate = allocate,
     .release = release,
     .can_reach = can_reach,
+    .copies_slowly = copies_slowly,
     .fill = fill,
     .copy = copy,
     .copy_aside = copy_aside,

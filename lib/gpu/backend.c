@@ -79,6 +79,11 @@ static bool can_reach(psa_context *context, psa_address address)
     return gpu_of(context)->driver->can_reach(gpu_of(context)->device, address);
 }
 
+static bool copies_slowly(psa_context *context, psa_address host)
+{
+    return gpu_of(context)->driver->copies_slowly(gpu_of(context)->device, host);
+}
+
 static int fill(psa_context *context, psa_address to, int value, int64_t bytes)
 {
     return gpu_of(context)->driver->fill(gpu_of(context)->device, to, value, bytes);
@@ -184,6 +189,7 @@ static int exchange_begin(psa_plan *plan, struct tile_shape *shape)
         .allocate = allocate, \
         .release = release, \
         .can_reach = can_reach, \
+        .copies_slowly = copies_slowly, \
         .fill = fill, \
         .copy = copy, \
         .copy_aside = copy_aside, \

@@ -52,6 +52,7 @@ struct driver {
     int (*allocate)(void *device, enum memory_kind kind, int64_t bytes, psa_address *address);
     void (*release)(void *device, enum memory_kind kind, psa_address address);
     bool (*can_reach)(void *device, psa_address address);
+    bool (*copies_slowly)(void *device, psa_address host);
     int (*fill)(void *device, psa_address to, int value, int64_t bytes);
     int (*copy)(void *device, enum direction direction, psa_address to, psa_address from,
                 int64_t bytes);

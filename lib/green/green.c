@@ -37,7 +37,7 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green)
         psai_green_free(made);
         return status;
     }
-    psai_handle_add(&made->handle, HANDLE_GREEN, made->plan->context->loss);
+    psai_handle_add(&made->handle, HANDLE_GREEN, &made->plan->context->owner);
     *green = made;
     return PSA_OK;
 }

@@ -1,6 +1,6 @@
 /* Densities in host memory: each is solved while the one before leaves and the next arrives. */
+#include "core/staging.h"
 #include "green/green.h"
-#include "solver/pipeline.h"
 #include "solver/solve.h"
 
 struct batch {
@@ -9,7 +9,6 @@ struct batch {
     int64_t count, bytes;
     psa_address densities, potentials, sums, slots[2];
     void *marks[2];
-    struct pipeline pipeline;
 };
 
 static int solve_one(const struct batch *b, int64_t index, psa_address rho, psa_address potential)
@@ -24,7 +23,6 @@ static int stream(struct batch *b)
     psa_context *context = b->plan->context;
     for (int k = 0; k < 2; k++)
         PSA_TRY(psai_allocate(context, 2 * b->bytes, "psa:stream", &b->slots[k]));
-    PSA_TRY(psai_pipeline_open(&b->pipeline, b->plan, b->bytes));
     PSA_TRY(psai_synchronize(context));
     for (int64_t index = 0; index < b->count + 2; index++) {
         const psa_address rho = b->slots[index % 2], potential = rho + b->bytes;
@@ -33,7 +31,7 @@ static int stream(struct batch *b)
         const struct transfer out = {potential, b->potentials + (index - 2) * b->bytes, index >= 2,
                                      b->bytes, 0};
         PSA_TRY(psai_mark_finish(context, &b->marks[index % 2]));
-        PSA_TRY(psai_pipeline_swap(&b->pipeline, &in, &out, false));
+        PSA_TRY(psai_staged_swap(context, &in, &out, false));
         if (index < b->count)
             PSA_TRY(solve_one(b, index, rho, potential));
         PSA_TRY(context->backend->mark(context, &b->marks[index % 2]));
@@ -77,7 +75,6 @@ int psa_solve_batch(psa_plan *plan, const psa_green *green, int64_t count, const
     PSA_TRY(psai_check_same_or_apart("densities", b.densities, "potentials", b.potentials,
                                      count * plan->points));
     const int status = PSA_SPAN(context, "batch", run(&b, energies));
-    psai_pipeline_close(&b.pipeline);
     for (int k = 0; k < 2; k++) {
         psai_mark_drop(context, &b.marks[k]);
         psai_free(context, &b.slots[k]);

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/staging.h"
 #include "green/green.h"
-#include "solver/pipeline.h"
 #include "solver/solve.h"
 
 enum { STAGED_TILE_SIDE = 4 }; /* only how often progress is reported, and how much is streamed */

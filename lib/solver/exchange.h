@@ -3,7 +3,7 @@
 
 #include "solver/pairs.h"
 
-/* psa_exchange, unchecked. */
+/* psa_exchange, unchecked. It leaves E / (-s dV) in the first of the context's scalars. */
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
 
 /* An exchange that is under way. */

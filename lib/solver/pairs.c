@@ -182,7 +182,7 @@ static bool grids_overlap(const struct grids *a, const struct grids *b, bool may
     return false;
 }
 
-static int check_arrays(const psa_plan *plan, const psa_pairs *pairs)
+int psai_check_arrays(const psa_plan *plan, const psa_pairs *pairs)
 {
     struct grids orbitals[2], gradients[2];
     for (int side = 0; side < 2; side++) {
@@ -202,6 +202,24 @@ static int check_arrays(const psa_plan *plan, const psa_pairs *pairs)
     return PSA_OK;
 }
 
+bool psai_pairs_touch(const psa_pairs *pairs, const psa_plan *plan, psa_address start,
+                      int64_t bytes)
+{
+    const struct grids range = {.start = start, .count = 1, .size = bytes};
+    const int64_t size = pairs_stride(pairs, plan, 0) * REAL_BYTES;
+    for (const struct orbital_set *set = pairs->set; set < pairs->set + 2; set++) {
+        const struct grids orbitals = {NULL, set->orbitals, set->count, size,
+                                       pairs_stride(pairs, plan, set->orbital_leading) *
+                                           REAL_BYTES};
+        const struct grids gradients = {
+            NULL, set->gradients, set->gradients != 0 ? set->count : 0, size,
+            pairs_stride(pairs, plan, set->gradient_leading) * REAL_BYTES};
+        if (grids_overlap(&orbitals, &range, false) || grids_overlap(&gradients, &range, false))
+            return true;
+    }
+    return false;
+}
+
 int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
@@ -210,7 +228,7 @@ int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_
                 "green has a shift, so pairs needs two sets of orbitals");
     PSA_REQUIRE(pairs->has_two_sets || pairs->set[PSA_RIGHT].gradients == 0,
                 "pairs has right gradients but no right orbitals");
-    return check_arrays(plan, pairs);
+    return psai_check_arrays(plan, pairs);
 }
 
 int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)

@@ -37,6 +37,13 @@ static inline int64_t pairs_stride(const psa_pairs *pairs, const psa_plan *plan,
     return (leading != 0 ? leading : plan->points) * (pairs->is_complex ? 2 : 1);
 }
 
+/* That the orbitals and gradients are memory of the right kind, and apart. */
+int psai_check_arrays(const psa_plan *plan, const psa_pairs *pairs);
+
+/* Whether a range overlaps an orbital or a gradient. */
+bool psai_pairs_touch(const psa_pairs *pairs, const psa_plan *plan, psa_address start,
+                      int64_t bytes);
+
 /* That the three handles and the arrays fit together. */
 int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
 

@@ -2,16 +2,23 @@
 #include "solver/solve.h"
 
 #include "green/green.h"
+#include "solver/held.h"
 
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex)
 {
-    PSA_TRY(psai_check_whole(plan));
+    PSA_TRY(psai_handle_exists(plan, HANDLE_PLAN));
+    return psai_peek_solver(plan, green, is_complex);
+}
+
+int psai_peek_solver(const psa_plan *plan, const psa_green *green, bool is_complex)
+{
+    PSA_TRY(psai_peek_whole(plan));
     return psai_check_green(plan, green, is_complex);
 }
 
 int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_complex)
 {
-    PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
+    PSA_TRY(psai_handle_peek(green, HANDLE_GREEN));
     PSA_REQUIRE(green->plan == plan, "green was made for another plan");
     PSA_REQUIRE(is_complex || !green->is_shifted, "green has a shift, so it needs complex data");
     return PSA_OK;
@@ -43,10 +50,15 @@ int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy)
 
 static int solve(psa_plan *plan, struct solve_job job, double *energy)
 {
-    PSA_TRY(psai_check_solver(plan, job.green, job.is_complex));
+    const bool may_be_held = energy == NULL && !job.is_complex;
+    PSA_TRY((may_be_held ? psai_peek_solver : psai_check_solver)(plan, job.green, job.is_complex));
     psa_context *context = plan->context;
     PSA_TRY(
         psai_check_grids(context, job.rho, job.potential, plan->points * (job.is_complex ? 2 : 1)));
+    if (may_be_held)
+        return psai_stage_submit(context,
+                                 &(struct stage_call){STAGE_SOLVE, "solve", plan->points,
+                                                      job.potential, job.rho, .green = job.green});
     job.sum = energy != NULL ? context->scalars : 0;
     PSA_TRY(PSA_SPAN(context, "solve", context->backend->solve(plan, &job)));
     return psai_fetch_energy(job.green, job.sum, energy);

@@ -6,6 +6,9 @@
 /* That both handles are live and belong together, and that the Green's function suits the data. */
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex);
 
+/* The same, as psai_handle_peek. */
+int psai_peek_solver(const psa_plan *plan, const psa_green *green, bool is_complex);
+
 /* The same, for a plan that was checked already. */
 int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_complex);
 

@@ -1,35 +1,8 @@
-/* One entry point for each stage of the pair loop. */
+/* One entry point for each stage of the pair loop. Each checks its arguments at once, and hands the
+ * work over as data, since it may be held back. */
+#include "green/green.h"
+#include "solver/held.h"
 #include "solver/solve.h"
-
-/* Checks arrays[0], the output, and the inputs after it; then runs the job. */
-static int run_checked(psa_context *context, const char *stage, const struct pointwise_job *job,
-                       const char *const *names)
-{
-    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
-    for (int k = 0; names[k] != NULL; k++) {
-        PSA_TRY(psai_check_doubles(context, names[k], job->arrays[k], job->count));
-        PSA_TRY(psai_check_same_or_apart(names[0], job->arrays[0], names[k], job->arrays[k],
-                                         job->count));
-    }
-    return job->count > 0 ? PSA_SPAN(context, stage, context->backend->pointwise(context, job))
-                          : PSA_OK;
-}
-
-int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
-                  psa_address rho)
-{
-    const struct pointwise_job job = {POINTWISE_product, count, {rho, a, b}, .a = c};
-    return run_checked(context, "pre", &job, (const char *[]){"rho", "a", "b", NULL});
-}
-
-int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
-                   psa_address orbital, psa_address gradient)
-{
-    const struct pointwise_job job = {
-        POINTWISE_add_product, count, {gradient, potential, orbital}, .a = c};
-    return run_checked(context, "post", &job,
-                       (const char *[]){"gradient", "potential", "orbital", NULL});
-}
 
 static struct pointwise_job combination(int64_t count, double a, psa_address x, double b,
                                         psa_address y, psa_address result)
@@ -46,43 +19,101 @@ int psai_combine(psa_context *context, int64_t count, double a, psa_address x, d
     return context->backend->pointwise(context, &job);
 }
 
+static int run(psa_context *context, const struct stage_call *c)
+{
+    const struct backend *backend = context->backend;
+    switch (c->stage) {
+    case STAGE_COPY:
+        return backend->copy(context, WITHIN_DEVICE, c->out, c->x, c->count * REAL_BYTES);
+    case STAGE_SOLVE:
+        return backend->solve(c->green->plan,
+                              &(struct solve_job){c->green, c->x, .potential = c->out});
+    case STAGE_COMBINE: return psai_combine(context, c->count, c->a, c->x, c->b, c->y, c->out);
+    case STAGE_REDUCE:
+        return c->count == 0
+                   ? backend->fill(context, c->out, 0, REAL_BYTES)
+                   : backend->pointwise(context,
+                                        &(struct pointwise_job){
+                                            POINTWISE_dot, c->count, {c->x, c->y}, .sum = c->out});
+    default:
+        return backend->pointwise(context, &(struct pointwise_job){c->stage == STAGE_PRE
+                                                                       ? POINTWISE_product
+                                                                       : POINTWISE_add_product,
+                                                                   c->count,
+                                                                   {c->out, c->x, c->y},
+                                                                   .a = c->a});
+    }
+}
+
+int psai_stage_run(psa_context *context, const struct stage_call *call)
+{
+    return PSA_SPAN(context, call->name, run(context, call));
+}
+
+/* The names are those of the output and of the inputs, up to a NULL. */
+static int submit_pointwise(psa_context *context, const struct stage_call *call,
+                            const char *const *names)
+{
+    PSA_TRY(psai_handle_peek(context, HANDLE_CONTEXT));
+    const psa_address arrays[] = {call->out, call->x, call->y};
+    for (int k = 0; names[k] != NULL; k++) {
+        PSA_TRY(psai_check_doubles(context, names[k], arrays[k], call->count));
+        PSA_TRY(psai_check_same_or_apart(names[0], arrays[0], names[k], arrays[k], call->count));
+    }
+    return call->count > 0 ? psai_stage_submit(context, call) : PSA_OK;
+}
+
+int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
+                  psa_address rho)
+{
+    const struct stage_call call = {STAGE_PRE, "pre", count, rho, a, b, .a = c};
+    return submit_pointwise(context, &call, (const char *[]){"rho", "a", "b", NULL});
+}
+
+int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
+                   psa_address orbital, psa_address gradient)
+{
+    const struct stage_call call = {STAGE_POST, "post",  count, gradient,
+                                    potential,  orbital, .a = c};
+    return submit_pointwise(context, &call,
+                            (const char *[]){"gradient", "potential", "orbital", NULL});
+}
+
 int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
                       psa_address y, psa_address result)
 {
-    const struct pointwise_job job = combination(count, a, x, b, y, result);
-    return run_checked(context, "combine", &job,
-                       (const char *[]){"result", "x", b != 0 ? "y" : NULL, NULL});
+    const struct stage_call call = {STAGE_COMBINE, "combine", count, result, x, y, a, .b = b};
+    return submit_pointwise(context, &call,
+                            (const char *[]){"result", "x", b != 0 ? "y" : NULL, NULL});
 }
 
 int psa_stage_accumulate(psa_context *context, double weight, psa_address term, psa_address total)
 {
-    const struct pointwise_job job = combination(1, weight, term, 1, total, total);
-    return run_checked(context, "accumulate", &job, (const char *[]){"total", "term", NULL});
+    const struct stage_call call = {STAGE_COMBINE, "accumulate", 1,      total,
+                                    term,          total,        weight, .b = 1};
+    return submit_pointwise(context, &call, (const char *[]){"total", "term", NULL});
 }
 
 int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential,
                      psa_address sum)
 {
-    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    PSA_TRY(psai_handle_peek(context, HANDLE_CONTEXT));
     PSA_TRY(psai_check_doubles(context, "rho", rho, count));
     PSA_TRY(psai_check_doubles(context, "potential", potential, count));
     PSA_TRY(psai_check_doubles(context, "sum", sum, 1));
-    if (count == 0)
-        return context->backend->fill(context, sum, 0, REAL_BYTES);
-    const struct pointwise_job job = {POINTWISE_dot, count, {rho, potential}, .sum = sum};
-    return PSA_SPAN(context, "reduce", context->backend->pointwise(context, &job));
+    return psai_stage_submit(
+        context, &(struct stage_call){STAGE_REDUCE, "reduce", count, sum, rho, .y = potential});
 }
 
 /* The work array holds the grid alone: the transforms supply the zeros as they load. */
 int psa_stage_pad(psa_plan *plan, psa_address rho)
 {
-    PSA_TRY(psai_check_whole(plan));
+    PSA_TRY(psai_peek_whole(plan));
     PSA_TRY(psai_check_doubles(plan->context, "rho", rho, plan->points));
-    const int64_t bytes = plan->points * REAL_BYTES;
     psa_address staged = 0;
-    PSA_TRY(psai_workspace(plan, WORKSPACE_STAGED, bytes, &staged));
-    return PSA_SPAN(plan->context, "pad",
-                    plan->context->backend->copy(plan->context, WITHIN_DEVICE, staged, rho, bytes));
+    PSA_TRY(psai_workspace(plan, WORKSPACE_STAGED, plan->points * REAL_BYTES, &staged));
+    return psai_stage_submit(
+        plan->context, &(struct stage_call){STAGE_COPY, "pad", plan->points, staged, .x = rho});
 }
 
 static int staged_array(const psa_plan *plan, psa_address *staged)
@@ -94,20 +125,20 @@ static int staged_array(const psa_plan *plan, psa_address *staged)
 
 int psa_stage_convolve(psa_plan *plan, const psa_green *green)
 {
-    PSA_TRY(psai_check_solver(plan, green, false));
+    PSA_TRY(psai_peek_solver(plan, green, false));
     psa_address staged = 0;
     PSA_TRY(staged_array(plan, &staged));
-    const struct solve_job job = {.green = green, .rho = staged, .potential = staged};
-    return PSA_SPAN(plan->context, "convolve", plan->context->backend->solve(plan, &job));
+    return psai_stage_submit(plan->context,
+                             &(struct stage_call){STAGE_SOLVE, "convolve", plan->points, staged,
+                                                  staged, .green = green});
 }
 
 int psa_stage_unpad(psa_plan *plan, psa_address potential)
 {
-    PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
+    PSA_TRY(psai_handle_peek(plan, HANDLE_PLAN));
     PSA_TRY(psai_check_doubles(plan->context, "potential", potential, plan->points));
     psa_address staged = 0;
     PSA_TRY(staged_array(plan, &staged));
-    return PSA_SPAN(plan->context, "unpad",
-                    plan->context->backend->copy(plan->context, WITHIN_DEVICE, potential, staged,
-                                                 plan->points * REAL_BYTES));
+    return psai_stage_submit(plan->context, &(struct stage_call){STAGE_COPY, "unpad", plan->points,
+                                                                 potential, .x = staged});
 }

@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
+#include "core/staging.h"
 #include "solver/exchange.h"
-#include "solver/pipeline.h"
 
 enum { PASSING_SLOTS = 2 };
 
@@ -24,7 +24,6 @@ struct listed {
 struct stream {
     struct loop *loop;
     const psa_pairs *pairs;
-    struct pipeline pipeline;
     int64_t grid_bytes, block_size, slot_bytes, blocks[2];
     int64_t slot_count, group_size, group_start, uses;
     struct slot *slots;
@@ -53,7 +52,7 @@ static struct transfer transfer_of(const struct stream *s, const struct slot *sl
 /* Gives the slot to a block or, with no set, to none. */
 static int refill(struct stream *s, struct slot *slot, const struct orbital_set *set, int64_t block)
 {
-    psa_context *context = s->pipeline.context;
+    psa_context *context = s->loop->plan->context;
     struct transfer in = {.count = 0}, out = {.count = 0};
     PSA_TRY(psai_mark_finish(context, &slot->mark));
     if (slot->set != NULL && slot->set->gradients != 0)
@@ -63,7 +62,7 @@ static int refill(struct stream *s, struct slot *slot, const struct orbital_set 
     slot->block = block;
     if (set != NULL)
         in = transfer_of(s, slot, slot->memory, set->orbitals, set->orbital_leading);
-    PSA_TRY(psai_pipeline_swap(&s->pipeline, &in, &out, true));
+    PSA_TRY(psai_staged_swap(context, &in, &out, true));
     if (set == NULL || set->gradients == 0)
         return PSA_OK;
     return context->backend->fill(context, gradients_in(s, slot), 0, in.count * s->grid_bytes);
@@ -131,7 +130,7 @@ static int64_t list_of(const struct stream *s, int64_t left, int64_t right)
 
 static int run_blocks(struct stream *s, int64_t left, int64_t right)
 {
-    psa_context *context = s->pipeline.context;
+    psa_context *context = s->loop->plan->context;
     psa_pairs block = *s->pairs;
     block.has_two_sets |= left != right;
     block.list = s->block_list;
@@ -210,7 +209,6 @@ static int run_stream(struct stream *s)
         PSA_TRY(psai_allocate(context, s->slot_bytes, "psa:stream", &s->slots[k].memory));
     if (s->pairs->list_count >= 0)
         PSA_TRY(sort_list(s));
-    PSA_TRY(psai_pipeline_open(&s->pipeline, s->loop->plan, s->grid_bytes));
     PSA_TRY(psai_synchronize(context)); /* queued copies may be using the host's arrays */
     for (; s->group_start < s->blocks[0]; s->group_start += s->group_size)
         PSA_TRY(run_group(s));
@@ -223,7 +221,6 @@ int psai_loop_stream(struct loop *loop)
 {
     struct stream s = {.loop = loop, .pairs = loop->pairs};
     const int status = run_stream(&s);
-    psai_pipeline_close(&s.pipeline);
     for (int64_t k = 0; s.slots != NULL && k < s.slot_count; k++) {
         psai_mark_drop(loop->plan->context, &s.slots[k].mark);
         psai_free(loop->plan->context, &s.slots[k].memory);

@@ -1,7 +1,8 @@
 /* Drives libpsolveraccel-bigdft as the host does, against analytic results. The lines that start
  * with "# value" let a script compare runs.
  *
- *     call_orders 1.9.6|2019|freed-arrays|stale-gradients|free-memory */
+ *     call_orders 1.9.6|2019|ring|freed-arrays|stale-gradients|free-memory|nan-KIND|sent-gradients
+ */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -244,6 +245,50 @@ static void check_generation(enum generation generation)
     printf("1..%d\n", tests);
 }
 
+static double *as_mpi_sees(psa_address array)
+{
+    return (double *)(intptr_t)array; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Two steps of the ring that sends gradients back, with memcpy for an MPI that knows no GPU. One
+ * buffer receives both blocks, and the second arrives with no call of ours before its first use. */
+static void check_ring(void)
+{
+    static const double occupations[ORBITALS] = {2, 2, 1.3, 0, 0.4};
+    struct host h = open_host(HOST_1_9_6, (int[]){12, 10, 9}, (int[]){0, 0, 1});
+    const int size = ORBITALS * h.points;
+    const size_t bytes = 8 * (size_t)size;
+    double *phi = doubles(3 * size), *sent = doubles(size), *results[2];
+    int error = 0;
+    for (int i = 0; i < 3 * size; i++)
+        phi[i] = drand48() - 0.5;
+    subject = "ring";
+    for (int by_mpi = 0; by_mpi < 2; by_mpi++) {
+        const struct block own = {upload(phi, size), upload(doubles(size), size), occupations},
+                           guest = {allocate(size), allocate(size), occupations};
+        results[by_mpi] = doubles(3 * size);
+        for (int step = 1; step <= 2; step++) {
+            cudamemset_(&guest.gradients, &(int){0}, &size, &error);
+            synchronize_();
+            if (by_mpi) {
+                memcpy(sent, as_mpi_sees(own.orbitals), bytes);
+                memcpy(as_mpi_sees(guest.orbitals), phi + step * size, bytes);
+            } else {
+                reset_gpu_data_(&size, phi + step * size, &guest.orbitals);
+            }
+            for (int p = 0; p < ORBITALS * ORBITALS; p++)
+                exchange_pair(&h, own, p / ORBITALS, guest, p % ORBITALS);
+            synchronize_();
+            memcpy(results[by_mpi] + step * size,
+                   by_mpi ? as_mpi_sees(guest.gradients) : download(guest.gradients, size), bytes);
+        }
+        get_gpu_data_(&size, results[by_mpi], &own.gradients);
+    }
+    expect("the orbitals that are sent", difference(sent, phi, size), 1e-300);
+    expect("own and returned gradients", difference(results[1], results[0], 3 * size), 1e-13);
+    printf("1..%d\n", tests);
+}
+
 /* What the host does with keys that it gets wrong, and what it is told before an exchange. */
 static void misbehave(const char *how)
 {
@@ -258,6 +303,25 @@ static void misbehave(const char *how)
     finalize(&h, 0, &sum);
     if (strcmp(how, "stale-gradients") == 0)
         download(gradients, h.points);
+
+    double *values = doubles(h.points);
+    values[5] = NAN;
+    const psa_address bad = upload(values, h.points);
+    const struct block block = {bad, gradients, (double[]){2}};
+    if (strcmp(how, "nan-solve") == 0) {
+        reset_gpu_data_(&h.points, values, &h.rho);
+        finalize(&h, 0, &sum);
+    } else if (strcmp(how, "nan-exchange") == 0) {
+        exchange_pair(&h, block, 0, block, 0);
+        download(h.sum, 1);
+    } else if (strcmp(how, "nan-solvent") == 0) {
+        first_reduction_kernel_(h.n, &h.rows, &bad, &bad, &bad, &bad, &h.w1, &bad, &h.w2, &h.e,
+                                &h.e, &h.e, &h.e, &h.e, &sum);
+    } else if (strcmp(how, "sent-gradients") == 0) {
+        exchange_pair(&h, block, 0, block, 0);
+        synchronize_();
+        printf("stale: %g\n", *as_mpi_sees(gradients));
+    }
 }
 
 int main(int argc, char **argv)
@@ -268,6 +332,8 @@ int main(int argc, char **argv)
         printf("1..0 # SKIP this backend is unavailable\n");
     else if (strcmp(mode, "1.9.6") == 0 || strcmp(mode, "2019") == 0)
         check_generation(strcmp(mode, "2019") == 0 ? HOST_2019 : HOST_1_9_6);
+    else if (strcmp(mode, "ring") == 0)
+        check_ring();
     else
         misbehave(mode);
     return failures > 0;

@@ -18,9 +18,21 @@ for generation in 1.9.6 2019; do
     done
     check "$generation gives the same either way" same_values values0 values1
 done
-if [ "$1" != opencl ]; then
-    says "in memory that any MPI can reach" '^1\.\.2' env PSA_BIGDFT_MPI=pinned "$host" 1.9.6
-fi
+for mode in 1.9.6 2019 ring; do
+    says "$mode in memory that any MPI can reach" '^1\.\.2' env PSA_BIGDFT_MPI=pinned "$host" $mode
+done
+says "which is the default on several ranks" '^1\.\.2' env OMPI_COMM_WORLD_SIZE=2 "$host" ring
+check "an MPI that sent the gradients would get no stale ones" \
+    sh -c "! PSA_BIGDFT_MPI=pinned '$host' sent-gradients >sent; ! grep stale sent"
+
+announcements() { env "$@" "$host" ring 2>&1 | grep -c "^libpsolveraccel-bigdft: .*backend $PSA_BACKEND, on .*GPU)"; }
+check "it names its backend once" test "$(announcements PSA_BIGDFT_MPI=pinned)" = 1
+check "on the first rank alone" test "$(announcements OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=1)" = 0
+check "unless it is silenced" test "$(announcements PSA_BIGDFT_MPI=pinned PSA_BIGDFT_QUIET=yes)" = 0
+
+refuses "a solve's NaN stops it" 'energy of a solve is .*nan.*diverged' "$host" nan-solve
+refuses "an exchange's NaN stops it" 'exchange energy is .*nan.*orbital' "$host" nan-exchange
+refuses "the solvent's NaN stops it" "solvent's iteration is .*nan.*input_guess" "$host" nan-solvent
 refuses "freed work arrays stop it" 'keep_gpu_memory' "$host" freed-arrays
 says "stale gradients are warned of" 'use_gpu_direct' "$host" stale-gradients
 says "one rank gets the direct route" '^some memory' "$host" free-memory

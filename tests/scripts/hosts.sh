@@ -18,10 +18,14 @@ install_copy() {
             --without-cuda --without-rocm --without-opencl --without-mpi "$@" && make -j2 install
 }
 
-# run_host [CONFIGURE ARGUMENT...]
-run_host() {
-    cd "$(mktemp -d "$here/host.XXXX")" && "$here/host/configure" "$@" && make && ./host
+# run_package DIRECTORY [CONFIGURE ARGUMENT...]: the last one's build stays, as ./last.
+run_package() {
+    package=$here/$1
+    shift
+    rm -rf "$here/last" && mkdir "$here/last" && cd "$here/last" && "$package/configure" "$@" && make && ./host
 }
+
+run_host() { run_package host "$@"; }
 
 run_cmake_host() {
     build=$(mktemp -d "$here/cmake.XXXX")
@@ -33,24 +37,20 @@ run_static() {
     $CC -static -o static "$srcdir/examples/gaussian.c" $(pkg-config --static --cflags --libs psolver-accel) && ./static
 }
 
-# The placeholders abort, so the program ends well only if ours were called.
-# shellcheck disable=SC2046,SC2086
-run_before_placeholders() {
-    $FC -o linked "$srcdir/tests/bigdft/linked_host.f90" $(pkg-config --libs psolver-accel-bigdft) -L. -lPSolver-1 -lfutile-1 &&
-        LD_LIBRARY_PATH=$(pkg-config --variable=libdir psolver-accel) ./linked
+# bootstrap_package SOURCE COPY: with the installed macros, and the files that a host may carry.
+bootstrap_package() {
+    cp -R "$srcdir/$1" "$2" && chmod -R u+w "$2" && mkdir "$2/m4" && cp full/share/aclocal/*.m4 "$2/m4" &&
+        cp -R full/share/psolveraccel "$2" && autoreconf --install "$2"
+}
+
+# The manual's way for a BigDFT that cannot be edited.
+run_with_ldflags() {
+    run_package bigdft LDFLAGS="$(pkg-config --libs psolver-accel-bigdft) -Wl,-rpath,$(pkg-config --variable=libdir psolver-accel-bigdft)"
 }
 
 # shellcheck disable=SC2046,SC2086
-run_after_placeholders() {
-    $FC -o linked "$srcdir/tests/bigdft/linked_host.f90" -L. -lPSolver-1 -lfutile-1 && ./linked
-}
-
-# shellcheck disable=SC2086
-make_placeholders() {
-    for member in 1 2 3; do
-        $CC -c -DMEMBER=$member -o member$member.o "$srcdir/tests/bigdft/placeholders.c" || return
-    done
-    ar rcs libPSolver-1.a member1.o && ar rcs libfutile-1.a member2.o member3.o
+run_on_psolver_pc() {
+    $FC -o linked bigdft/linked_host.f90 $(pkg-config --libs last/psolver.pc) && ./linked
 }
 
 check "this build installs" make -C "$builddir" install DESTDIR="$here/staged"
@@ -59,7 +59,9 @@ check "FFTW alone, static, installs" install_copy fftw --disable-shared
 check "neither installs" install_copy neither --without-fftw
 cp -R "$srcdir/examples/host" host && chmod -R u+w host
 check "the host bootstraps from an installed copy" host/bootstrap "$here/full"
-check "the placeholders build" make_placeholders
+check "a package like BigDFT's bootstraps" bootstrap_package tests/bigdft/package bigdft
+check "a host with MPI bootstraps" bootstrap_package tests/mpi/package mpi
+ours='^ours were called' placeholder='^a placeholder' # which stops the program
 
 says "with every backend of this build" "$solves" run_host --with-psolveraccel="$here/full"
 says "with FFTW alone" "$solves" run_host --with-psolveraccel="$here/fftw"
@@ -69,21 +71,42 @@ export PKG_CONFIG_LIBDIR="$here/nowhere"
 says "with nothing installed" "$falls_back" run_host --with-psolveraccel
 refuses "required, with nothing installed" 'psolver-accel.pc was not found' run_host --with-psolveraccel=require
 
+says "BigDFT's switch" "$ours" run_package bigdft --with-psolveraccel="$here/full"
+says "a program on that package's psolver.pc" "$ours" run_on_psolver_pc
+says "BigDFT's switch, static" "$ours" run_package bigdft --with-psolveraccel="$here/fftw"
+refuses "BigDFT's switch warns with nothing installed" 'WARNING: libpsolveraccel' run_package bigdft --with-psolveraccel
+check "and leaves the package as it was" sh -c "last/host | grep '$placeholder' && ! grep psolveraccel last/psolver.pc"
+refuses "BigDFT's switch, required" 'error: .*bigdft.pc was not found' run_package bigdft --with-psolveraccel=require
+refuses "BigDFT's switch beside its own CUDA" 'error: .*enable-cuda-gpu' run_package bigdft --with-psolveraccel --enable-cuda-gpu
+
+if [ -e "$builddir/lib/mpi/libpsolveraccel-mpi.la" ]; then
+    says "the MPI library" 'MPI_Init' run_package mpi --with-psolveraccel="$here/full"
+    check "which the host is told of" grep -q 'HAVE_PSOLVERACCEL_MPI=1' last/Makefile
+else
+    skip "the MPI library" "this build has no MPI"
+fi
+says "the installed MPI stubs" 'stubs of libpsolveraccel-mpi' run_package mpi --with-psolveraccel="$here/fftw"
+check "which the host is not told are more" sh -c "! grep 'HAVE_PSOLVERACCEL_MPI=1' last/Makefile"
+says "the carried MPI stubs" 'stubs of libpsolveraccel' run_package mpi
+
 PKG_CONFIG_LIBDIR=$here/fftw/lib/pkgconfig
 says "FFTW alone answers for the GPUs" '^cuda *unavailable: not built' fftw/bin/psolver-accel info
 says "a static program" '^energy = 0.39894228' run_static
-says "static, before BigDFT's placeholders" '^ours were called' run_before_placeholders
+says "static, by BigDFT's LDFLAGS" "$ours" run_with_ldflags
+refuses "MPI required of a copy without it" 'error: .*without MPI' run_package mpi --with-psolveraccel=require
 
 PKG_CONFIG_LIBDIR=$(dirname "$(find "$here/full" -name psolver-accel.pc)")
 says "the backends are named" 'cpu' pkg-config --variable=backends psolver-accel
 check "no vendor flag reaches the host" sh -c "! pkg-config --static --cflags --libs psolver-accel | grep -Ei 'cuda|rocm|hip|opencl'"
-says "shared, before BigDFT's placeholders" '^ours were called' run_before_placeholders
-refuses "the placeholders alone stop the program" '^a placeholder' run_after_placeholders
+says "shared, by BigDFT's LDFLAGS" "$ours" run_with_ldflags
+refuses "BigDFT's switch is off by default" "$placeholder" run_package bigdft
 says "with 64-bit default integers" "$solves" run_host --with-psolveraccel=require FCFLAGS=-fdefault-integer-8
 second=$(for name in flang-new-19 flang-new ifx nvfortran; do command -v $name; done | head -n 1)
 if [ -n "$second" ]; then
     says "with a second compiler" "$solves" run_host --with-psolveraccel=require FC="$second"
     says "with a second compiler, and the stubs" "$falls_back" run_host FC="$second"
+    says "with a second compiler, and the MPI module" 'MPI_Init\|stubs of libpsolveraccel-mpi' \
+        run_package mpi --with-psolveraccel FC="$second"
 else
     skip "with a second compiler" "there is none"
 fi

@@ -55,7 +55,7 @@ finish() { echo "1..$count"; }
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
-is_built() { grep -q "^backends=.*$1" "$builddir/packaging/psolver-accel.pc"; }
+is_built() { grep -q "^backends=.*$1" "$builddir/psolver-accel.pc"; }
 
 is_available() { "$tool" info | grep "^$1 " | grep -qv unavailable; }
 

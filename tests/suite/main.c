@@ -59,6 +59,12 @@ void skip(const char *reason)
     longjmp(end_of_case, SKIPPED);
 }
 
+/* The context keeps its pinned buffers. */
+static int64_t held_bytes(void)
+{
+    return live_bytes(context, NULL) - live_bytes(context, "psa:pinned");
+}
+
 static enum outcome run_case(const struct test_case *test)
 {
     srand48(20240229);
@@ -68,12 +74,12 @@ static enum outcome run_case(const struct test_case *test)
     case SKIPPED: tidy_up(); return SKIPPED;
     default: tidy_up(); return FAILED;
     }
-    const int64_t before = live_bytes(context, NULL);
+    const int64_t before = held_bytes();
     test->run();
     OK(psa_context_synchronize(context));
     tidy_up();
     note("after the case");
-    EXPECT(live_bytes(context, NULL) == before);
+    EXPECT(held_bytes() == before);
     return PASSED;
 }
 

@@ -70,3 +70,20 @@ CASE(TINY, memory_box_copy)
             source[i % 3 + 4 * (i / 3 % 4 + 6 * (i / 12))];
     CLOSE(from_device(to, 70), expected, 70, 0);
 }
+
+/* Odd sizes and places, from under one pinned buffer to more than all of them. */
+CASE(QUICK, copies_of_large_ordinary_arrays)
+{
+    enum { MOST = 7000003 };
+    const char *source = (const char *)random_array(MOST);
+    const psa_address array = device_array(MOST);
+    for (int64_t bytes = (1 << 20) - 1; bytes < 8 * MOST - 16; bytes = 7 * bytes + 2) {
+        char *back = (char *)zeros(bytes / 8 + 2);
+        note("%" PRId64 " bytes", bytes);
+        OK(psa_memory_set(context, array, 1, bytes + 16));
+        OK(psa_memory_upload_async(context, array + 8, source + 3, bytes));
+        OK(psa_memory_download(context, back, array, bytes + 9));
+        EXPECT(back[7] == 1 && back[bytes + 8] == 1 && back[bytes + 9] == 0);
+        EXPECT(memcmp(back + 8, source + 3, (size_t)bytes) == 0);
+    }
+}

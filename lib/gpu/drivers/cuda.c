@@ -277,6 +277,11 @@ static bool can_reach(void *opaque, psa_address address)
     return result == CUDA_SUCCESS ? mapped == (CUdeviceptr)address : device->reaches_host_memory;
 }
 
+static bool copies_slowly(void *device, psa_address host)
+{
+    return !can_reach(device, host);
+}
+
 static int fill(void *device, psa_address to, int value, int64_t bytes)
 {
     return CALL_ON(device, cuMemsetD8Async, (CUdeviceptr)to, (unsigned char)value, (size_t)bytes,
@@ -549,6 +554,7 @@ const struct driver psai_cuda_driver = {
     .allocate = allocate,
     .release = release,
     .can_reach = can_reach,
+    .copies_slowly = copies_slowly,
     .fill = fill,
     .copy = copy,
     .copy_aside = copy_aside,

@@ -250,6 +250,11 @@ static bool can_reach(void *opaque, psa_address address)
                                            attributes.devicePointer != NULL);
 }
 
+static bool copies_slowly(void *device, psa_address host)
+{
+    return !can_reach(device, host);
+}
+
 static int fill(void *device, psa_address to, int value, int64_t bytes)
 {
     return CALL_ON(device, hipMemsetAsync, host_pointer(to), value, (size_t)bytes,
@@ -494,6 +499,7 @@ const struct driver psai_hip_driver = {
     .allocate = allocate,
     .release = release,
     .can_reach = can_reach,
+    .copies_slowly = copies_slowly,
     .fill = fill,
     .copy = copy,
     .copy_aside = copy_aside,

@@ -79,7 +79,7 @@ static int describe(struct opencl_device *device, const struct settings *setting
 
     snprintf(facts->runtime, sizeof facts->runtime, "%.120s, driver %.80s, %s", version, driver,
              device->memory->name);
-    facts->is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
+    facts->is_gpu = device->is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
     facts->family = !facts->is_gpu                           ? "cpu-opencl"
                     : strstr(facts->name, "GPU Max") != NULL ? "intel-max"
                                                              : "generic";
@@ -161,6 +161,14 @@ static bool can_reach(void *opaque, psa_address address)
 {
     (void)address;
     return ((const struct opencl_device *)opaque)->takes_foreign;
+}
+
+/* Buffers help only if they are really pinned, and if there is a bus. */
+static bool copies_slowly(void *opaque, psa_address host)
+{
+    const struct opencl_device *device = opaque;
+    (void)host;
+    return device->is_gpu && device->pinned_is_shared;
 }
 
 static int fill(void *opaque, psa_address to, int value, int64_t bytes)
@@ -354,6 +362,7 @@ const struct driver psai_opencl_driver = {
     .allocate = allocate,
     .release = release,
     .can_reach = can_reach,
+    .copies_slowly = copies_slowly,
     .fill = fill,
     .copy = copy,
     .copy_aside = copy_aside,

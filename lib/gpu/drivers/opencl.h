@@ -51,7 +51,7 @@ struct opencl_device {
     cl_command_queue queue, side;
     bool is_busy; /* something was queued since the last wait or `end` */
     cl_event end; /* OpenCL cannot ask a queue whether it is empty: this marker is asked */
-    bool takes_foreign, pinned_is_shared;
+    bool is_gpu, takes_foreign, pinned_is_shared;
     int64_t max_allocation;
     const struct memory_model *memory;
     struct usm_api usm;
