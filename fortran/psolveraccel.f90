@@ -1,5 +1,6 @@
 ! The Fortran interface of libpsolveraccel. psolveraccel.h says what each call does.
 ! SPDX-License-Identifier: BSD-3-Clause
+! Made by `make generate`, from tools/generate/templates/psolveraccel.f90.in.
 !
 ! Every function returns the status. Handles are type(c_ptr); counts and device addresses are
 ! integer(psa_int). The arguments are those of C, except that
@@ -31,7 +32,7 @@ module psolveraccel
     integer(c_int), parameter :: PSA_ERROR_VERSION = 7
     integer(c_int), parameter :: PSA_ERROR_NOT_CONVERGED = 8
     integer(c_int), parameter :: PSA_ERROR_CANCELLED = 9
-integer(c_int64_t), parameter :: PSA_LEFT = 0
+    integer(c_int64_t), parameter :: PSA_LEFT = 0
     integer(c_int64_t), parameter :: PSA_RIGHT = 1
 
     ! The address of a target array, which the CPU backend then uses in place. A section that is
@@ -57,31 +58,32 @@ integer(c_int64_t), parameter :: PSA_LEFT = 0
         end function
     end interface
 
-interface
+    interface
         integer(c_int) function psa_interface_check(version) bind(c)
             import
             integer(c_int64_t), value :: version
         end function
 
-        integer(c_int) function psa_c_version(text, size) bind(c, name='psa_version')
+        integer(c_int) function psa_c_version(text, size) bind(c,name='psa_version')
             import
             character(kind=c_char), intent(inout) :: text(*)
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function psa_c_error_message(text, size) bind(c, name='psa_error_message')
+        integer(c_int) function psa_c_error_message(text, size) bind(c,name='psa_error_message')
             import
             character(kind=c_char), intent(inout) :: text(*)
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function psa_c_error_report(status, message) bind(c, name='psa_error_report')
+        integer(c_int) function psa_c_error_report(status, message) &
+                bind(c,name='psa_error_report')
             import
             integer(c_int64_t), value :: status
             character(kind=c_char), intent(in) :: message(*)
         end function
 
-integer(c_int) function psa_options_create(options) bind(c)
+        integer(c_int) function psa_options_create(options) bind(c)
             import
             type(c_ptr), intent(out) :: options
         end function
@@ -92,7 +94,7 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_options_set_int(options, name, value) &
-                bind(c, name='psa_options_set_int')
+                bind(c,name='psa_options_set_int')
             import
             type(c_ptr), value :: options
             character(kind=c_char), intent(in) :: name(*)
@@ -100,7 +102,7 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_options_set_real(options, name, value) &
-                bind(c, name='psa_options_set_real')
+                bind(c,name='psa_options_set_real')
             import
             type(c_ptr), value :: options
             character(kind=c_char), intent(in) :: name(*)
@@ -108,21 +110,31 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_options_set_text(options, name, value) &
-                bind(c, name='psa_options_set_text')
+                bind(c,name='psa_options_set_text')
             import
             type(c_ptr), value :: options
-            character(kind=c_char), intent(in) :: name(*), value(*)
+            character(kind=c_char), intent(in) :: name(*)
+            character(kind=c_char), intent(in) :: value(*)
         end function
 
         integer(c_int) function psa_c_options_parse(options, settings) &
-                bind(c, name='psa_options_parse')
+                bind(c,name='psa_options_parse')
             import
             type(c_ptr), value :: options
             character(kind=c_char), intent(in) :: settings(*)
         end function
 
+        integer(c_int) function psa_c_options_describe(index, field, text, size) &
+                bind(c,name='psa_options_describe')
+            import
+            integer(c_int64_t), value :: index
+            character(kind=c_char), intent(in) :: field(*)
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
         integer(c_int) function psa_c_device_count(backend, options, count) &
-                bind(c, name='psa_device_count')
+                bind(c,name='psa_device_count')
             import
             character(kind=c_char), intent(in) :: backend(*)
             type(c_ptr), value :: options
@@ -130,7 +142,7 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_context_create(backend, options, context) &
-                bind(c, name='psa_context_create')
+                bind(c,name='psa_context_create')
             import
             character(kind=c_char), intent(in) :: backend(*)
             type(c_ptr), value :: options
@@ -148,7 +160,7 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_context_get_int(context, name, value) &
-                bind(c, name='psa_context_get_int')
+                bind(c,name='psa_context_get_int')
             import
             type(c_ptr), value :: context
             character(kind=c_char), intent(in) :: name(*)
@@ -156,7 +168,7 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_context_get_text(context, name, text, size) &
-                bind(c, name='psa_context_get_text')
+                bind(c,name='psa_context_get_text')
             import
             type(c_ptr), value :: context
             character(kind=c_char), intent(in) :: name(*)
@@ -172,8 +184,9 @@ integer(c_int) function psa_options_create(options) bind(c)
 
         integer(c_int) function psa_context_callback(context, callback, data) bind(c)
             import
-            type(c_ptr), value :: context, data
+            type(c_ptr), value :: context
             type(c_funptr), value :: callback
+            type(c_ptr), value :: data
         end function
 
         integer(c_int) function psa_event_create(context, event) bind(c)
@@ -199,13 +212,15 @@ integer(c_int) function psa_options_create(options) bind(c)
         end function
 
         integer(c_int) function psa_c_profile_get(context, index, text, size, calls, seconds, &
-                peak_bytes) bind(c, name='psa_profile_get')
+                peak_bytes) bind(c,name='psa_profile_get')
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), value :: index, size
+            integer(c_int64_t), value :: index
             character(kind=c_char), intent(inout) :: text(*)
-            integer(c_int64_t), intent(out) :: calls, peak_bytes
+            integer(c_int64_t), value :: size
+            integer(c_int64_t), intent(out) :: calls
             real(c_double), intent(out) :: seconds
+            integer(c_int64_t), intent(out) :: peak_bytes
         end function
 
         integer(c_int) function psa_profile_reset(context) bind(c)
@@ -213,8 +228,8 @@ integer(c_int) function psa_options_create(options) bind(c)
             type(c_ptr), value :: context
         end function
 
-integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
-                bind(c, name='psa_memory_allocate')
+        integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
+                bind(c,name='psa_memory_allocate')
             import
             type(c_ptr), value :: context
             integer(c_int64_t), value :: bytes
@@ -228,8 +243,8 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
             integer(c_int64_t), value :: address
         end function
 
-        integer(c_int) function psa_c_memory_allocate_pinned(context, bytes, label, &
-                pointer) bind(c, name='psa_memory_allocate_pinned')
+        integer(c_int) function psa_c_memory_allocate_pinned(context, bytes, label, pointer) &
+                bind(c,name='psa_memory_allocate_pinned')
             import
             type(c_ptr), value :: context
             integer(c_int64_t), value :: bytes
@@ -239,13 +254,16 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
 
         integer(c_int) function psa_memory_free_pinned(context, pointer) bind(c)
             import
-            type(c_ptr), value :: context, pointer
+            type(c_ptr), value :: context
+            type(c_ptr), value :: pointer
         end function
 
         integer(c_int) function psa_memory_set(context, to, value, bytes) bind(c)
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), value :: to, value, bytes
+            integer(c_int64_t), value :: to
+            integer(c_int64_t), value :: value
+            integer(c_int64_t), value :: bytes
         end function
 
         integer(c_int) function psa_memory_upload(context, to, from, bytes) bind(c)
@@ -260,7 +278,8 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
             import
             type(c_ptr), value :: context
             real(c_double), intent(inout) :: to(*)
-            integer(c_int64_t), value :: from, bytes
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), value :: bytes
         end function
 
         integer(c_int) function psa_memory_upload_async(context, to, from, bytes) bind(c)
@@ -273,14 +292,18 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
 
         integer(c_int) function psa_memory_download_async(context, to, from, bytes) bind(c)
             import
-            type(c_ptr), value :: context, to
-            integer(c_int64_t), value :: from, bytes
+            type(c_ptr), value :: context
+            type(c_ptr), value :: to
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), value :: bytes
         end function
 
         integer(c_int) function psa_memory_copy(context, to, from, bytes) bind(c)
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), value :: to, from, bytes
+            integer(c_int64_t), value :: to
+            integer(c_int64_t), value :: from
+            integer(c_int64_t), value :: bytes
         end function
 
         integer(c_int) function psa_memory_copy_box(context, shape, to, to_lengths, from, &
@@ -295,15 +318,16 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
         end function
 
         integer(c_int) function psa_c_memory_usage(context, label, live, peak) &
-                bind(c, name='psa_memory_usage')
+                bind(c,name='psa_memory_usage')
             import
             type(c_ptr), value :: context
             character(kind=c_char), intent(in) :: label(*)
-            integer(c_int64_t), intent(out) :: live, peak
+            integer(c_int64_t), intent(out) :: live
+            integer(c_int64_t), intent(out) :: peak
         end function
 
         integer(c_int) function psa_c_memory_label(context, index, text, size) &
-                bind(c, name='psa_memory_label')
+                bind(c,name='psa_memory_label')
             import
             type(c_ptr), value :: context
             integer(c_int64_t), value :: index
@@ -311,21 +335,23 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
             integer(c_int64_t), value :: size
         end function
 
-        integer(c_int) function psa_c_plan_estimate(context, n, periodic, options, padded, &
-                bytes) bind(c, name='psa_plan_estimate')
+        integer(c_int) function psa_c_plan_estimate(context, n, periodic, options, padded, bytes) &
+                bind(c,name='psa_plan_estimate')
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), intent(in) :: n(3), periodic(3)
+            integer(c_int64_t), intent(in) :: n(3)
+            integer(c_int64_t), intent(in) :: periodic(3)
             type(c_ptr), value :: options
             integer(c_int64_t), intent(inout) :: padded(3)
             integer(c_int64_t), intent(out) :: bytes
         end function
 
         integer(c_int) function psa_c_plan_create(context, n, periodic, options, plan) &
-                bind(c, name='psa_plan_create')
+                bind(c,name='psa_plan_create')
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), intent(in) :: n(3), periodic(3)
+            integer(c_int64_t), intent(in) :: n(3)
+            integer(c_int64_t), intent(in) :: periodic(3)
             type(c_ptr), value :: options
             type(c_ptr), intent(out) :: plan
         end function
@@ -335,18 +361,18 @@ integer(c_int) function psa_c_memory_allocate(context, bytes, label, address) &
             type(c_ptr), value :: plan
         end function
 
+        integer(c_int) function psa_plan_release(plan) bind(c)
+            import
+            type(c_ptr), value :: plan
+        end function
+
         integer(c_int) function psa_plan_keep_tuning(plan) bind(c)
             import
             type(c_ptr), value :: plan
         end function
 
-integer(c_int) function psa_plan_release(plan) bind(c)
-            import
-            type(c_ptr), value :: plan
-        end function
-
         integer(c_int) function psa_c_plan_get_int(plan, name, value) &
-                bind(c, name='psa_plan_get_int')
+                bind(c,name='psa_plan_get_int')
             import
             type(c_ptr), value :: plan
             character(kind=c_char), intent(in) :: name(*)
@@ -354,7 +380,7 @@ integer(c_int) function psa_plan_release(plan) bind(c)
         end function
 
         integer(c_int) function psa_c_plan_get_text(plan, name, text, size) &
-                bind(c, name='psa_plan_get_text')
+                bind(c,name='psa_plan_get_text')
             import
             type(c_ptr), value :: plan
             character(kind=c_char), intent(in) :: name(*)
@@ -363,7 +389,7 @@ integer(c_int) function psa_plan_release(plan) bind(c)
         end function
 
         integer(c_int) function psa_c_green_create(plan, spacing, options, green) &
-                bind(c, name='psa_green_create')
+                bind(c,name='psa_green_create')
             import
             type(c_ptr), value :: plan
             real(c_double), intent(in) :: spacing(3)
@@ -372,7 +398,7 @@ integer(c_int) function psa_plan_release(plan) bind(c)
         end function
 
         integer(c_int) function psa_c_green_create_cell(plan, cell, options, green) &
-                bind(c, name='psa_green_create_cell')
+                bind(c,name='psa_green_create_cell')
             import
             type(c_ptr), value :: plan
             real(c_double), intent(in) :: cell(9)
@@ -380,8 +406,8 @@ integer(c_int) function psa_plan_release(plan) bind(c)
             type(c_ptr), intent(out) :: green
         end function
 
-        integer(c_int) function psa_green_create_from_array(plan, values, count, &
-                volume_element, green) bind(c)
+        integer(c_int) function psa_green_create_from_array(plan, values, count, volume_element, &
+                green) bind(c)
             import
             type(c_ptr), value :: plan
             real(c_double), intent(in) :: values(*)
@@ -391,9 +417,11 @@ integer(c_int) function psa_plan_release(plan) bind(c)
         end function
 
         integer(c_int) function psa_c_green_update(green, cell, options) &
-                bind(c, name='psa_green_update')
+                bind(c,name='psa_green_update')
             import
-            type(c_ptr), value :: green, cell, options
+            type(c_ptr), value :: green
+            type(c_ptr), value :: cell
+            type(c_ptr), value :: options
         end function
 
         integer(c_int) function psa_green_download(green, values, count) bind(c)
@@ -413,7 +441,9 @@ integer(c_int) function psa_plan_release(plan) bind(c)
             type(c_ptr), value :: context
             integer(c_int64_t), value :: count
             real(c_double), value :: c
-            integer(c_int64_t), value :: a, b, rho
+            integer(c_int64_t), value :: a
+            integer(c_int64_t), value :: b
+            integer(c_int64_t), value :: rho
         end function
 
         integer(c_int) function psa_stage_pad(plan, rho) bind(c)
@@ -424,7 +454,8 @@ integer(c_int) function psa_plan_release(plan) bind(c)
 
         integer(c_int) function psa_stage_convolve(plan, green) bind(c)
             import
-            type(c_ptr), value :: plan, green
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
         end function
 
         integer(c_int) function psa_stage_unpad(plan, potential) bind(c)
@@ -436,23 +467,29 @@ integer(c_int) function psa_plan_release(plan) bind(c)
         integer(c_int) function psa_stage_reduce(context, count, rho, potential, sum) bind(c)
             import
             type(c_ptr), value :: context
-            integer(c_int64_t), value :: count, rho, potential, sum
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: potential
+            integer(c_int64_t), value :: sum
         end function
 
         integer(c_int) function psa_stage_accumulate(context, weight, term, total) bind(c)
             import
             type(c_ptr), value :: context
             real(c_double), value :: weight
-            integer(c_int64_t), value :: term, total
+            integer(c_int64_t), value :: term
+            integer(c_int64_t), value :: total
         end function
 
-        integer(c_int) function psa_stage_post(context, count, c, potential, orbital, &
-                gradient) bind(c)
+        integer(c_int) function psa_stage_post(context, count, c, potential, orbital, gradient) &
+                bind(c)
             import
             type(c_ptr), value :: context
             integer(c_int64_t), value :: count
             real(c_double), value :: c
-            integer(c_int64_t), value :: potential, orbital, gradient
+            integer(c_int64_t), value :: potential
+            integer(c_int64_t), value :: orbital
+            integer(c_int64_t), value :: gradient
         end function
 
         integer(c_int) function psa_stage_combine(context, count, a, x, b, y, result) bind(c)
@@ -462,95 +499,107 @@ integer(c_int) function psa_plan_release(plan) bind(c)
             real(c_double), value :: a
             integer(c_int64_t), value :: x
             real(c_double), value :: b
-            integer(c_int64_t), value :: y, result
+            integer(c_int64_t), value :: y
+            integer(c_int64_t), value :: result
+        end function
+
+        integer(c_int) function psa_stage_defer(context, is_on) bind(c)
+            import
+            type(c_ptr), value :: context
+            integer(c_int64_t), value :: is_on
         end function
 
         integer(c_int) function psa_c_solve(plan, green, rho, potential, energy) &
-                bind(c, name='psa_solve')
+                bind(c,name='psa_solve')
             import
-            type(c_ptr), value :: plan, green
-            integer(c_int64_t), value :: rho, potential
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: potential
             type(c_ptr), value :: energy
         end function
 
         integer(c_int) function psa_c_solve_complex(plan, green, rho, potential, energy) &
-                bind(c, name='psa_solve_complex')
+                bind(c,name='psa_solve_complex')
             import
-            type(c_ptr), value :: plan, green
-            integer(c_int64_t), value :: rho, potential
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: potential
             type(c_ptr), value :: energy
         end function
 
         integer(c_int) function psa_field(plan, green, rho, field) bind(c)
             import
-            type(c_ptr), value :: plan, green
-            integer(c_int64_t), value :: rho, field
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: field
         end function
 
         integer(c_int) function psa_stress(plan, green, rho, stress) bind(c)
             import
-            type(c_ptr), value :: plan, green
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
             integer(c_int64_t), value :: rho
             real(c_double), intent(inout) :: stress(9)
         end function
 
         integer(c_int) function psa_c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
-                options, energy, iterations, residuals, count) bind(c, name='psa_solve_solvent')
+                options, energy, iterations, residuals, count) bind(c,name='psa_solve_solvent')
             import
-            type(c_ptr), value :: plan, green
-            integer(c_int64_t), value :: rho, epsilon, ions, potential
-            type(c_ptr), value :: options, energy, iterations, residuals
-            integer(c_int64_t), value :: count
-        end function
-
-        integer(c_int) function psa_c_solve_batch(plan, green, count, densities, potentials, &
-                energies) bind(c, name='psa_solve_batch')
-            import
-            type(c_ptr), value :: plan, green, densities, potentials, energies
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: epsilon
+            integer(c_int64_t), value :: ions
+            integer(c_int64_t), value :: potential
+            type(c_ptr), value :: options
+            type(c_ptr), value :: energy
+            type(c_ptr), value :: iterations
+            type(c_ptr), value :: residuals
             integer(c_int64_t), value :: count
         end function
 
         integer(c_int) function psa_c_plan_create_part(context, n, periodic, planes, part, parts, &
-                options, plan) bind(c, name='psa_plan_create_part')
+                options, plan) bind(c,name='psa_plan_create_part')
             import
-            type(c_ptr), value :: context, options
-            integer(c_int64_t), intent(in) :: n(3), periodic(3)
-            integer(c_int64_t), value :: planes, part, parts
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(in) :: n(3)
+            integer(c_int64_t), intent(in) :: periodic(3)
+            integer(c_int64_t), value :: planes
+            integer(c_int64_t), value :: part
+            integer(c_int64_t), value :: parts
+            type(c_ptr), value :: options
             type(c_ptr), intent(out) :: plan
         end function
 
         integer(c_int) function psa_stage_rows_forward(plan, rho, spectrum) bind(c)
             import
             type(c_ptr), value :: plan
-            integer(c_int64_t), value :: rho, spectrum
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: spectrum
         end function
 
         integer(c_int) function psa_stage_columns(plan, green, spectrum) bind(c)
             import
-            type(c_ptr), value :: plan, green
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
             integer(c_int64_t), value :: spectrum
         end function
 
         integer(c_int) function psa_c_stage_rows_inverse(plan, green, spectrum, rho, potential, &
-                energy) bind(c, name='psa_stage_rows_inverse')
+                energy) bind(c,name='psa_stage_rows_inverse')
             import
-            type(c_ptr), value :: plan, green, energy
-            integer(c_int64_t), value :: spectrum, rho, potential
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: spectrum
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: potential
+            type(c_ptr), value :: energy
         end function
 
-        integer(c_int) function psa_pairs_set_host(pairs, is_on_host, limit) bind(c)
-            import
-            type(c_ptr), value :: pairs
-            integer(c_int64_t), value :: is_on_host, limit
-        end function
-
-        integer(c_int) function psa_pairs_set_progress(pairs, progress, data) bind(c)
-            import
-            type(c_ptr), value :: pairs, data
-            type(c_funptr), value :: progress
-        end function
-
-integer(c_int) function psa_pairs_create(pairs) bind(c)
+        integer(c_int) function psa_pairs_create(pairs) bind(c)
             import
             type(c_ptr), intent(out) :: pairs
         end function
@@ -561,23 +610,22 @@ integer(c_int) function psa_pairs_create(pairs) bind(c)
         end function
 
         integer(c_int) function psa_c_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
-                occupations) bind(c, name='psa_pairs_set_orbitals')
+                occupations) bind(c,name='psa_pairs_set_orbitals')
             import
             type(c_ptr), value :: pairs
-            integer(c_int64_t), value :: side, count, orbitals, leading
+            integer(c_int64_t), value :: side
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), value :: orbitals
+            integer(c_int64_t), value :: leading
             type(c_ptr), value :: occupations
         end function
 
         integer(c_int) function psa_pairs_set_gradients(pairs, side, gradients, leading) bind(c)
             import
             type(c_ptr), value :: pairs
-            integer(c_int64_t), value :: side, gradients, leading
-        end function
-
-        integer(c_int) function psa_stage_defer(context, is_on) bind(c)
-            import
-            type(c_ptr), value :: context
-            integer(c_int64_t), value :: is_on
+            integer(c_int64_t), value :: side
+            integer(c_int64_t), value :: gradients
+            integer(c_int64_t), value :: leading
         end function
 
         integer(c_int) function psa_pairs_set_scale(pairs, scale) bind(c)
@@ -596,13 +644,16 @@ integer(c_int) function psa_pairs_create(pairs) bind(c)
             import
             type(c_ptr), value :: pairs
             integer(c_int64_t), value :: count
-            integer(c_int64_t), intent(in) :: left(*), right(*)
+            integer(c_int64_t), intent(in) :: left(*)
+            integer(c_int64_t), intent(in) :: right(*)
         end function
 
-        integer(c_int) function psa_pairs_screen(pairs, plan, green, threshold, skipped, &
-                bound) bind(c)
+        integer(c_int) function psa_pairs_screen(pairs, plan, green, threshold, skipped, bound) &
+                bind(c)
             import
-            type(c_ptr), value :: pairs, plan, green
+            type(c_ptr), value :: pairs
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
             real(c_double), value :: threshold
             integer(c_int64_t), intent(out) :: skipped
             real(c_double), intent(out) :: bound
@@ -614,16 +665,42 @@ integer(c_int) function psa_pairs_create(pairs) bind(c)
             integer(c_int64_t), value :: total
         end function
 
-        integer(c_int) function psa_c_exchange(plan, green, pairs, energy) &
-                bind(c, name='psa_exchange')
+        integer(c_int) function psa_pairs_set_host(pairs, is_on_host, limit) bind(c)
             import
-            type(c_ptr), value :: plan, green, pairs, energy
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_on_host
+            integer(c_int64_t), value :: limit
+        end function
+
+        integer(c_int) function psa_pairs_set_progress(pairs, progress, data) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            type(c_funptr), value :: progress
+            type(c_ptr), value :: data
+        end function
+
+        integer(c_int) function psa_c_exchange(plan, green, pairs, energy) &
+                bind(c,name='psa_exchange')
+            import
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            type(c_ptr), value :: energy
         end function
 
         integer(c_int) function psa_exchange_stress(plan, green, pairs, stress) bind(c)
             import
-            type(c_ptr), value :: plan, green, pairs
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
             real(c_double), intent(inout) :: stress(9)
+        end function
+
+        integer(c_int) function psa_c_solve_batch(plan, green, count, densities, potentials, &
+                energies) bind(c, name='psa_solve_batch')
+            import
+            type(c_ptr), value :: plan, green, densities, potentials, energies
+            integer(c_int64_t), value :: count
         end function
     end interface
 
@@ -651,7 +728,7 @@ contains
         status = psa_c_error_report(int(own, c_int64_t), c_text(message))
     end function
 
-integer(c_int) function psa_options_set_int(options, name, value) result(status)
+    integer(c_int) function psa_options_set_int(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
         character(*), intent(in) :: name
         integer(c_int64_t), intent(in) :: value
@@ -667,7 +744,8 @@ integer(c_int) function psa_options_set_int(options, name, value) result(status)
 
     integer(c_int) function psa_options_set_text(options, name, value) result(status)
         type(c_ptr), intent(in) :: options
-        character(*), intent(in) :: name, value
+        character(*), intent(in) :: name
+        character(*), intent(in) :: value
         status = psa_c_options_set_text(options, c_text(name), c_text(value))
     end function
 
@@ -677,17 +755,27 @@ integer(c_int) function psa_options_set_int(options, name, value) result(status)
         status = psa_c_options_parse(options, c_text(settings))
     end function
 
+    integer(c_int) function psa_options_describe(index, field, text) result(status)
+        integer(c_int64_t), intent(in) :: index
+        character(*), intent(in) :: field
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = psa_c_options_describe(index, c_text(field), buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
+    end function
+
     integer(c_int) function psa_device_count(backend, count, options) result(status)
         character(*), intent(in) :: backend
-        integer(c_int64_t), intent(out) :: count
         type(c_ptr), intent(in), optional :: options
+        integer(c_int64_t), intent(out) :: count
         status = psa_c_device_count(c_text(backend), or_null(options), count)
     end function
 
     integer(c_int) function psa_context_create(backend, context, options) result(status)
         character(*), intent(in) :: backend
-        type(c_ptr), intent(out) :: context
         type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: context
         status = psa_c_context_create(c_text(backend), or_null(options), context)
     end function
 
@@ -713,16 +801,17 @@ integer(c_int) function psa_options_set_int(options, name, value) result(status)
         type(c_ptr), intent(in) :: context
         integer(c_int64_t), intent(in) :: index
         character(*), intent(out) :: text
-        integer(c_int64_t), intent(out) :: calls, peak_bytes
-        real(c_double), intent(out) :: seconds
         character(len(text) + 1, c_char) :: buffer
+        integer(c_int64_t), intent(out) :: calls
+        real(c_double), intent(out) :: seconds
+        integer(c_int64_t), intent(out) :: peak_bytes
         buffer = c_null_char
         status = psa_c_profile_get(context, index, buffer, len(buffer, c_int64_t), calls, seconds, &
                 peak_bytes)
         text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
-integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
+    integer(c_int) function psa_memory_allocate(context, bytes, label, address) result(status)
         type(c_ptr), intent(in) :: context
         integer(c_int64_t), intent(in) :: bytes
         character(*), intent(in) :: label
@@ -730,8 +819,8 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
         status = psa_c_memory_allocate(context, bytes, c_text(label), address)
     end function
 
-    integer(c_int) function psa_memory_allocate_pinned(context, bytes, label, &
-            pointer) result(status)
+    integer(c_int) function psa_memory_allocate_pinned(context, bytes, label, pointer) &
+            result(status)
         type(c_ptr), intent(in) :: context
         integer(c_int64_t), intent(in) :: bytes
         character(*), intent(in) :: label
@@ -742,7 +831,8 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
     integer(c_int) function psa_memory_usage(context, label, live, peak) result(status)
         type(c_ptr), intent(in) :: context
         character(*), intent(in) :: label
-        integer(c_int64_t), intent(out) :: live, peak
+        integer(c_int64_t), intent(out) :: live
+        integer(c_int64_t), intent(out) :: peak
         status = psa_c_memory_usage(context, c_text(label), live, peak)
     end function
 
@@ -756,21 +846,23 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
         text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
-    integer(c_int) function psa_plan_estimate(context, n, periodic, padded, bytes, &
-            options) result(status)
+    integer(c_int) function psa_plan_estimate(context, n, periodic, padded, bytes, options) &
+            result(status)
         type(c_ptr), intent(in) :: context
-        integer(c_int64_t), intent(in) :: n(3), periodic(3)
+        integer(c_int64_t), intent(in) :: n(3)
+        integer(c_int64_t), intent(in) :: periodic(3)
+        type(c_ptr), intent(in), optional :: options
         integer(c_int64_t), intent(inout) :: padded(3)
         integer(c_int64_t), intent(out) :: bytes
-        type(c_ptr), intent(in), optional :: options
         status = psa_c_plan_estimate(context, n, periodic, or_null(options), padded, bytes)
     end function
 
     integer(c_int) function psa_plan_create(context, n, periodic, plan, options) result(status)
         type(c_ptr), intent(in) :: context
-        integer(c_int64_t), intent(in) :: n(3), periodic(3)
-        type(c_ptr), intent(out) :: plan
+        integer(c_int64_t), intent(in) :: n(3)
+        integer(c_int64_t), intent(in) :: periodic(3)
         type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: plan
         status = psa_c_plan_create(context, n, periodic, or_null(options), plan)
     end function
 
@@ -794,60 +886,68 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
     integer(c_int) function psa_green_create(plan, spacing, green, options) result(status)
         type(c_ptr), intent(in) :: plan
         real(c_double), intent(in) :: spacing(3)
-        type(c_ptr), intent(out) :: green
         type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: green
         status = psa_c_green_create(plan, spacing, or_null(options), green)
     end function
 
     integer(c_int) function psa_green_create_cell(plan, cell, green, options) result(status)
         type(c_ptr), intent(in) :: plan
         real(c_double), intent(in) :: cell(9)
-        type(c_ptr), intent(out) :: green
         type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: green
         status = psa_c_green_create_cell(plan, cell, or_null(options), green)
     end function
 
     integer(c_int) function psa_green_update(green, cell, options) result(status)
         type(c_ptr), intent(in) :: green
+        type(c_ptr) :: cell_at
         real(c_double), intent(in), optional, target :: cell(9)
         type(c_ptr), intent(in), optional :: options
-        type(c_ptr) :: cell_at
         cell_at = c_null_ptr
         if (present(cell)) cell_at = c_loc(cell)
         status = psa_c_green_update(green, cell_at, or_null(options))
     end function
 
     integer(c_int) function psa_solve(plan, green, rho, potential, energy) result(status)
-        type(c_ptr), intent(in) :: plan, green
-        integer(c_int64_t), intent(in) :: rho, potential
-        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        integer(c_int64_t), intent(in) :: rho
+        integer(c_int64_t), intent(in) :: potential
         type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
         status = psa_c_solve(plan, green, rho, potential, energy_at)
     end function
 
     integer(c_int) function psa_solve_complex(plan, green, rho, potential, energy) result(status)
-        type(c_ptr), intent(in) :: plan, green
-        integer(c_int64_t), intent(in) :: rho, potential
-        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        integer(c_int64_t), intent(in) :: rho
+        integer(c_int64_t), intent(in) :: potential
         type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
         status = psa_c_solve_complex(plan, green, rho, potential, energy_at)
     end function
 
-    integer(c_int) function psa_solve_solvent(plan, green, rho, epsilon, ions, potential, &
-            options, energy, iterations, residuals) result(status)
-        type(c_ptr), intent(in) :: plan, green
-        integer(c_int64_t), intent(in) :: rho, epsilon, ions, potential
+    integer(c_int) function psa_solve_solvent(plan, green, rho, epsilon, ions, potential, options, &
+            energy, iterations, residuals) result(status)
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        integer(c_int64_t), intent(in) :: rho
+        integer(c_int64_t), intent(in) :: epsilon
+        integer(c_int64_t), intent(in) :: ions
+        integer(c_int64_t), intent(in) :: potential
         type(c_ptr), intent(in), optional :: options
-        real(c_double), intent(out), optional, target :: energy
-        integer(c_int64_t), intent(out), optional, target :: iterations
-        real(c_double), intent(inout), optional, target, contiguous :: residuals(:)
         type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
         type(c_ptr) :: iterations_at
+        integer(c_int64_t), intent(out), optional, target :: iterations
         type(c_ptr) :: residuals_at
+        real(c_double), intent(inout), optional, target, contiguous :: residuals(:)
         integer(c_int64_t) :: count
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
@@ -857,8 +957,61 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
         if (present(residuals)) residuals_at = c_loc(residuals)
         count = 0
         if (present(residuals)) count = size(residuals, kind=c_int64_t)
-        status = psa_c_solve_solvent(plan, green, rho, epsilon, ions, potential, &
-                or_null(options), energy_at, iterations_at, residuals_at, count)
+        status = psa_c_solve_solvent(plan, green, rho, epsilon, ions, potential, or_null(options), &
+                energy_at, iterations_at, residuals_at, count)
+    end function
+
+    integer(c_int) function psa_plan_create_part(context, n, periodic, planes, part, parts, plan, &
+            options) result(status)
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: n(3)
+        integer(c_int64_t), intent(in) :: periodic(3)
+        integer(c_int64_t), intent(in) :: planes
+        integer(c_int64_t), intent(in) :: part
+        integer(c_int64_t), intent(in) :: parts
+        type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: plan
+        status = psa_c_plan_create_part(context, n, periodic, planes, part, parts, &
+                or_null(options), plan)
+    end function
+
+    integer(c_int) function psa_stage_rows_inverse(plan, green, spectrum, rho, potential, energy) &
+            result(status)
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        integer(c_int64_t), intent(in) :: spectrum
+        integer(c_int64_t), intent(in) :: rho
+        integer(c_int64_t), intent(in) :: potential
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_stage_rows_inverse(plan, green, spectrum, rho, potential, energy_at)
+    end function
+
+    integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
+            occupations) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: side
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: orbitals
+        integer(c_int64_t), intent(in) :: leading
+        type(c_ptr) :: occupations_at
+        real(c_double), intent(in), optional, target :: occupations(*)
+        occupations_at = c_null_ptr
+        if (present(occupations)) occupations_at = c_loc(occupations)
+        status = psa_c_pairs_set_orbitals(pairs, side, count, orbitals, leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_exchange(plan, green, pairs, energy) result(status)
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        type(c_ptr), intent(in) :: pairs
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_exchange(plan, green, pairs, energy_at)
     end function
 
     ! Without `potentials`, they take the place of the densities.
@@ -874,47 +1027,6 @@ integer(c_int) function psa_memory_allocate(context, bytes, label, address) resu
         if (present(potentials)) potentials_at = c_loc(potentials)
         if (present(energies)) energies_at = c_loc(energies)
         status = psa_c_solve_batch(plan, green, count, c_loc(densities), potentials_at, energies_at)
-    end function
-
-    integer(c_int) function psa_plan_create_part(context, n, periodic, planes, part, parts, plan, &
-            options) result(status)
-        type(c_ptr), intent(in) :: context
-        integer(c_int64_t), intent(in) :: n(3), periodic(3), planes, part, parts
-        type(c_ptr), intent(out) :: plan
-        type(c_ptr), intent(in), optional :: options
-        status = psa_c_plan_create_part(context, n, periodic, planes, part, parts, &
-                or_null(options), plan)
-    end function
-
-    integer(c_int) function psa_stage_rows_inverse(plan, green, spectrum, rho, potential, energy) &
-            result(status)
-        type(c_ptr), intent(in) :: plan, green
-        integer(c_int64_t), intent(in) :: spectrum, rho, potential
-        real(c_double), intent(out), optional, target :: energy
-        type(c_ptr) :: energy_at
-        energy_at = c_null_ptr
-        if (present(energy)) energy_at = c_loc(energy)
-        status = psa_c_stage_rows_inverse(plan, green, spectrum, rho, potential, energy_at)
-    end function
-
-integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, leading, &
-            occupations) result(status)
-        type(c_ptr), intent(in) :: pairs
-        integer(c_int64_t), intent(in) :: side, count, orbitals, leading
-        real(c_double), intent(in), optional, target :: occupations(*)
-        type(c_ptr) :: occupations_at
-        occupations_at = c_null_ptr
-        if (present(occupations)) occupations_at = c_loc(occupations)
-        status = psa_c_pairs_set_orbitals(pairs, side, count, orbitals, leading, occupations_at)
-    end function
-
-    integer(c_int) function psa_exchange(plan, green, pairs, energy) result(status)
-        type(c_ptr), intent(in) :: plan, green, pairs
-        real(c_double), intent(out), optional, target :: energy
-        type(c_ptr) :: energy_at
-        energy_at = c_null_ptr
-        if (present(energy)) energy_at = c_loc(energy)
-        status = psa_c_exchange(plan, green, pairs, energy_at)
     end function
 
     integer(c_int) function psa_memory_upload_complex(context, to, from, bytes) result(status)
@@ -941,36 +1053,36 @@ integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, lea
     integer(c_int64_t) function address_of_real_1(array) result(address)
         real(c_double), intent(in), target :: array(:)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_2(array) result(address)
         real(c_double), intent(in), target :: array(:, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_3(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_4(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_5(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_0(array) result(address)
@@ -981,36 +1093,36 @@ integer(c_int) function psa_pairs_set_orbitals(pairs, side, count, orbitals, lea
     integer(c_int64_t) function address_of_complex_1(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_2(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_3(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_4(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_5(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) &
-            address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
+                transfer(c_loc(array(1, 1, 1, 1, 1)), address)
     end function
 
     function c_text(text)

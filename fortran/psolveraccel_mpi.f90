@@ -2,24 +2,18 @@
 ! rules of the module psolveraccel hold here too. It needs no module of MPI's: a communicator is its
 ! integer handle (with mpi_f08, comm%mpi_val).
 ! SPDX-License-Identifier: BSD-3-Clause
+! Made by `make generate`, from tools/generate/templates/psolveraccel_mpi.f90.in.
 module psolveraccel_mpi
     use, intrinsic :: iso_c_binding, only: c_char, c_double, c_int, c_int32_t, c_int64_t, c_loc, &
         c_null_char, c_null_ptr, c_ptr
     implicit none
-    private :: create_32, create_64
+    private :: create_32, create_64, c_text, or_null
 
     interface psa_mpi_create
         module procedure create_32, create_64
     end interface
 
     interface
-        integer(c_int) function psa_c_mpi_create(context, communicator, mpi) &
-                bind(c, name='psa_mpi_create')
-            import
-            type(c_ptr), value :: context, communicator
-            type(c_ptr), intent(out) :: mpi
-        end function
-
         integer(c_int) function psa_mpi_create_fortran(context, communicator, mpi) bind(c)
             import
             type(c_ptr), value :: context
@@ -32,24 +26,42 @@ module psolveraccel_mpi
             type(c_ptr), value :: mpi
         end function
 
-        integer(c_int) function psa_c_mpi_agree(mpi, status) bind(c, name='psa_mpi_agree')
+        integer(c_int) function psa_c_mpi_agree(mpi, status) bind(c,name='psa_mpi_agree')
             import
             type(c_ptr), value :: mpi
             integer(c_int64_t), value :: status
         end function
 
-        integer(c_int) function psa_c_mpi_set_int(mpi, name, value) bind(c, name='psa_mpi_set_int')
+        integer(c_int) function psa_c_mpi_set_int(mpi, name, value) bind(c,name='psa_mpi_set_int')
             import
             type(c_ptr), value :: mpi
             character(kind=c_char), intent(in) :: name(*)
             integer(c_int64_t), value :: value
         end function
 
-        integer(c_int) function psa_c_mpi_get_int(mpi, name, value) bind(c, name='psa_mpi_get_int')
+        integer(c_int) function psa_c_mpi_get_int(mpi, name, value) bind(c,name='psa_mpi_get_int')
             import
             type(c_ptr), value :: mpi
             character(kind=c_char), intent(in) :: name(*)
             integer(c_int64_t), intent(out) :: value
+        end function
+
+        integer(c_int) function psa_c_mpi_plan_create(mpi, n, periodic, planes, options, plan) &
+                bind(c,name='psa_mpi_plan_create')
+            import
+            type(c_ptr), value :: mpi
+            integer(c_int64_t), intent(in) :: n(3)
+            integer(c_int64_t), intent(in) :: periodic(3)
+            integer(c_int64_t), value :: planes
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: plan
+        end function
+
+        integer(c_int) function psa_c_mpi_create(context, communicator, mpi) &
+                bind(c, name='psa_mpi_create')
+            import
+            type(c_ptr), value :: context, communicator
+            type(c_ptr), intent(out) :: mpi
         end function
 
         integer(c_int) function psa_c_mpi_exchange(mpi, plan, green, count, orbitals, gradients, &
@@ -60,15 +72,6 @@ module psolveraccel_mpi
             integer(c_int64_t), value :: count, orbitals, gradients, leading, is_complex
             real(c_double), value :: scale
             real(c_double), intent(out) :: energy
-        end function
-
-        integer(c_int) function psa_c_mpi_plan_create(mpi, n, periodic, planes, options, plan) &
-                bind(c, name='psa_mpi_plan_create')
-            import
-            type(c_ptr), value :: mpi, options
-            integer(c_int64_t), intent(in) :: n(3), periodic(3)
-            integer(c_int64_t), value :: planes
-            type(c_ptr), intent(out) :: plan
         end function
 
         integer(c_int) function psa_c_mpi_solve(mpi, plan, green, rho, potential, energy) &
@@ -82,6 +85,37 @@ module psolveraccel_mpi
 
 contains
 
+    integer(c_int) function psa_mpi_agree(mpi, own) result(status)
+        type(c_ptr), intent(in) :: mpi
+        integer(c_int), intent(in) :: own
+        status = psa_c_mpi_agree(mpi, int(own, c_int64_t))
+    end function
+
+    integer(c_int) function psa_mpi_set_int(mpi, name, value) result(status)
+        type(c_ptr), intent(in) :: mpi
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(in) :: value
+        status = psa_c_mpi_set_int(mpi, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_mpi_get_int(mpi, name, value) result(status)
+        type(c_ptr), intent(in) :: mpi
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(out) :: value
+        status = psa_c_mpi_get_int(mpi, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_mpi_plan_create(mpi, n, periodic, planes, plan, options) &
+            result(status)
+        type(c_ptr), intent(in) :: mpi
+        integer(c_int64_t), intent(in) :: n(3)
+        integer(c_int64_t), intent(in) :: periodic(3)
+        integer(c_int64_t), intent(in) :: planes
+        type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: plan
+        status = psa_c_mpi_plan_create(mpi, n, periodic, planes, or_null(options), plan)
+    end function
+
     integer(c_int) function create_32(context, communicator, mpi) result(status)
         type(c_ptr), intent(in) :: context
         integer(c_int32_t), intent(in) :: communicator
@@ -94,26 +128,6 @@ contains
         integer(c_int64_t), intent(in) :: communicator
         type(c_ptr), intent(out) :: mpi
         status = psa_mpi_create_fortran(context, communicator, mpi)
-    end function
-
-    integer(c_int) function psa_mpi_agree(mpi, own) result(status)
-        type(c_ptr), intent(in) :: mpi
-        integer(c_int), intent(in) :: own
-        status = psa_c_mpi_agree(mpi, int(own, c_int64_t))
-    end function
-
-    integer(c_int) function psa_mpi_set_int(mpi, name, value) result(status)
-        type(c_ptr), intent(in) :: mpi
-        character(*), intent(in) :: name
-        integer(c_int64_t), intent(in) :: value
-        status = psa_c_mpi_set_int(mpi, trim(name)//c_null_char, value)
-    end function
-
-    integer(c_int) function psa_mpi_get_int(mpi, name, value) result(status)
-        type(c_ptr), intent(in) :: mpi
-        character(*), intent(in) :: name
-        integer(c_int64_t), intent(out) :: value
-        status = psa_c_mpi_get_int(mpi, trim(name)//c_null_char, value)
     end function
 
     integer(c_int) function psa_mpi_exchange(mpi, plan, green, count, orbitals, gradients, &
@@ -136,18 +150,6 @@ contains
         if (present(energy)) energy = total
     end function
 
-    integer(c_int) function psa_mpi_plan_create(mpi, n, periodic, planes, plan, options) &
-            result(status)
-        type(c_ptr), intent(in) :: mpi
-        integer(c_int64_t), intent(in) :: n(3), periodic(3), planes
-        type(c_ptr), intent(out) :: plan
-        type(c_ptr), intent(in), optional :: options
-        type(c_ptr) :: given
-        given = c_null_ptr
-        if (present(options)) given = options
-        status = psa_c_mpi_plan_create(mpi, n, periodic, planes, given, plan)
-    end function
-
     integer(c_int) function psa_mpi_solve(mpi, plan, green, rho, potential, energy) result(status)
         type(c_ptr), intent(in) :: mpi, plan, green
         integer(c_int64_t), intent(in) :: rho, potential
@@ -156,5 +158,17 @@ contains
         total = 0
         status = psa_c_mpi_solve(mpi, plan, green, rho, potential, total)
         if (present(energy)) energy = total
+    end function
+
+    function c_text(text)
+        character(*), intent(in) :: text
+        character(len_trim(text) + 1, c_char) :: c_text
+        c_text = trim(text)//c_null_char
+    end function
+
+    type(c_ptr) function or_null(handle)
+        type(c_ptr), intent(in), optional :: handle
+        or_null = c_null_ptr
+        if (present(handle)) or_null = handle
     end function
 end module

@@ -9,13 +9,16 @@
  *   Complex    Real and imaginary parts alternate, as in C and Fortran.
  *   G = 0      Periodic: V has mean zero. Surface: -2 pi |y|. Wire: -2 ln r. Free: V -> 0.
  *   Addresses  A psa_address is a device address, to which any multiple of 8 bytes may be added.
- *              On the CPU backend it is a host address. Pointers are always to host memory, and
- *              are not used after the call returns, except by the two _async copies.
+ *              On the CPU backend it is a host address.
  *   Order      Calls on one context run in order. They queue their work and return; a call that
  *              copies a host array or hands over a result waits, and reports a late device error.
  *   Errors     Every call returns a status. The library never prints, exits or aborts.
  *   Threads    One thread at a time for a context and what was made from it.
  *   Text       Output text is cut to `size` bytes, the terminator included.
+ *   Marks      Each pointer and address says whether the call reads it (in), overwrites it (out) or
+ *              does both (inout), and where its data are: host or device. [n] is an array's length,
+ *              in elements, or in bytes for void. An optional one may be NULL or 0. One that is
+ *              kept is used after the call returns. Numbers, handles and const char * are inputs.
  */
 #ifndef PSOLVERACCEL_H
 #define PSOLVERACCEL_H
@@ -62,10 +65,10 @@ typedef int64_t psa_progress_fn(int64_t done, int64_t total, void *data);
 int psa_interface_check(int64_t version);
 
 /* The release, such as "1.0.0". */
-int psa_version(char *text, int64_t size);
+int psa_version(char *text /* out host[size] */, int64_t size);
 
 /* Why the last failing call of this thread failed. */
-int psa_error_message(char *text, int64_t size);
+int psa_error_message(char *text /* out host[size] */, int64_t size);
 
 /* For a layer above this one: makes `message` this thread's, and returns `status`. */
 int psa_error_report(int64_t status, const char *message);
@@ -73,7 +76,7 @@ int psa_error_report(int64_t status, const char *message);
 /* ---- Options: named settings, listed in docs/options.md ----
  * Wherever a call takes options, NULL means the defaults, and it keeps no reference to them. */
 
-int psa_options_create(psa_options **options);
+int psa_options_create(psa_options **options /* out host */);
 int psa_options_destroy(psa_options *options);
 int psa_options_set_int(psa_options *options, const char *name, int64_t value);
 int psa_options_set_real(psa_options *options, const char *name, double value);
@@ -82,14 +85,21 @@ int psa_options_set_text(psa_options *options, const char *name, const char *val
 /* Sets "name=value,name=value": all of them, or none. */
 int psa_options_parse(psa_options *options, const char *settings);
 
+/* Describes option `index`, from 0. `field` is "name", "owner", "default", "range" or
+ * "description". The text is empty after the last option. Since 1.1. */
+int psa_options_describe(int64_t index, const char *field, char *text /* out host[size] */,
+                         int64_t size);
+
 /* ---- Contexts: one device and one in-order queue ----
  * `backend` is "cpu", "cuda", "hip", "opencl", "gpu" (any GPU, else fail), or "auto", "" or NULL
  * (what PSA_BACKEND names, else the best present), in any letter case. */
 
 /* The devices that the option "device" can name; an error, with the reason, if there is none. */
-int psa_device_count(const char *backend, const psa_options *options, int64_t *count);
+int psa_device_count(const char *backend, const psa_options *options,
+                     int64_t *count /* out host */);
 
-int psa_context_create(const char *backend, const psa_options *options, psa_context **context);
+int psa_context_create(const char *backend, const psa_options *options,
+                       psa_context **context /* out host */);
 
 /* Waits, then frees the context with its plans and memory. Every _destroy accepts NULL. */
 int psa_context_destroy(psa_context *context);
@@ -99,24 +109,26 @@ int psa_context_synchronize(psa_context *context);
 /* "device", "threads", "stream", "free_bytes", "total_bytes", and 0 or 1 for "is_gpu",
  * "host_addresses" (the CPU can use device addresses), "pinned_addresses" (pinned pointers are
  * device addresses too) and "foreign_addresses" (memory from another allocator is accepted). */
-int psa_context_get_int(psa_context *context, const char *name, int64_t *value);
+int psa_context_get_int(psa_context *context, const char *name, int64_t *value /* out host */);
 
 /* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults). */
-int psa_context_get_text(psa_context *context, const char *name, char *text, int64_t size);
+int psa_context_get_text(psa_context *context, const char *name, char *text /* out host[size] */,
+                         int64_t size);
 
 /* ---- Staying asynchronous ---- */
 
 /* Sets *is_done to 1 if the queue is empty, and to 0 if not. It does not wait. */
-int psa_context_query(psa_context *context, int64_t *is_done);
+int psa_context_query(psa_context *context, int64_t *is_done /* out host */);
 
 /* Has callback(status, data) called on a thread of the library's, once the work queued so far is
  * done or has failed. Callbacks run in order, and must not use the context.
  * psa_context_synchronize and psa_context_destroy wait for them. */
-int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *data);
+int psa_context_callback(psa_context *context, psa_callback_fn *callback,
+                         void *data /* in host kept */);
 
 /* An event stands for the work that was queued before it was made. It ends with its context. */
-int psa_event_create(psa_context *context, psa_event **event);
-int psa_event_query(psa_event *event, int64_t *is_done);
+int psa_event_create(psa_context *context, psa_event **event /* out host */);
+int psa_event_query(psa_event *event, int64_t *is_done /* out host */);
 int psa_event_wait(psa_event *event);
 int psa_event_destroy(psa_event *event);
 
@@ -124,60 +136,73 @@ int psa_event_destroy(psa_event *event);
 
 /* Waits, and gives stage or pass `index`, from 0: its name, its calls, their time on the device,
  * and the most bytes that the context held during one. The name is empty after the last. */
-int psa_profile_get(psa_context *context, int64_t index, char *text, int64_t size, int64_t *calls,
-                    double *seconds, int64_t *peak_bytes);
+int psa_profile_get(psa_context *context, int64_t index, char *text /* out host[size] */,
+                    int64_t size, int64_t *calls /* out host */, double *seconds /* out host */,
+                    int64_t *peak_bytes /* out host */);
 int psa_profile_reset(psa_context *context);
 
 /* ---- Memory. Sizes are in bytes. ---- */
 
 /* The contents are undefined. No bytes give the address 0, which may be freed. */
 int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label,
-                        psa_address *address);
+                        psa_address *address /* out host */);
 
 /* Frees once queued work is done. */
-int psa_memory_free(psa_context *context, psa_address address);
+int psa_memory_free(psa_context *context, psa_address address /* in device */);
 
 /* Host memory that the device copies to and from at full speed. */
 int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
-                               void **pointer);
-int psa_memory_free_pinned(psa_context *context, void *pointer);
+                               void **pointer /* out host */);
+int psa_memory_free_pinned(psa_context *context, void *pointer /* in host kept */);
 
 /* Sets every byte to `value`, from 0 to 255. */
-int psa_memory_set(psa_context *context, psa_address to, int64_t value, int64_t bytes);
+int psa_memory_set(psa_context *context, psa_address to /* out device */, int64_t value,
+                   int64_t bytes);
 
-int psa_memory_upload(psa_context *context, psa_address to, const void *from, int64_t bytes);
-int psa_memory_download(psa_context *context, void *to, psa_address from, int64_t bytes);
+int psa_memory_upload(psa_context *context, psa_address to /* out device */,
+                      const void *from /* in host[bytes] */, int64_t bytes);
+int psa_memory_download(psa_context *context, void *to /* out host[bytes] */,
+                        psa_address from /* in device */, int64_t bytes);
 
 /* The same without the wait: the host array is in use until the next call that waits. Unless it is
  * pinned, these may wait all the same, as the vendors' copies do. */
-int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes);
-int psa_memory_download_async(psa_context *context, void *to, psa_address from, int64_t bytes);
+int psa_memory_upload_async(psa_context *context, psa_address to /* out device */,
+                            const void *from /* in host[bytes] kept */, int64_t bytes);
+int psa_memory_download_async(psa_context *context, void *to /* out host[bytes] kept */,
+                              psa_address from /* in device */, int64_t bytes);
 
 /* Within the device. The ranges must not overlap. */
-int psa_memory_copy(psa_context *context, psa_address to, psa_address from, int64_t bytes);
+int psa_memory_copy(psa_context *context, psa_address to /* out device */,
+                    psa_address from /* in device */, int64_t bytes);
 
 /* Copies the corner of shape[3] doubles between two arrays, whose lengths along x and y are
  * to_lengths[2] and from_lengths[2]. */
-int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address to,
-                        const int64_t *to_lengths, psa_address from, const int64_t *from_lengths);
+int psa_memory_copy_box(psa_context *context, const int64_t *shape /* in host[3] */,
+                        psa_address to /* out device */, const int64_t *to_lengths /* in host[2] */,
+                        psa_address from /* in device */,
+                        const int64_t *from_lengths /* in host[2] */);
 
 /* Bytes held now and at most under a label, or under all for "" or NULL. The library's own labels
  * start with "psa:". */
-int psa_memory_usage(psa_context *context, const char *label, int64_t *live, int64_t *peak);
+int psa_memory_usage(psa_context *context, const char *label, int64_t *live /* out host */,
+                     int64_t *peak /* out host */);
 
 /* The labels used so far, from index 0; the empty text after the last. */
-int psa_memory_label(psa_context *context, int64_t index, char *text, int64_t size);
+int psa_memory_label(psa_context *context, int64_t index, char *text /* out host[size] */,
+                     int64_t size);
 
 /* ---- Plans: one grid, its kernels and its work space ----
  * n[3] are the lengths. periodic[3] is 1 for a periodic axis and 0 for a free one. */
 
 /* What psa_plan_create would choose, with nothing allocated or compiled: the padded[3] lengths of
  * the transforms, and the bytes of work space for psa_solve. */
-int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
-                      const psa_options *options, int64_t *padded, int64_t *bytes);
+int psa_plan_estimate(psa_context *context, const int64_t *n /* in host[3] */,
+                      const int64_t *periodic /* in host[3] */, const psa_options *options,
+                      int64_t *padded /* out host[3] */, int64_t *bytes /* out host */);
 
-int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic,
-                    const psa_options *options, psa_plan **plan);
+int psa_plan_create(psa_context *context, const int64_t *n /* in host[3] */,
+                    const int64_t *periodic /* in host[3] */, const psa_options *options,
+                    psa_plan **plan /* out host */);
 
 /* Frees the plan with its Green's functions. */
 int psa_plan_destroy(psa_plan *plan);
@@ -193,10 +218,11 @@ int psa_plan_keep_tuning(psa_plan *plan);
  * "workspace_limit", "solve_bytes" and "exchange_bytes" (what those calls take at most),
  * "tile_left" and "tile_right" (the real orbitals that an exchange takes at a time); and "planes",
  * "part" and "parts", as in psa_plan_create_part ("parts" is 0 for any other plan). */
-int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value);
+int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value /* out host */);
 
 /* "route": "fused", "vendor", "general" or "fftw". "tuning": the tuning options that are set. */
-int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size);
+int psa_plan_get_text(psa_plan *plan, const char *name, char *text /* out host[size] */,
+                      int64_t size);
 
 /* ---- Green's functions ----
  * With the density at the start of the padded grid and zeros after it, a solve is
@@ -204,26 +230,28 @@ int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size
  * M = 4 pi / G^2. The options choose another interaction, the G = 0 term and a shift. */
 
 /* For an orthogonal grid with spacing[3]. */
-int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *options,
-                     psa_green **green);
+int psa_green_create(psa_plan *plan, const double *spacing /* in host[3] */,
+                     const psa_options *options, psa_green **green /* out host */);
 
 /* For the lattice vectors a = cell[0..2], b = cell[3..5], c = cell[6..8]: point (i, j, k) is at
  * i a/n[0] + j b/n[1] + k c/n[2]. A free axis must be at right angles to the other two. */
-int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options,
-                          psa_green **green);
+int psa_green_create_cell(psa_plan *plan, const double *cell /* in host[9] */,
+                          const psa_options *options, psa_green **green /* out host */);
 
 /* Copies the host's M. With padded lengths L and H = L[0]/2 + 1, `count` is H L[1] L[2], and
  * M(kx, ky, kz) = values[kx + H (ky + L[1] kz)], in the usual FFT order. M(-k) is M(k): where the
  * array holds both, their mean is used. */
-int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count,
-                                double volume_element, psa_green **green);
+int psa_green_create_from_array(psa_plan *plan, const double *values /* in host[count] */,
+                                int64_t count, double volume_element,
+                                psa_green **green /* out host */);
 
 /* Rebuilds in place. A NULL cell keeps the cell; options that are not set keep their values.
  * Nothing is compiled, and nothing allocated unless the function loses a symmetry that it had. */
-int psa_green_update(psa_green *green, const double *cell, const psa_options *options);
+int psa_green_update(psa_green *green, const double *cell /* in host[9] optional */,
+                     const psa_options *options);
 
 /* Writes M in the layout of psa_green_create_from_array. */
-int psa_green_download(psa_green *green, double *values, int64_t count);
+int psa_green_download(psa_green *green, double *values /* out host[count] */, int64_t count);
 
 int psa_green_destroy(psa_green *green);
 
@@ -231,67 +259,78 @@ int psa_green_destroy(psa_green *green);
  * Arrays hold `count` doubles. An output may be one of the inputs, but may not partly overlap. */
 
 /* rho = c a b */
-int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
-                  psa_address rho);
+int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a /* in device */,
+                  psa_address b /* in device */, psa_address rho /* out device */);
 
 /* Copies a grid into the plan's work array; convolves it there; copies the result out. */
-int psa_stage_pad(psa_plan *plan, psa_address rho);
+int psa_stage_pad(psa_plan *plan, psa_address rho /* in device */);
 int psa_stage_convolve(psa_plan *plan, const psa_green *green);
-int psa_stage_unpad(psa_plan *plan, psa_address potential);
+int psa_stage_unpad(psa_plan *plan, psa_address potential /* out device */);
 
 /* *sum = sum of rho potential, with no factor: one double on the device, overwritten. */
-int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential,
-                     psa_address sum);
+int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho /* in device */,
+                     psa_address potential /* in device */, psa_address sum /* out device */);
 
 /* *total += weight *term: one double each, on the device. */
-int psa_stage_accumulate(psa_context *context, double weight, psa_address term, psa_address total);
+int psa_stage_accumulate(psa_context *context, double weight, psa_address term /* in device */,
+                         psa_address total /* inout device */);
 
 /* gradient += c potential orbital */
-int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
-                   psa_address orbital, psa_address gradient);
+int psa_stage_post(psa_context *context, int64_t count, double c,
+                   psa_address potential /* in device */, psa_address orbital /* in device */,
+                   psa_address gradient /* inout device */);
 
 /* result = a x + b y. If b is 0, y is not read and may be 0. */
-int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
-                      psa_address y, psa_address result);
+int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x /* in device */,
+                      double b, psa_address y /* in device optional */,
+                      psa_address result /* out device */);
 
 /* With is_on = 1, the calls above, and psa_solve with no energy, may be held back until any other
  * call is made on the context, this one too. Runs of pairs are then solved as psa_exchange does. In
  * between, the host must leave their arrays alone, on its own stream too. Their arguments are
- * checked at once; a later failure loses the device. */
+ * checked at once; a later failure loses the device. Since 1.1. */
 int psa_stage_defer(psa_context *context, int64_t is_on);
 
 /* ---- Whole solves ---- */
 
 /* Overwrites `potential`, which may be `rho` itself. Unless `energy` is NULL, waits and sets it to
  * (1/2) dV sum of rho V. */
-int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
-              double *energy);
+int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
+              psa_address potential /* out device */, double *energy /* out host optional */);
 
 /* The same for complex grids; the energy is (1/2) dV sum of conj(rho) V. */
-int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
-                      psa_address potential, double *energy);
+int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
+                      psa_address potential /* out device */,
+                      double *energy /* out host optional */);
 
 /* psa_solve for `count` grids that follow one another in host memory, through the pinned buffers of
  * psa_pairs_set_host. It waits. `potentials` may be `densities`, and energies[count] may be NULL.
  */
-int psa_solve_batch(psa_plan *plan, const psa_green *green, int64_t count, const double *densities,
-                    double *potentials, double *energies);
+int psa_solve_batch(psa_plan *plan, const psa_green *green, int64_t count,
+                    const double *densities /* in host[*] */, double *potentials /* out host[*] */,
+                    double *energies /* out host[count] optional */);
 
 /* Overwrites three grids, one after the other, with the Cartesian components of -grad V. */
-int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field);
+int psa_field(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
+              psa_address field /* out device */);
 
 /* Waits, and sets stress[3 a + b] to (1 / volume) dE / d(strain_ab) of psa_solve's energy, with the
  * charge at each point held fixed. For cells that are periodic along all three axes. */
-int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *stress);
+int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
+               double *stress /* out host[9] */);
 
 /* Solves div(epsilon grad V) - ions V = -4 pi rho by conjugate gradients, and waits. `ions` is a
  * grid or 0; `green` is the Coulomb or a Yukawa function. The options are tolerance, max_iterations
  * and guess (1: start from `potential`). Each output may be NULL: `energy` is as in psa_solve, and
  * residuals[count] gets the relative residual after each iteration that it has room for. With
  * PSA_ERROR_NOT_CONVERGED, all outputs hold the last iterate. */
-int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, psa_address epsilon,
-                      psa_address ions, psa_address potential, const psa_options *options,
-                      double *energy, int64_t *iterations, double *residuals, int64_t count);
+int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
+                      psa_address epsilon /* in device */,
+                      psa_address ions /* in device optional */,
+                      psa_address potential /* inout device */, const psa_options *options,
+                      double *energy /* out host optional */,
+                      int64_t *iterations /* out host optional */,
+                      double *residuals /* out host[count] optional */, int64_t count);
 
 /* ---- A solve that several processes share ----
  * libpsolveraccel-mpi is built on these. Each process transforms some z planes along x, and then
@@ -299,19 +338,23 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
  * W p / parts, rounded down, to the next part's first. Spectra are complex. */
 
 /* A plan for the three calls below alone. Its Green's functions hold only its own columns. */
-int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *periodic,
-                         int64_t planes, int64_t part, int64_t parts, const psa_options *options,
-                         psa_plan **plan);
+int psa_plan_create_part(psa_context *context, const int64_t *n /* in host[3] */,
+                         const int64_t *periodic /* in host[3] */, int64_t planes, int64_t part,
+                         int64_t parts, const psa_options *options, psa_plan **plan /* out host */);
 
 /* From this part's planes to `spectrum`: for each part in turn, [plane][y][that part's column]. */
-int psa_stage_rows_forward(psa_plan *plan, psa_address rho, psa_address spectrum);
+int psa_stage_rows_forward(psa_plan *plan, psa_address rho /* in device */,
+                           psa_address spectrum /* out device */);
 
 /* In place, on [z][y][column] for all planes and this part's columns. */
-int psa_stage_columns(psa_plan *plan, const psa_green *green, psa_address spectrum);
+int psa_stage_columns(psa_plan *plan, const psa_green *green,
+                      psa_address spectrum /* inout device */);
 
 /* The way back. Unless `energy` is NULL, waits and sets it to these planes' share of the energy. */
-int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address spectrum,
-                           psa_address rho, psa_address potential, double *energy);
+int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green,
+                           psa_address spectrum /* in device */, psa_address rho /* in device */,
+                           psa_address potential /* out device */,
+                           double *energy /* out host optional */);
 
 /* ---- Exact exchange ----
  * V_ij is the potential of phi_i conj(phi_j), and (ij|ij) = dV sum of conj(phi_i) phi_j V_ij.
@@ -324,16 +367,19 @@ int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address s
  * Make one call for each spin with s = 1, or one call with s = 1/2 and occupations up to 2. */
 
 /* The descriptor starts with no orbitals, no gradients, real values and s = 1. */
-int psa_pairs_create(psa_pairs **pairs);
+int psa_pairs_create(psa_pairs **pairs /* out host */);
 int psa_pairs_destroy(psa_pairs *pairs);
 
 /* Orbital i of `side` starts at element i * leading of `orbitals`. A leading dimension of 0 is the
  * grid's size; NULL occupations[count] are all 1. Setting PSA_RIGHT makes it two sets. */
-int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals,
-                           int64_t leading, const double *occupations);
+int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count,
+                           psa_address orbitals /* in device kept */, int64_t leading,
+                           const double *occupations /* in host[count] optional */);
 
 /* Gradients are added to, and must not overlap the orbitals. The address 0 asks for none. */
-int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side, psa_address gradients, int64_t leading);
+int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side,
+                            psa_address gradients /* inout device optional kept */,
+                            int64_t leading);
 
 /* s above: the spin factor times the functional's fraction of exact exchange. */
 int psa_pairs_set_scale(psa_pairs *pairs, double scale);
@@ -343,15 +389,17 @@ int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex);
 
 /* Solves only the pairs (left[p], right[p]), counted from 0. With one set, (i, j) and (j, i) are
  * the same pair; one named twice is solved once. A count of -1 brings back all pairs. */
-int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right);
+int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left /* in host[count] */,
+                       const int64_t *right /* in host[count] */);
 
 /* Waits, and replaces the list by the pairs whose (ij|ij) may reach `threshold` with the orbitals
  * as they are now. Gives the number of pairs left out, and a strict bound on the error in E. */
 int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,
-                     int64_t *skipped, double *bound);
+                     int64_t *skipped /* out host */, double *bound /* out host */);
 
 /* Also adds E to this double on the device, which needs no wait. The address 0 turns it off. */
-int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total);
+int psa_pairs_set_device_energy(psa_pairs *pairs,
+                                psa_address total /* inout device optional kept */);
 
 /* With is_on_host = 1, the addresses of orbitals and gradients are those of host arrays. They are
  * streamed through at most `limit` bytes of the device, besides the plan's work space (0: a quarter
@@ -362,14 +410,16 @@ int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit);
  * goes on, and so wait. A result other than 0 ends it with PSA_ERROR_CANCELLED, and the gradients
  * hold a part of their sum. Of the context, only copies and events may be used. NULL turns it off.
  */
-int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress, void *data);
+int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress,
+                           void *data /* in host kept */);
 
 /* Runs the pair loop. Unless `energy` is NULL, waits at the end and sets it to E. */
-int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
+int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                 double *energy /* out host optional */);
 
 /* As psa_stress, for E. It costs six pair loops, and leaves the gradients alone. */
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
-                        double *stress);
+                        double *stress /* out host[9] */);
 
 #ifdef __cplusplus
 }

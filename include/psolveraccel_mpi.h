@@ -17,10 +17,12 @@ typedef struct psa_mpi psa_mpi;
 
 /* `communicator` points to an MPI_Comm, which is duplicated. The context must outlive the result.
  */
-int psa_mpi_create(psa_context *context, const void *communicator, psa_mpi **mpi);
+int psa_mpi_create(psa_context *context, const void *communicator /* in host */,
+                   psa_mpi **mpi /* out host */);
 
 /* The same from Fortran's integer handle. */
-int psa_mpi_create_fortran(psa_context *context, int64_t communicator, psa_mpi **mpi);
+int psa_mpi_create_fortran(psa_context *context, int64_t communicator,
+                           psa_mpi **mpi /* out host */);
 
 int psa_mpi_destroy(psa_mpi *mpi);
 
@@ -32,25 +34,29 @@ int psa_mpi_agree(psa_mpi *mpi, int64_t status);
 int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value);
 
 /* Those two, "rank", "ranks", and this rank's "bytes_sent" and "pairs" in the last call. */
-int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value);
+int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value /* out host */);
 
 /* psa_exchange for one set, of which this rank has `count` orbitals, perhaps none. Every rank has a
  * whole plan for the same grid. Pairs are formed between equal spins[count]; NULL makes all 0. Keep
  * equal spins together for speed. `leading` is for orbitals and gradients alike. The gradients may
  * be 0 on all ranks. Unless NULL, `energy` gets the sum over all ranks. */
 int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64_t count,
-                     psa_address orbitals, psa_address gradients, int64_t leading,
-                     const double *occupations, const int64_t *spins, int64_t is_complex,
-                     double scale, double *energy);
+                     psa_address orbitals /* in device */,
+                     psa_address gradients /* inout device optional */, int64_t leading,
+                     const double *occupations /* in host[count] optional */,
+                     const int64_t *spins /* in host[count] optional */, int64_t is_complex,
+                     double scale, double *energy /* out host optional */);
 
 /* A plan for a grid in z slabs, in the order of the ranks; this one has `planes`, perhaps none.
  * Make its Green's functions, and destroy it, as any other plan's. */
-int psa_mpi_plan_create(psa_mpi *mpi, const int64_t *n, const int64_t *periodic, int64_t planes,
-                        const psa_options *options, psa_plan **plan);
+int psa_mpi_plan_create(psa_mpi *mpi, const int64_t *n /* in host[3] */,
+                        const int64_t *periodic /* in host[3] */, int64_t planes,
+                        const psa_options *options, psa_plan **plan /* out host */);
 
 /* psa_solve on this rank's slab. Unless NULL, `energy` gets the sum over all ranks. */
-int psa_mpi_solve(psa_mpi *mpi, psa_plan *plan, const psa_green *green, psa_address rho,
-                  psa_address potential, double *energy);
+int psa_mpi_solve(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
+                  psa_address rho /* in device */, psa_address potential /* out device */,
+                  double *energy /* out host optional */);
 
 #ifdef __cplusplus
 }

@@ -1,12 +1,14 @@
 DEVICE_CODE = \
-    lib/green/formula.inc.h lib/solver/grid_ops.inc.h lib/solver/pointwise.inc.h \
-    lib/gpu/kernels/args.inc.h lib/gpu/kernels/arrays.cl lib/gpu/kernels/axes.cl \
-    lib/gpu/kernels/columns.cl lib/gpu/kernels/prelude.cl lib/gpu/kernels/rows.cl \
-    lib/gpu/kernels/transform.cl lib/gpu/kernels/x_exchange.cl lib/gpu/kernels/x_solve.cl \
-    lib/gpu/kernels/y_passes.cl lib/gpu/kernels/z_pass.cl lib/gpu/kernels/planes.cl \
-    lib/gpu/kernels/pipeline.cl lib/gpu/kernels/packed_rows.cl lib/gpu/kernels/x_pcg.cl \
-    lib/solver/pcg.inc.h
-EXTRA_DIST += $(DEVICE_CODE) lib/gpu/embed
+    lib/device/prelude.cl lib/ops/arrays.cl lib/ops/formula.inc.h lib/ops/grid_ops.inc.h \
+    lib/ops/pair.inc.h lib/ops/pcg.inc.h lib/ops/pointwise.inc.h lib/routes/axes/axes.cl \
+    lib/routes/axes/axes_args.inc.h lib/routes/fused/kernels/args.inc.h \
+    lib/routes/fused/kernels/columns.cl lib/routes/fused/kernels/packed_rows.cl \
+    lib/routes/fused/kernels/pipeline.cl lib/routes/fused/kernels/planes.cl \
+    lib/routes/fused/kernels/rows.cl lib/routes/fused/kernels/transform.cl \
+    lib/routes/fused/kernels/x_exchange.cl lib/routes/fused/kernels/x_pcg.cl \
+    lib/routes/fused/kernels/x_solve.cl lib/routes/fused/kernels/y_passes.cl \
+    lib/routes/fused/kernels/z_pass.cl
+EXTRA_DIST += $(DEVICE_CODE) lib/device/embed
 
 if HAVE_BACKEND
 lib_LTLIBRARIES += lib/libpsolveraccel.la
@@ -22,41 +24,55 @@ LIB_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib $(FFTW_CFLAGS) $(OPENCL_CPPFLAGS) 
 lib_libinternal_la_CPPFLAGS = $(LIB_CPPFLAGS)
 lib_libinternal_la_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 lib_libinternal_la_LIBADD = $(FFTW_LIBS) $(SYSTEM_LIBS)
+nodist_lib_libinternal_la_SOURCES = lib/sources.c
 lib_libinternal_la_SOURCES = \
-    lib/core/backend.h lib/core/backends.c lib/core/backends.h lib/core/context.c \
-    lib/core/context.h lib/core/handles.c lib/core/handles.h lib/core/memory.c lib/core/memory.h \
-    lib/core/numbers.c lib/core/numbers.h lib/core/options.c lib/core/options.h lib/core/plan.c \
-    lib/core/plan.h lib/core/portable.h lib/core/status.c lib/core/status.h lib/core/tiles.c \
-    lib/core/tiles.h lib/core/transfers.c lib/core/events.c lib/core/openmp.h lib/core/timeline.c \
-    lib/core/trace.c lib/core/trace.h lib/core/cache.c lib/core/cache.h lib/core/text.c \
-    lib/core/text.h lib/core/tuning.c lib/core/staging.c lib/core/staging.h \
-    lib/green/cell.c lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h \
-    lib/green/gaussians.c lib/green/gaussians.h lib/green/green.c lib/green/green.h \
-    lib/green/host_array.c lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c \
-    lib/green/recipe.h \
-    lib/solver/exchange.c lib/solver/exchange.h lib/solver/pairs.c lib/solver/pairs.h \
-    lib/solver/solve.c lib/solver/solve.h lib/solver/staged_tile.c lib/solver/stages.c \
-    lib/solver/derivatives.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/screen.c \
-    lib/solver/solvent.c lib/solver/batch.c lib/solver/parts.c lib/solver/held.c \
-    lib/solver/held.h lib/solver/held_runs.c lib/solver/streamed.c lib/solver/pcg.c lib/solver/pcg.h
+    lib/base/cache.c lib/base/cache.h lib/base/codelets.c lib/base/codelets.h lib/base/handles.c \
+    lib/base/handles.h lib/base/numbers.c lib/base/numbers.h lib/base/openmp.h \
+    lib/base/option_table.c lib/base/option_table.h \
+    lib/base/words.c lib/base/words.h \
+    lib/base/options.c lib/base/options.h lib/base/status.c \
+    lib/base/status.h lib/base/text.c lib/base/text.h lib/device/backends.c \
+    lib/device/backends.h lib/device/context.c lib/device/context.h lib/device/driver.h \
+    lib/device/events.c lib/device/families.c lib/device/families.h lib/device/loader.c \
+    lib/device/loader.h lib/device/memory.c lib/device/memory.h lib/device/program.c \
+    lib/device/program.h lib/device/staging.c lib/device/staging.h lib/device/timeline.c \
+    lib/device/trace.c lib/device/trace.h lib/device/transfers.c lib/green/cell.c \
+    lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h lib/green/gaussians.c \
+    lib/green/gaussians.h lib/green/green.c lib/green/green.h lib/green/host_array.c \
+    lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
+    lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h lib/ops/portable.h \
+    lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
+    lib/plan/tuning.c lib/plan/workspace.c lib/routes/axes/axes.c lib/routes/axes/axes.h \
+    lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
+    lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
+    lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
+    lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/derivatives.c \
+    lib/solver/exchange.c lib/solver/exchange.h lib/solver/held.c lib/solver/held.h \
+    lib/solver/held_runs.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/pairs.c \
+    lib/solver/pairs.h lib/solver/parts.c lib/solver/pcg.c lib/solver/pcg.h lib/solver/screen.c \
+    lib/solver/solve.c lib/solver/solve.h lib/solver/solvent.c lib/solver/stages.c \
+    lib/solver/streamed.c
 
 # Compiled once as they are, and once more for each wider instruction set.
-CPU_PASSES = lib/cpu/passes/batches.c lib/cpu/passes/butterflies.h lib/cpu/passes/columns.c \
-    lib/cpu/passes/exchange.c lib/cpu/passes/lines.c lib/cpu/passes/passes.h lib/cpu/passes/solve.c \
-    lib/cpu/passes/vectors.h
+CPU_PASSES = \
+    lib/routes/cpu/passes/batches.c lib/routes/cpu/passes/butterflies.h \
+    lib/routes/cpu/passes/columns.c lib/routes/cpu/passes/exchange.c \
+    lib/routes/cpu/passes/lines.c lib/routes/cpu/passes/passes.h lib/routes/cpu/passes/solve.c \
+    lib/routes/cpu/passes/vectors.h
 lib_libplain_la_SOURCES = $(CPU_PASSES)
 lib_libplain_la_CPPFLAGS = $(LIB_CPPFLAGS)
 lib_libplain_la_CFLAGS = $(lib_libinternal_la_CFLAGS) $(VECTOR_CFLAGS)
 lib_libavx2_la_SOURCES = $(CPU_PASSES)
-lib_libavx2_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx2 -DLANES=4
+lib_libavx2_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx2 -DVECTOR=4
 lib_libavx2_la_CFLAGS = $(lib_libplain_la_CFLAGS) $(AVX2_CFLAGS)
 lib_libavx512_la_SOURCES = $(CPU_PASSES)
-lib_libavx512_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx512 -DLANES=8
+lib_libavx512_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx512 -DVECTOR=8
 lib_libavx512_la_CFLAGS = $(lib_libplain_la_CFLAGS) $(AVX512_CFLAGS)
 
 if HAVE_FFTW
-lib_libinternal_la_SOURCES += lib/cpu/arrays.c lib/cpu/backend.c lib/cpu/cpu.h lib/cpu/line_plan.c \
-    lib/cpu/plan.c
+lib_libinternal_la_SOURCES += \
+    lib/device/drivers/cpu.c lib/routes/cpu/cpu.h lib/routes/cpu/line_plan.c \
+    lib/routes/cpu/plan.c
 noinst_LTLIBRARIES += lib/libplain.la
 lib_libinternal_la_LIBADD += lib/libplain.la
 if HAVE_X86_VECTORS
@@ -65,27 +81,18 @@ lib_libinternal_la_LIBADD += lib/libavx2.la lib/libavx512.la
 endif
 endif
 
-if HAVE_GPU
-nodist_lib_libinternal_la_SOURCES = lib/gpu/sources.c
-lib_libinternal_la_SOURCES += \
-    lib/gpu/arrays.c lib/gpu/axes.c lib/gpu/backend.c \
-    lib/gpu/codelets.c lib/gpu/codelets.h lib/gpu/driver.h lib/gpu/families.c lib/gpu/families.h \
-    lib/gpu/fused.c lib/gpu/fused.h lib/gpu/fused_columns.c lib/gpu/fused_pcg.c lib/gpu/fused_exchange.c lib/gpu/gpu.h \
-    lib/gpu/loader.c lib/gpu/loader.h lib/gpu/passes.c lib/gpu/passes.h lib/gpu/program.c \
-    lib/gpu/program.h lib/gpu/sources.h lib/gpu/plane_pass.c
-endif
 if HAVE_CUDA
-lib_libinternal_la_SOURCES += lib/gpu/drivers/cuda.c
+lib_libinternal_la_SOURCES += lib/device/drivers/cuda.c
 endif
 if HAVE_ROCM
-lib_libinternal_la_SOURCES += lib/gpu/drivers/hip.c
+lib_libinternal_la_SOURCES += lib/device/drivers/hip.c
 endif
 if HAVE_OPENCL
-lib_libinternal_la_SOURCES += lib/gpu/drivers/opencl.c lib/gpu/drivers/opencl.h \
-    lib/gpu/drivers/opencl_devices.c lib/gpu/drivers/opencl_memory.c
+lib_libinternal_la_SOURCES += lib/device/drivers/opencl.c lib/device/drivers/opencl.h \
+    lib/device/drivers/opencl_devices.c lib/device/drivers/opencl_memory.c
 endif
 
-CLEANFILES += lib/gpu/sources.c
-lib/gpu/sources.c: $(DEVICE_CODE) lib/gpu/embed
-	$(AM_V_GEN)$(MKDIR_P) lib/gpu && \
-	    (cd $(srcdir) && $(SHELL) lib/gpu/embed psai_source_ $(DEVICE_CODE)) >$@.new && mv $@.new $@
+CLEANFILES += lib/sources.c
+lib/sources.c: $(DEVICE_CODE) lib/device/embed
+	$(AM_V_GEN)$(MKDIR_P) lib && \
+	    (cd $(srcdir) && $(SHELL) lib/device/embed psai_source_ $(DEVICE_CODE)) >$@.new && mv $@.new $@

@@ -1,5 +1,6 @@
 /* libpsolveraccel-mpi without MPI: the same symbols, each of which answers "unavailable".
- * SPDX-License-Identifier: BSD-3-Clause */
+ * SPDX-License-Identifier: BSD-3-Clause
+ * Made by `make generate`, from tools/generate/templates/psolveraccel_mpi_stubs.c.in. */
 #include "psolveraccel_mpi.h"
 
 #include <stddef.h>

@@ -1,5 +1,6 @@
 /* libpsolveraccel with no backend: the same symbols, each of which answers "unavailable".
  * SPDX-License-Identifier: BSD-3-Clause
+ * Made by `make generate`, from tools/generate/templates/psolveraccel_stubs.c.in.
  *
  * A host may carry this file and psolveraccel.h, so that it links where nothing is installed. */
 #include "psolveraccel.h"
@@ -13,8 +14,12 @@
 #endif
 // NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter)
 
-#define CLEARED(out) ((out) != NULL ? (*(out) = 0, PSA_ERROR_UNAVAILABLE) : PSA_ERROR_UNAVAILABLE)
-#define DESTROYED(object) ((object) == NULL ? PSA_OK : PSA_ERROR_UNAVAILABLE)
+#define CLEARED(out) ((out) != NULL ? (*(out) = 0, unavailable()) : unavailable())
+
+static int unavailable(void)
+{
+    return PSA_ERROR_UNAVAILABLE;
+}
 
 static int return_text(const char *value, char *text, int64_t size)
 {
@@ -55,27 +60,32 @@ int psa_options_create(psa_options **options)
 
 int psa_options_destroy(psa_options *options)
 {
-    return DESTROYED(options);
+    return options == NULL ? PSA_OK : unavailable();
 }
 
 int psa_options_set_int(psa_options *options, const char *name, int64_t value)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_options_set_real(psa_options *options, const char *name, double value)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_options_set_text(psa_options *options, const char *name, const char *value)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_options_parse(psa_options *options, const char *settings)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
+}
+
+int psa_options_describe(int64_t index, const char *field, char *text, int64_t size)
+{
+    return unavailable();
 }
 
 int psa_device_count(const char *backend, const psa_options *options, int64_t *count)
@@ -90,32 +100,32 @@ int psa_context_create(const char *backend, const psa_options *options, psa_cont
 
 int psa_context_destroy(psa_context *context)
 {
-    return DESTROYED(context);
+    return context == NULL ? PSA_OK : unavailable();
 }
 
 int psa_context_synchronize(psa_context *context)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_context_get_int(psa_context *context, const char *name, int64_t *value)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_context_get_text(psa_context *context, const char *name, char *text, int64_t size)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_context_query(psa_context *context, int64_t *is_done)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *data)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_event_create(psa_context *context, psa_event **event)
@@ -125,28 +135,28 @@ int psa_event_create(psa_context *context, psa_event **event)
 
 int psa_event_query(psa_event *event, int64_t *is_done)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_event_wait(psa_event *event)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_event_destroy(psa_event *event)
 {
-    return DESTROYED(event);
+    return event == NULL ? PSA_OK : unavailable();
 }
 
 int psa_profile_get(psa_context *context, int64_t index, char *text, int64_t size, int64_t *calls,
                     double *seconds, int64_t *peak_bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_profile_reset(psa_context *context)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label,
@@ -157,7 +167,7 @@ int psa_memory_allocate(psa_context *context, int64_t bytes, const char *label,
 
 int psa_memory_free(psa_context *context, psa_address address)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
@@ -168,59 +178,59 @@ int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *
 
 int psa_memory_free_pinned(psa_context *context, void *pointer)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_set(psa_context *context, psa_address to, int64_t value, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_upload(psa_context *context, psa_address to, const void *from, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_download(psa_context *context, void *to, psa_address from, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_upload_async(psa_context *context, psa_address to, const void *from, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_download_async(psa_context *context, void *to, psa_address from, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_copy(psa_context *context, psa_address to, psa_address from, int64_t bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address to,
                         const int64_t *to_lengths, psa_address from, const int64_t *from_lengths)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_usage(psa_context *context, const char *label, int64_t *live, int64_t *peak)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_memory_label(psa_context *context, int64_t index, char *text, int64_t size)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
                       const psa_options *options, int64_t *padded, int64_t *bytes)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic,
@@ -231,27 +241,27 @@ int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *perio
 
 int psa_plan_destroy(psa_plan *plan)
 {
-    return DESTROYED(plan);
+    return plan == NULL ? PSA_OK : unavailable();
 }
 
 int psa_plan_release(psa_plan *plan)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_keep_tuning(psa_plan *plan)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_green_create(psa_plan *plan, const double *spacing, const psa_options *options,
@@ -274,101 +284,101 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
 
 int psa_green_update(psa_green *green, const double *cell, const psa_options *options)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_green_download(psa_green *green, double *values, int64_t count)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_green_destroy(psa_green *green)
 {
-    return DESTROYED(green);
+    return green == NULL ? PSA_OK : unavailable();
 }
 
 int psa_stage_pre(psa_context *context, int64_t count, double c, psa_address a, psa_address b,
                   psa_address rho)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_pad(psa_plan *plan, psa_address rho)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_convolve(psa_plan *plan, const psa_green *green)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_unpad(psa_plan *plan, psa_address potential)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_reduce(psa_context *context, int64_t count, psa_address rho, psa_address potential,
                      psa_address sum)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_accumulate(psa_context *context, double weight, psa_address term, psa_address total)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_post(psa_context *context, int64_t count, double c, psa_address potential,
                    psa_address orbital, psa_address gradient)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
                       psa_address y, psa_address result)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_defer(psa_context *context, int64_t is_on)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
               double *energy)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
                       psa_address potential, double *energy)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_solve_batch(psa_plan *plan, const psa_green *green, int64_t count, const double *densities,
                     double *potentials, double *energies)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *stress)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, psa_address epsilon,
                       psa_address ions, psa_address potential, const psa_options *options,
                       double *energy, int64_t *iterations, double *residuals, int64_t count)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *periodic,
@@ -380,18 +390,18 @@ int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *
 
 int psa_stage_rows_forward(psa_plan *plan, psa_address rho, psa_address spectrum)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_columns(psa_plan *plan, const psa_green *green, psa_address spectrum)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address spectrum,
                            psa_address rho, psa_address potential, double *energy)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_create(psa_pairs **pairs)
@@ -401,65 +411,65 @@ int psa_pairs_create(psa_pairs **pairs)
 
 int psa_pairs_destroy(psa_pairs *pairs)
 {
-    return DESTROYED(pairs);
+    return pairs == NULL ? PSA_OK : unavailable();
 }
 
 int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals,
                            int64_t leading, const double *occupations)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side, psa_address gradients, int64_t leading)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_scale(psa_pairs *pairs, double scale)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,
                      int64_t *skipped, double *bound)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress, void *data)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress)
 {
-    return PSA_ERROR_UNAVAILABLE;
+    return unavailable();
 }
 
 // NOLINTEND(misc-unused-parameters, readability-non-const-parameter)

@@ -10,7 +10,7 @@ QUICK_TESTS = \
     tests/suite+oclgrind.run tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
     tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
     $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
-    tests/interface.run tests/released.run \
+    tests/interface.run tests/layers.run tests/released.run \
     tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
     tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
     tests/suite+hip-on-cuda+vendor.run \

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/gpu.h"
-#include "gpu/passes.h"
+#include "routes/axes/axes.h"
+#include "routes/fused/passes.h"
 
 static const struct target {
     const char *vendor, *architecture, *family, *defines;
@@ -110,10 +110,11 @@ static void compile_target(const struct driver *driver, const struct target *tar
     static struct settings settings;
     struct family family;
     if (psai_settings_from_environment(&settings) != PSA_OK ||
-        psai_family_for(
-            target->family,
-            &(struct gpu_facts){.max_threads = 1024, .max_local_bytes = target->local_bytes},
-            &settings, &family) != PSA_OK)
+        psai_family_for(target->family,
+                        &(struct device_facts){.orders_blocks = true,
+                                               .max_threads = 1024,
+                                               .max_local_bytes = target->local_bytes},
+                        &settings, &family) != PSA_OK)
         abort();
     const struct block_shape block = psai_array_block(&family);
     struct text source = {0};

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/driver.h"
+#include "device/context.h"
 
 static long calls, failing_call, held; /* `held` counts what is yet to be given back */
 static bool has_fired, is_lost;

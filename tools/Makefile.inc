@@ -3,14 +3,14 @@ tools_psolver_accel_SOURCES = \
     tools/analytic.c tools/analytic.h tools/bench.c tools/bench.h tools/bench_bigdft.c \
     tools/bench_grids.c tools/bench_kinds.c tools/bench_output.c tools/bench_plot.c \
     tools/bench_profile.c tools/bench_sweep.c tools/bug_report.c tools/check.c tools/info.c \
-    tools/main.c tools/records.c tools/records.h tools/report.c tools/textbook.h \
+    tools/main.c tools/options.c tools/records.c tools/records.h tools/report.c tools/textbook.h \
     tools/textbook_fftw.c tools/textbook_vendor.c tools/tool.c tools/tool.h tools/tune.c \
     tools/workload.c
 nodist_tools_psolver_accel_SOURCES = tools/sources.c
 tools_psolver_accel_CPPFLAGS = $(AM_CPPFLAGS) $(FFTW_CFLAGS)
 tools_psolver_accel_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tools_psolver_accel_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) \
- $(FFTW_THREADS_LIBS) $(FFTW_LIBS) $(SYSTEM_LIBS)
+    $(FFTW_THREADS_LIBS) $(FFTW_LIBS) $(SYSTEM_LIBS)
 
 if HAVE_MPI_LIBRARY
 noinst_PROGRAMS += tools/bench_mpi
@@ -19,8 +19,18 @@ tools_bench_mpi_SOURCES = tools/bench_mpi.c tools/bench_grids.c tools/tool.c too
 tools_bench_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 tools_bench_mpi_LDADD = $(MPI_LIBRARY) $(LIBRARY) $(MPI_LIBS) $(SYSTEM_LIBS)
 
-EXTRA_DIST += tools/textbook.cu tools/vkfft_peer.c
+EXTRA_DIST += tools/textbook.cu
 CLEANFILES += tools/sources.c
-tools/sources.c: tools/textbook.cu lib/gpu/embed
+tools/sources.c: tools/textbook.cu lib/device/embed
 	$(AM_V_GEN)$(MKDIR_P) tools && \
-	    $(SHELL) $(srcdir)/lib/gpu/embed source_of_ $(srcdir)/tools/textbook.cu >$@.new && mv $@.new $@
+	    $(SHELL) $(srcdir)/lib/device/embed source_of_ $(srcdir)/tools/textbook.cu >$@.new && mv $@.new $@
+
+# For maintainers. What it writes is kept in the tree, so that a build needs no Python. The headers'
+# part comes first, since the tool that lists the options is linked with it.
+GENERATE = PYTHONPATH=$(srcdir)/tools python3 -B -m generate $(srcdir)
+EXTRA_DIST += tools/generate
+generate:
+	$(GENERATE)
+	$(MAKE) $(AM_MAKEFLAGS) tools/psolver-accel$(EXEEXT)
+	$(GENERATE) --tool tools/psolver-accel$(EXEEXT)
+.PHONY: generate

@@ -13,15 +13,6 @@ void show_progress(const struct workload *workload, const char *what)
         fprintf(stderr, "%s: %s...%s", workload->grid.name, what, is_terminal ? "" : "\n");
 }
 
-static void json_text(FILE *out, const char *key, const char *text)
-{
-    fprintf(out, ", \"%s\": \"", key);
-    for (; *text != '\0'; text++)
-        fprintf(out, *text == '"' || *text == '\\' || (unsigned char)*text < ' ' ? "\\u%04x" : "%c",
-                *text);
-    fputc('"', out);
-}
-
 static void json_number(FILE *out, const char *key, double value)
 {
     fprintf(out, isfinite(value) ? ", \"%s\": %.6g" : ", \"%s\": null", key, value);

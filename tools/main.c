@@ -7,6 +7,7 @@
 
 static const char usage[] =
     "usage: psolver-accel info             backends and devices, and why any is unavailable\n"
+    "       psolver-accel options [--json] the library's options, with their defaults\n"
     "       psolver-accel check            analytic solutions for every boundary condition\n"
     "       psolver-accel bench [GRID...]  the time for a pair, beside the textbook method\n"
     "       psolver-accel tune GRID...     find and keep the best tuning for this device\n"
@@ -108,10 +109,12 @@ static const char *parse(int argc, char **argv, struct arguments *arguments)
     return argv[optind];
 }
 
-static void check_combination(const struct arguments *a, bool is_bench)
+static void check_combination(const struct arguments *a, bool is_bench, bool has_json)
 {
     const bool draws = a->profile || a->plot != NULL, is_plain = a->interface == INTERFACE_EXCHANGE;
-    if (!is_bench && (draws || a->sweep || a->kinds || a->setup || a->json || !is_plain))
+    if (a->json && !has_json)
+        die(EXIT_USAGE, "--json goes with bench and options");
+    if (!is_bench && (draws || a->sweep || a->kinds || a->setup || !is_plain))
         die(EXIT_USAGE, "one of these options goes with bench alone: try --help");
     if (draws + a->sweep + a->kinds + !is_plain > 1)
         die(EXIT_USAGE, "--profile or --plot, --sweep, --kinds and --interface go one at a time");
@@ -128,17 +131,16 @@ int main(int argc, char **argv)
         const char *name;
         int (*run)(const struct arguments *, FILE *);
         bool takes_more;
-    } commands[] = {{"info", run_info, false},
-                    {"check", run_check, false},
-                    {"bench", run_bench, true},
-                    {"tune", run_tune, true},
-                    {"report", run_report, true}};
+    } commands[] = {{"info", run_info, false},   {"options", run_options, false},
+                    {"check", run_check, false}, {"bench", run_bench, true},
+                    {"tune", run_tune, true},    {"report", run_report, true}};
     struct arguments arguments = {.repeats = 3, .longest = 512};
     const char *command = parse(argc, argv, &arguments);
     for (int c = 0; c < COUNT_OF(commands); c++) {
         if (strcasecmp(command, commands[c].name) != 0)
             continue;
-        check_combination(&arguments, commands[c].run == run_bench);
+        const bool is_bench = commands[c].run == run_bench;
+        check_combination(&arguments, is_bench, is_bench || commands[c].run == run_options);
         if (arguments.report != NULL && commands[c].run != run_check)
             die(EXIT_USAGE, "--report goes with check");
         if (arguments.report != NULL)
@@ -150,6 +152,7 @@ int main(int argc, char **argv)
             die(EXIT_FAILURE, "cannot write the output");
         return status;
     }
-    die(EXIT_USAGE, "there is no command '%s': it must be info, check, bench, tune or report",
+    die(EXIT_USAGE,
+        "there is no command '%s': it must be info, options, check, bench, tune or report",
         command);
 }

@@ -80,3 +80,12 @@ double seconds(void)
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+void json_text(FILE *out, const char *key, const char *text)
+{
+    fprintf(out, ", \"%s\": \"", key);
+    for (; *text != '\0'; text++)
+        fprintf(out, *text == '"' || *text == '\\' || (unsigned char)*text < ' ' ? "\\u%04x" : "%c",
+                *text);
+    fputc('"', out);
+}

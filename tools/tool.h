@@ -47,8 +47,12 @@ int64_t context_int(psa_context *context, const char *name);
 int64_t plan_int(psa_plan *plan, const char *name);
 double seconds(void);
 
+/* A member of an object, other than its first. */
+void json_text(FILE *out, const char *key, const char *text);
+
 /* Each returns the exit status. */
 int run_info(const struct arguments *arguments, FILE *out);
+int run_options(const struct arguments *arguments, FILE *out);
 int run_check(const struct arguments *arguments, FILE *out);
 int run_bench(const struct arguments *arguments, FILE *out);
 int run_tune(const struct arguments *arguments, FILE *out);

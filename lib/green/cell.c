@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/numbers.h"
-#include "core/status.h"
+#include "base/numbers.h"
+#include "base/status.h"
 
 /* Cosines below the first are rounding. A free axis gets more leeway, since a cell that was printed
  * with twelve digits would otherwise be refused. */

@@ -9,8 +9,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "core/numbers.h"
-#include "core/status.h"
+#include "base/numbers.h"
+#include "base/status.h"
 #include "green/quadrature.h"
 
 #define RESOLVED 4.0 /* from this a up, exp(-a pi^2) is below rounding */

@@ -1,8 +1,8 @@
 #ifndef PSA_GREEN_GAUSSIANS_H
 #define PSA_GREEN_GAUSSIANS_H
 
-#include "core/plan.h"
 #include "green/cell.h"
+#include "plan/plan.h"
 
 /* Completes a recipe for a cell with a free axis, and makes its tables of *count doubles, which the
  * caller frees. */

@@ -8,33 +8,28 @@
 
 static const int no_strain[2] = {-1, -1};
 
+static void green_free(void *object)
+{
+    psa_green *green = object;
+    psai_free(green->plan->context, &green->stored.values.address);
+    psai_free(green->plan->context, &green->tables.address);
+    free(green);
+}
+
 int psai_green_new(psa_plan *plan, psa_green **green)
 {
     *green = calloc(1, sizeof **green);
     if (*green == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a Green's function");
+    psai_adopt(plan, *green, green_free);
     (*green)->plan = plan;
-    (*green)->next = plan->greens;
-    plan->greens = *green;
     return PSA_OK;
-}
-
-void psai_green_free(psa_green *green)
-{
-    psai_free(green->plan->context, &green->values.address);
-    psai_free(green->plan->context, &green->tables.address);
-    psa_green **link = &green->plan->greens;
-    while (*link != green)
-        link = &(*link)->next;
-    *link = green->next;
-    psai_handle_remove(&green->handle);
-    free(green);
 }
 
 int psai_green_hand_over(psa_green *made, int status, psa_green **green)
 {
     if (status != PSA_OK) {
-        psai_green_free(made);
+        psai_destroy(made);
         return status;
     }
     psai_handle_add(&made->handle, HANDLE_GREEN, &made->plan->context->owner);
@@ -91,11 +86,10 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
         PSA_TRY(upload_tables(green, cell, &recipe));
     const int64_t bytes =
         values_bytes(plan, &recipe.layout, psai_option_int(settings, OPTION_reserve));
-    PSA_TRY(ensure_room(context, &green->values, bytes, bytes));
-    PSA_TRY(context->backend->green_fill(context, &recipe, green->tables.address,
-                                         green->values.address));
+    PSA_TRY(ensure_room(context, &green->stored.values, bytes, bytes));
+    PSA_TRY(psai_green_fill(context, &recipe, green->tables.address, green->stored.values.address));
 
-    green->layout = recipe.layout;
+    green->stored.layout = recipe.layout;
     green->volume_element = cell->volume / (double)plan->points;
     green->is_shifted = recipe.shift[0] != 0 || recipe.shift[1] != 0 || recipe.shift[2] != 0;
     green->has_cell = true;
@@ -152,9 +146,5 @@ int psa_green_update(psa_green *green, const double *cell, const psa_options *op
 
 int psa_green_destroy(psa_green *green)
 {
-    if (green == NULL)
-        return PSA_OK;
-    PSA_TRY(psai_handle_exists(green, HANDLE_GREEN));
-    psai_green_free(green);
-    return PSA_OK;
+    return psai_destroy_checked(green, HANDLE_GREEN);
 }

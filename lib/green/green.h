@@ -1,16 +1,16 @@
+/* A Green's function: the multiplier of an interaction on one plan's grid. */
 #ifndef PSA_GREEN_GREEN_H
 #define PSA_GREEN_GREEN_H
 
-#include "core/plan.h"
 #include "green/cell.h"
+#include "plan/plan.h"
 
 struct psa_green {
     struct handle handle;
     psa_plan *plan;
-    psa_green *next;
 
-    struct green_layout layout;
-    struct workspace values, tables;
+    struct stored_green stored;
+    struct workspace tables; /* of gaussians.c */
     double volume_element;
     bool is_shifted;
 
@@ -19,9 +19,8 @@ struct psa_green {
     struct settings settings;
 };
 
-/* An empty function on the plan's list, which the host does not know of yet. */
+/* An empty function of the plan's, which the host does not know of yet. psai_destroy frees it. */
 int psai_green_new(psa_plan *plan, psa_green **green);
-void psai_green_free(psa_green *green);
 
 /* Gives the host `made` if `status` is PSA_OK, and frees it if not. */
 int psai_green_hand_over(psa_green *made, int status, psa_green **green);

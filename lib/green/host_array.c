@@ -45,12 +45,12 @@ static int store(psa_green *green, const struct host_array *array)
     const psa_plan *plan = green->plan;
     bool even[3] = {false, is_even_along(array, 1), is_even_along(array, 2)};
     even[0] = even[1] && even[2];
-    green->layout = psai_green_layout(plan, even, true);
+    green->stored.layout = psai_green_layout(plan, even, true);
 
-    const int64_t *stored = green->layout.stored, bytes = product3(stored) * REAL_BYTES;
-    PSA_TRY(psai_allocate(plan->context, bytes, "psa:green", &green->values.address));
-    green->values.bytes = bytes;
-    const int64_t *stride = green->layout.stride;
+    const int64_t *stored = green->stored.layout.stored, bytes = product3(stored) * REAL_BYTES;
+    PSA_TRY(psai_allocate(plan->context, bytes, "psa:green", &green->stored.values.address));
+    green->stored.values.bytes = bytes;
+    const int64_t *stride = green->stored.layout.stride;
     double *packed = malloc((size_t)bytes);
     if (packed == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a copy of the Green's function");
@@ -59,7 +59,7 @@ static int store(psa_green *green, const struct host_array *array)
             for (int64_t x = 0; x < stored[0]; x++)
                 packed[x * stride[0] + y * stride[1] + z * stride[2]] =
                     symmetrised(array, x, y, z) / (double)product3(plan->padded);
-    const int status = psai_upload(plan->context, green->values.address, packed, bytes);
+    const int status = psai_upload(plan->context, green->stored.values.address, packed, bytes);
     free(packed);
     return status;
 }
@@ -97,11 +97,11 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
 
 int psai_green_fetch(const psa_green *green, double **values)
 {
-    const int64_t bytes = product3(green->layout.stored) * REAL_BYTES;
+    const int64_t bytes = product3(green->stored.layout.stored) * REAL_BYTES;
     *values = malloc((size_t)bytes);
     if (*values == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a copy of the Green's function");
-    return psai_download(green->plan->context, *values, green->values.address, bytes);
+    return psai_download(green->plan->context, *values, green->stored.values.address, bytes);
 }
 
 int psa_green_download(psa_green *green, double *values, int64_t count)
@@ -116,9 +116,9 @@ int psa_green_download(psa_green *green, double *values, int64_t count)
     for (int z = 0; status == PSA_OK && z < length[2]; z++)
         for (int64_t y = 0; y < length[1]; y++)
             for (int64_t x = 0; x <= length[0] / 2; x++)
-                *values++ =
-                    stored[green_index(green_line_at(&green->layout, x, y), z, (int)length[2])] *
-                    (double)product3(length);
+                *values++ = stored[green_index(green_line_at(&green->stored.layout, x, y), z,
+                                               (int)length[2])] *
+                            (double)product3(length);
     free(stored);
     return status;
 }

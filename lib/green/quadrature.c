@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "core/numbers.h"
+#include "base/numbers.h"
 
 void psai_gauss_legendre(int count, double *nodes, double *weights)
 {

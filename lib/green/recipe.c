@@ -40,7 +40,7 @@ static int read_shift(const psa_plan *plan, const struct settings *settings,
                       struct green_recipe *recipe)
 {
     for (int a = 0; a < 3; a++) {
-        const double shift = psai_option_real(settings, OPTION_shift_x + a);
+        const double shift = psai_option_real(settings, AXIS_OPTION(shift, a));
         const double nearest = round(2 * shift) / 2;
         recipe->shift[a] = fabs(shift - nearest) < 1e-9 ? nearest : shift;
         PSA_REQUIRE(plan->periodic[a] || recipe->shift[a] == 0,
@@ -66,8 +66,8 @@ static int supercell_of(const psa_plan *plan, const struct cell *cell,
 {
     double vectors[9];
     for (int k = 0; k < 9; k++)
-        vectors[k] =
-            cell->vector[k / 3][k % 3] * (double)psai_option_int(settings, OPTION_mesh_x + k / 3);
+        vectors[k] = cell->vector[k / 3][k % 3] *
+                     (double)psai_option_int(settings, AXIS_OPTION(mesh, k / 3));
     return psai_cell_init(supercell, vectors, plan->periodic);
 }
 

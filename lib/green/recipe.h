@@ -2,8 +2,8 @@
 #ifndef PSA_GREEN_RECIPE_H
 #define PSA_GREEN_RECIPE_H
 
-#include "core/plan.h"
 #include "green/cell.h"
+#include "plan/plan.h"
 
 /* `is_symmetric` says that M(-k) = M(k). */
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric);

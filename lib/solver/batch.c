@@ -1,5 +1,5 @@
 /* Densities in host memory: each is solved while the one before leaves and the next arrives. */
-#include "core/staging.h"
+#include "device/staging.h"
 #include "green/green.h"
 #include "solver/solve.h"
 
@@ -13,9 +13,8 @@ struct batch {
 
 static int solve_one(const struct batch *b, int64_t index, psa_address rho, psa_address potential)
 {
-    const struct solve_job job = {b->green, rho, potential,
-                                  .sum = b->sums != 0 ? b->sums + index * REAL_BYTES : 0};
-    return b->plan->context->backend->solve(b->plan, &job);
+    return psai_solve(b->plan, &b->green->stored, rho, potential,
+                      b->sums != 0 ? b->sums + index * REAL_BYTES : 0);
 }
 
 static int stream(struct batch *b)
@@ -34,7 +33,7 @@ static int stream(struct batch *b)
         PSA_TRY(psai_staged_swap(context, &in, &out, false));
         if (index < b->count)
             PSA_TRY(solve_one(b, index, rho, potential));
-        PSA_TRY(context->backend->mark(context, &b->marks[index % 2]));
+        PSA_TRY(psai_mark(context, &b->marks[index % 2]));
     }
     return PSA_OK;
 }

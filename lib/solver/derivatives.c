@@ -14,12 +14,12 @@ int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_addre
     PSA_TRY(psai_check_doubles(plan->context, "field", field, 3 * plan->points));
     PSA_TRY(psai_check_apart("rho", rho, plan->points, "field", field, 3 * plan->points));
     for (int c = 0; c < 3; c++) {
-        struct solve_job job = {green, rho, field + c * plan->points * REAL_BYTES,
-                                .differentiate = true};
+        struct job job = solve_job(&green->stored, rho, field + c * plan->points * REAL_BYTES, 0);
+        job.multiplier.differentiate = true;
         for (int a = 0; a < 3; a++)
-            job.slope[a] =
+            job.multiplier.slope[a] =
                 green->cell.reciprocal[a][c] * (double)plan->n[a] / (double)plan->padded[a];
-        PSA_TRY(PSA_SPAN(plan->context, "field", plan->context->backend->solve(plan, &job)));
+        PSA_TRY(PSA_SPAN(plan->context, "field", psai_run(plan, &job)));
     }
     return PSA_OK;
 }
@@ -30,10 +30,10 @@ static int energy_with(psa_plan *plan, const psa_green *green, psa_address rho,
 {
     if (pairs != NULL)
         return psai_exchange(plan, green, pairs, energy);
-    struct solve_job job = {.green = green, .rho = rho, .sum = plan->context->scalars};
-    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, plan->points * REAL_BYTES, &job.potential));
-    PSA_TRY(plan->context->backend->solve(plan, &job));
-    return psai_fetch_energy(green, job.sum, energy);
+    psa_address potential = 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, plan->points * REAL_BYTES, &potential));
+    PSA_TRY(psai_solve(plan, &green->stored, rho, potential, plan->context->scalars));
+    return psai_fetch_energy(green, plan->context->scalars, energy);
 }
 
 static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
@@ -58,7 +58,7 @@ static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
             tensor[a][b] = tensor[b][a] = slope / green->cell.volume;
         }
     }
-    psai_green_free(derivative);
+    psai_destroy(derivative);
     if (status == PSA_OK)
         memcpy(stress, tensor, sizeof tensor);
     return status;

@@ -1,13 +1,14 @@
-/* The pair loop: cuts the pairs into tiles, in a fixed order, and hands each to the backend. */
+/* The pair loop. Loading two orbitals and updating two gradients for every pair would move more
+ * bytes than the transforms do. So the pairs are cut into tiles, a few orbitals against a few,
+ * which a route loads and updates once. The order of the tiles is fixed, and with it the last bits.
+ */
 #include "solver/exchange.h"
 
 #include <stdlib.h>
 
-#include "core/staging.h"
+#include "device/staging.h"
 #include "green/green.h"
 #include "solver/solve.h"
-
-enum { STAGED_TILE_SIDE = 4 }; /* only how often progress is reported, and how much is streamed */
 
 /* A listed pair, as the tile that holds it and its place there. */
 struct placed_pair {
@@ -15,35 +16,43 @@ struct placed_pair {
     int offset[2];
 };
 
-static struct tile empty_tile(const struct loop *loop, const int64_t first[2])
+/* The source and the sink of one job. */
+struct tile_work {
+    struct tile tile;
+    struct gradients gradients;
+};
+
+static struct tile_work empty_tile(const struct loop *loop, const int64_t first[2])
 {
     const psa_pairs *pairs = loop->pairs;
-    struct tile tile = {.factor = -pairs->scale};
+    struct tile_work work = {.gradients.factor = -pairs->scale};
     for (int s = 0; s < 2; s++) {
         const struct orbital_set *set = pairs_side(pairs, s);
-        struct tile_side *side = &tile.side[s];
-        side->orbital_stride = pairs_stride(pairs, loop->plan, set->orbital_leading);
-        side->gradient_stride = pairs_stride(pairs, loop->plan, set->gradient_leading);
-        side->orbitals = set->orbitals + first[s] * side->orbital_stride * REAL_BYTES;
+        work.tile.stride[s] = pairs_stride(pairs, loop->plan, set->orbital_leading);
+        work.tile.orbitals[s] = set->orbitals + first[s] * work.tile.stride[s] * REAL_BYTES;
+        work.gradients.stride[s] = pairs_stride(pairs, loop->plan, set->gradient_leading);
         if (set->gradients != 0)
-            side->gradients = set->gradients + first[s] * side->gradient_stride * REAL_BYTES;
+            work.gradients.start[s] =
+                set->gradients + first[s] * work.gradients.stride[s] * REAL_BYTES;
         for (int k = 0; k < min64(loop->shape.side[s], set->count - first[s]); k++)
-            side->occupation[k] = set->occupations[first[s] + k];
+            work.gradients.occupation[s][k] = set->occupations[first[s] + k];
     }
-    return tile;
+    return work;
 }
 
 /* Leaves out a pair that can add nothing, such as that of two empty states. */
-static void add_pair(struct loop *loop, struct tile *tile, const int64_t first[2], int i, int j)
+static void add_pair(struct loop *loop, struct tile_work *work, const int64_t first[2], int i,
+                     int j)
 {
-    const struct tile_side *left = &tile->side[PSA_LEFT], *right = &tile->side[PSA_RIGHT];
-    const bool left_acts = left->occupation[i] != 0, right_acts = right->occupation[j] != 0;
+    const struct gradients *g = &work->gradients;
+    const bool left_acts = g->occupation[PSA_LEFT][i] != 0,
+               right_acts = g->occupation[PSA_RIGHT][j] != 0;
     loop->queued++;
-    if (!(left_acts && right_acts) && !(left_acts && right->gradients != 0) &&
-        !(right_acts && left->gradients != 0))
+    if (!(left_acts && right_acts) && !(left_acts && g->start[PSA_RIGHT] != 0) &&
+        !(right_acts && g->start[PSA_LEFT] != 0))
         return;
     const bool is_own = !loop->pairs->has_two_sets && first[0] + i == first[1] + j;
-    tile->pair[tile->pair_count++] = (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
+    work->tile.pair[work->tile.pair_count++] = (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
 }
 
 /* Reports the tile before last, so that the device has two more to go on with. */
@@ -55,7 +64,7 @@ static int report(struct loop *loop)
     loop->in_flight[0] = loop->in_flight[1];
     loop->in_flight[1].mark = NULL;
     loop->in_flight[1].queued = loop->queued;
-    PSA_TRY(context->backend->mark(context, &loop->in_flight[1].mark));
+    PSA_TRY(psai_mark(context, &loop->in_flight[1].mark));
     if (loop->pairs->progress(done, loop->total, loop->pairs->progress_data) != 0)
         return PSA_FAIL(PSA_ERROR_CANCELLED,
                         "the progress function stopped the exchange after %" PRId64 " of %" PRId64
@@ -64,21 +73,21 @@ static int report(struct loop *loop)
     return PSA_OK;
 }
 
-static int run_tile(struct loop *loop, const struct tile *tile)
+static int run_tile(struct loop *loop, const struct tile_work *work)
 {
-    if (tile->pair_count == 0)
+    if (work->tile.pair_count == 0)
         return PSA_OK;
-    if (loop->is_staged)
-        PSA_TRY(psai_staged_tile(loop->plan, loop->green, tile, loop->shape.is_complex, loop->sum));
-    else
-        PSA_TRY(loop->plan->context->backend->exchange_tile(loop->plan, loop->green, tile));
+    const struct job job = {.source = {.tile = &work->tile, .is_complex = loop->shape.is_complex},
+                            .multiplier.green = &loop->green->stored,
+                            .sink.gradients = &work->gradients};
+    PSA_TRY(psai_run(loop->plan, &job));
     return loop->pairs->progress != NULL ? report(loop) : PSA_OK;
 }
 
 static int run_whole_tile(struct loop *loop, const int64_t first[2])
 {
     const psa_pairs *pairs = loop->pairs;
-    struct tile tile = empty_tile(loop, first);
+    struct tile_work tile = empty_tile(loop, first);
     for (int i = 0; i < min64(loop->shape.side[0], pairs_side(pairs, 0)->count - first[0]); i++)
         for (int j = 0; j < min64(loop->shape.side[1], pairs_side(pairs, 1)->count - first[1]); j++)
             if (pairs->has_two_sets || first[0] + i <= first[1] + j)
@@ -112,7 +121,7 @@ static int compare_pairs(const void *left, const void *right)
 static int run_placed(struct loop *loop, const struct placed_pair *placed, int64_t count)
 {
     for (int64_t start = 0, p = 0; start < count; start = p) {
-        struct tile tile = empty_tile(loop, placed[start].first);
+        struct tile_work tile = empty_tile(loop, placed[start].first);
         for (; p < count && compare_tiles(&placed[start], &placed[p]) == 0; p++)
             if (p == start || compare_pairs(&placed[p - 1], &placed[p]) != 0)
                 add_pair(loop, &tile, placed[p].first, placed[p].offset[0], placed[p].offset[1]);
@@ -154,20 +163,13 @@ static int run_loop(struct loop *loop)
     loop->total = pairs->list_count >= 0 ? pairs->list_count
                   : pairs->has_two_sets  ? left * right
                                          : left * (left + 1) / 2;
-    if (loop->total > 0) {
-        loop->shape = (struct tile_shape){{(int)left, (int)right}, pairs->is_complex};
-        PSA_TRY(context->backend->exchange_begin(loop->plan, &loop->shape));
-    }
-    loop->is_staged = loop->shape.side[0] == 0;
-    if (loop->is_staged) {
-        loop->shape.side[0] = loop->shape.side[1] = STAGED_TILE_SIDE;
-        PSA_TRY(context->backend->fill(context, loop->sum, 0, REAL_BYTES));
-    }
+    loop->shape =
+        (struct tile_shape){{loop->total > 0 ? (int)left : 0, (int)right}, pairs->is_complex};
+    PSA_TRY(psai_begin_tiles(loop->plan, &loop->shape));
     if (loop->total > 0)
         PSA_TRY(pairs->is_on_host && psai_must_stream(context) ? psai_loop_stream(loop)
                                                                : psai_loop_run(loop));
-    if (!loop->is_staged)
-        PSA_TRY(context->backend->exchange_end(loop->plan, loop->sum));
+    PSA_TRY(psai_end_tiles(loop->plan));
     if (pairs->progress != NULL) {
         PSA_TRY(psai_synchronize(context));
         pairs->progress(loop->total, loop->total, pairs->progress_data);
@@ -178,8 +180,7 @@ static int run_loop(struct loop *loop)
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
     psa_context *context = plan->context;
-    struct loop loop = {plan, green, pairs, .shape.is_complex = pairs->is_complex,
-                        .sum = context->scalars};
+    struct loop loop = {plan, green, .pairs = pairs};
     const int status = PSA_SPAN(context, "exchange", run_loop(&loop));
     psai_mark_drop(context, &loop.in_flight[0].mark);
     psai_mark_drop(context, &loop.in_flight[1].mark);
@@ -187,11 +188,11 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs
 
     const double weight = -pairs->scale * green->volume_element;
     if (pairs->device_energy != 0)
-        PSA_TRY(psai_combine(context, 1, weight, loop.sum, 1, pairs->device_energy,
+        PSA_TRY(psai_combine(context, 1, weight, context->scalars, 1, pairs->device_energy,
                              pairs->device_energy));
     if (energy != NULL) {
         double sum = 0;
-        PSA_TRY(psai_download(context, &sum, loop.sum, REAL_BYTES));
+        PSA_TRY(psai_download(context, &sum, context->scalars, REAL_BYTES));
         *energy = sum != 0 ? weight * sum : 0;
     }
     return PSA_OK;

@@ -12,8 +12,6 @@ struct loop {
     const psa_green *green;
     const psa_pairs *pairs; /* all of them, or the block that is running */
     struct tile_shape shape;
-    bool is_staged;
-    psa_address sum;
     int64_t queued, total; /* pairs */
     struct {
         void *mark;
@@ -26,9 +24,5 @@ int psai_loop_run(struct loop *loop);
 
 /* The same for arrays in host memory. */
 int psai_loop_stream(struct loop *loop);
-
-/* A tile a stage at a time, for routes with no tiles of their own. Adds its energy to `sum`. */
-int psai_staged_tile(psa_plan *plan, const psa_green *green, const struct tile *tile,
-                     bool is_complex, psa_address sum);
 
 #endif

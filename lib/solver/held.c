@@ -18,6 +18,7 @@ enum {
 };
 
 struct held {
+    struct handle handle; /* so that it ends with its context */
     struct pair_frame frame;
     struct stage_call *calls; /* of the pairs, then those that may yet make one */
     struct held_pair *pairs;
@@ -224,23 +225,23 @@ int psai_stage_submit(psa_context *context, const struct stage_call *call)
     return PSA_OK;
 }
 
-void psai_held_free(psa_context *context)
+static void held_free(void *object)
 {
-    if (context->held != NULL) {
-        free(context->held->calls);
-        free(context->held->pairs);
-    }
-    free(context->held);
-    context->held = NULL;
+    struct held *held = object;
+    free(held->calls);
+    free(held->pairs);
+    free(held);
 }
 
 int psa_stage_defer(psa_context *context, int64_t is_on)
 {
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
     PSA_REQUIRE(is_on == 0 || is_on == 1, "is_on is %" PRId64 ": it must be 0 or 1", is_on);
-    if (!is_on)
-        psai_held_free(context);
-    else if (context->held == NULL)
-        context->held = calloc(1, sizeof *context->held);
+    if (is_on == (context->held != NULL))
+        return PSA_OK;
+    psai_destroy(context->held);
+    context->held = is_on ? calloc(1, sizeof *context->held) : NULL;
+    if (context->held != NULL)
+        psai_adopt(context, context->held, held_free);
     return !is_on || context->held != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("held-back calls");
 }

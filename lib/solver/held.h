@@ -6,7 +6,7 @@
 #ifndef PSA_SOLVER_HELD_H
 #define PSA_SOLVER_HELD_H
 
-#include "core/plan.h"
+#include "plan/plan.h"
 
 /*  PRE       out = a x y              COMBINE   out = a x + b y        POST   out += a x y
  *  COPY      out = x                  SOLVE     out = the potential of x
@@ -25,8 +25,6 @@ struct stage_call {
 /* Each takes a call that has been checked. The first runs it now, and the second now or later. */
 int psai_stage_run(psa_context *context, const struct stage_call *call);
 int psai_stage_submit(psa_context *context, const struct stage_call *call);
-
-void psai_held_free(psa_context *context);
 
 /* With V the potential of orbital[0] orbital[1], and S the sum of that product times V, a pair does
  *     total += weight S,   gradient[0] += factor[0] V orbital[1],   and the same the other way. */

@@ -238,8 +238,8 @@ static int run(struct fit *fit, int64_t *done)
     psa_context *context = plan->context;
     struct tile_shape shape = {.side = {(int)pairs_side(&fit->pairs, PSA_LEFT)->count,
                                         (int)pairs_side(&fit->pairs, PSA_RIGHT)->count}};
-    PSA_TRY(context->backend->exchange_begin(plan, &shape));
-    if (shape.side[0] == 0)
+    PSA_TRY(psai_begin_tiles(plan, &shape));
+    if (plan->running.side[0] == 0)
         return PSA_OK;
     *done = fit->count;
     PSA_TRY(psai_exchange(plan, frame->green, &fit->pairs, NULL));

@@ -17,7 +17,7 @@ static int differentiate(const psa_plan *plan, int axis, int order, double facto
         ratio *= -(double)(STENCIL_REACH - k + 1) / (STENCIL_REACH + k);
         job.args.weight[k - 1] = factor * ratio / k * (order == 1 ? 1 : 2.0 / k);
     }
-    return plan->context->backend->grid_op(plan->context, &job);
+    return psai_grid_op(plan->context, &job);
 }
 
 int psai_laplacian(const psa_plan *plan, const struct cell *cell, psa_address from, psa_address to,

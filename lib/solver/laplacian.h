@@ -1,8 +1,8 @@
 #ifndef PSA_SOLVER_LAPLACIAN_H
 #define PSA_SOLVER_LAPLACIAN_H
 
-#include "core/plan.h"
 #include "green/cell.h"
+#include "plan/plan.h"
 
 /* By finite differences of order 32, which unlike an FFT ask nothing of the ends of a free axis.
  * A skew cell overwrites the grid `spare`. */

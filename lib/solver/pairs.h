@@ -2,7 +2,7 @@
 #ifndef PSA_SOLVER_PAIRS_H
 #define PSA_SOLVER_PAIRS_H
 
-#include "core/plan.h"
+#include "plan/plan.h"
 
 struct orbital_set {
     int64_t count;

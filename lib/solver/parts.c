@@ -1,4 +1,4 @@
-/* The stages of a solve that several processes share. Spectra leave the backend's units for a plain
+/* The stages of a solve that several processes share. Spectra leave the route's units for a plain
  * layout, so that unlike devices can share one solve and no spare column travels. */
 #include "green/green.h"
 #include "solver/solve.h"
@@ -16,12 +16,12 @@ static int64_t slab_points(const psa_plan *plan)
     return plan->n[0] * plan->n[1] * plan->part.planes;
 }
 
-static int run(psa_plan *plan, const struct solve_job *job, psa_address spectrum)
+static int run(psa_plan *plan, const struct job *job, psa_address spectrum)
 {
     psa_context *context = plan->context;
     const struct extent extent = plan_extent(plan, job->passes, true);
     if (extent.rows == 0 || extent.width == 0)
-        return job->sum != 0 ? context->backend->fill(context, job->sum, 0, REAL_BYTES) : PSA_OK;
+        return job->sink.sum != 0 ? psai_fill(context, job->sink.sum, 0, REAL_BYTES) : PSA_OK;
     psa_address units = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM, plan->solve_bytes, &units));
     struct grid_args args = {
@@ -32,13 +32,11 @@ static int run(psa_plan *plan, const struct solve_job *job, psa_address spectrum
         .is_split = plan->has_split_units,
         .to_units = true};
     if (job->passes != ROWS_FORWARD)
-        PSA_TRY(context->backend->grid_op(context,
-                                          &(struct grid_job){GRID_repack, units, spectrum, args}));
-    PSA_TRY(context->backend->solve(plan, job));
+        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, units, spectrum, args}));
+    PSA_TRY(psai_run(plan, job));
     args.to_units = false;
     if (job->passes != ROWS_INVERSE)
-        PSA_TRY(context->backend->grid_op(context,
-                                          &(struct grid_job){GRID_repack, spectrum, units, args}));
+        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, spectrum, units, args}));
     return PSA_OK;
 }
 
@@ -46,14 +44,15 @@ int psa_stage_rows_forward(psa_plan *plan, psa_address rho, psa_address spectrum
 {
     PSA_TRY(check_part(plan, ROWS_FORWARD, spectrum));
     PSA_TRY(psai_check_doubles(plan->context, "rho", rho, slab_points(plan)));
-    return run(plan, &(struct solve_job){.rho = rho, .passes = ROWS_FORWARD}, spectrum);
+    return run(plan, &(struct job){.source.grid = rho, .passes = ROWS_FORWARD}, spectrum);
 }
 
 int psa_stage_columns(psa_plan *plan, const psa_green *green, psa_address spectrum)
 {
     PSA_TRY(check_part(plan, COLUMN_PASSES, spectrum));
     PSA_TRY(psai_check_green(plan, green, false));
-    return run(plan, &(struct solve_job){.green = green, .passes = COLUMN_PASSES}, spectrum);
+    return run(plan, &(struct job){.multiplier.green = &green->stored, .passes = COLUMN_PASSES},
+               spectrum);
 }
 
 int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address spectrum,
@@ -62,9 +61,9 @@ int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address s
     PSA_TRY(check_part(plan, ROWS_INVERSE, spectrum));
     PSA_TRY(psai_check_green(plan, green, false));
     PSA_TRY(psai_check_grids(plan->context, rho, potential, slab_points(plan)));
-    const struct solve_job job = {green, rho, potential,
-                                  .sum = energy != NULL ? plan->context->scalars : 0,
-                                  .passes = ROWS_INVERSE};
+    struct job job =
+        solve_job(&green->stored, rho, potential, energy != NULL ? plan->context->scalars : 0);
+    job.passes = ROWS_INVERSE;
     PSA_TRY(run(plan, &job, spectrum));
-    return psai_fetch_energy(green, job.sum, energy);
+    return psai_fetch_energy(green, job.sink.sum, energy);
 }

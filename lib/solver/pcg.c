@@ -62,14 +62,9 @@ static psa_address record_of(const struct pcg *pcg, int64_t k)
     return pcg->records + max64(k, 0) % pcg->slots * PCG_FIELDS * REAL_BYTES;
 }
 
-static psa_address field_of(psa_address record, enum pcg_field field)
-{
-    return record + (int64_t)field * REAL_BYTES;
-}
-
 static struct pcg_step step_of(const struct pcg *pcg, int64_t k, bool makes_residual)
 {
-    return (struct pcg_step){.green = pcg->green,
+    return (struct pcg_step){.green = &pcg->green->stored,
                              .c = pcg->c,
                              .r = {grid_of(pcg, k), grid_of(pcg, k - 1), grid_of(pcg, k - 2)},
                              .y = grid_of(pcg, k + 1),
@@ -83,24 +78,7 @@ static int make_residual(const struct pcg *pcg, struct pcg_step step)
     return apply(pcg,
                  (struct pointwise_job){POINTWISE_pcg_residual,
                                         .arrays = {step.r[0], step.r[1], step.r[2], step.record[1]},
-                                        .sum = field_of(step.record[0], PCG_R_DOT_R)});
-}
-
-static int take_step(const struct pcg *pcg, struct pcg_step step)
-{
-    const struct backend *backend = pcg->plan->context->backend;
-    if (pcg->plan->has_pcg_step)
-        return backend->pcg_step(pcg->plan, &step);
-    PSA_TRY(backend->solve(pcg->plan,
-                           &(struct solve_job){.green = step.green,
-                                               .rho = step.r[0],
-                                               .potential = step.y,
-                                               .sum = field_of(step.record[0], PCG_R_DOT_Z)}));
-    PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_pcg_charge, .arrays = {step.y, step.c},
-                                              .sum = field_of(step.record[0], PCG_Y_DOT_Z)}));
-    return apply(
-        pcg, (struct pointwise_job){
-                 POINTWISE_pcg_lengths, 1, {step.record[0], step.record[1]}, .a = step.is_first});
+                                        .sum = record_field(step.record[0], PCG_R_DOT_R)});
 }
 
 static bool goes_on(const struct pcg *pcg)
@@ -110,7 +88,7 @@ static bool goes_on(const struct pcg *pcg)
 
 static int64_t sure_iterations(const struct pcg *pcg, const struct progress *progress)
 {
-    if (!pcg->plan->has_pcg_step || !isfinite(progress->peak))
+    if (pcg->plan->route->pcg_step == NULL || !isfinite(progress->peak))
         return 1;
     const double since_peak = (double)max64(1, pcg->iterations - progress->peak_iteration);
     const double rate = (log(progress->peak) - log(pcg->residual)) / since_peak;
@@ -149,7 +127,7 @@ static int iterate(struct pcg *pcg, struct progress *progress)
     for (; progress->queued < end; progress->queued++) {
         const struct pcg_step step =
             step_of(pcg, progress->queued, progress->queued > pcg->iterations);
-        PSA_TRY(PSA_SPAN(pcg->plan->context, "solvent iteration", take_step(pcg, step)));
+        PSA_TRY(PSA_SPAN(pcg->plan->context, "solvent iteration", psai_pcg_step(pcg->plan, &step)));
     }
     const bool closes = end == wanted && (sure <= 2 || end == pcg->max_iterations);
     if (closes)
@@ -173,7 +151,7 @@ int psai_pcg_run(struct pcg *pcg)
 {
     struct progress progress = {.peak = pcg->residual};
     psa_context *context = pcg->plan->context;
-    PSA_TRY(context->backend->fill(context, pcg->records, 0, pcg->slots * PCG_FIELDS * REAL_BYTES));
+    PSA_TRY(psai_fill(context, pcg->records, 0, pcg->slots * PCG_FIELDS * REAL_BYTES));
     while (goes_on(pcg)) {
         if (progress.queued - progress.folded == pcg->slots - 1)
             PSA_TRY(fold(pcg, &progress, progress.queued));

@@ -1,7 +1,8 @@
 #ifndef PSA_SOLVER_PCG_H
 #define PSA_SOLVER_PCG_H
 
-#include "core/plan.h"
+#include "green/green.h"
+#include "routes/routes.h"
 
 /* The problem (1 / G + c) u = b, for the charge w whose potential G w is u. */
 struct pcg {
@@ -26,7 +27,7 @@ struct pcg {
 static inline int apply(const struct pcg *pcg, struct pointwise_job job)
 {
     job.count = job.count > 0 ? job.count : pcg->plan->points;
-    return pcg->plan->context->backend->pointwise(pcg->plan->context, &job);
+    return psai_pointwise(pcg->plan->context, &job);
 }
 
 int psai_pcg_reserve(struct pcg *pcg);

@@ -21,7 +21,7 @@ static int find_weight(const psa_green *green, double *weight)
 {
     double *values = NULL, largest = 0;
     const int status = psai_green_fetch(green, &values);
-    for (int64_t k = 0; status == PSA_OK && k < product3(green->layout.stored); k++)
+    for (int64_t k = 0; status == PSA_OK && k < product3(green->stored.layout.stored); k++)
         largest = fmax(largest, fabs(values[k]));
     free(values);
     *weight = largest * (double)product3(green->plan->padded) * green->volume_element;
@@ -31,7 +31,7 @@ static int find_weight(const psa_green *green, double *weight)
 static int find_norms(psa_plan *plan, const psa_pairs *pairs, int side, struct screen *screen)
 {
     const struct orbital_set *set = &pairs->set[side];
-    struct grid_job job = {.op = GRID_block_norm, .args.parts = pairs->is_complex ? 2 : 1};
+    struct grid_job job = {.op = GRID_block_norm, .args.doubles = pairs->is_complex ? 2 : 1};
     for (int a = 0; a < 3; a++) {
         job.args.n[a] = plan->n[a];
         job.args.edge[a] = ceil_div(plan->n[a], BLOCKS_PER_AXIS);
@@ -50,7 +50,7 @@ static int find_norms(psa_plan *plan, const psa_pairs *pairs, int side, struct s
             PSA_TRY(psai_upload(plan->context, job.to + bytes, host_pointer(job.from), copied));
             job.from = job.to + bytes;
         }
-        PSA_TRY(plan->context->backend->grid_op(plan->context, &job));
+        PSA_TRY(psai_grid_op(plan->context, &job));
         PSA_TRY(
             psai_download(plan->context, screen->norms[side] + i * screen->blocks, job.to, bytes));
     }

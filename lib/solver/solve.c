@@ -48,33 +48,33 @@ int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy)
     return PSA_OK;
 }
 
-static int solve(psa_plan *plan, struct solve_job job, double *energy)
+static int solve(psa_plan *plan, const psa_green *green, struct source rho, psa_address potential,
+                 double *energy)
 {
-    const bool may_be_held = energy == NULL && !job.is_complex;
-    PSA_TRY((may_be_held ? psai_peek_solver : psai_check_solver)(plan, job.green, job.is_complex));
+    const bool may_be_held = energy == NULL && !rho.is_complex;
+    PSA_TRY((may_be_held ? psai_peek_solver : psai_check_solver)(plan, green, rho.is_complex));
     psa_context *context = plan->context;
     PSA_TRY(
-        psai_check_grids(context, job.rho, job.potential, plan->points * (job.is_complex ? 2 : 1)));
+        psai_check_grids(context, rho.grid, potential, plan->points * (rho.is_complex ? 2 : 1)));
     if (may_be_held)
         return psai_stage_submit(context,
-                                 &(struct stage_call){STAGE_SOLVE, "solve", plan->points,
-                                                      job.potential, job.rho, .green = job.green});
-    job.sum = energy != NULL ? context->scalars : 0;
-    PSA_TRY(PSA_SPAN(context, "solve", context->backend->solve(plan, &job)));
-    return psai_fetch_energy(job.green, job.sum, energy);
+                                 &(struct stage_call){STAGE_SOLVE, "solve", plan->points, potential,
+                                                      rho.grid, .green = green});
+    const struct job job = {rho,
+                            {.green = &green->stored},
+                            .sink = {potential, .sum = energy != NULL ? context->scalars : 0}};
+    PSA_TRY(PSA_SPAN(context, "solve", psai_run(plan, &job)));
+    return psai_fetch_energy(green, job.sink.sum, energy);
 }
 
 int psa_solve(psa_plan *plan, const psa_green *green, psa_address rho, psa_address potential,
               double *energy)
 {
-    return solve(plan, (struct solve_job){.green = green, .rho = rho, .potential = potential},
-                 energy);
+    return solve(plan, green, (struct source){.grid = rho}, potential, energy);
 }
 
 int psa_solve_complex(psa_plan *plan, const psa_green *green, psa_address rho,
                       psa_address potential, double *energy)
 {
-    const struct solve_job job = {
-        .green = green, .rho = rho, .potential = potential, .is_complex = true};
-    return solve(plan, job, energy);
+    return solve(plan, green, (struct source){rho, .is_complex = true}, potential, energy);
 }

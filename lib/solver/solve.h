@@ -1,7 +1,7 @@
 #ifndef PSA_SOLVER_SOLVE_H
 #define PSA_SOLVER_SOLVE_H
 
-#include "core/plan.h"
+#include "routes/routes.h"
 
 /* That both handles are live and belong together, and that the Green's function suits the data. */
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex);
@@ -20,9 +20,5 @@ int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy);
 
 /* That the library built the function, and so knows its cell. */
 int psai_check_has_cell(const psa_green *green);
-
-/* result = a x + b y, unchecked. */
-int psai_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
-                 psa_address y, psa_address result);
 
 #endif

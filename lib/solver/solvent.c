@@ -30,8 +30,7 @@ static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double
 
 static int potential_of_w(const struct pcg *pcg, psa_address to, psa_address sum)
 {
-    const struct solve_job job = {.green = pcg->green, .rho = pcg->w, .potential = to, .sum = sum};
-    return pcg->plan->context->backend->solve(pcg->plan, &job);
+    return psai_solve(pcg->plan, &pcg->green->stored, pcg->w, to, sum);
 }
 
 /* Without ions a periodic cell gets a neutralising background, and V a mean of zero. */
@@ -113,8 +112,8 @@ static int converge(struct solvent *solvent)
     if (solvent->has_guess && pcg->scale != 0)
         PSA_TRY(start_from_guess(pcg, &square));
     else
-        PSA_TRY(context->backend->fill(context, pcg->w, isfinite(pcg->scale) ? 0 : 0xff, /* NaN */
-                                       pcg->plan->points * REAL_BYTES));
+        PSA_TRY(psai_fill(context, pcg->w, isfinite(pcg->scale) ? 0 : 0xff, /* NaN */
+                          pcg->plan->points * REAL_BYTES));
     pcg->residual = pcg->scale != 0 ? sqrt(square / pcg->scale) : 0;
     PSA_TRY(psai_pcg_run(pcg));
     return make_u(solvent);

@@ -4,44 +4,25 @@
 #include "solver/held.h"
 #include "solver/solve.h"
 
-static struct pointwise_job combination(int64_t count, double a, psa_address x, double b,
-                                        psa_address y, psa_address result)
-{
-    if (b == 0)
-        return (struct pointwise_job){POINTWISE_scale, count, {result, x}, .a = a};
-    return (struct pointwise_job){POINTWISE_combine, count, {result, x, y}, .a = a, .b = b};
-}
-
-int psai_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
-                 psa_address y, psa_address result)
-{
-    const struct pointwise_job job = combination(count, a, x, b, y, result);
-    return context->backend->pointwise(context, &job);
-}
-
 static int run(psa_context *context, const struct stage_call *c)
 {
-    const struct backend *backend = context->backend;
     switch (c->stage) {
-    case STAGE_COPY:
-        return backend->copy(context, WITHIN_DEVICE, c->out, c->x, c->count * REAL_BYTES);
-    case STAGE_SOLVE:
-        return backend->solve(c->green->plan,
-                              &(struct solve_job){c->green, c->x, .potential = c->out});
+    case STAGE_COPY: return psai_copy(context, WITHIN_DEVICE, c->out, c->x, c->count * REAL_BYTES);
+    case STAGE_SOLVE: return psai_solve(c->green->plan, &c->green->stored, c->x, c->out, 0);
     case STAGE_COMBINE: return psai_combine(context, c->count, c->a, c->x, c->b, c->y, c->out);
     case STAGE_REDUCE:
         return c->count == 0
-                   ? backend->fill(context, c->out, 0, REAL_BYTES)
-                   : backend->pointwise(context,
-                                        &(struct pointwise_job){
-                                            POINTWISE_dot, c->count, {c->x, c->y}, .sum = c->out});
+                   ? psai_fill(context, c->out, 0, REAL_BYTES)
+                   : psai_pointwise(context,
+                                    &(struct pointwise_job){
+                                        POINTWISE_dot, c->count, {c->x, c->y}, .sum = c->out});
     default:
-        return backend->pointwise(context, &(struct pointwise_job){c->stage == STAGE_PRE
-                                                                       ? POINTWISE_product
-                                                                       : POINTWISE_add_product,
-                                                                   c->count,
-                                                                   {c->out, c->x, c->y},
-                                                                   .a = c->a});
+        return psai_pointwise(context,
+                              &(struct pointwise_job){c->stage == STAGE_PRE ? POINTWISE_product
+                                                                            : POINTWISE_add_product,
+                                                      c->count,
+                                                      {c->out, c->x, c->y},
+                                                      .a = c->a});
     }
 }
 

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "core/staging.h"
+#include "device/staging.h"
 #include "solver/exchange.h"
 
 enum { PASSING_SLOTS = 2 };
@@ -65,7 +65,7 @@ static int refill(struct stream *s, struct slot *slot, const struct orbital_set 
     PSA_TRY(psai_staged_swap(context, &in, &out, true));
     if (set == NULL || set->gradients == 0)
         return PSA_OK;
-    return context->backend->fill(context, gradients_in(s, slot), 0, in.count * s->grid_bytes);
+    return psai_fill(context, gradients_in(s, slot), 0, in.count * s->grid_bytes);
 }
 
 static bool is_in_group(const struct stream *s, const struct slot *slot)
@@ -153,7 +153,7 @@ static int run_blocks(struct stream *s, int64_t left, int64_t right)
     for (int side = 0; side < 2; side++) {
         slots[side]->last_use = ++s->uses;
         psai_mark_drop(context, &slots[side]->mark);
-        PSA_TRY(context->backend->mark(context, &slots[side]->mark));
+        PSA_TRY(psai_mark(context, &slots[side]->mark));
     }
     return PSA_OK;
 }

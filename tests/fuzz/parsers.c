@@ -9,7 +9,7 @@
 
 #include "../../tools/bench.h"
 #include "../../tools/records.h"
-#include "core/cache.h"
+#include "base/cache.h"
 
 static void fuzz_environment(const char *variable, const char *text)
 {

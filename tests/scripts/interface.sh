@@ -17,7 +17,7 @@ keeps_the_released() {
 
 # Name, then i, d or p for each argument: an integer or a double by value, or any pointer.
 signatures() {
-    grep -v '^#' | tr '\n' ' ' | sed 's|/\*\([^*]\|\*[^/]\)*\*/||g; s/(\*\([a-z]*\)) *([^)]*)/*\1/g' | tr ';' '\n' |
+    grep -v '^#' | tr '\n' ' ' | sed 's,/\*\([^*]\|\*[^/]\)*\*/,,g; s/(\*\([a-z]*\)) *([^)]*)/*\1/g' | tr ';' '\n' |
         sed -n 's/.*int \(psa_[a-z_]*\) *(\(.*\))/\1,\2/p' | awk -F , '{
             line = $1 " "
             for (a = 2; a <= NF; a++) line = line ($a ~ /\*|_fn / ? "p" : $a ~ /double/ ? "d" : $a ~ /long|int64_t|psa_address/ ? "i" : "?")
@@ -63,7 +63,22 @@ fi
 {
     check "the released C program uses every call" each_is_in "$srcdir/tests/released/every_call.c" $(sed 's/@.*//' "$srcdir/tests/released/psolveraccel.symbols")
     check "the released Fortran program does too" each_is_in "$srcdir/tests/released/every_call_fortran.f90" $(sed 's/@.*//' "$srcdir/tests/released/psolveraccel.symbols")
-    check "the reference has every call" each_is_in "$srcdir/docs/interface.md" $(declared psolveraccel.h)
-    check "the options page has every option" each_is_in "$srcdir/docs/options.md" $(sed -n 's/^ *[A-Z]*(\([a-z0-9_]*\), SCOPE.*/\1/p' "$srcdir/lib/core/options.h")
 }
+
+# generator TOP ARGUMENT...
+generator() { PYTHONPATH=$srcdir/tools python3 -B -m generate --check "$@"; }
+
+# after_edit SCRIPT WORDS: the generator fails with WORDS on a copy whose header was edited so.
+after_edit() {
+    rm -rf copy && mkdir copy && (cd "$srcdir" && cp -R include fortran stubs docs lib "$OLDPWD/copy") &&
+        chmod -R u+w copy && sed -i "$1" copy/include/psolveraccel.h && ! generator copy 2>said && grep "$2" said
+}
+
+if [ -e "$builddir/lib/.libs/libpsolveraccel.so" ] && python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
+    check "the generated files are fresh" generator "$srcdir" --tool "$builddir/tools/psolver-accel"
+    check "a new call makes them stale" after_edit '/^int psa_plan_release/{p;s/release/other/}' 'stubs.c is stale'
+    check "a pointer with no mark is refused" after_edit 's| /\* out host\[9\] \*/||' 'stress needs a mark'
+else
+    skip "the generated files are fresh" "it needs Python 3.10 and a backend"
+fi
 finish

@@ -1,0 +1,78 @@
+/* Every named option: X(name, owner, values, description). The order means nothing. psolver-accel
+ * options and docs/options.md come from here. The values are one of
+ *
+ *     INTEGER(default, least, most)    BYTES(default, most)    SWITCH(default)
+ *     REAL(default, least, most)       CHOICE(words), of which the first is the default
+ *     TEXT                             PATH */
+#ifndef PSA_BASE_OPTION_TABLE_H
+#define PSA_BASE_OPTION_TABLE_H
+
+/* Where an option acts. The first three say how a machine is used, so PSA_OPTIONS may set them, and
+ * a context hands them down to its plans. The rest change the answer or hold an address, so only
+ * the call that takes them can. */
+enum option_owner {
+    OWNER_MACHINE, /* in a context */
+    OWNER_METHOD,  /* in a plan */
+    OWNER_TUNING,  /* in a plan; integers, for which 0 is the family's default */
+    OWNER_CONTEXT,
+    OWNER_PLAN,
+    OWNER_GREEN,
+    OWNER_SOLVENT
+};
+
+// clang-format off
+#define PSA_FOR_AXES(X, name, ...) \
+    X(name##_x, __VA_ARGS__) X(name##_y, __VA_ARGS__) X(name##_z, __VA_ARGS__)
+
+#define PSA_OPTION_TABLE(X) \
+    X(device, MACHINE, INTEGER(-1, -1, 1 << 20), "the device's index; -1 goes by the rank on the node") \
+    X(threads, MACHINE, INTEGER(0, 0, 4096), "the CPU backend's threads, and those that copy host arrays; 0 is OpenMP's number") \
+    X(cache, MACHINE, SWITCH(1), "whether compiled kernels and tunings are kept on disk") \
+    X(cache_dir, MACHINE, PATH, "where; by default psolveraccel/kernels under XDG_CACHE_HOME or ~/.cache") \
+    X(cache_limit, MACHINE, BYTES(512 << 20, INT64_MAX), "the size past which the oldest entries go") \
+    X(profile, MACHINE, SWITCH(0), "times the stages for psa_profile_get") \
+    X(poison, MACHINE, SWITCH(0), "fills fresh memory with NaN, and has the CPU backend stream host arrays as a GPU does") \
+    X(opencl_type, MACHINE, CHOICE("auto|gpu|cpu|accelerator"), "the kind of OpenCL device") \
+    X(opencl_platform, MACHINE, TEXT, "an OpenCL platform's index, or a part of its name") \
+    X(opencl_memory, MACHINE, CHOICE("auto|usm|svm|buffers"), "how OpenCL's memory gets addresses") \
+    \
+    X(route, METHOD, CHOICE("auto|fused|vendor|general"), "our passes; cuFFT, hipFFT or FFTW; or a slow kernel for any length (FFTW on the CPU)") \
+    X(workspace_limit, METHOD, BYTES(0, INT64_MAX), "the most that a plan's work space may take; 0 is no limit") \
+    X(tuned, METHOD, SWITCH(1), "whether to use what psolver-accel tune has kept") \
+    X(family, METHOD, TEXT, "whose defaults to use: generic, h100, a100, mi200, mi300, rdna3, intel-max or cpu-opencl") \
+    X(vectors, METHOD, CHOICE("auto|plain|avx2|avx512"), "the CPU's instructions; plain is SSE2, or NEON on Arm") \
+    X(fftw_planner, METHOD, CHOICE("estimate|measure"), "measure may be faster, but its last bits vary from run to run") \
+    \
+    X(stream, CONTEXT, INTEGER(0, INT64_MIN, INT64_MAX), "the host's CUDA or HIP stream, or in-order OpenCL queue; 0 makes one") \
+    PSA_FOR_AXES(X, padded, PLAN, INTEGER(0, 0, 1 << 26), "a free axis's transform length, 2n - 1 or more; 0 picks a fast one") \
+    \
+    X(alpha, GREEN, REAL(1, -1e100, 1e100), "the weight of exp(-mu r) / r") \
+    X(screening, GREEN, REAL(0, 0, 1e10), "its mu") \
+    X(beta, GREEN, REAL(0, -1e100, 1e100), "the weight of erf(omega r) / r") \
+    X(omega, GREEN, REAL(0, 0, 1e10), "its omega") \
+    X(g0, GREEN, CHOICE("neutral|drop|value|ewald|truncate"), "the G = 0 term") \
+    X(g0_value, GREEN, REAL(0, -1e100, 1e100), "the term for g0=value") \
+    X(cutoff, GREEN, REAL(0, 0, 1e10), "the radius for g0=truncate; 0 is a sphere of the supercell's volume") \
+    PSA_FOR_AXES(X, shift, GREEN, REAL(0, -1e6, 1e6), "k - q, in reciprocal lattice vectors") \
+    PSA_FOR_AXES(X, mesh, GREEN, INTEGER(1, 1, 4096), "the k-point mesh, for g0=ewald and g0=truncate") \
+    X(reserve, GREEN, CHOICE("none|skew|shift"), "takes the room now for an update to such a function") \
+    \
+    X(tolerance, SOLVENT, REAL(1e-10, 0, 1), "the relative residual at which to stop") \
+    X(max_iterations, SOLVENT, INTEGER(50, 0, 1000000), "the most iterations") \
+    X(guess, SOLVENT, SWITCH(0), "starts from the potential that is passed in") \
+    \
+    X(tile_left, TUNING, INTEGER(0, 0, 8), "the left orbitals in a tile of pairs; the CPU has only this and tile_right") \
+    X(tile_right, TUNING, INTEGER(0, 0, 8), "the right orbitals in a tile") \
+    X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \
+    X(max_local_bytes, TUNING, BYTES(0, 1 << 20), "the most local memory of a block") \
+    X(rows, TUNING, INTEGER(0, 0, 64), "the rows of a block in an x pass") \
+    X(columns, TUNING, INTEGER(0, 0, 32), "the kx columns of a unit") \
+    X(plane_threads, TUNING, INTEGER(0, -1, 1024), "the threads of a block that takes a whole plane; -1 for no such blocks") \
+    X(lag, TUNING, INTEGER(0, -1, 1000), "the pipeline's gap between passes, in percent of the blocks that run at once; -1 for slabs") \
+    X(slab_bytes, TUNING, BYTES(0, INT64_C(1) << 40), "the size of a slab") \
+    X(lanes, TUNING, INTEGER(0, 0, 8), "the slabs that run side by side") \
+    PSA_FOR_AXES(X, radix, TUNING, INTEGER(0, 0, 35), "the first radix of an axis") \
+    PSA_FOR_AXES(X, registers, TUNING, INTEGER(0, 0, 255), "the registers that a thread may take, on NVIDIA")
+// clang-format on
+
+#endif

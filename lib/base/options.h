@@ -1,0 +1,91 @@
+/* Named options, and sets of values for them. */
+#ifndef PSA_BASE_OPTIONS_H
+#define PSA_BASE_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "base/handles.h"
+#include "base/option_table.h"
+#include "base/words.h"
+#include "psolveraccel.h"
+
+#define PSA_MAX_LENGTH (1 << 24)
+
+#define PSA_OPTION_ID(name, ...) OPTION_##name,
+enum option_id { PSA_OPTION_TABLE(PSA_OPTION_ID) OPTION_COUNT };
+
+#define AXIS_OPTION(name, axis) \
+    ((axis) == 0 ? OPTION_##name##_x : (axis) == 1 ? OPTION_##name##_y : OPTION_##name##_z)
+
+/* The values of the CHOICE options, in the order of their words. */
+enum { OPENCL_TYPE_AUTO, OPENCL_TYPE_GPU, OPENCL_TYPE_CPU, OPENCL_TYPE_ACCELERATOR };
+enum { OPENCL_MEMORY_AUTO, OPENCL_MEMORY_USM, OPENCL_MEMORY_SVM, OPENCL_MEMORY_BUFFERS };
+enum { ROUTE_AUTO, ROUTE_FUSED, ROUTE_VENDOR, ROUTE_GENERAL };
+enum { PLANNER_ESTIMATE, PLANNER_MEASURE };
+enum { VECTORS_AUTO, VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512 };
+enum { G0_NEUTRAL, G0_DROP, G0_VALUE, G0_EWALD, G0_TRUNCATE };
+enum { RESERVE_NONE, RESERVE_SKEW, RESERVE_SHIFT };
+
+enum { OPTION_TEXT_SIZE = 512 };
+
+/* Plain data: zeroed, it holds the defaults, and it may be copied. */
+struct settings {
+    struct option_value {
+        bool is_set;
+        union {
+            int64_t integer;
+            double real;
+            char text[OPTION_TEXT_SIZE];
+        };
+    } values[OPTION_COUNT];
+};
+
+struct psa_options {
+    struct handle handle;
+    struct settings settings;
+};
+
+int64_t psai_option_int(const struct settings *settings, int id);
+double psai_option_real(const struct settings *settings, int id);
+const char *psai_option_text(const struct settings *settings, int id);
+
+/* A tuning field, for which 0 stands for `fallback`. */
+int64_t psai_option_or(const struct settings *settings, int id, int64_t fallback);
+
+enum option_type {
+    TYPE_INTEGER,
+    TYPE_BYTES,
+    TYPE_SWITCH,
+    TYPE_REAL,
+    TYPE_CHOICE,
+    TYPE_TEXT,
+    TYPE_PATH
+};
+
+struct option_row {
+    const char *name;
+    enum option_owner owner;
+    enum option_type type;
+    int64_t integer[3]; /* default, least, most */
+    double real[3];
+    const char *words, *description;
+};
+
+extern const struct option_row psai_options[OPTION_COUNT];
+
+/* Sets a value that is known to be good. */
+void psai_settings_put_int(struct settings *settings, int id, int64_t value);
+
+/* As psa_options_parse. */
+int psai_settings_parse(struct settings *settings, const char *text);
+
+/* Lays the options that the host has set, if any, over `settings`. */
+int psai_settings_apply(struct settings *settings, const psa_options *options);
+
+/* The defaults, with PSA_OPTIONS laid over them. */
+int psai_settings_from_environment(struct settings *settings);
+
+/* Copies the options that a context hands down. */
+void psai_settings_inherit(struct settings *settings, const struct settings *parent);
+
+#endif

@@ -1,0 +1,127 @@
+#include "device/backends.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/context.h"
+
+#if PSA_HAVE_CUDA
+#define CUDA_DRIVER &psai_cuda_driver
+#else
+#define CUDA_DRIVER NULL
+#endif
+#if PSA_HAVE_HIP
+#define HIP_DRIVER &psai_hip_driver
+#else
+#define HIP_DRIVER NULL
+#endif
+#if PSA_HAVE_OPENCL
+#define OPENCL_DRIVER &psai_opencl_driver
+#else
+#define OPENCL_DRIVER NULL
+#endif
+#if PSA_HAVE_FFTW
+#define CPU_DRIVER &psai_cpu_driver
+#else
+#define CPU_DRIVER NULL
+#endif
+
+/* Best first. OpenCL comes twice, since FFTW beats an OpenCL device that is only the CPU. */
+static const struct candidate {
+    const char *name, *needs;
+    const struct driver *driver;
+    bool for_gpu, for_name; /* whether "gpu", and the backend's own name, lead here */
+} candidates[] = {
+    {"cuda", "the CUDA toolkit (--with-cuda)", CUDA_DRIVER, true, true},
+    {"hip", "ROCm (--with-rocm)", HIP_DRIVER, true, true},
+    {"opencl", "the OpenCL headers (--with-opencl)", OPENCL_DRIVER, true, false},
+    {"cpu", "FFTW3 (--with-fftw)", CPU_DRIVER, false, true},
+    {"opencl", "the OpenCL headers (--with-opencl)", OPENCL_DRIVER, false, true},
+};
+
+static bool is_auto(const char *name)
+{
+    return name == NULL || psai_is_word(name, "") || psai_is_word(name, "auto");
+}
+
+static bool answers_to(const struct candidate *candidate, const char *name)
+{
+    if (is_auto(name))
+        return true;
+    if (psai_is_word(name, "gpu"))
+        return candidate->for_gpu;
+    return candidate->for_name && psai_is_word(name, candidate->name);
+}
+
+static int probe(const struct candidate *candidate, struct settings *settings, int64_t *devices)
+{
+    if (candidate->driver == NULL)
+        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "not built: it needs %s", candidate->needs);
+    struct settings narrowed = *settings;
+    if (!candidate->for_name && psai_option_int(settings, OPTION_opencl_type) == OPENCL_TYPE_AUTO)
+        psai_settings_put_int(&narrowed, OPTION_opencl_type, OPENCL_TYPE_GPU);
+    PSA_TRY(candidate->driver->count_devices(&narrowed, devices));
+    *settings = narrowed;
+    return PSA_OK;
+}
+
+int psai_find_backend(const char *name, struct settings *settings, const struct driver **driver,
+                      int64_t *devices)
+{
+    const char *source = "backend", *chosen = getenv("PSA_BACKEND");
+    const bool wants_gpu = name != NULL && psai_is_word(name, "gpu");
+    if (!is_auto(chosen) && (is_auto(name) || (wants_gpu && !psai_is_word(chosen, "cpu")))) {
+        name = chosen;
+        source = "PSA_BACKEND";
+    }
+
+    char reasons[PSA_MESSAGE_SIZE] = "";
+    for (int c = 0; c < PSA_COUNT_OF(candidates); c++) {
+        const struct candidate *candidate = &candidates[c];
+        if (!answers_to(candidate, name))
+            continue;
+        if (probe(candidate, settings, devices) == PSA_OK) {
+            *driver = candidate->driver;
+            return PSA_OK;
+        }
+        const size_t used = strlen(reasons);
+        snprintf(reasons + used, sizeof reasons - used, "%s%s: %.600s", used > 0 ? "; " : "",
+                 candidate->name, psai_message());
+    }
+    PSA_REQUIRE(reasons[0] != '\0',
+                "%s is '%.100s': it must be one of auto, gpu, cuda, hip, opencl, cpu", source,
+                name);
+    return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "%s", reasons);
+}
+
+/* The launchers' own variables come before Slurm's, which mpirun inside a job leaves stale. */
+static int64_t rank_on_node(void)
+{
+    static const char *const variables[] = {
+        "OMPI_COMM_WORLD_LOCAL_RANK",
+        "MV2_COMM_WORLD_LOCAL_RANK",
+        "MPI_LOCALRANKID",
+        "PALS_LOCAL_RANKID",
+        "PMI_LOCAL_RANK",
+        "FLUX_TASK_LOCAL_ID",
+        "SLURM_LOCALID",
+    };
+    for (int v = 0; v < PSA_COUNT_OF(variables); v++) {
+        const char *text = getenv(variables[v]);
+        char *end = NULL;
+        const int64_t rank = text != NULL ? strtoll(text, &end, 10) : -1;
+        if (rank >= 0 && end != text && *end == '\0')
+            return rank;
+    }
+    return 0;
+}
+
+int psai_choose_device(const struct settings *settings, int64_t count, int64_t *index)
+{
+    const int64_t wanted = psai_option_int(settings, OPTION_device);
+    PSA_REQUIRE(wanted < count, "option device is %" PRId64 ", but the last device is %" PRId64,
+                wanted, count - 1);
+    *index = wanted >= 0 ? wanted : rank_on_node() % count;
+    return PSA_OK;
+}

@@ -1,0 +1,83 @@
+/* A context: one device, its queue, and the books on its memory and time. */
+#ifndef PSA_DEVICE_CONTEXT_H
+#define PSA_DEVICE_CONTEXT_H
+
+#include <pthread.h>
+
+#include "device/families.h"
+#include "device/memory.h"
+#include "device/program.h"
+#include "device/trace.h"
+
+enum { CONTEXT_SCALARS = 16 };
+
+struct psa_context {
+    struct handle handle;
+    const struct driver *driver;
+    void *device; /* the driver's */
+    struct settings settings;
+    struct device_facts facts;
+    struct family family; /* unless it is the CPU */
+    struct program shared[SHARED_PROGRAMS];
+    struct memory_registry memory;
+    struct trace trace;
+    struct owner owner;
+    struct workspace staging; /* the pinned buffers of staging.c */
+    struct held *held;        /* NULL unless stage calls are deferred */
+    pthread_t last_callback;
+    bool has_callback;
+    psa_address scalars;    /* CONTEXT_SCALARS doubles, for sums on their way to the host */
+    psa_address block_sums; /* MAX_ARRAY_BLOCKS doubles, for sums that take two launches */
+};
+
+static inline bool runs_kernels(const psa_context *context)
+{
+    return context->driver->launch != NULL;
+}
+
+static inline int psai_fill(psa_context *context, psa_address to, int value, int64_t bytes)
+{
+    return context->driver->fill(context->device, to, value, bytes);
+}
+
+static inline int psai_copy(psa_context *context, enum direction direction, psa_address to,
+                            psa_address from, int64_t bytes)
+{
+    return context->driver->copy(context->device, direction, to, from, bytes);
+}
+
+static inline int psai_mark(psa_context *context, void **mark)
+{
+    return context->driver->mark(context->device, mark);
+}
+
+int psai_free_bytes(psa_context *context, int64_t *bytes);
+
+/* Waits for the queue before something that it may be using is freed. */
+void psai_drain(psa_context *context);
+
+/* Waits for the queue. If queued work failed, nothing on the device can be trusted any more, and
+ * this and every later call say so. */
+int psai_synchronize(psa_context *context);
+
+/* Takes the device for lost unless `status`, which came from waiting for it, is PSA_OK. */
+int psai_after_wait(psa_context *context, int status);
+
+/* Each frees *mark and sets it to NULL, which it may be already. The first waits for it. */
+int psai_mark_finish(psa_context *context, void **mark);
+void psai_mark_drop(psa_context *context, void **mark);
+
+void psai_join_callbacks(psa_context *context);
+
+struct named_int {
+    const char *name;
+    int64_t value;
+};
+
+/* Looks up a property for one of the _get_int calls. */
+int psai_find_int(const struct named_int *known, int count, const char *name, int64_t *value);
+
+/* The device that the option names, or the one for this process's rank on its node. */
+int psai_choose_device(const struct settings *settings, int64_t count, int64_t *index);
+
+#endif

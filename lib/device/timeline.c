@@ -1,0 +1,81 @@
+/* The file that PSA_TRACE names, in the JSON trace format that Perfetto opens. It is valid after
+ * every flush, since a host may end at any time. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "device/context.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static FILE *file;
+static int tracks;
+
+const char *psai_trace_path(void)
+{
+    const char *path = getenv("PSA_TRACE");
+    return path != NULL && path[0] != '\0' ? path : NULL;
+}
+
+/* Of several ranks, the first gets the name, and the others add their host and process to it. */
+static int open_file(const char *path)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        char host[256] = "", own[4400];
+        gethostname(host, sizeof host - 1);
+        snprintf(own, sizeof own, "%s.%s.%ld", path, host, (long)getpid());
+        close(descriptor);
+        descriptor = open(own, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    }
+    file = descriptor >= 0 && ftruncate(descriptor, 0) == 0 ? fdopen(descriptor, "w") : NULL;
+    if (file != NULL)
+        return PSA_OK;
+    psai_set_message("PSA_TRACE is '%.500s', which cannot be written: %s", path, strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return PSA_ERROR_ARGUMENT;
+}
+
+int psai_timeline_add_track(const char *title, int *track)
+{
+    pthread_mutex_lock(&lock);
+    const int status = file != NULL ? PSA_OK : open_file(psai_trace_path());
+    if (status == PSA_OK) {
+        *track = ++tracks;
+        fprintf(file,
+                "%s{\"ph\":\"M\",\"pid\":%ld,\"tid\":%d,\"name\":\"thread_name\",\"args\":{"
+                "\"name\":\"%s\"}}",
+                tracks == 1 ? "[" : ",\n", (long)getpid(), *track, title);
+    }
+    pthread_mutex_unlock(&lock);
+    psai_timeline_flush();
+    return status;
+}
+
+/* Microseconds, written as two integers so that the host's locale cannot put a comma between. */
+void psai_timeline_write(int track, const char *name, double start, double seconds, int64_t bytes)
+{
+    const int64_t at = llround(1e9 * fmod(start, 1e6)), length = llround(1e9 * seconds);
+    pthread_mutex_lock(&lock);
+    fprintf(file,
+            ",\n{\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64
+            ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"peak_bytes\":%" PRId64 "}}",
+            (long)getpid(), track, name, at / 1000, (int)(at % 1000), length / 1000,
+            (int)(length % 1000), bytes);
+    pthread_mutex_unlock(&lock);
+}
+
+void psai_timeline_flush(void)
+{
+    pthread_mutex_lock(&lock);
+    if (file != NULL) {
+        fputs("]\n", file);
+        fflush(file);
+        fseek(file, -2, SEEK_CUR);
+    }
+    pthread_mutex_unlock(&lock);
+}

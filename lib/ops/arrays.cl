@@ -1,0 +1,39 @@
+/* A kernel for each operation of ops/pointwise.inc.h and ops/grid_ops.inc.h. */
+
+#define POINTWISE_KERNEL(name) \
+    KERNEL pointwise_##name(ARRAY(double, u0), ARRAY(double, u1), ARRAY(double, u2), \
+                            ARRAY(double, u3), ARRAY(double, sums), struct pointwise_args args) \
+    { \
+        SHARED(double, scratch, THREADS + BLOCK_SUM_SHARES); \
+        BIND(u0), BIND(u1), BIND(u2), BIND(u3), BIND(sums); \
+        const struct operands operands = {{u0, u1, u2, u3}, args.a, args.b, args.ring}; \
+        double sum = 0; \
+        EACH_ELEMENT (i, args.count) \
+            sum += point_##name(&operands, i); \
+        sum = block_sum(sum, scratch, BLOCK_SUM_SHARES); \
+        if (args.wants_sum && THREAD == 0) \
+            sums[BLOCK_X] = sum; \
+    }
+POINTWISE_OPS(POINTWISE_KERNEL)
+
+#define GRID_KERNEL(name) \
+    KERNEL on_grid_##name(ARRAY(double, to), ARRAY(const double, from), struct grid_args args) \
+    { \
+        BIND(to), BIND(from); \
+        EACH_ELEMENT (i, args.outputs[0] * args.outputs[1] * args.outputs[2]) { \
+            const i64 row = i / args.outputs[0], z = row / args.outputs[1]; \
+            grid_##name(to, from, &args, i - row * args.outputs[0], row - z * args.outputs[1], z); \
+        } \
+    }
+GRID_OPS(GRID_KERNEL)
+
+KERNEL green_fill(ARRAY(double, values), ARRAY(const double, tables), struct green_recipe recipe)
+{
+    BIND(values), BIND(tables);
+    const i64 *stored = recipe.layout.stored, *stride = recipe.layout.stride;
+    EACH_ELEMENT (i, stored[0] * stored[1] * stored[2]) {
+        const i64 k[3] = {i / stride[0] % stored[0], i / stride[1] % stored[1],
+                          i / stride[2] % stored[2]};
+        values[i] = green_value(&recipe, tables, k);
+    }
+}

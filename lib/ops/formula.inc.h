@@ -1,0 +1,166 @@
+/* The value of a Green's function at one wave vector. Host and device code.
+ *
+ * In a periodic cell it has a closed form. With a free axis it is a sum over Gaussians,
+ *     M = sum over j of weight[j] exp(-rate[j] G^2) times factor_a[j][k_a] for each free axis a,
+ * where G is the periodic part of the wave vector; gaussians.c makes the tables. */
+#ifndef PSA_OPS_FORMULA_INC_H
+#define PSA_OPS_FORMULA_INC_H
+
+/* Values are stored `stride` apart, and divided by the number of padded points. Along an axis where
+ * the function is even, only 0 <= k <= L/2 is kept. If it is not even in x but M(-k) = M(k), it is
+ * `mirrored`: again half of x is kept, and the rest is found at -k. */
+struct green_layout {
+    i64 length[3], stored[3], stride[3];
+    i64 even[3], mirrored;
+};
+
+struct green_recipe {
+    struct green_layout layout;
+    i64 periodic[3];
+    i64 origin[3];        /* the index of the first stored value: a part has only some kx */
+    i64 factor_length[3]; /* of each term's factors */
+    i64 terms;            /* of the sum; 0 for the closed form */
+    i64 factor_start[3];  /* in the tables, which open with rate[terms] and weight[terms] */
+    i64 strain[2];        /* unless -1, the derivative by this strain is wanted in place of M */
+    double reciprocal[3][3], shift[3];
+    double alpha, beta, omega, screening;
+    double tail;                /* the coefficient of 1/r at long range */
+    double cutoff, cutoff_rate; /* where the tail ends, if not 0; its change with the strain */
+    double at_zero, norm;
+};
+
+/* A wave vector on the edge of the zone is as much +G as -G, so the function there is the mean over
+ * such aliases. Bit a of `alias` turns axis a over; the result is 0 if that is no alias. */
+DEVICE_FN int green_wave_vector(const struct green_recipe *r, const i64 *k, int alias, double *g)
+{
+    int is_alias = 1;
+    g[0] = g[1] = g[2] = 0;
+    for (int a = 0; a < 3; a++) {
+        const double length = (double)r->layout.length[a];
+        double m = 0;
+        if (r->periodic[a]) {
+            m = (double)(r->origin[a] + k[a]);
+            m -= length * floor((m + r->shift[a]) / length + 0.5);
+            m += r->shift[a];
+        }
+        if (alias >> a & 1) {
+            is_alias &= 2 * m == -length;
+            m = -m;
+        }
+        for (int c = 0; c < 3; c++)
+            g[c] += m * r->reciprocal[a][c];
+    }
+    return is_alias;
+}
+
+/* A negative rate marks the constant term, which belongs to G = 0 alone. */
+DEVICE_FN double green_decay(double rate, double g2)
+{
+    if (g2 == 0)
+        return 1;
+    return rate < 0 || rate * g2 > 80 ? 0 : exp(-rate * g2);
+}
+
+DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g)
+{
+    const double four_pi = 12.566370614359172953850573533118;
+    const double g2 = g[0] * g[0] + g[1] * g[1] + g[2] * g[2];
+    if (g2 == 0)
+        return r->at_zero;
+
+    const double kappa2 = g2 + r->screening * r->screening, bare = four_pi / g2;
+    double value = r->alpha * four_pi / kappa2;
+    double slope = -value / kappa2; /* by G^2 */
+    double by_cutoff = 0;
+    if (r->beta != 0) {
+        const double rate = 0.25 / (r->omega * r->omega);
+        const double term = r->beta * bare * green_decay(rate, g2);
+        value += term;
+        slope -= term * (rate + 1 / g2);
+    }
+    if (r->cutoff > 0) {
+        const double size = sqrt(g2), term = r->tail * bare * cos(size * r->cutoff);
+        by_cutoff = r->tail * bare * size * sin(size * r->cutoff);
+        value -= term;
+        slope += (term + 0.5 * r->cutoff * by_cutoff) / g2;
+    }
+    if (r->strain[0] < 0)
+        return value;
+
+    /* The charge in the cell is held fixed, so the energy also goes as 1 / volume. */
+    double along[2] = {0, 0};
+    for (int c = 0; c < 3; c++) {
+        along[0] += r->strain[0] == c ? g[c] : 0;
+        along[1] += r->strain[1] == c ? g[c] : 0;
+    }
+    const double by_volume = r->strain[0] == r->strain[1] ? r->cutoff_rate * by_cutoff - value : 0;
+    return by_volume - 2 * along[0] * along[1] * slope;
+}
+
+/* Term j of the sum, without the factor of the axis `left_out`. */
+DEVICE_FN double green_term(const struct green_recipe *r, GLOBAL const double *tables, i64 j,
+                            const double *g, const i64 *k, int left_out)
+{
+    double term = tables[r->terms + j];
+    term *= green_decay(tables[j], g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
+    for (int a = 0; a < 3; a++)
+        if (!r->periodic[a] && a != left_out)
+            term *= tables[r->factor_start[a] + j * r->factor_length[a] + r->origin[a] + k[a]];
+    return term;
+}
+
+/* The stored value at index k[3]. */
+DEVICE_FN double green_value(const struct green_recipe *r, GLOBAL const double *tables,
+                             const i64 *k)
+{
+    double sum = 0, aliases = 0;
+    for (int alias = 0; alias < 8; alias++) {
+        double g[3];
+        if (!green_wave_vector(r, k, alias, g))
+            continue;
+        aliases += 1;
+        if (r->terms == 0)
+            sum += green_closed_form(r, g);
+        for (i64 j = 0; j < r->terms; j++)
+            sum += green_term(r, tables, j, g, k, -1);
+    }
+    return r->norm * sum / aliases;
+}
+
+/* The line of values along z for one (kx, ky): the value for kz is at
+ * green_index(line, kz, L). */
+struct green_line {
+    i64 start, stride;
+    int turn;
+};
+
+DEVICE_FN struct green_line green_line_at(const struct green_layout *layout, i64 kx, i64 ky)
+{
+    const int past_half = kx >= layout->stored[0], mirror = past_half && layout->mirrored;
+    const i64 y_turn = layout->even[1] ? layout->length[1] / 2 : mirror ? 0 : layout->length[1];
+    const i64 x = past_half ? layout->length[0] - kx : kx;
+    const i64 y = ky > y_turn ? layout->length[1] - ky : ky;
+    struct green_line line;
+    line.start = x * layout->stride[0] + y * layout->stride[1];
+    line.stride = layout->stride[2];
+    line.turn = (int)(layout->even[2] ? layout->length[2] / 2 : mirror ? 0 : layout->length[2]);
+    return line;
+}
+
+DEVICE_FN int green_fold(int turn, int kz, int length)
+{
+    return kz > turn ? length - kz : kz;
+}
+
+DEVICE_FN i64 green_index(struct green_line line, int kz, int length)
+{
+    return line.start + line.stride * green_fold(line.turn, kz, length);
+}
+
+/* The frequency of index k for a derivative, in which the edge of the zone averages to 0. */
+DEVICE_FN double signed_frequency(int k, int length)
+{
+    return 2 * k < length ? k : 2 * k > length ? k - length : 0;
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* Operations that need the shape of a grid, each for one output. Host and device code. */
+#ifndef PSA_OPS_GRID_OPS_INC_H
+#define PSA_OPS_GRID_OPS_INC_H
+
+#define GRID_OPS(X) X(copy_box) X(block_norm) X(stencil) X(repack)
+#define STENCIL_REACH 16
+
+#define GRID_ENUMERATOR(name) GRID_##name,
+enum grid_op { GRID_OPS(GRID_ENUMERATOR) GRID_OP_COUNT };
+
+struct grid_args {
+    i64 outputs[3];                      /* the range of (x, y, z) */
+    i64 to_strides[2], from_strides[2];  /* copy_box: along y and z */
+    i64 n[3], edge[3], doubles;          /* block_norm: the grid, a block, the doubles of a value */
+    i64 axis, is_periodic, is_odd, adds; /* stencil */
+    i64 width, columns, shares, is_split, to_units; /* repack */
+    double weight[STENCIL_REACH];
+};
+
+DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
+                             const struct grid_args *g, i64 x, i64 y, i64 z)
+{
+    to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
+        from[x + y * g->from_strides[0] + z * g->from_strides[1]];
+}
+
+/* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
+ * `width` columns. x is the column and y the row. The units' spare columns become 0. */
+DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
+                           i64 x, i64 y, i64 z)
+{
+    const i64 rows = g->outputs[1], share = ((x + 1) * g->shares - 1) / g->width;
+    const i64 first = g->width * share / g->shares, next = g->width * (share + 1) / g->shares;
+    const i64 in_units =
+        2 * (x / g->columns * rows + y + z) * g->columns + x % g->columns * (g->is_split ? 1 : 2);
+    const i64 gap = g->is_split ? g->columns : 1;
+    const i64 in_shares = 2 * (first * rows + y * (next - first) + x - first);
+    for (int part = 0; part < 2; part++) {
+        if (g->to_units)
+            to[in_units + part * gap] = x < g->width ? from[in_shares + part] : 0;
+        else if (x < g->width)
+            to[in_shares + part] = from[in_units + part * gap];
+    }
+}
+
+/* The square root of the sum of |from|^4 over one block of the grid. */
+DEVICE_FN void grid_block_norm(GLOBAL double *to, GLOBAL const double *from,
+                               const struct grid_args *g, i64 x, i64 y, i64 z)
+{
+    double sum = 0;
+    for (i64 k = z * g->edge[2]; k < (z + 1) * g->edge[2] && k < g->n[2]; k++) {
+        for (i64 j = y * g->edge[1]; j < (y + 1) * g->edge[1] && j < g->n[1]; j++) {
+            for (i64 i = x * g->edge[0]; i < (x + 1) * g->edge[0] && i < g->n[0]; i++) {
+                GLOBAL const double *at = from + g->doubles * (i + g->n[0] * (j + g->n[1] * k));
+                const double square = at[0] * at[0] + (g->doubles > 1 ? at[1] * at[1] : 0);
+                sum += square * square;
+            }
+        }
+    }
+    to[x + g->outputs[0] * (y + g->outputs[1] * z)] = sqrt(sum);
+}
+
+/* A central difference along one axis. Past the end of a free axis the last value goes on. */
+DEVICE_FN void grid_stencil(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
+                            i64 x, i64 y, i64 z)
+{
+    const i64 index = x + g->outputs[0] * (y + g->outputs[1] * z);
+    const i64 stride = g->axis == 0   ? 1
+                       : g->axis == 1 ? g->outputs[0]
+                                      : g->outputs[0] * g->outputs[1];
+    const i64 last = (g->axis == 0   ? g->outputs[0]
+                      : g->axis == 1 ? g->outputs[1]
+                                     : g->outputs[2]) -
+                     1;
+    const i64 here = g->axis == 0 ? x : g->axis == 1 ? y : z;
+    GLOBAL const double *line = from + index - here * stride;
+    i64 up = here, down = here;
+    double sum = 0;
+    for (int k = 0; k < STENCIL_REACH; k++) {
+        up = up < last ? up + 1 : g->is_periodic ? 0 : last;
+        down = down > 0 ? down - 1 : g->is_periodic ? last : 0;
+        const double ahead = line[up * stride] - from[index],
+                     behind = line[down * stride] - from[index];
+        sum += g->weight[k] * (g->is_odd ? ahead - behind : ahead + behind);
+    }
+    to[index] = g->adds ? to[index] + sum : sum;
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* Loops over whole arrays, on any device. What each does to one element is written once, in the
+ * *.inc.h files here, which are compiled both as C and as device code. */
+#ifndef PSA_OPS_OPS_H
+#define PSA_OPS_OPS_H
+
+#include "device/context.h"
+#include "ops/portable.h"
+
+#include "ops/formula.inc.h"
+#include "ops/grid_ops.inc.h"
+#include "ops/pair.inc.h"
+#include "ops/pcg.inc.h"
+#include "ops/pointwise.inc.h"
+
+/* One operation of ops/pointwise.inc.h over whole arrays. */
+struct pointwise_job {
+    enum pointwise_op op;
+    int64_t count;
+    psa_address arrays[POINTWISE_ARRAYS];
+    double a, b;
+    struct pcg_ring ring;
+    psa_address sum; /* unless 0, receives the sum of the operation's values */
+};
+
+/* One operation of ops/grid_ops.inc.h, for each of its outputs. */
+struct grid_job {
+    enum grid_op op;
+    psa_address to, from;
+    struct grid_args args;
+};
+
+int psai_pointwise(psa_context *context, const struct pointwise_job *job);
+int psai_grid_op(psa_context *context, const struct grid_job *job);
+
+/* Evaluates a Green's function at every stored index. */
+int psai_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
+                    psa_address values);
+
+/* *sum = the sum of values[count] */
+int psai_sum(psa_context *context, psa_address values, int64_t count, psa_address sum);
+
+/* result = a x + b y. If b is 0, y is not read. */
+int psai_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
+                 psa_address y, psa_address result);
+
+/* Compiles these loops now, where that is needed, and not on first use. */
+int psai_ops_prepare(psa_context *context);
+
+/* Starts a program's source with the prelude and the shared formulas. */
+void psai_ops_source_begin(struct text *source, const char *defines,
+                           const struct block_shape *block);
+
+/* on_cpu.c and on_gpu.c */
+double psai_cpu_sum(const double *values, int64_t count);
+int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job);
+int psai_cpu_grid_op(psa_context *context, const struct grid_job *job);
+int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
+                        psa_address values);
+source_fn psai_arrays_source;
+int psai_gpu_pointwise(psa_context *context, const struct pointwise_job *job);
+int psai_gpu_grid_op(psa_context *context, const struct grid_job *job);
+int psai_gpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
+                        psa_address values);
+
+#endif

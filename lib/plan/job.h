@@ -1,0 +1,101 @@
+/* What a route is asked to do, as data: take a source, convolve it with a multiplier, and hand the
+ * potential to a sink. A route does not know why. */
+#ifndef PSA_PLAN_JOB_H
+#define PSA_PLAN_JOB_H
+
+#include "ops/ops.h"
+
+enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
+
+/* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
+ * phi_i conj(phi_j), or half of that for an orbital's own pair. */
+struct tile {
+    psa_address orbitals[2]; /* the first of each side */
+    int64_t stride[2];       /* in doubles */
+    int pair_count;
+    struct tile_pair {
+        uint8_t index[2];
+        bool is_own; /* both sides are the same orbital */
+    } pair[MAX_TILE_PAIRS];
+};
+
+struct tile_shape {
+    int side[2]; /* left and right orbitals at most; 0 if there are no tiles */
+    bool is_complex;
+};
+
+/* A grid, or the densities of a tile. */
+struct source {
+    psa_address grid;
+    const struct tile *tile;
+    bool is_complex;
+};
+
+/* The values of a Green's function on the device. */
+struct stored_green {
+    struct workspace values;
+    struct green_layout layout;
+};
+
+struct multiplier {
+    const struct stored_green *green;
+    /* If `differentiate`, M is multiplied by -i (slope . m), where m is the signed frequency. */
+    bool differentiate;
+    double slope[3];
+};
+
+/* With V_ij the potential of a tile's pair and f the occupations, each pair does
+ *     g_i += factor f_j V_ij phi_j,   g_j += factor f_i conj(V_ij) phi_i,
+ * and adds the sum of f_i f_j conj(phi_i) phi_j V_ij to the plan's running energy. */
+struct gradients {
+    psa_address start[2]; /* 0 for a side that wants none */
+    int64_t stride[2];    /* in doubles */
+    double occupation[2][MAX_TILE_SIDE];
+    double factor;
+};
+
+/* A grid's potential goes to a grid, and a tile's to gradients. */
+struct sink {
+    psa_address grid;
+    const struct gradients *gradients;
+    psa_address sum; /* unless 0, receives the sum of conj(rho) V over the grid */
+};
+
+/* A plan for a part runs the passes in three goes, on the units at the start of its work space. */
+enum passes { ALL_PASSES, ROWS_FORWARD, COLUMN_PASSES, ROWS_INVERSE };
+
+struct job {
+    struct source source;
+    struct multiplier multiplier;
+    struct sink sink;
+    enum passes passes;
+};
+
+/* The commonest job: from one real grid to another. */
+static inline struct job solve_job(const struct stored_green *green, psa_address rho,
+                                   psa_address potential, psa_address sum)
+{
+    return (struct job){{.grid = rho}, {.green = green}, .sink = {potential, .sum = sum}};
+}
+
+/* An iteration of the solvent: y = c G r, and its record. If it `makes_residual`, r comes as the
+ * last iteration's y. */
+struct pcg_step {
+    const struct stored_green *green;
+    psa_address c, y;
+    psa_address r[3], record[2]; /* its own, then those before */
+    bool is_first, makes_residual;
+};
+
+/* Real pairs go two to a complex solve. */
+static inline int solves_for_pairs(int pairs, bool is_complex)
+{
+    return is_complex ? pairs : (pairs + 1) / 2;
+}
+
+static inline int tile_solves(const struct tile_shape *shape)
+{
+    return solves_for_pairs(shape->side[0] * shape->side[1], shape->is_complex);
+}
+
+#endif

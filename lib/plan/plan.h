@@ -1,0 +1,126 @@
+/* A plan: one grid, the route that convolves on it, and the work space of both. */
+#ifndef PSA_PLAN_PLAN_H
+#define PSA_PLAN_PLAN_H
+
+#include "plan/job.h"
+
+/* The areas of the work space. */
+enum workspace_area {
+    WORKSPACE_TRANSFORM, /* the route's; nothing in it outlives a solve or an exchange */
+    WORKSPACE_STAGED,    /* from psa_stage_pad to psa_stage_unpad */
+    WORKSPACE_SOLVER,    /* grids that a routine in solver/ holds across solves */
+    WORKSPACE_AREAS
+};
+
+/* A way to convolve. Each folder of routes/ fills this in, and routes/run.c stands in for a slot
+ * that is left empty. */
+struct route {
+    /* Sets the plan's state and sizes, or answers "unsupported". It touches no device. */
+    int (*choose)(psa_plan *plan);
+    int (*prepare)(psa_plan *plan);
+    void (*free)(psa_plan *plan); /* at any point after `choose` has set the state */
+    int (*run)(psa_plan *plan, const struct job *job);
+
+    /* Optional: jobs whose source is a tile, which come between these two. The first cuts
+     * plan->running, which comes as the numbers of orbitals, to a tile, or to none. The second
+     * gives the running energy. */
+    int (*begin_tiles)(psa_plan *plan);
+    int (*end_tiles)(psa_plan *plan, psa_address sum);
+
+    /* Optional. */
+    int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);
+};
+
+struct psa_plan {
+    struct handle handle;
+    psa_context *context;
+    const struct route *route;
+    void *state;         /* the route's */
+    psa_green *screened; /* the solvent's own Green's function */
+    struct settings settings;
+
+    int64_t n[3], padded[3], points;
+    bool periodic[3];
+
+    struct plan_part {
+        int64_t planes, index, count; /* the count is 0 for a whole plan */
+    } part;
+
+    /* Set by the route's `choose`. */
+    struct tile_shape tile; /* of a real exchange */
+    bool works_on_planes;   /* of one kx each, so that its Green's functions have x slowest */
+    int unit_columns;       /* 0 if the route has no units, and so serves no part */
+    bool has_split_units;   /* a row's real parts come before its imaginary ones */
+    const char *route_name;
+    int64_t solve_bytes, exchange_bytes;
+
+    struct tile_shape running; /* of the exchange that is under way */
+    int64_t workspace_limit;
+    struct workspace workspace[WORKSPACE_AREAS];
+};
+
+static inline bool plan_is_periodic(const psa_plan *plan)
+{
+    return plan->periodic[0] && plan->periodic[1] && plan->periodic[2];
+}
+
+/* The first of the kx columns of part `index`. */
+static inline int64_t plan_first_column(const psa_plan *plan, int64_t index)
+{
+    return plan->part.count > 0 ? (plan->padded[0] / 2 + 1) * index / plan->part.count : 0;
+}
+
+/* The rows and the kx columns that passes work on. Real rows keep half of their spectrum. */
+struct extent {
+    int64_t rows, width;
+};
+
+static inline struct extent plan_extent(const psa_plan *plan, enum passes passes, bool is_half)
+{
+    const int64_t width = is_half ? plan->padded[0] / 2 + 1 : plan->padded[0],
+                  index = plan->part.index;
+    if (passes == COLUMN_PASSES)
+        return (struct extent){plan->n[1] * plan->n[2],
+                               plan_first_column(plan, index + 1) - plan_first_column(plan, index)};
+    return (struct extent){plan->n[1] * (passes == ALL_PASSES ? plan->n[2] : plan->part.planes),
+                           width};
+}
+
+static inline bool runs(enum passes asked, enum passes passes)
+{
+    return asked == ALL_PASSES || asked == passes;
+}
+
+/* The plan's solve_bytes, from what its passes need. */
+static inline int64_t plan_solve_bytes(const psa_plan *plan,
+                                       int64_t (*bytes)(const psa_plan *, enum passes))
+{
+    return plan->part.count == 0 ? bytes(plan, ALL_PASSES)
+                                 : max64(bytes(plan, ROWS_FORWARD), bytes(plan, COLUMN_PASSES));
+}
+
+/* That the handle is live, and is not for a part. The second is as psai_handle_peek. */
+int psai_check_whole(const psa_plan *plan);
+int psai_peek_whole(const psa_plan *plan);
+
+/* At least `bytes` of an area. Its contents are lost if it grows. */
+int psai_workspace(psa_plan *plan, enum workspace_area area, int64_t bytes, psa_address *address);
+
+void psai_workspace_release(psa_plan *plan, enum workspace_area area);
+
+/* What the transform's or the solver's area should keep to, where more would only be faster. */
+int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area);
+
+/* A plan with its lengths and options, but no route yet. psai_destroy frees it. */
+int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
+                  struct plan_part part, const psa_options *options, psa_plan **out);
+
+int64_t psai_workspace_bytes(const psa_plan *plan);
+
+/* Gives the plan the tuning that was kept for its grid, if there is one. */
+void psai_tuning_load(psa_plan *plan);
+
+/* The tuning options that are set, as psa_options_parse takes them. */
+void psai_tuning_text(const psa_plan *plan, struct text *text);
+
+#endif

@@ -1,0 +1,46 @@
+/* The memory that a plan keeps from call to call, and the limit on it. */
+#include "plan/plan.h"
+
+void psai_workspace_release(psa_plan *plan, enum workspace_area area)
+{
+    psai_free(plan->context, &plan->workspace[area].address);
+    plan->workspace[area].bytes = 0;
+}
+
+int64_t psai_workspace_bytes(const psa_plan *plan)
+{
+    int64_t bytes = 0;
+    for (int area = 0; area < WORKSPACE_AREAS; area++)
+        bytes += plan->workspace[area].bytes;
+    return bytes;
+}
+
+int psai_workspace(psa_plan *plan, enum workspace_area area, int64_t bytes, psa_address *address)
+{
+    struct workspace *space = &plan->workspace[area];
+    if (bytes > space->bytes) {
+        if (psai_workspace_bytes(plan) - space->bytes + bytes > plan->workspace_limit)
+            psai_workspace_release(plan, WORKSPACE_TRANSFORM); /* it may still be a whole tile's */
+        const int64_t needed = psai_workspace_bytes(plan) - space->bytes + bytes;
+        if (needed > plan->workspace_limit)
+            return PSA_FAIL(PSA_ERROR_MEMORY,
+                            "the work space needs %" PRId64
+                            " bytes, but option workspace_limit is %" PRId64,
+                            needed, plan->workspace_limit);
+        psai_workspace_release(plan, area);
+        PSA_TRY(psai_allocate(plan->context, bytes, "psa:workspace", &space->address));
+        space->bytes = bytes;
+    }
+    *address = space->address;
+    return PSA_OK;
+}
+
+/* Without a limit, an area may take a quarter of the device. The total and not what is free
+ * decides, so that the choices, and with them the last bits, are the same on every run. */
+int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area)
+{
+    if (plan->workspace_limit == INT64_MAX)
+        return plan->context->facts.total_bytes / 4;
+    return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
+           (area == WORKSPACE_SOLVER ? plan->solve_bytes : plan->workspace[WORKSPACE_SOLVER].bytes);
+}

@@ -1,0 +1,109 @@
+/* Making a plan: the choice of its route, then its memory, then its kernels. */
+#include "routes/axes/axes.h"
+#include "routes/fused/fused.h"
+
+#if PSA_HAVE_FFTW
+#include "routes/cpu/cpu.h"
+#endif
+
+static int take_route(psa_plan *plan, const struct route *route)
+{
+    plan->route = route;
+    return route->choose(plan);
+}
+
+static int choose_route(psa_plan *plan)
+{
+#if PSA_HAVE_FFTW
+    if (!runs_kernels(plan->context)) /* it chooses between our transform and FFTW's by the axis */
+        return take_route(plan, &psai_cpu_route);
+#endif
+    const int64_t wanted = psai_option_int(&plan->settings, OPTION_route);
+    const bool has_vendor_fft = plan->context->driver->fft_create != NULL;
+    if (wanted == ROUTE_AUTO || wanted == ROUTE_FUSED) {
+        const int status = take_route(plan, &psai_fused_route);
+        if (status != PSA_ERROR_UNSUPPORTED || wanted == ROUTE_FUSED)
+            return status;
+    }
+    if (wanted == ROUTE_VENDOR && !has_vendor_fft)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "option route is vendor, but %s has no vendor FFT",
+                        plan->context->driver->name);
+    return take_route(plan, wanted != ROUTE_GENERAL && has_vendor_fft ? &psai_vendor_route
+                                                                      : &psai_general_route);
+}
+
+static int plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
+                    struct plan_part part, const psa_options *options, psa_plan **plan)
+{
+    PSA_TRY(psai_plan_new(context, n, periodic, part, options, plan));
+    int status = choose_route(*plan);
+    if (status == PSA_OK && part.count > 0 && (*plan)->unit_columns == 0)
+        status =
+            PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                     "a GPU shares a solve only on the fused route, and this grid takes the %s one",
+                     (*plan)->route_name);
+    if (status != PSA_OK)
+        psai_destroy(*plan);
+    return status;
+}
+
+static int prepare(psa_plan *plan)
+{
+    PSA_TRY(psai_ops_prepare(plan->context));
+    return plan->route->prepare(plan);
+}
+
+int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
+                      const psa_options *options, int64_t *padded, int64_t *bytes)
+{
+    PSA_REQUIRE_POINTER(padded);
+    PSA_REQUIRE_POINTER(bytes);
+    psa_plan *plan = NULL;
+    PSA_TRY(plan_new(context, n, periodic, (struct plan_part){0}, options, &plan));
+    for (int a = 0; a < 3; a++)
+        padded[a] = plan->padded[a];
+    *bytes = plan->solve_bytes;
+    psai_destroy(plan);
+    return PSA_OK;
+}
+
+static int create(psa_context *context, const int64_t *n, const int64_t *periodic,
+                  struct plan_part part, const psa_options *options, psa_plan **plan)
+{
+    psa_plan *made = NULL;
+    PSA_TRY(plan_new(context, n, periodic, part, options, &made));
+
+    /* The memory first: a grid that does not fit is refused before anything is compiled. */
+    psa_address space = 0;
+    int status = psai_workspace(made, WORKSPACE_TRANSFORM, made->solve_bytes, &space);
+    if (status == PSA_OK)
+        status = PSA_SPAN(context, "plan", prepare(made));
+    if (status != PSA_OK) {
+        psai_destroy(made);
+        return status;
+    }
+    psai_handle_add(&made->handle, HANDLE_PLAN, &context->owner);
+    *plan = made;
+    return PSA_OK;
+}
+
+int psa_plan_create(psa_context *context, const int64_t *n, const int64_t *periodic,
+                    const psa_options *options, psa_plan **plan)
+{
+    PSA_REQUIRE_POINTER(plan);
+    *plan = NULL;
+    return create(context, n, periodic, (struct plan_part){0}, options, plan);
+}
+
+int psa_plan_create_part(psa_context *context, const int64_t *n, const int64_t *periodic,
+                         int64_t planes, int64_t part, int64_t parts, const psa_options *options,
+                         psa_plan **plan)
+{
+    PSA_REQUIRE_POINTER(plan);
+    *plan = NULL;
+    PSA_REQUIRE(parts >= 1 && parts <= PSA_MAX_LENGTH, "parts is %" PRId64 ": it must be 1 to 2^24",
+                parts);
+    PSA_REQUIRE(part >= 0 && part < parts, "part is %" PRId64 ": it must be 0 to %" PRId64, part,
+                parts - 1);
+    return create(context, n, periodic, (struct plan_part){planes, part, parts}, options, plan);
+}

@@ -1,0 +1,86 @@
+/* The CPU's route: the five passes of the GPU, on lines that stay in cache.
+ *
+ * A vector holds one value from each of a few lines, so a transform is plain arithmetic with no
+ * shuffles: the lines are adjacent rows along x, and adjacent kx columns along y and z. Between the
+ * x passes a solve is held as units of those columns, each [z][y][real or imaginary][column].
+ *
+ * passes/ is compiled once for each instruction set, and a plan picks one as it is made. */
+#ifndef PSA_ROUTES_CPU_CPU_H
+#define PSA_ROUTES_CPU_CPU_H
+
+#include <fftw3.h>
+
+#include "base/openmp.h"
+#include "plan/plan.h"
+
+enum { FORWARD, INVERSE };
+enum { MAX_STAGES = 28 };
+
+/* The transform along one axis. Our own leaves the frequencies in a scrambled order, which costs
+ * nothing to follow and a pass to undo. FFTW takes the lengths with a prime factor above 7. */
+struct line {
+    int64_t n, length;
+    int32_t *place, *frequency; /* of each other */
+    int stage_count;
+    struct stage {
+        int64_t radix, span;
+        const double *twiddles; /* [span][radix - 1][2] */
+    } stages[MAX_STAGES];
+    double *twiddle_memory;
+    fftw_plan fftw[2]; /* if not NULL: a batch of interleaved lines, `pitch` apart */
+    int64_t pitch;
+};
+
+/* Where the solves in flight lie in the work space. Sizes are in complex vectors. */
+struct spectra {
+    struct extent extent;
+    int64_t blocks; /* units in a solve */
+    int64_t plane_pitch, scratch_size;
+    int solves, scratches;
+    void *units;
+    void *scratch;    /* for each unit being convolved: [z][ky] */
+    double *partials; /* a sum for each batch of rows */
+    int64_t bytes;
+};
+
+/* Each is run by all the threads of a team. */
+struct cpu_passes {
+    int vector; /* its doubles */
+    void (*rows_forward)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct job *job);
+    void (*rows_inverse)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct job *job);
+    void (*tile_forward)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct job *job);
+    void (*tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
+                         const struct job *job);
+    void (*columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job);
+};
+
+extern const struct cpu_passes psai_cpu_passes_plain, psai_cpu_passes_avx2, psai_cpu_passes_avx512;
+
+/* A thread's buffers, each as long as the longest line. A tile's orbitals and gradients follow. */
+enum { LINE_BUFFER, OTHER_LINE_BUFFER, FFTW_IN, FFTW_OUT, LINE_BUFFERS };
+
+struct cpu_plan {
+    const struct cpu_passes *passes;
+    struct line line[3];
+    int threads;
+    int64_t line_bytes, row_bytes, thread_bytes;
+    psa_address buffers;
+    double energy; /* of the exchange that is under way */
+};
+
+static inline void *line_buffer(const struct cpu_plan *cpu, int which)
+{
+    return host_pointer(cpu->buffers + thread_index() * cpu->thread_bytes +
+                        which * cpu->line_bytes);
+}
+
+/* The plan must have its buffers by now: FFTW tries out its plans on them. */
+int psai_cpu_line_prepare(struct line *line, const psa_plan *plan, int axis, bool uses_fftw);
+void psai_cpu_line_free(struct line *line);
+
+extern const struct route psai_cpu_route;
+
+#endif

@@ -1,0 +1,160 @@
+/* The x passes of a tile of pairs. A thread takes a batch of rows through all the tile's solves, so
+ * orbitals and gradients come from memory once, and no two threads write the same element. */
+#include "routes/cpu/passes/passes.h"
+
+/* A batch of each orbital that the tile uses, and the sum of f V phi that goes to its gradient. */
+struct rows {
+    const struct tile *tile;
+    const struct gradients *gradients;
+    int64_t n;
+    bool is_complex, is_used[2][MAX_TILE_SIDE];
+    vec *orbital[2][MAX_TILE_SIDE], *sum[2][MAX_TILE_SIDE];
+};
+
+static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    const struct tile *tile = job->source.tile;
+    struct rows r = {tile, job->sink.gradients, plan->n[0], .is_complex = job->source.is_complex};
+    const int64_t pitch = (r.n * (r.is_complex ? 2 : 1)) | 1;
+    vec *next = line_buffer(cpu, LINE_BUFFERS);
+    for (int p = 0; p < tile->pair_count; p++) {
+        for (int s = 0; s < 2; s++) {
+            const int index = tile->pair[p].index[s];
+            if (r.is_used[s][index])
+                continue;
+            r.is_used[s][index] = true;
+            r.orbital[s][index] = next;
+            r.sum[s][index] = next + pitch;
+            next += 2 * pitch;
+        }
+    }
+    return r;
+}
+
+static void gather_orbitals(const struct rows *r, struct batch batch)
+{
+    for (int s = 0; s < 2; s++) {
+        for (int k = 0; k < MAX_TILE_SIDE; k++)
+            if (r->is_used[s][k])
+                gather_rows(batch,
+                            (const double *)host_pointer(r->tile->orbitals[s]) +
+                                k * r->tile->stride[s],
+                            r->orbital[s][k], 1);
+    }
+}
+
+/* Pair p's density goes to every second vector of `to`, or to all if it is complex. */
+static void form_density(const struct rows *r, int p, vec *to)
+{
+    const bool is_there = p < r->tile->pair_count;
+    const struct tile_pair pair = r->tile->pair[is_there ? p : p - 1];
+    const vec *a = r->orbital[PSA_LEFT][pair.index[PSA_LEFT]],
+              *b = r->orbital[PSA_RIGHT][pair.index[PSA_RIGHT]];
+    const double share = !is_there ? 0 : pair.is_own ? 0.5 : 1;
+    const int64_t n = r->n;
+    if (!r->is_complex) {
+        for (int64_t x = 0; x < n; x++)
+            to[2 * x] = share * PAIR_DENSITY_RE(false, a[x], a[x], b[x], b[x]);
+        return;
+    }
+    for (int64_t x = 0; x < 2 * n; x += 2) {
+        to[x] = share * PAIR_DENSITY_RE(true, a[x], a[x + 1], b[x], b[x + 1]);
+        to[x + 1] = share * PAIR_DENSITY_IM(a[x], a[x + 1], b[x], b[x + 1]);
+    }
+}
+
+static void apply_potential(const struct rows *r, int p, const vec *v)
+{
+    const int i = r->tile->pair[p].index[PSA_LEFT], j = r->tile->pair[p].index[PSA_RIGHT];
+    const vec *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j];
+    vec *to_a = r->sum[PSA_LEFT][i], *to_b = r->sum[PSA_RIGHT][j];
+    const double fa = r->gradients->occupation[PSA_LEFT][i],
+                 fb = r->gradients->occupation[PSA_RIGHT][j];
+    const int64_t n = r->n;
+    if (!r->is_complex) {
+        for (int64_t x = 0; x < n; x++) {
+            const vec potential = v[2 * x];
+            to_a[x] += fb * potential * b[x];
+            to_b[x] += fa * potential * a[x];
+        }
+        return;
+    }
+    for (int64_t x = 0; x < 2 * n; x += 2) {
+        const vec re = v[x], im = v[x + 1];
+        to_a[x] += fb * (re * b[x] - im * b[x + 1]);
+        to_a[x + 1] += fb * (re * b[x + 1] + im * b[x]);
+        to_b[x] += fa * (re * a[x] + im * a[x + 1]);
+        to_b[x + 1] += fa * (re * a[x + 1] - im * a[x]);
+    }
+}
+
+/* Adds the sums to the gradients, and returns the batch's energy. */
+static double finish_batch(const struct rows *r, struct batch batch)
+{
+    double energy = 0;
+    for (int s = 0; s < 2; s++) {
+        for (int k = 0; k < MAX_TILE_SIDE; k++) {
+            if (!r->is_used[s][k])
+                continue;
+            vec overlap = {0}, *sum = r->sum[s][k];
+            const vec *orbital = r->orbital[s][k];
+            const double factor = r->gradients->factor;
+            for (int64_t x = 0; x < batch.length; x++) {
+                overlap += orbital[x] * sum[x];
+                sum[x] *= factor;
+            }
+            energy += s == PSA_LEFT ? r->gradients->occupation[s][k] * vector_sum(overlap) : 0;
+            if (r->gradients->start[s] != 0)
+                scatter_rows(batch,
+                             (double *)host_pointer(r->gradients->start[s]) +
+                                 k * r->gradients->stride[s],
+                             sum, 1, true);
+        }
+    }
+    return energy;
+}
+
+void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
+                           const struct job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    const struct rows r = lay_out_rows(plan, job);
+    const int pairs = r.is_complex ? 1 : 2; /* in a solve */
+    cplx *line = line_buffer(cpu, LINE_BUFFER);
+    OMP(omp for nowait)
+    for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
+        const struct batch batch = batch_at(spectra, first, r.n * 2 / pairs);
+        gather_orbitals(&r, batch);
+        for (int solve = 0; solve < spectra->solves; solve++) {
+            for (int half = 0; half < pairs; half++)
+                form_density(&r, solve * pairs + half, (vec *)line + half);
+            line_forward(cpu, 0, line, 1, line);
+            store_spectrum(spectra, solve, batch, line, cpu->line[0].place);
+        }
+    }
+}
+
+void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
+                           const struct job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    const struct rows r = lay_out_rows(plan, job);
+    const int pairs = r.is_complex ? 1 : 2;
+    cplx *line = line_buffer(cpu, LINE_BUFFER);
+    OMP(omp for nowait)
+    for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
+        const struct batch batch = batch_at(spectra, first, r.n * 2 / pairs);
+        gather_orbitals(&r, batch);
+        for (int k = 0; k < 2 * MAX_TILE_SIDE; k++)
+            if (r.is_used[k % 2][k / 2])
+                memset(r.sum[k % 2][k / 2], 0, (size_t)batch.length * sizeof(vec));
+        for (int solve = 0; solve < spectra->solves; solve++) {
+            load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
+            line_inverse(cpu, 0, line, line, 1);
+            for (int half = 0; half < pairs && solve * pairs + half < r.tile->pair_count; half++)
+                apply_potential(&r, solve * pairs + half, (vec *)line + half);
+        }
+        spectra->partials[first / VECTOR] = finish_batch(&r, batch);
+    }
+}

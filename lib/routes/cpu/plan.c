@@ -1,0 +1,205 @@
+/* The choice of passes, the layout of the work space, and the order of the passes. */
+#include <stdlib.h>
+
+#include "plan/tiles.h"
+#include "routes/cpu/cpu.h"
+
+static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
+                              psa_address base)
+{
+    const struct cpu_plan *cpu = plan->state;
+    const int64_t vector = cpu->passes->vector, each = vector * COMPLEX_BYTES;
+    struct spectra s = {.extent = plan_extent(plan, passes, is_half),
+                        .plane_pitch =
+                            plan->padded[1] | 1, /* so that a z line uses all cache sets */
+                        .solves = solves};
+    s.blocks = ceil_div(s.extent.width, vector);
+    s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[2] : 0;
+    const int64_t enough =
+        (int64_t)(is_half ? CPU_UNITS_PER_THREAD : CPU_TILE_UNITS_PER_THREAD) * cpu->threads;
+    s.scratches = solves * s.blocks >= enough ? cpu->threads : 1;
+    s.units = host_pointer(base);
+    s.bytes = solves * s.blocks * s.extent.rows * each;
+    s.scratch = host_pointer(base + s.bytes);
+    s.bytes += s.scratches * s.scratch_size * each;
+    s.partials = host_pointer(base + s.bytes);
+    s.bytes += ceil_div(s.extent.rows, vector) * REAL_BYTES;
+    return s;
+}
+
+static int take_spectra(psa_plan *plan, enum passes passes, bool is_half, int solves,
+                        struct spectra *spectra)
+{
+    psa_address base = 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
+                           lay_out(plan, passes, is_half, solves, 0).bytes, &base));
+    *spectra = lay_out(plan, passes, is_half, solves, base);
+    return PSA_OK;
+}
+
+static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
+{
+    return lay_out(plan, passes, true, 1, 0).bytes;
+}
+
+static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
+{
+    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0).bytes;
+}
+
+static int tile_side(const psa_plan *plan, int side)
+{
+    return (int)psai_option_or(
+        &plan->settings, side == PSA_LEFT ? OPTION_tile_left : OPTION_tile_right, CPU_TILE_SIDE);
+}
+
+static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
+{
+    for (int side = 0; side < 2; side++)
+        shape->side[side] = tile_side(plan, side);
+    psai_fit_tile(plan, shape, tile_bytes);
+}
+
+static int choose_passes(const psa_plan *plan, const struct cpu_passes **passes)
+{
+    const int64_t wanted = psai_option_int(&plan->settings, OPTION_vectors);
+    const struct cpu_passes *present[] = {
+        [VECTORS_PLAIN] = &psai_cpu_passes_plain, [VECTORS_AVX512] = NULL};
+#if PSA_HAVE_X86_VECTORS
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        present[VECTORS_AVX2] = &psai_cpu_passes_avx2;
+    if (__builtin_cpu_supports("avx512f"))
+        present[VECTORS_AVX512] = &psai_cpu_passes_avx512;
+#endif
+    for (int k = VECTORS_PLAIN; k <= VECTORS_AVX512; k++)
+        present[VECTORS_AUTO] = present[k] != NULL ? present[k] : present[VECTORS_AUTO];
+    *passes = present[wanted];
+    if (*passes == NULL)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "option vectors names instructions that this CPU or build lacks");
+    return PSA_OK;
+}
+
+static bool uses_fftw(const psa_plan *plan, int axis)
+{
+    return psai_option_int(&plan->settings, OPTION_route) >= ROUTE_VENDOR ||
+           !is_smooth(plan->padded[axis]);
+}
+
+static int choose(psa_plan *plan)
+{
+    const struct cpu_passes *passes = NULL;
+    PSA_TRY(choose_passes(plan, &passes));
+    const bool is_fused = !uses_fftw(plan, 0) && !uses_fftw(plan, 1) && !uses_fftw(plan, 2);
+    if (!is_fused && psai_option_int(&plan->settings, OPTION_route) == ROUTE_FUSED)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "the fused route takes lengths with the factors 2, 3, 5 and 7");
+    struct cpu_plan *cpu = calloc(1, sizeof *cpu);
+    if (cpu == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a plan");
+    plan->state = cpu;
+    plan->route_name = is_fused ? "fused" : "fftw";
+    plan->unit_columns = passes->vector;
+    plan->has_split_units = true;
+    cpu->passes = passes;
+    cpu->threads = (int)plan->context->facts.threads;
+    const int64_t each = (int64_t)passes->vector * COMPLEX_BYTES;
+    cpu->line_bytes = (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each;
+    cpu->row_bytes = (plan->n[0] + passes->vector + 1) * each;
+    cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
+                        cpu->row_bytes * 2 * (tile_side(plan, 0) + tile_side(plan, 1));
+
+    plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
+    choose_tile(plan, &plan->tile);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+    return PSA_OK;
+}
+
+/* Nothing here touches the buffers or the work space: a page lies near the thread that first does.
+ */
+static int prepare(psa_plan *plan)
+{
+    struct cpu_plan *cpu = plan->state;
+    PSA_TRY(
+        psai_allocate(plan->context, cpu->thread_bytes * cpu->threads, "psa:plan", &cpu->buffers));
+    for (int a = 0; a < 3; a++)
+        PSA_TRY(psai_cpu_line_prepare(&cpu->line[a], plan, a, uses_fftw(plan, a)));
+    return PSA_OK;
+}
+
+static void free_plan(psa_plan *plan)
+{
+    struct cpu_plan *cpu = plan->state;
+    for (int a = 0; a < 3; a++)
+        psai_cpu_line_free(&cpu->line[a]);
+    psai_free(plan->context, &cpu->buffers);
+    free(cpu);
+}
+
+#define RUN_PASS(name, pass, ...) \
+    do { \
+        psai_span_begin(plan->context, name); \
+        OMP(omp parallel num_threads(cpu->threads)) \
+        cpu->passes->pass(plan, __VA_ARGS__); \
+        psai_span_end(plan->context, PSA_OK); \
+    } while (0)
+
+static int run_grid(psa_plan *plan, const struct job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    struct spectra spectra;
+    PSA_TRY(take_spectra(plan, job->passes, !job->source.is_complex, 1, &spectra));
+    if (runs(job->passes, ROWS_FORWARD))
+        RUN_PASS("x forward", rows_forward, &spectra, job);
+    if (runs(job->passes, COLUMN_PASSES))
+        RUN_PASS("columns", columns, &spectra, job);
+    if (runs(job->passes, ROWS_INVERSE))
+        RUN_PASS("x inverse", rows_inverse, &spectra, job);
+    const int64_t rows_per_sum = (int64_t)cpu->passes->vector * (job->source.is_complex ? 1 : 2);
+    if (job->sink.sum != 0)
+        *(double *)host_pointer(job->sink.sum) =
+            psai_cpu_sum(spectra.partials, ceil_div(spectra.extent.rows, rows_per_sum));
+    return PSA_OK;
+}
+
+static int begin_tiles(psa_plan *plan)
+{
+    ((struct cpu_plan *)plan->state)->energy = 0;
+    choose_tile(plan, &plan->running);
+    return psai_reserve_tile(plan, &plan->running, tile_bytes);
+}
+
+static int run_tile(psa_plan *plan, const struct job *job)
+{
+    struct cpu_plan *cpu = plan->state;
+    struct spectra spectra;
+    PSA_TRY(take_spectra(plan, ALL_PASSES, false,
+                         solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
+                         &spectra));
+    RUN_PASS("x forward", tile_forward, &spectra, job);
+    RUN_PASS("columns", columns, &spectra, job);
+    RUN_PASS("x inverse", tile_inverse, &spectra, job);
+    cpu->energy +=
+        psai_cpu_sum(spectra.partials, ceil_div(spectra.extent.rows, cpu->passes->vector));
+    return PSA_OK;
+}
+
+static int run(psa_plan *plan, const struct job *job)
+{
+    return (job->source.tile != NULL ? run_tile : run_grid)(plan, job);
+}
+
+static int end_tiles(psa_plan *plan, psa_address sum)
+{
+    *(double *)host_pointer(sum) = ((const struct cpu_plan *)plan->state)->energy;
+    return PSA_OK;
+}
+
+const struct route psai_cpu_route = {
+    .choose = choose,
+    .prepare = prepare,
+    .free = free_plan,
+    .run = run,
+    .begin_tiles = begin_tiles,
+    .end_tiles = end_tiles,
+};

@@ -1,0 +1,141 @@
+/* Passes 2 to 4, a slab at a time, so that what one pass writes the next finds in L2. A slab alone
+ * would leave the device idle between its kernels, so a few run side by side on lanes; and that is
+ * many small launches, so they are recorded once and replayed. */
+#include <stdlib.h> // XT
+#include <string.h>
+
+#include "routes/fused/fused.h"
+
+static const struct program *z_program(const psa_plan *plan, const struct column_run *run)
+{
+    return &((const struct fused_plan *)plan->state)->z[run->z_kind - PASS_Z].program;
+}
+
+/* Passes on lanes overlap, and have no time of their own. */
+static int launch_pass(psa_context *context, const char *name, const struct program *program,
+                       int kernel, struct launch launch)
+{
+    if (launch.lane != 0)
+        return psai_program_launch(context, program, kernel, launch);
+    return PSA_SPAN(context, name, psai_program_launch(context, program, kernel, launch));
+}
+
+static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_lanes)
+{
+    const struct fused_plan *fused = plan->state;
+    struct column_args args = run->args;
+    for (int64_t slab = 0; slab * run->slab_units < run->unit_count; slab++) {
+        const int lane = on_lanes ? (int)(slab % run->lanes) : 0;
+        args.first_unit = (int)(slab * run->slab_units);
+        const int64_t units = min64(run->slab_units, run->unit_count - args.first_unit);
+        const psa_address overflow =
+            run->overflow + lane * run->slab_units * args.overflow_size * COMPLEX_BYTES;
+        const struct launch y = {.blocks = {plan->n[2], units},
+                                 .lane = lane + on_lanes,
+                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[1], run->green),
+                                 WITH_ARGS(args)};
+        const struct launch z = {.blocks = {plan->padded[1], units},
+                                 .lane = lane + on_lanes,
+                                 WITH_ARRAYS(run->units, overflow, fused->twiddles[2], run->green),
+                                 WITH_ARGS(args)};
+        PSA_TRY(launch_pass(plan->context, "y forward", &fused->y.program, FORWARD_KERNEL, y));
+        PSA_TRY(launch_pass(plan->context, "z convolve", z_program(plan, run), 0, z));
+        PSA_TRY(launch_pass(plan->context, "y inverse", &fused->y.program, INVERSE_KERNEL, y));
+    }
+    return PSA_OK;
+}
+
+static int launch_planes(psa_plan *plan, const struct column_run *run)
+{
+    const struct fused_plan *fused = plan->state;
+    const struct column_args args = run->args;
+    const struct launch launch = {
+        .blocks = {run->unit_count},
+        WITH_ARRAYS(run->units, fused->twiddles[1], fused->twiddles[2], run->green),
+        WITH_ARGS(args)};
+    return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
+}
+
+static int launch_pipeline(psa_plan *plan, const struct column_run *run)
+{
+    const struct fused_plan *fused = plan->state;
+    struct column_args args = run->args;
+    args.unit_count = (int)run->unit_count;
+    struct launch launch = {.blocks = {(run->unit_count + ceil_div(args.y_lag, plan->n[2])) *
+                                       (2 * plan->n[2] + plan->padded[1])},
+                            WITH_ARRAYS(run->units, run->overflow, fused->twiddles[1],
+                                        fused->twiddles[2], run->green, run->counts),
+                            WITH_ARGS(args)};
+    PSA_TRY(psai_fill(plan->context, run->counts, 0, (run->unit_count + 1) * COUNT_BYTES));
+    args.first_unit = (int)launch.blocks[0]; // XT
+    if (getenv("XT") && getenv("XT")[0] == '1')
+        launch.blocks[0] =
+            min64(launch.blocks[0], 132 * z_program(plan, run)->block.min_blocks); // XT
+    return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
+}
+
+static void free_graph(psa_plan *plan, void **graph)
+{
+    psa_context *context = plan->context;
+    if (*graph != NULL)
+        context->driver->graph_free(context->device, *graph);
+    *graph = NULL;
+}
+
+void psai_fused_free_graphs(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    for (int g = 0; g < GRAPHS; g++)
+        free_graph(plan, &fused->graphs[g].graph);
+}
+
+static int find_graph(psa_plan *plan, const struct column_run *run, void **graph)
+{
+    struct fused_plan *fused = plan->state;
+    psa_context *context = plan->context;
+    for (int g = 0; g < GRAPHS; g++) {
+        *graph = fused->graphs[g].graph;
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-*): a miss is harmless
+        if (*graph != NULL && memcmp(&fused->graphs[g].run, run, sizeof *run) == 0)
+            return PSA_OK;
+    }
+
+    *graph = NULL;
+    PSA_TRY(context->driver->record_begin(context->device, (int)run->lanes));
+    const int launched = launch_slabs(plan, run, true);
+    const int ended = context->driver->record_end(context->device, (int)run->lanes, graph);
+    if (launched != PSA_OK || ended != PSA_OK) {
+        free_graph(plan, graph);
+        return launched != PSA_OK ? launched : ended;
+    }
+    free_graph(plan, &fused->graphs[fused->next_graph].graph);
+    fused->graphs[fused->next_graph].run = *run;
+    fused->graphs[fused->next_graph].graph = *graph;
+    fused->next_graph = (fused->next_graph + 1) % GRAPHS;
+    return PSA_OK;
+}
+
+int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
+                                const struct stored_green *green, enum pass_kind z_kind,
+                                const double *slope)
+{
+    psa_context *context = plan->context;
+    struct column_run run = space->run;
+    run.green = green->values.address;
+    run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
+    run.z_kind = z_kind;
+    run.args.solves = solves;
+    run.args.green = green->layout;
+    if (z_kind == PASS_Z_DERIVATIVE)
+        memcpy(run.args.slope, slope, sizeof run.args.slope);
+
+    if (plan->works_on_planes)
+        return launch_planes(plan, &run);
+    if (((const struct fused_plan *)plan->state)->shape.is_pipelined)
+        return launch_pipeline(plan, &run);
+    if (run.lanes == 1 || run.unit_count <= run.slab_units)
+        return launch_slabs(plan, &run, false);
+    void *graph = NULL;
+    PSA_TRY(find_graph(plan, &run, &graph));
+    return context->driver->replay(context->device, graph);
+}

@@ -1,0 +1,144 @@
+/* A tile of pairs on the fused route. Pass 1 forms the densities as it loads and pass 5 adds to the
+ * gradients, so no density or potential is ever a grid in memory. This file cuts a tile into the
+ * subtiles that a block can hold, and describes them to kernels/x_exchange.cl. */
+#include "plan/tiles.h"
+#include "routes/fused/fused.h"
+
+static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
+{
+    const struct fused_plan *fused = plan->state;
+    struct pass pass;
+    if (!psai_pass_for(&fused->shape, PASS_X_EXCHANGE, shape, &pass))
+        return INT64_MAX;
+    return psai_fused_space(plan, &pass, ALL_PASSES, 0).bytes;
+}
+
+/* A complex pair takes a whole solve, so its tile is half as large. */
+static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
+{
+    const struct fused_plan *fused = plan->state;
+    const int side = fused->shape.family.tile_side;
+    shape->side[0] =
+        (int)psai_option_or(&plan->settings, OPTION_tile_left, shape->is_complex ? side / 2 : side);
+    shape->side[1] = (int)psai_option_or(&plan->settings, OPTION_tile_right, side);
+    psai_fit_tile(plan, shape, tile_bytes);
+}
+
+void psai_fused_size_exchange(psa_plan *plan)
+{
+    choose_tile(plan, &plan->tile);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+}
+
+int psai_fused_begin_tiles(psa_plan *plan)
+{
+    struct tile_shape *shape = &plan->running;
+    struct fused_plan *fused = plan->state;
+    const struct tile_shape counts = *shape;
+    choose_tile(plan, shape);
+    for (int s = 0; s < 2; s++) /* less work space, with the same kernel */
+        if (counts.side[s] <= SUBTILE_SIDE && shape->side[s] > SUBTILE_SIDE)
+            shape->side[s] = SUBTILE_SIDE;
+    PSA_TRY(psai_reserve_tile(plan, shape, tile_bytes));
+    fused->has_run_tile = false;
+    if (shape->side[0] == 0)
+        return PSA_OK;
+    return psai_fused_build(plan, PASS_X_EXCHANGE, shape, &fused->x_exchange[shape->is_complex]);
+}
+
+static struct subtile describe_subtile(const struct pass *pass, const struct job *job, int left,
+                                       int right)
+{
+    const struct tile *tile = job->source.tile;
+    struct subtile subtile = {.first = {left, right}};
+    for (int k = 0; k < SUBTILE_SIDE * SUBTILE_SIDE; k++)
+        subtile.potential[k / SUBTILE_SIDE][k % SUBTILE_SIDE] = -1;
+    for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
+        const int i = pair->index[PSA_LEFT] - left, j = pair->index[PSA_RIGHT] - right,
+                  p = subtile.pair_count;
+        if (i < 0 || i >= pass->subtile.side[PSA_LEFT] || j < 0 ||
+            j >= pass->subtile.side[PSA_RIGHT])
+            continue;
+        const int solve = pass->tile.is_complex ? p : p / 2,
+                  half = pass->tile.is_complex ? 0 : p % 2;
+        subtile.pair[subtile.pair_count++] = i | j << 8 | pair->is_own << 16;
+        subtile.potential[i][j] = 2 * solve * pass->rows * pass->line_size + half;
+        for (int s = 0; s < 2; s++) {
+            const int k = s == PSA_LEFT ? i : j;
+            subtile.used[s] |= 1 << k;
+            subtile.written[s] = job->sink.gradients->start[s] != 0 ? subtile.used[s] : 0;
+            subtile.occupation[s][k] = job->sink.gradients->occupation[s][pair->index[s]];
+        }
+    }
+    return subtile;
+}
+
+/* Returns the number of solves. */
+static int describe(const struct pass *pass, const struct job *job, struct tile_args *args)
+{
+    int solves = 0;
+    *args = (struct tile_args){.factor = job->sink.gradients->factor};
+    for (int s = 0; s < 2; s++) {
+        args->orbital_stride[s] = job->source.tile->stride[s];
+        args->gradient_stride[s] = job->sink.gradients->stride[s];
+    }
+    for (int left = 0; left < pass->tile.side[PSA_LEFT]; left += pass->subtile.side[PSA_LEFT]) {
+        for (int right = 0; right < pass->tile.side[PSA_RIGHT];
+             right += pass->subtile.side[PSA_RIGHT]) {
+            struct subtile *subtile = &args->subtile[args->subtile_count];
+            *subtile = describe_subtile(pass, job, left, right);
+            subtile->first_solve = solves;
+            solves += solves_for_pairs(subtile->pair_count, pass->tile.is_complex);
+            args->subtile_count += subtile->pair_count > 0;
+        }
+    }
+    return solves;
+}
+
+static struct fused_space running_space(const psa_plan *plan)
+{
+    const struct fused_plan *fused = plan->state;
+    return psai_fused_space(plan, &fused->x_exchange[plan->running.is_complex].pass, ALL_PASSES,
+                            plan->workspace[WORKSPACE_TRANSFORM].address);
+}
+
+int psai_fused_run_tile(psa_plan *plan, const struct job *job)
+{
+    struct fused_plan *fused = plan->state;
+    const struct built_pass *x = &fused->x_exchange[plan->running.is_complex];
+    const struct fused_space space = running_space(plan);
+    const psa_address *orbitals = job->source.tile->orbitals,
+                      *gradients = job->sink.gradients->start;
+    struct tile_args args;
+    const int solves = describe(&x->pass, job, &args);
+    args.grid = space.rows;
+    args.is_first = !fused->has_run_tile;
+    fused->has_run_tile = true;
+
+    const struct launch forward = {
+        .blocks = {space.row_blocks * args.subtile_count},
+        WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0]),
+        WITH_ARGS(args)};
+    const struct launch inverse = {.blocks = {space.row_blocks},
+                                   WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
+                                               space.run.units, fused->twiddles[0], space.sums),
+                                   WITH_ARGS(args)};
+    psa_context *context = plan->context;
+
+    PSA_TRY(PSA_SPAN(context, "x forward",
+                     psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
+    PSA_TRY(PSA_SPAN(
+        context, "columns",
+        psai_fused_convolve_columns(plan, &space, solves, job->multiplier.green, PASS_Z, NULL)));
+    return PSA_SPAN(context, "x inverse",
+                    psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse));
+}
+
+int psai_fused_end_tiles(psa_plan *plan, psa_address sum)
+{
+    const struct fused_plan *fused = plan->state;
+    if (!fused->has_run_tile)
+        return psai_fill(plan->context, sum, 0, REAL_BYTES);
+    const struct fused_space space = running_space(plan);
+    return psai_sum(plan->context, space.sums, space.sum_count, sum);
+}

@@ -1,0 +1,76 @@
+/* What the files of the fused route share. */
+#ifndef PSA_ROUTES_FUSED_FUSED_H
+#define PSA_ROUTES_FUSED_FUSED_H
+
+#include "plan/plan.h"
+#include "routes/fused/passes.h"
+
+enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL };
+enum { GRAPHS = 16 }; /* recordings that a plan keeps: an exchange has a few sizes of tile */
+enum {
+    COUNT_BYTES = 4 * COUNT_SPACING
+}; /* of each unit's count in the pipeline, and of its tickets */
+
+struct built_pass {
+    struct pass pass;
+    struct program program;
+};
+
+/* All that a run of passes 2 to 4 depends on, with no padding: recordings are found by its bytes.
+ */
+struct column_run {
+    psa_address units, overflow, green, counts;
+    int64_t unit_count, slab_units, lanes, z_kind;
+    struct column_args args;
+};
+
+struct fused_plan {
+    struct fused_shape shape;
+    psa_address twiddle_memory, twiddles[3];
+    struct built_pass x_solve[2], x_exchange[2]; /* real, complex; built when first used */
+    struct built_pass x_pcg, y;
+    struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
+    struct {
+        struct column_run run;
+        void *graph;
+    } graphs[GRAPHS];
+    int next_graph;
+
+    bool has_run_tile; /* in the exchange that is under way */
+};
+
+/* Where the solves in flight lie in the work space. */
+struct fused_space {
+    struct column_run run; /* without the Green's function */
+    struct row_args rows;
+    int64_t row_blocks, z_blocks;
+    psa_address sums;
+    int64_t sum_count, bytes;
+};
+
+/* For the x pass `pass`, with the work space at `base`. */
+struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
+                                    enum passes passes, psa_address base);
+
+/* Builds the pass unless `built` holds it already. */
+int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
+                     struct built_pass *built);
+
+/* Passes 2 to 4 on the first `solves`. Only PASS_Z_DERIVATIVE takes a slope. */
+int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space, int solves,
+                                const struct stored_green *green, enum pass_kind z_kind,
+                                const double *slope);
+
+void psai_fused_free_graphs(psa_plan *plan);
+
+/* Sets the plan's tile and exchange_bytes. */
+void psai_fused_size_exchange(psa_plan *plan);
+
+int psai_fused_begin_tiles(psa_plan *plan);
+int psai_fused_run_tile(psa_plan *plan, const struct job *job);
+int psai_fused_end_tiles(psa_plan *plan, psa_address sum);
+int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step);
+
+extern const struct route psai_fused_route;
+
+#endif

@@ -1,0 +1,53 @@
+/* The struct that each kernel takes. Host and device code; it follows ops/formula.inc.h and
+ * ops/pcg.inc.h. */
+#ifndef PSA_ROUTES_FUSED_KERNELS_ARGS_INC_H
+#define PSA_ROUTES_FUSED_KERNELS_ARGS_INC_H
+
+/* A block holds a subtile of 4 x 4 real pairs: its 8 solves fill the local memory. A tile is 2 x 2
+ * of them. */
+#define SUBTILE_SIDE 4
+#define MAX_SUBTILES 4
+#define COUNT_SPACING 32 /* ints: each unit's count has a cache line to itself */
+
+/* Between the x passes a solve is held as units of COLUMNS adjacent kx, each [z][y][column]. */
+struct row_args {
+    i64 rows, unit_size, solve_size;
+    i64 wants_sum;
+};
+
+/* A launch of the y or z pass takes a slab: a run of the units, counted solves first. */
+struct column_args {
+    i64 unit_size, solve_size, overflow_size;
+    int first_unit, solves, width, ny;
+    int unit_count, z_lag, y_lag, slots; /* of the pipeline */
+    i64 wave;                            /* the multiprocessors */
+    i64 sums; /* where the blocks' energies go, in doubles from the units */
+    struct green_layout green;
+    double slope[3];
+};
+
+struct record_args {
+    int row_shares, column_shares; /* of the sums that the x passes and the z pass leave */
+    int has_square, is_first;
+};
+
+/* As much of a tile as a block holds at once. */
+struct subtile {
+    double occupation[2][SUBTILE_SIDE];
+    int first[2]; /* orbital of each side */
+    int first_solve, pair_count;
+    int used[2], written[2];                   /* a bit for each orbital of the side */
+    int pair[SUBTILE_SIDE * SUBTILE_SIDE];     /* left | right << 8 | is_own << 16 */
+    int potential[SUBTILE_SIDE][SUBTILE_SIDE]; /* its double in local memory, or -1 */
+};
+
+struct tile_args {
+    struct row_args grid;
+    i64 orbital_stride[2], gradient_stride[2];
+    double factor;
+    int subtile_count;
+    int is_first; /* tile of the exchange, which starts the partial sums */
+    struct subtile subtile[MAX_SUBTILES];
+};
+
+#endif

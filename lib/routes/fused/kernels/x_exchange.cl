@@ -1,0 +1,226 @@
+/* Passes 1 and 5 of a tile of pairs, in subtiles of at most LEFT x RIGHT. A block holds ROWS rows
+ * of every solve in a subtile. The same rows of the other subtiles follow at once, so each orbital
+ * and each gradient comes from memory once for the tile; and one thread makes all the updates of an
+ * element, in a fixed order. A solve is one pair if IS_COMPLEX, and otherwise two real pairs, as
+ * its real and imaginary parts. */
+
+#define DOUBLES (IS_COMPLEX ? 2 : 1) /* of a value */
+
+struct tile_line {
+    int t, solve, start;
+    i64 row;
+};
+
+DEVICE_FN struct tile_line tile_line_of(int is_at_spectrum, unsigned block, int pair_count,
+                                        i64 rows)
+{
+    const struct seat seat = seat_of(is_at_spectrum);
+    struct tile_line line;
+    line.start = seat.line * LINE_SIZE;
+    line.solve = seat.line / ROWS;
+    line.row = (i64)block * ROWS + seat.line % ROWS;
+    line.t = line.solve * (2 / DOUBLES) < pair_count && line.row < rows ? seat.t : IDLE;
+    return line;
+}
+
+/* An orbital's value. For real orbitals the imaginary parts fold away when compiling. */
+DEVICE_FN cplx load_value(GLOBAL const double *at)
+{
+    return make_cplx(LOAD_SHARED(at), IS_COMPLEX ? LOAD_SHARED(at + 1) : 0);
+}
+
+DEVICE_FN cplx density_at(GLOBAL const double *left, GLOBAL const double *right)
+{
+    const cplx a = load_value(left), b = load_value(right);
+    return make_cplx(PAIR_DENSITY_RE(IS_COMPLEX, a.x, a.y, b.x, b.y),
+                     IS_COMPLEX ? PAIR_DENSITY_IM(a.x, a.y, b.x, b.y) : 0);
+}
+
+DEVICE_FN void add_value(GLOBAL double *at, double factor, cplx value)
+{
+    ADD_TO(at, factor * value.x);
+    if (IS_COMPLEX)
+        ADD_TO(at + 1, factor * value.y);
+}
+
+/* sum + v phi */
+DEVICE_FN cplx add_product(cplx sum, cplx v, cplx phi)
+{
+    if (!IS_COMPLEX)
+        return make_cplx(sum.x + v.x * phi.x, 0);
+    return make_cplx(sum.x + v.x * phi.x - v.y * phi.y, sum.y + v.x * phi.y + v.y * phi.x);
+}
+
+/* Sends for a block's rows of a subtile's orbitals; a thread asks for 32 bytes of each. */
+DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double *right,
+                                 const struct tile_args *args, const struct subtile *subtile)
+{
+    const i64 start = (i64)BLOCK_X * (ROWS * N * DOUBLES), end = args->grid.rows * (N * DOUBLES);
+    for (unsigned i = THREAD * 4; i < ROWS * N * DOUBLES && start + i < end; i += THREADS * 4) {
+        UNROLL
+        for (int k = 0; k < SUBTILE_SIDE; k++) {
+            if (k < LEFT && subtile->used[0] >> k & 1)
+                PREFETCH(left + k * args->orbital_stride[0] + start + i);
+            if (k < RIGHT && subtile->used[1] >> k & 1)
+                PREFETCH(right + k * args->orbital_stride[1] + start + i);
+        }
+    }
+}
+
+KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
+                 ARRAY(const cplx, twiddles), struct tile_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(units), BIND(twiddles);
+    const unsigned block = BLOCK_X / args.subtile_count;
+    const struct subtile *subtile = &args.subtile[BLOCK_X - block * args.subtile_count];
+    const struct tile_line own = tile_line_of(0, block, subtile->pair_count, args.grid.rows);
+    const struct tile_line out = tile_line_of(1, block, subtile->pair_count, args.grid.rows);
+    LOCAL cplx *line = shared + own.start;
+    left += subtile->first[0] * args.orbital_stride[0];
+    right += subtile->first[1] * args.orbital_stride[1];
+    units += subtile->first_solve * args.grid.solve_size;
+
+    EACH_DFT (u, own.t, SPAN) {
+        /* A solve that has only one real pair takes it twice, and the second is never used. */
+        const int index = own.solve * (2 / DOUBLES);
+        const int p = subtile->pair[index];
+        const int q = IS_COMPLEX || index + 1 == subtile->pair_count ? p : subtile->pair[index + 1];
+        const double p_share = p >> 16 ? 0.5 : 1, q_share = q >> 16 ? 0.5 : 1;
+        const i64 start = (own.row * N + u) * DOUBLES;
+        GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
+        GLOBAL const double *p_right = right + (p >> 8 & 255) * args.orbital_stride[1] + start;
+        GLOBAL const double *q_left = left + (q & 255) * args.orbital_stride[0] + start;
+        GLOBAL const double *q_right = right + (q >> 8 & 255) * args.orbital_stride[1] + start;
+        cplx v[FIRST];
+        UNROLL
+        for (int a = 0; a < FIRST; a++) {
+            const int x = a * SPAN * DOUBLES;
+            v[a] = make_cplx(0, 0);
+            if (!IS_INSIDE(a * SPAN, u, SPAN))
+                continue;
+            v[a] = density_at(p_left + x, p_right + x);
+            if (!IS_COMPLEX)
+                v[a].y = density_at(q_left + x, q_right + x).x;
+            v[a] = make_cplx(p_share * v[a].x, q_share * v[a].y);
+        }
+        first_forward(v, u, line, twiddles);
+    }
+    middle_forward(own.t, line, twiddles);
+    store_spectrum(out.t, shared + out.start,
+                   units + out.solve * args.grid.solve_size + out.row * COLUMNS,
+                   args.grid.unit_size);
+}
+
+/* Applies all the subtile's potentials at one point, and returns the energy there. */
+DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL const double *left,
+                                  GLOBAL const double *right, GLOBAL double *left_gradients,
+                                  GLOBAL double *right_gradients, const struct tile_args *args,
+                                  const struct subtile *subtile)
+{
+    cplx phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
+    UNROLL
+    for (int j = 0; j < RIGHT; j++) {
+        to_right[j] = make_cplx(0, 0);
+        phi_right[j] = subtile->used[1] >> j & 1
+                           ? load_value(right + j * args->orbital_stride[1] + at)
+                           : to_right[j];
+    }
+    UNROLL
+    for (int i = 0; i < LEFT; i++)
+        phi_left[i] = subtile->used[0] >> i & 1
+                          ? load_value(left + i * args->orbital_stride[0] + at)
+                          : make_cplx(0, 0);
+    UNROLL
+    for (int j = 0; j < RIGHT; j++)
+        phi_right[j] = make_cplx(subtile->occupation[1][j] * phi_right[j].x,
+                                 subtile->occupation[1][j] * phi_right[j].y);
+
+    double energy = 0;
+    UNROLL
+    for (int i = 0; i < LEFT; i++) {
+        const double f = subtile->occupation[0][i];
+        const cplx phi = make_cplx(f * phi_left[i].x, f * phi_left[i].y);
+        cplx to_left = make_cplx(0, 0);
+        UNROLL
+        for (int j = 0; j < RIGHT; j++) {
+            const int place = subtile->potential[i][j];
+            if (place < 0)
+                continue;
+            const cplx v = make_cplx(potentials[place], IS_COMPLEX ? potentials[place + 1] : 0);
+            to_left = add_product(to_left, v, phi_right[j]);
+            to_right[j] = add_product(to_right[j], make_cplx(v.x, -v.y), phi);
+        }
+        energy += IS_COMPLEX ? phi.x * to_left.x + phi.y * to_left.y : phi.x * to_left.x;
+        if (subtile->written[0] >> i & 1)
+            add_value(left_gradients + i * args->gradient_stride[0] + at, args->factor, to_left);
+    }
+    UNROLL
+    for (int j = 0; j < RIGHT; j++)
+        if (subtile->written[1] >> j & 1)
+            add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor,
+                      to_right[j]);
+    return energy;
+}
+
+/* Returns the thread's share of the energy. */
+DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
+                                GLOBAL const double *right, GLOBAL double *left_gradients,
+                                GLOBAL double *right_gradients, GLOBAL const cplx *units,
+                                GLOBAL const cplx *twiddles, const struct tile_args *args,
+                                const struct subtile *subtile)
+{
+    const struct tile_line own = tile_line_of(0, BLOCK_X, subtile->pair_count, args->grid.rows);
+    const struct tile_line in = tile_line_of(1, BLOCK_X, subtile->pair_count, args->grid.rows);
+    LOCAL cplx *line = shared + own.start;
+    const i64 start = (i64)BLOCK_X * ROWS * N, points = args->grid.rows * N;
+    left += subtile->first[0] * args->orbital_stride[0];
+    right += subtile->first[1] * args->orbital_stride[1];
+    left_gradients += subtile->first[0] * args->gradient_stride[0];
+    right_gradients += subtile->first[1] * args->gradient_stride[1];
+    units += subtile->first_solve * args->grid.solve_size;
+
+    prefetch_orbitals(left, right, args, subtile); /* they travel while the rows are transformed */
+    load_spectrum(in.t, shared + in.start,
+                  units + in.solve * args->grid.solve_size + in.row * COLUMNS,
+                  args->grid.unit_size);
+    middle_inverse(own.t, line, twiddles);
+    EACH_DFT (u, own.t, SPAN) {
+        cplx v[FIRST];
+        first_inverse(v, u, line, twiddles);
+        UNROLL
+        for (int a = 0; a < FIRST; a++)
+            if (IS_INSIDE(a * SPAN, u, SPAN))
+                line[a * PITCH + u] = v[a];
+    }
+    BARRIER();
+
+    double energy = 0;
+    for (unsigned p = THREAD; p < ROWS * N && start + p < points; p += THREADS)
+        energy += apply_potentials(
+            (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
+            (start + p) * DOUBLES, left, right, left_gradients, right_gradients, args, subtile);
+    return energy;
+}
+
+KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
+                 ARRAY(double, left_gradients), ARRAY(double, right_gradients),
+                 ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
+                 struct tile_args args)
+{
+    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
+    BIND(units), BIND(twiddles), BIND(sums);
+    double energy = 0;
+    for (int p = 0; p < args.subtile_count; p++) {
+        BARRIER();
+        energy += invert_subtile(shared, left, right, left_gradients, right_gradients, units,
+                                 twiddles, &args, &args.subtile[p]);
+    }
+    energy = share_of_sum(energy, sum_scratch(shared), SUM_SHARES);
+    GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_SHARES + THREAD;
+    if (THREAD < SUM_SHARES && args.is_first)
+        *sum = energy;
+    else if (THREAD < SUM_SHARES)
+        ADD_TO(sum, energy);
+}

@@ -1,0 +1,321 @@
+/* Fitting the five passes to a grid and a device, and writing their source.
+ *
+ * A length is split into two or three radices, each a DFT that one thread does in registers. The
+ * threads that share a line are its team. A block takes as many lines as its threads and local
+ * memory allow: adjacent rows in an x pass, and the columns of a unit in a y or z pass. */
+#include "routes/fused/passes.h"
+
+#include <stdlib.h>
+
+#include "base/codelets.h"
+
+extern const char psai_source_args[], psai_source_transform[], psai_source_rows[],
+    psai_source_packed_rows[], psai_source_x_solve[], psai_source_x_exchange[], psai_source_x_pcg[],
+    psai_source_columns[], psai_source_y_passes[], psai_source_z_pass[], psai_source_pipeline[];
+
+enum {
+    THIRD_STAGE_COST = 17, /* in radix: a second trip through local memory */
+    AWKWARD_COST = 4,      /* of a radix that takes every register, or leaves most threads idle */
+    MAX_SUM_SHARES = 32,   /* that a block leaves of its sum, which spares it a second barrier */
+    PLANE_ROWS = 4,        /* of an x block beside whole planes: 64 bytes of each kx */
+};
+
+static int largest_radix(const struct axis_split *split)
+{
+    return (int)max64(split->first, max64(split->middle, split->last));
+}
+
+/* Small, even radices first. Along x the first radix is how many threads write adjacent
+ * frequencies, so it should be a multiple of 2, 4 or 8. Along y and z the last stage should be the
+ * smaller: it sees no padding zeros, and holds the Green's function too. */
+static int split_cost(const struct axis_split *split, int axis)
+{
+    const int smallest = (int)min64(split->first, split->last);
+    int cost = 1000 * (largest_radix(split) + (split->middle > 1 ? THIRD_STAGE_COST : 0));
+    if (largest_radix(split) > 24 ||
+        (largest_radix(split) > 16 && largest_radix(split) >= 3 * smallest))
+        cost += 1000 * AWKWARD_COST;
+    cost -= 10 * (split->middle > 1 ? (int)min64(smallest, split->middle) : smallest);
+    if (axis == 0)
+        return cost +
+               2 * ((split->first % 2 != 0) + (split->first % 4 != 0) + (split->first % 8 != 0)) +
+               (split->first > split->last);
+    return cost + (split->first < split->last);
+}
+
+/* A complex value takes four registers, and about 32 more go to addresses and twiddles. */
+static int default_registers(int axis, const struct axis_split *split)
+{
+    const int radix = largest_radix(split);
+    return radix <= 12 ? 80 : radix <= 18 && axis == 0 ? 96 : radix <= 24 ? 128 : 255;
+}
+
+static int split_axis(int axis, int64_t n, int64_t length, const struct settings *settings,
+                      struct axis_split *best)
+{
+    if (length > MAX_FUSED_LENGTH || !is_smooth(length))
+        return PSA_FAIL(
+            PSA_ERROR_UNSUPPORTED,
+            "the fused route takes lengths up to %d with the factors 2, 3, 5 and 7, but "
+            "%c has %" PRId64,
+            MAX_FUSED_LENGTH, "xyz"[axis], length);
+    const int64_t wanted = psai_option_int(settings, AXIS_OPTION(radix, axis));
+    *best = (struct axis_split){.first = 0};
+    for (int first = 1; first <= MAX_RADIX; first++) {
+        for (int last = 1; last <= MAX_RADIX; last++) {
+            const struct axis_split split = {
+                (int)n, (int)length, first, (int)length / (first * last), last, 0};
+            if (length % ((int64_t)first * last) == 0 && split.middle <= MAX_RADIX &&
+                (wanted == 0 || first == wanted) &&
+                (best->first == 0 || split_cost(&split, axis) < split_cost(best, axis)))
+                *best = split;
+        }
+    }
+    PSA_REQUIRE(best->first != 0, "option radix_%c is %" PRId64 ", which cannot split %" PRId64,
+                "xyz"[axis], wanted, length);
+    best->registers =
+        (int)psai_option_or(settings, AXIS_OPTION(registers, axis), default_registers(axis, best));
+    return PSA_OK;
+}
+
+/* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
+static int team_for(const struct axis_split *split, int most)
+{
+    const int64_t smallest =
+        min64(min64(split->first, split->last), split->middle > 1 ? split->middle : MAX_RADIX);
+    const int64_t dfts = split->length / smallest;
+    return (int)ceil_div(dfts, ceil_div(dfts, max64(most, 1)));
+}
+
+/* Beside whole planes an x block needs more rows, and may grow while two fit a multiprocessor. */
+static int most_threads(const struct fused_shape *shape)
+{
+    const int64_t grown =
+        min64(shape->family.plane_threads, shape->family.registers / 2 / shape->axis[0].registers);
+    return (int)max64(shape->family.max_threads, shape->plane_threads > 0 ? grown : 0);
+}
+
+/* The most rows that fit, less a few if that fills the last sub-group better. */
+static int rows_for(const struct fused_shape *shape, const struct pass *pass, int solves)
+{
+    const struct family *family = &shape->family;
+    const int64_t row_threads = (int64_t)pass->team * solves;
+    const int64_t row_bytes =
+        (int64_t)(pass->line_size + (shape->plane_threads > 0 ? 7 : 0)) * solves * COMPLEX_BYTES +
+        row_threads * REAL_BYTES;
+    const int64_t allowed = min64(most_threads(shape) / row_threads,
+                                  (family->max_local_bytes - REAL_BYTES) / row_bytes);
+    if (shape->rows == 0 && shape->plane_threads > 0) { /* rows, not columns, must fill a sector */
+        int rows = PLANE_ROWS;
+        while (rows > 1 && rows > allowed)
+            rows /= 2;
+        return rows;
+    }
+    if (shape->rows > 0)
+        return (int)max64(1, min64(shape->rows, allowed));
+    const int64_t wanted_threads =
+        pass->kind != PASS_X_EXCHANGE ? family->solve_threads : family->max_threads;
+    const int64_t most =
+        min64(allowed, min64(wanted_threads / row_threads,
+                             family->rows_local_bytes / (row_bytes - row_threads * REAL_BYTES)));
+    int64_t best = max64(1, most);
+    for (int64_t rows = best - 1; 2 * rows > most; rows--)
+        if (rows * round_up(best * row_threads, family->subgroup) >
+            best * round_up(rows * row_threads, family->subgroup))
+            best = rows;
+    return (int)best;
+}
+
+/* Sets how many blocks should share a multiprocessor, which caps the compiler's registers. */
+static void fit_blocks(const struct family *family, struct block_shape *block, int registers)
+{
+    const int64_t threads = round_up(block->threads, family->subgroup);
+    block->min_blocks =
+        (int)max64(1, min64(min64(family->registers / (registers * threads),
+                                  blocks_in_local_memory(family, block->local_bytes)),
+                            min64(family->resident_blocks, family->resident_threads / threads)));
+}
+
+static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                          const struct tile_shape *tile, struct pass *pass)
+{
+    const struct axis_split *split = &shape->axis[axis_of(kind)];
+    const struct family *family = &shape->family;
+    const bool is_x = axis_of(kind) == 0;
+    const int solves = kind == PASS_X_EXCHANGE ? tile_solves(tile) : 1;
+    const int span = split->middle * split->last;
+    *pass = (struct pass){.kind = kind, .tile = *tile, .subtile = *tile};
+
+    /* Odd strides keep local memory free of bank conflicts; eight columns fill the banks anyway. */
+    pass->pitch = is_x || shape->columns < 8 ? span | 1 : span;
+    pass->line_size = is_x ? (split->first * pass->pitch) | 1 : split->first * pass->pitch;
+    pass->team = team_for(split, family->max_threads / (is_x ? solves : shape->columns));
+    pass->rows = is_x ? rows_for(shape, pass, solves) : 0;
+    if (is_x && shape->plane_threads > 0 && (pass->rows == 2 || pass->rows == 4)) /* see rows.cl */
+        pass->line_size = (int)round_up(pass->line_size - 8 / pass->rows, 8) + 8 / pass->rows;
+    pass->lines = is_x ? solves * pass->rows : shape->columns;
+
+    struct block_shape *block = &pass->block;
+    block->threads = pass->team * pass->lines;
+    block->local_bytes =
+        COMPLEX_BYTES * (pass->lines * pass->line_size + (is_x ? (block->threads + 1) / 2 : 0));
+    fit_blocks(family, block, split->registers);
+    pass->sum_shares = (int)min64(MAX_SUM_SHARES, block->threads);
+    return block->threads <= most_threads(shape) && block->local_bytes <= family->max_local_bytes;
+}
+
+static bool exchange_pass_for(const struct fused_shape *shape, const struct tile_shape *tile,
+                              struct pass *pass)
+{
+    struct tile_shape subtile = {
+        {(int)min64(tile->side[0], tile->is_complex ? SUBTILE_SIDE / 2 : SUBTILE_SIDE),
+         (int)min64(tile->side[1], SUBTILE_SIDE)},
+        tile->is_complex};
+    bool does_fit = false;
+    while (!(does_fit = axis_pass_for(shape, PASS_X_EXCHANGE, &subtile, pass)) &&
+           tile_solves(&subtile) > 1)
+        subtile.side[subtile.side[0] < subtile.side[1]] =
+            (subtile.side[subtile.side[0] < subtile.side[1]] + 1) / 2;
+    pass->tile = *tile;
+    return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= MAX_SUBTILES;
+}
+
+bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                   const struct tile_shape *tile, struct pass *pass)
+{
+    if (kind == PASS_X_EXCHANGE)
+        return exchange_pass_for(shape, tile, pass);
+    const bool does_fit = axis_pass_for(shape, kind, tile, pass);
+    if (axis_of(kind) > 0 && shape->plane_threads > 0) {
+        pass->block = psai_plane_block(shape);
+        return true;
+    }
+    if (axis_of(kind) == 2 && shape->is_pipelined) {
+        struct pass y;
+        axis_pass_for(shape, PASS_Y, tile, &y);
+        pass->block.threads = (int)max64(pass->block.threads, y.block.threads);
+        pass->block.local_bytes = (int)max64(pass->block.local_bytes, y.block.local_bytes) +
+                                  COMPLEX_BYTES; /* and the ticket */
+        fit_blocks(&shape->family, &pass->block,
+                   (int)max64(shape->axis[1].registers, shape->axis[2].registers));
+    }
+    return does_fit;
+}
+
+static bool fits(const struct fused_shape *shape, enum pass_kind kind)
+{
+    struct pass pass;
+    return psai_pass_for(shape, kind, &(struct tile_shape){.is_complex = false}, &pass);
+}
+
+int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
+                     const struct settings *settings, struct fused_shape *shape)
+{
+    *shape = (struct fused_shape){.family = *family,
+                                  .columns = family->columns,
+                                  .rows = (int)psai_option_int(settings, OPTION_rows)};
+    for (int a = 0; a < 3; a++)
+        PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
+    psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
+    const bool suits = psai_option_int(settings, OPTION_lag) > 0 ||
+                       max64(largest_radix(&shape->axis[1]), largest_radix(&shape->axis[2])) <=
+                           family->pipeline_radix;
+    shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0 && suits;
+    while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
+        shape->columns /= 2;
+    if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "a line of this grid does not fit in %d bytes of local memory",
+                        family->max_local_bytes);
+    return PSA_OK;
+}
+
+static void write_transform(const struct axis_split *split, struct text *source)
+{
+    const int live = (int)ceil_div(split->n, (int64_t)split->middle * split->last);
+    psai_write_dft(source, "dft_first_forward", split->first, live, false);
+    psai_write_dft(source, "dft_first_inverse", split->first, split->first, true);
+    psai_write_dft(source, "dft_middle_forward", split->middle, split->middle, false);
+    psai_write_dft(source, "dft_middle_inverse", split->middle, split->middle, true);
+    psai_write_dft(source, "dft_last_forward", split->last, split->last, false);
+    psai_write_dft(source, "dft_last_inverse", split->last, split->last, true);
+    psai_text_add(source, psai_source_transform);
+}
+
+/* With a prefix, the transform's names get it, and all is undone afterwards: a program can then
+ * have a second axis. */
+static void write_pass(const struct fused_shape *shape, const struct pass *pass, const char *prefix,
+                       struct text *source)
+{
+    static const char *const functions[] = {
+        "dft_first_forward", "dft_first_inverse", "dft_middle_forward", "dft_middle_inverse",
+        "dft_last_forward",  "dft_last_inverse",  "place_of_point",     "place_of_band",
+        "twiddle_of",        "first_forward",     "first_inverse",      "middle",
+        "last_forward",      "last_inverse"};
+    const struct axis_split *split = &shape->axis[axis_of(pass->kind)];
+    const bool is_x = axis_of(pass->kind) == 0;
+    const struct named_int constants[] = {
+        {"N", split->n},
+        {"FIRST", split->first},
+        {"MIDDLE", split->middle},
+        {"LAST", split->last},
+        {"TEAM", pass->team},
+        {"PITCH", pass->pitch},
+        {"STEP", is_x ? 1 : shape->columns},
+        {"LINE_SIZE", pass->line_size},
+        {"COLUMNS", shape->columns},
+        {"LINES", pass->lines},
+        {"ROWS", pass->rows},
+        {"SUM_SHARES", pass->sum_shares},
+        {"LEFT", pass->subtile.side[PSA_LEFT]},
+        {"RIGHT", pass->subtile.side[PSA_RIGHT]},
+        {"IS_COMPLEX", pass->tile.is_complex},
+        {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
+        {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
+    };
+    for (int c = 0; c < PSA_COUNT_OF(constants); c++)
+        psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
+    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
+        psai_text_print(source, "#define %s %s%s\n", functions[f], prefix, functions[f]);
+    write_transform(split, source);
+    if (is_x || pass->kind == PASS_Y || !shape->is_pipelined)
+        psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
+    if (is_x && pass->kind != PASS_X_EXCHANGE)
+        psai_text_add(source, psai_source_packed_rows);
+    psai_text_add(source, pass->kind == PASS_X_SOLVE      ? psai_source_x_solve
+                          : pass->kind == PASS_X_PCG      ? psai_source_x_pcg
+                          : pass->kind == PASS_X_EXCHANGE ? psai_source_x_exchange
+                          : pass->kind == PASS_Y          ? psai_source_y_passes
+                                                          : psai_source_z_pass);
+    for (int c = 0; prefix != NULL && c < PSA_COUNT_OF(constants); c++)
+        psai_text_print(source, "#undef %s\n", constants[c].name);
+    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
+        psai_text_print(source, "#undef %s\n", functions[f]);
+}
+
+/* A program depends on its own axes alone, so that grids share the cache's entries. */
+void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
+                      struct text *source)
+{
+    if (shape->is_pipelined && axis_of(pass->kind))
+        psai_text_print(source, "#define XT %s\n#define XA %s\n", getenv("XT") ? getenv("XT") : "0",
+                        getenv("XA") ? getenv("XA") : "0"); // XT
+    psai_ops_source_begin(source, defines, &pass->block);
+    psai_text_add(source, psai_source_args);
+    if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
+        write_pass(shape, pass, NULL, source);
+    } else if (shape->plane_threads > 0) {
+        psai_plane_source(shape, pass, source);
+    } else {
+        struct pass y;
+        axis_pass_for(shape, PASS_Y, &pass->tile, &y);
+        psai_text_print(source,
+                        "#define PIPELINED\n#define NY %d\n#define LY %d\n#define NZ %d\n#define "
+                        "LOCAL_SIZE %d\n",
+                        shape->axis[1].n, shape->axis[1].length, shape->axis[2].n,
+                        pass->block.local_bytes / COMPLEX_BYTES);
+        write_pass(shape, &y, "y_", source);
+        write_pass(shape, pass, NULL, source);
+        psai_text_add(source, psai_source_pipeline);
+    }
+}

@@ -1,0 +1,86 @@
+/* The shape and the source of each program of the fused route. None of this needs a device. */
+#ifndef PSA_ROUTES_FUSED_PASSES_H
+#define PSA_ROUTES_FUSED_PASSES_H
+
+#include "plan/job.h"
+#include "routes/fused/kernels/args.inc.h"
+
+enum { MAX_FUSED_LENGTH = 2048 };
+
+enum pass_kind {
+    PASS_X_SOLVE,
+    PASS_X_EXCHANGE,
+    PASS_X_PCG,
+    PASS_Y,
+    PASS_Z,
+    PASS_Z_ENERGY,
+    PASS_Z_DERIVATIVE,
+    PASS_KINDS
+};
+
+/* The names are those of kernels/transform.cl. */
+struct axis_split {
+    int n, length, first, middle, last;
+    int registers;
+};
+
+struct fused_shape {
+    struct family family;
+    struct axis_split axis[3];
+    int columns, rows; /* rows: 0 to choose them for each program */
+    int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
+    int plane_chunk;   /* the ky that it takes along z at a time */
+    bool is_pipelined; /* the y and z passes of all units are one launch */
+};
+
+struct pass {
+    enum pass_kind kind;
+    struct tile_shape tile;    /* is_complex counts for PASS_X_SOLVE too */
+    struct tile_shape subtile; /* of the tile, which a block holds at once */
+    struct block_shape block;
+    int team, pitch, line_size;
+    int lines, rows, sum_shares; /* of a block of an x pass */
+};
+
+/* "Unsupported", with the reason, if the fused route cannot serve the grid. */
+int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
+                     const struct settings *settings, struct fused_shape *shape);
+
+/* False if a block of it would not fit the device. */
+bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                   const struct tile_shape *tile, struct pass *pass);
+
+void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
+                      struct text *source);
+
+static inline int axis_of(enum pass_kind kind)
+{
+    return kind < PASS_Y ? 0 : kind == PASS_Y ? 1 : 2;
+}
+
+static inline int subtiles_along(const struct pass *pass, int side)
+{
+    return (int)ceil_div(pass->tile.side[side], pass->subtile.side[side]);
+}
+
+/* The solves that an x pass has in the work space. */
+static inline int pass_solves(const struct pass *pass)
+{
+    return pass->kind == PASS_X_EXCHANGE
+               ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile)
+               : 1;
+}
+
+/* Whether the z pass has the y passes inside it. */
+static inline bool has_one_column_pass(const struct fused_shape *shape)
+{
+    return shape->plane_threads > 0 || shape->is_pipelined;
+}
+
+/* Sets the shape's plane fields if a plane fits in a block. */
+void psai_choose_planes(struct fused_shape *shape, bool is_asked_for);
+struct block_shape psai_plane_block(const struct fused_shape *shape);
+void psai_plane_source(const struct fused_shape *shape, const struct pass *pass,
+                       struct text *source);
+
+#endif

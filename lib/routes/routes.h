@@ -1,0 +1,25 @@
+/* Convolving on a plan's grid, by whichever route it has. */
+#ifndef PSA_ROUTES_ROUTES_H
+#define PSA_ROUTES_ROUTES_H
+
+#include "plan/plan.h"
+
+int psai_run(psa_plan *plan, const struct job *job);
+
+/* psai_run for solve_job. */
+int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho,
+               psa_address potential, psa_address sum);
+
+/* Jobs whose source is a tile come between these two, which take the first of the context's scalars
+ * for the running energy. *shape comes as the numbers of orbitals, and is cut to a tile. */
+int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape);
+int psai_end_tiles(psa_plan *plan);
+
+int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
+
+static inline psa_address record_field(psa_address record, enum pcg_field field)
+{
+    return record + (int64_t)field * REAL_BYTES;
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* Running a job, and the one place that stands in for what a route lacks. Any route can take a grid
+ * to a grid. Tiles and the solvent's step are then made of that and of loops over whole arrays,
+ * which moves more bytes, but needs no more memory than a solve and one grid. */
+#include "routes/routes.h"
+
+/* Of a tile that is run a pair at a time: only how often progress is reported, and how much is
+ * streamed. */
+enum { UNFUSED_TILE_SIDE = 4 };
+
+int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho,
+               psa_address potential, psa_address sum)
+{
+    const struct job job = solve_job(green, rho, potential, sum);
+    return plan->route->run(plan, &job);
+}
+
+static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pair *pair,
+                    psa_address grid)
+{
+    psa_context *context = plan->context;
+    const struct tile *tile = job->source.tile;
+    const struct gradients *gradients = job->sink.gradients;
+    const bool is_complex = job->source.is_complex;
+    const psa_address energy = context->scalars, own_energy = energy + REAL_BYTES;
+    psa_address orbital[2];
+    double occupation[2];
+    for (int s = 0; s < 2; s++) {
+        orbital[s] = tile->orbitals[s] + pair->index[s] * tile->stride[s] * REAL_BYTES;
+        occupation[s] = gradients->occupation[s][pair->index[s]];
+    }
+    const struct pointwise_job density = {is_complex ? POINTWISE_complex_density
+                                                     : POINTWISE_real_density,
+                                          plan->points, .arrays = {grid, orbital[0], orbital[1]}};
+    const struct job solve = {
+        {grid, .is_complex = is_complex}, job->multiplier, .sink = {grid, .sum = own_energy}};
+    PSA_TRY(psai_pointwise(context, &density));
+    PSA_TRY(plan->route->run(plan, &solve));
+    const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);
+    PSA_TRY(psai_combine(context, 1, weight, own_energy, 1, energy, energy));
+
+    for (int s = 0; s < (pair->is_own ? 1 : 2); s++) {
+        const struct pointwise_job post = {
+            is_complex ? POINTWISE_complex_add_product : POINTWISE_add_product,
+            plan->points,
+            {gradients->start[s] + pair->index[s] * gradients->stride[s] * REAL_BYTES, grid,
+             orbital[1 - s]},
+            .a = gradients->factor * occupation[1 - s],
+            .b = s == PSA_LEFT ? 1 : -1};
+        if (gradients->start[s] != 0)
+            PSA_TRY(psai_pointwise(context, &post));
+    }
+    return PSA_OK;
+}
+
+int psai_run(psa_plan *plan, const struct job *job)
+{
+    const struct tile *tile = job->source.tile;
+    if (tile == NULL || plan->running.side[0] > 0)
+        return plan->route->run(plan, job);
+    psa_address grid = 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
+                           plan->points * (job->source.is_complex ? COMPLEX_BYTES : REAL_BYTES),
+                           &grid));
+    for (int p = 0; p < tile->pair_count; p++)
+        PSA_TRY(run_pair(plan, job, &tile->pair[p], grid));
+    return PSA_OK;
+}
+
+int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
+{
+    plan->running = (struct tile_shape){.is_complex = shape->is_complex};
+    if (plan->route->begin_tiles != NULL && shape->side[0] > 0) {
+        plan->running = *shape;
+        PSA_TRY(plan->route->begin_tiles(plan));
+    }
+    *shape = plan->running;
+    if (shape->side[0] > 0)
+        return PSA_OK;
+    shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
+    return psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES);
+}
+
+int psai_end_tiles(psa_plan *plan)
+{
+    return plan->running.side[0] > 0 ? plan->route->end_tiles(plan, plan->context->scalars)
+                                     : PSA_OK;
+}
+
+int psai_pcg_step(psa_plan *plan, const struct pcg_step *step)
+{
+    if (plan->route->pcg_step != NULL)
+        return plan->route->pcg_step(plan, step);
+    const struct pointwise_job charge = {POINTWISE_pcg_charge,
+                                         plan->points,
+                                         {step->y, step->c},
+                                         .sum = record_field(step->record[0], PCG_Y_DOT_Z)};
+    const struct pointwise_job lengths = {
+        POINTWISE_pcg_lengths, 1, {step->record[0], step->record[1]}, .a = step->is_first};
+    PSA_TRY(psai_solve(plan, step->green, step->r[0], step->y,
+                       record_field(step->record[0], PCG_R_DOT_Z)));
+    PSA_TRY(psai_pointwise(plan->context, &charge));
+    return psai_pointwise(plan->context, &lengths);
+}
