@@ -5,8 +5,11 @@ noinst_PROGRAMS += examples/gaussian
 examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 
 if HAVE_FORTRAN
-noinst_PROGRAMS += examples/fock
+noinst_PROGRAMS += examples/fock examples/tutorial
 endif
+examples_tutorial_SOURCES = examples/tutorial.f90
+examples_tutorial_LDADD = $(FORTRAN_LDADD)
+examples/tutorial.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
 examples_fock_SOURCES = examples/fock.f90 examples/orbital_files.f90
 examples_fock_LDADD = $(FORTRAN_LDADD)
 examples/fock.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)

@@ -8,6 +8,7 @@ QUICK_TESTS = \
     tests/suite+opencl.run tests/suite+opencl-second.run tests/kernels+hip.run \
     tests/faults+opencl.run tests/suite+opencl-general.run tests/suite+opencl-buffers.run \
     tests/suite+oclgrind.run tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
+    tests/suite+opencl-lengths.run tests/suite+cpu-lengths.run \
     tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
     $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
     tests/interface.run tests/layers.run tests/released.run \

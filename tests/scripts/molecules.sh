@@ -19,7 +19,15 @@ for name in $names; do
     check "$name" gives_energies_of "$name" "$data/$name.txt"
 done
 
+# shellcheck disable=SC2016 # the fences of Markdown
+tutorial_quotes_its_example() {
+    sed 's/^ *//' "$srcdir/examples/tutorial.f90" >code &&
+        sed -n '/^```fortran/,/^```$/{/```/d;s/^ *//p;}' "$srcdir/docs/tutorial.md" >quoted && [ -s quoted ] && ! grep -vxFf code quoted
+}
+
+says "the tutorial's three ways agree" '^exchange energy' "$builddir/examples/tutorial"
 if [ "$1" = cpu ]; then
+    check "and its page quotes it" tutorial_quotes_its_example
     says "the C example" '^energy = 0.39894228040.* (exact: 0.39894228040' "$builddir/examples/gaussian"
     { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' "$data/diamond.txt"; } >'saved on windows.txt'
     check "a byte order mark, tabs, capitals and CRLF" gives_energies_of diamond 'saved on windows.txt'

@@ -138,8 +138,12 @@ CASE(QUICK, sizes_are_not_multiplied_out_in_32_bits)
 
 static void needs_gibibytes(int64_t gibibytes)
 {
-    if (context_int("free_bytes") < gibibytes << 30 || backend_is("opencl"))
+    psa_address whole = 0;
+    if (context_int("free_bytes") < gibibytes << 30)
         skip("the device has too little memory");
+    if (psa_memory_allocate(context, gibibytes << 29, "test", &whole) != PSA_OK)
+        skip("the device allows no allocation of this size");
+    OK(psa_memory_free(context, whole));
 }
 
 CASE(LONG, sizes_over_2_to_the_31_points)

@@ -68,9 +68,8 @@ static int launch_pipeline(psa_plan *plan, const struct column_run *run)
                             WITH_ARGS(args)};
     PSA_TRY(psai_fill(plan->context, run->counts, 0, (run->unit_count + 1) * COUNT_BYTES));
     args.first_unit = (int)launch.blocks[0]; // XT
-    if (getenv("XT") && getenv("XT")[0] == '1')
-        launch.blocks[0] =
-            min64(launch.blocks[0], 132 * z_program(plan, run)->block.min_blocks); // XT
+    if (getenv("XT") && (getenv("XT")[0] == '1' || getenv("XT")[0] == '3'))
+        launch.blocks[0] = min64(launch.blocks[0], 132 * 16); // XT
     return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
 }
 
