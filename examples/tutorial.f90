@@ -11,13 +11,15 @@ program tutorial
     real(dp) :: phi(points, orbitals), f(orbitals) = [2.0_dp, 2.0_dp, 2.0_dp, 1.0_dp]
     real(dp) :: gradients(points, orbitals, 3), energy(3)
     type(c_ptr) :: context, plan, green
+    logical :: has_library = .false.
 
     call random_number(phi)
     phi = (phi - 0.5_dp)/sqrt(dv*points/12)
-    call own_loop(own_solver, gradients(:, :, 1), energy(1))
+    call own_loop(gradients(:, :, 1), energy(1))
 
     call set_up()
-    call own_loop(library_solver, gradients(:, :, 2), energy(2))
+    has_library = .true.
+    call own_loop(gradients(:, :, 2), energy(2))
     call library_loop(gradients(:, :, 3), energy(3))
     call check(psa_context_destroy(context))
 
@@ -27,8 +29,7 @@ program tutorial
 
 contains
 
-    subroutine own_loop(solve, g, e)
-        procedure(own_solver) :: solve
+    subroutine own_loop(g, e)
         real(dp), intent(out) :: g(points, orbitals), e
         real(dp) :: v(points)
         integer(psa_int) :: i, j
@@ -42,6 +43,15 @@ contains
                 g(:, i) = g(:, i) - 0.5_dp*f(j)*v*phi(:, j)
             end do
         end do
+    end subroutine
+
+    subroutine solve(v)
+        real(dp), intent(inout) :: v(points)
+        if (has_library) then
+            call library_solver(v)
+        else
+            call own_solver(v)
+        end if
     end subroutine
 
     subroutine set_up()

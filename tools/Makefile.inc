@@ -26,11 +26,18 @@ tools/sources.c: tools/textbook.cu lib/device/embed
 	    $(SHELL) $(srcdir)/lib/device/embed source_of_ $(srcdir)/tools/textbook.cu >$@.new && mv $@.new $@
 
 # For maintainers. What it writes is kept in the tree, so that a build needs no Python. The headers'
-# part comes first, since the tool that lists the options is linked with it.
+# share comes first, since the tool that lists the options is linked with it.
 GENERATE = PYTHONPATH=$(srcdir)/tools python3 -B -m generate $(srcdir)
-EXTRA_DIST += tools/generate
+EXTRA_DIST += tools/generate/__init__.py tools/generate/__main__.py tools/generate/c_files.py \
+    tools/generate/fortran.py tools/generate/header.py tools/generate/pages.py \
+    tools/generate/templates
+check_PROGRAMS += tools/generate/butterflies
+tools_generate_butterflies_SOURCES = tools/generate/butterflies.c lib/base/codelets.c \
+    lib/base/numbers.c lib/base/text.c
+tools_generate_butterflies_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
+tools_generate_butterflies_LDADD = $(SYSTEM_LIBS)
 generate:
 	$(GENERATE)
-	$(MAKE) $(AM_MAKEFLAGS) tools/psolver-accel$(EXEEXT)
-	$(GENERATE) --tool tools/psolver-accel$(EXEEXT)
+	$(MAKE) $(AM_MAKEFLAGS) tools/psolver-accel$(EXEEXT) tools/generate/butterflies$(EXEEXT)
+	$(GENERATE) --build .
 .PHONY: generate

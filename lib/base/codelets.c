@@ -49,7 +49,7 @@ static int linear(struct writer *w, const struct term *terms, int count)
     if (kept_count == 1 && fabs(kept[0].factor) == 1)
         return (int)kept[0].factor * kept[0].variable;
 
-    psai_text_print(w->source, "const double t%d =", ++w->variables);
+    psai_text_print(w->source, "    const real t%d =", ++w->variables);
     for (int t = 0; t < kept_count; t++) {
         psai_text_add(w->source, kept[t].factor < 0 ? " - " : t > 0 ? " + " : " ");
         if (fabs(kept[t].factor) != 1)
@@ -161,12 +161,12 @@ void psai_write_dft(struct text *source, const char *name, int radix, int live, 
     psai_text_print(source, "DEVICE_FN void %s(cplx *v)\n{\n", name);
     for (int i = 0; i < live; i++) {
         v[i] = (struct value){2 * i + 1, 2 * i + 2};
-        psai_text_print(source, "const double t%d = v[%d].x, t%d = v[%d].y;\n", v[i].re, i, v[i].im,
-                        i);
+        psai_text_print(source, "    const real t%d = v[%d].x, t%d = v[%d].y;\n", v[i].re, i,
+                        v[i].im, i);
     }
     dft(&w, v, radix);
     for (int i = 0; i < radix; i++) /* every output has the first input in it, so none is 0 */
-        psai_text_print(source, "v[%d] = make_cplx(%st%d, %st%d);\n", i, v[i].re < 0 ? "-" : "",
+        psai_text_print(source, "    v[%d] = make_cplx(%st%d, %st%d);\n", i, v[i].re < 0 ? "-" : "",
                         v[i].re < 0 ? -v[i].re : v[i].re, v[i].im < 0 ? "-" : "",
                         v[i].im < 0 ? -v[i].im : v[i].im);
     psai_text_add(source, "}\n");

@@ -110,6 +110,7 @@ DEVICE_FN void await_last_kernel()
 #define EACH_ELEMENT(i, count) \
     for (i64 i = (i64)BLOCK_X * THREADS + THREAD; i < (count); i += (i64)BLOCKS_X * THREADS)
 
+typedef double real;
 typedef double2 cplx;
 
 DEVICE_FN cplx make_cplx(double re, double im)

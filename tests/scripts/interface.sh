@@ -75,7 +75,7 @@ after_edit() {
 }
 
 if [ -e "$builddir/lib/.libs/libpsolveraccel.so" ] && python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))'; then
-    check "the generated files are fresh" generator "$srcdir" --tool "$builddir/tools/psolver-accel"
+    check "the generated files are fresh" generator "$srcdir" --build "$builddir"
     check "a new call makes them stale" after_edit '/^int psa_plan_release/{p;s/release/other/}' 'stubs.c is stale'
     check "a pointer with no mark is refused" after_edit 's| /\* out host\[9\] \*/||' 'stress needs a mark'
 else

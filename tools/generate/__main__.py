@@ -1,8 +1,9 @@
-"""Writes the files that follow from the public headers and the option table.
+"""Writes the files that follow from the public headers, the option table and the DFTs' writer.
 
 Each comes from its namesake under templates/, in which a $name stands for a generated part."""
 
 import argparse
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,7 +23,11 @@ def filled(name: str, parts: Callable[[str], dict[str, str]]) -> tuple[str, str]
     return name, Template(template).substitute(parts(template), notice=notice)
 
 
-def generated(top: Path, tool: Path | None) -> Iterator[tuple[str, str]]:
+def output_of(*command: Path | str) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def generated(top: Path, build: Path | None) -> Iterator[tuple[str, str]]:
     headers = [read_header(path) for path in sorted(top.glob("include/*.h"))]
     calls = [call for header in headers for call in header.calls]
     for header in headers:
@@ -30,18 +35,21 @@ def generated(top: Path, tool: Path | None) -> Iterator[tuple[str, str]]:
         yield filled(f"stubs/{header.name}_stubs.c", partial(c_files.stub_parts, header))
     yield filled("lib/symbols.map", lambda _: c_files.symbol_parts(calls))
     yield filled("docs/reference.md", lambda _: {h.name: pages.reference(h) for h in headers})
-    if tool is not None:
-        yield filled("docs/options.md", lambda _: pages.option_parts(tool))
+    if build is not None:
+        listing = output_of(build / "tools/psolver-accel", "options", "--json")
+        yield filled("docs/options.md", lambda _: pages.option_parts(listing))
+        dfts = output_of(build / "tools/generate/butterflies")
+        yield filled("lib/routes/cpu/passes/butterflies.h", lambda _: {"dfts": dfts})
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="generate", description=__doc__)
     parser.add_argument("top", type=Path, help="the top of the source tree")
-    parser.add_argument("--tool", type=Path, help="its psolver-accel, for the options' page")
+    parser.add_argument("--build", type=Path, help="a build of it, for what C programs print")
     parser.add_argument("--check", action="store_true", help="write nothing; fail if one is stale")
     arguments = parser.parse_args()
     try:
-        files = dict(generated(arguments.top, arguments.tool))
+        files = dict(generated(arguments.top, arguments.build))
     except HeaderError as error:
         print(error, file=sys.stderr)
         return 1

@@ -2,9 +2,7 @@
 
 import json
 import re
-import subprocess
 from collections import defaultdict
-from pathlib import Path
 
 from .header import Argument, Call, Header
 
@@ -53,13 +51,12 @@ def reference(header: Header) -> str:
     return "\n\n".join(blocks)
 
 
-def option_parts(tool: Path) -> dict[str, str]:
-    """A table for each owner, from the library's own."""
-    listing = subprocess.run([tool, "options", "--json"], check=True, stdout=subprocess.PIPE)
+def option_parts(listing: str) -> dict[str, str]:
+    """A table for each owner, from what psolver-accel options --json prints."""
     tables: dict[str, str] = defaultdict(
         lambda: "| option | default | values | meaning |\n|---|---|---|---|"
     )
-    for option in map(json.loads, listing.stdout.splitlines()):
+    for option in map(json.loads, listing.splitlines()):
         tables[option["owner"]] += (
             f"\n| `{option['name']}` | {option['default']} "
             f"| {option['range'].replace('|', ', ')} | {option['description']} |"

@@ -111,12 +111,11 @@ KERNEL store_lines(ARRAY(double, potential), ARRAY(const cplx, from), ARRAY(cons
     double sum = 0;
     EACH_ELEMENT (i, args.lines * args.n[0]) {
         const i64 line = i / args.n[0], x = i - line * args.n[0];
-        const i64 real = real_part_at(&args, line, x),
-                  imaginary = imaginary_part_at(&args, line, x);
+        const i64 at = real_part_at(&args, line, x), imaginary = imaginary_part_at(&args, line, x);
         const cplx v = from[line * args.length[0] + x];
         if (args.wants_sum)
-            sum += v.x * rho[real] + (imaginary >= 0 ? v.y * rho[imaginary] : 0);
-        potential[real] = v.x;
+            sum += v.x * rho[at] + (imaginary >= 0 ? v.y * rho[imaginary] : 0);
+        potential[at] = v.x;
         if (imaginary >= 0)
             potential[imaginary] = v.y;
     }

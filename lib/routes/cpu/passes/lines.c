@@ -26,6 +26,11 @@ INLINE void store_points(int radix, const cplx *v, struct points p, int64_t at, 
             p.values[at * p.stride] = (cplx){v[a].y, v[a].x};
 }
 
+INLINE cplx times(cplx a, double re, double im)
+{
+    return (cplx){a.x * re - a.y * im, a.y * re + a.x * im};
+}
+
 INLINE void store_bands(int radix, const cplx *v, cplx *at, int64_t span, const double *w)
 {
     at[0] = v[0];
@@ -69,12 +74,11 @@ INLINE void load_bands(int radix, cplx *v, const cplx *at, int64_t span, const d
 #define DEFINE_STAGES(r) \
     DEFINE_STAGE( \
         forward_##r, r, \
-        (load_points(r, v, p, at, span), DFT_##r(v), store_bands(r, v, line + at, span, w))) \
+        (load_points(r, v, p, at, span), dft_##r(v), store_bands(r, v, line + at, span, w))) \
     DEFINE_STAGE( \
         inverse_##r, r, \
-        (load_bands(r, v, line + at, span, w), DFT_##r(v), store_points(r, v, p, at, span)))
+        (load_bands(r, v, line + at, span, w), dft_##r(v), store_points(r, v, p, at, span)))
 #define STAGE_NAMES(r) [r] = {forward_##r, inverse_##r},
-#define RADICES(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9)
 
 RADICES(DEFINE_STAGES)
 

@@ -26,6 +26,10 @@ typedef struct __attribute__((may_alias)) {
     vec x, y; /* the real and imaginary parts */
 } cplx;
 
+/* For the generated DFTs. */
+typedef vec real;
+#define make_cplx(re, im) ((cplx){re, im})
+
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
