@@ -5,6 +5,9 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
+PSA_REFUSE_SPACES([the build directory], [`pwd`])
+PSA_REFUSE_SPACES([the source directory], [`cd "$srcdir" && pwd`])
+PSA_REFUSE_SPACES([the prefix], [$prefix])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
@@ -31,7 +34,7 @@ AC_SUBST([SYSTEM_LIBS], [$LIBS])
 LIBS=$psa_saved_LIBS
 
 dnl Otherwise Clang divides ahead of the test that guards it, and sets off a host's traps.
-AS_IF([test "$GCC" = yes], [AC_SUBST([TRAP_CFLAGS], [-ftrapping-math])])
+PSA_KNOWN_FLAGS([TRAP_CFLAGS], [-ftrapping-math])
 
 PSA_WITH_OPENMP
 PSA_WITH_FFTW

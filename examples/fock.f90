@@ -21,7 +21,9 @@ program fock
     points = product(m%n)
 
     call check(psa_interface_check(PSA_INTERFACE_VERSION))
-    call check(psa_context_create('auto', context))
+    call check(psa_options_create(options))
+    call check(psa_options_parse(options, 'strict=1'))
+    call check(psa_context_create('auto', context, options))
     call check(psa_plan_create(context, m%n, m%periodic, plan))
     call check(psa_green_create_cell(plan, m%cell, green))
     call check(psa_context_get_text(context, 'backend', text))
@@ -41,7 +43,6 @@ program fock
     call show('exchange energy', energy)
 
     ! Another interaction needs no new plan.
-    call check(psa_options_create(options))
     if (all(m%periodic == 1)) then
         call check(psa_options_set_text(options, 'g0', 'ewald'))
         text = 'exchange, Ewald'

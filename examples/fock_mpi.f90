@@ -25,7 +25,10 @@ program fock_mpi
     points = product(m%n)
 
     call mpi_init(error)
-    status = psa_context_create('auto', context)
+    context = c_null_ptr
+    status = psa_options_create(options)
+    if (status == PSA_OK) status = psa_options_parse(options, 'strict=1')
+    if (status == PSA_OK) status = psa_context_create('auto', context, options)
     if (status /= PSA_OK) call complain() ! the other ranks hear of it in the next call
     call check(psa_mpi_create(context, mpi_comm_world, ranks))
     call check(psa_mpi_get_int(ranks, 'rank', rank))
@@ -47,7 +50,6 @@ program fock_mpi
     seconds = mpi_wtime() - seconds
     call show('exchange energy', energy)
 
-    call check_all(psa_options_create(options))
     if (all(m%periodic == 1)) then
         call check(psa_options_set_text(options, 'g0', 'ewald'))
         text = 'exchange, Ewald'

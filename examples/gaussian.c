@@ -35,7 +35,11 @@ int main(void)
     psa_green *green = NULL;
     psa_address rho = 0;
     double energy = 0;
-    check(psa_context_create("auto", NULL, &context));
+    psa_options *options = NULL;
+    check(psa_options_create(&options));
+    check(psa_options_parse(options, "strict=1"));
+    check(psa_context_create("auto", options, &context));
+    check(psa_options_destroy(options));
     check(psa_plan_create(context, n, periodic, NULL, &plan));
     check(psa_green_create(plan, spacing, NULL, &green));
     check(psa_memory_allocate(context, sizeof grid, "density", &rho));

@@ -31,6 +31,7 @@ static psa_context *context_on_the_hosts_device(void)
     psa_options *options = NULL;
     psa_context *context = NULL;
     check(psa_options_create(&options));
+    check(psa_options_parse(options, "strict=1"));
 #ifdef _OPENACC
     const bool is_on_gpu = acc_get_device_type() == acc_device_nvidia;
     if (is_on_gpu) {

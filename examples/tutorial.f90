@@ -57,6 +57,7 @@ contains
     subroutine set_up()
         type(c_ptr) :: options
         call check(psa_options_create(options))
+        call check(psa_options_parse(options, 'strict=1'))
         call check(psa_context_create('auto', context, options))
         call check(psa_options_destroy(options))
         call check(psa_plan_create(context, [n, n, n], [1_psa_int, 1_psa_int, 1_psa_int], plan))

@@ -10,14 +10,15 @@ lib_LIBRARIES += fortran/libpsolveraccel-fortran.a
 fortran_libpsolveraccel_fortran_a_SOURCES = fortran/psolveraccel.f90
 lib_LIBRARIES += fortran/libpsolveraccel-mpi-fortran.a
 fortran_libpsolveraccel_mpi_fortran_a_SOURCES = fortran/psolveraccel_mpi.f90
-nodist_fmod_DATA += psolveraccel.mod psolveraccel_mpi.mod
+nodist_fmod_DATA += $(FORTRAN_MOD) $(FORTRAN_MPI_MOD)
 endif
 
 AM_FCFLAGS = $(FC_PIC_FLAG) $(MPI_FCFLAGS)
 FORTRAN_LDADD = fortran/libpsolveraccel-fortran.a $(LIBRARY)
 CLEANFILES += *.mod
 
-psolveraccel.mod: fortran/psolveraccel.$(OBJEXT)
-psolveraccel_mpi.mod: fortran/psolveraccel_mpi.$(OBJEXT)
-psolveraccel.mod psolveraccel_mpi.mod:
-	@test -f $@ || { rm -f fortran/$(@:.mod=.$(OBJEXT)); $(MAKE) $(AM_MAKEFLAGS) fortran/$(@:.mod=.$(OBJEXT)); }
+$(FORTRAN_MOD): fortran/psolveraccel.$(OBJEXT)
+$(FORTRAN_MPI_MOD): fortran/psolveraccel_mpi.$(OBJEXT)
+$(FORTRAN_MOD) $(FORTRAN_MPI_MOD):
+	@object=fortran/`echo $(@:.mod=) | tr A-Z a-z`.$(OBJEXT); \
+	    test -f $@ || { rm -f $$object; $(MAKE) $(AM_MAKEFLAGS) $$object; }

@@ -36,7 +36,8 @@ module psolveraccel
     integer(c_int64_t), parameter :: PSA_RIGHT = 1
 
     ! The address of a target array, which the CPU backend then uses in place. A section that is
-    ! not contiguous has none, and gives 0, which every call refuses.
+    ! not contiguous has none, and gives a number that every call refuses, saying why.
+    integer(c_int64_t), parameter, private :: not_contiguous = -2_c_int64_t**62
     interface psa_address_of
         module procedure address_of_real_0, address_of_real_1, address_of_real_2, &
                 address_of_real_3, address_of_real_4, address_of_real_5, address_of_complex_0, &
@@ -174,6 +175,16 @@ module psolveraccel
             character(kind=c_char), intent(in) :: name(*)
             character(kind=c_char), intent(inout) :: text(*)
             integer(c_int64_t), value :: size
+        end function
+
+        integer(c_int) function psa_context_enter(context) bind(c)
+            import
+            type(c_ptr), value :: context
+        end function
+
+        integer(c_int) function psa_context_leave(context) bind(c)
+            import
+            type(c_ptr), value :: context
         end function
 
         integer(c_int) function psa_context_query(context, is_done) bind(c)
@@ -317,6 +328,15 @@ module psolveraccel
             integer(c_int64_t), intent(in) :: from_lengths(2)
         end function
 
+        integer(c_int) function psa_c_memory_check(context, name, address, bytes) &
+                bind(c,name='psa_memory_check')
+            import
+            type(c_ptr), value :: context
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), value :: address
+            integer(c_int64_t), value :: bytes
+        end function
+
         integer(c_int) function psa_c_memory_usage(context, label, live, peak) &
                 bind(c,name='psa_memory_usage')
             import
@@ -429,6 +449,14 @@ module psolveraccel
             type(c_ptr), value :: green
             real(c_double), intent(inout) :: values(*)
             integer(c_int64_t), value :: count
+        end function
+
+        integer(c_int) function psa_c_green_get_real(green, name, value) &
+                bind(c,name='psa_green_get_real')
+            import
+            type(c_ptr), value :: green
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), intent(out) :: value
         end function
 
         integer(c_int) function psa_green_destroy(green) bind(c)
@@ -828,6 +856,14 @@ contains
         status = psa_c_memory_allocate_pinned(context, bytes, c_text(label), pointer)
     end function
 
+    integer(c_int) function psa_memory_check(context, name, address, bytes) result(status)
+        type(c_ptr), intent(in) :: context
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(in) :: address
+        integer(c_int64_t), intent(in) :: bytes
+        status = psa_c_memory_check(context, c_text(name), address, bytes)
+    end function
+
     integer(c_int) function psa_memory_usage(context, label, live, peak) result(status)
         type(c_ptr), intent(in) :: context
         character(*), intent(in) :: label
@@ -907,6 +943,13 @@ contains
         cell_at = c_null_ptr
         if (present(cell)) cell_at = c_loc(cell)
         status = psa_c_green_update(green, cell_at, or_null(options))
+    end function
+
+    integer(c_int) function psa_green_get_real(green, name, value) result(status)
+        type(c_ptr), intent(in) :: green
+        character(*), intent(in) :: name
+        real(c_double), intent(out) :: value
+        status = psa_c_green_get_real(green, c_text(name), value)
     end function
 
     integer(c_int) function psa_solve(plan, green, rho, potential, energy) result(status)
@@ -1053,36 +1096,41 @@ contains
     integer(c_int64_t) function address_of_real_1(array) result(address)
         real(c_double), intent(in), target :: array(:)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_2(array) result(address)
         real(c_double), intent(in), target :: array(:, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_3(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_4(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_real_5(array) result(address)
         real(c_double), intent(in), target :: array(:, :, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_0(array) result(address)
@@ -1093,36 +1141,41 @@ contains
     integer(c_int64_t) function address_of_complex_1(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_2(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_3(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_4(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1, 1)), address)
     end function
 
     integer(c_int64_t) function address_of_complex_5(array) result(address)
         complex(c_double_complex), intent(in), target :: array(:, :, :, :, :)
         address = 0
-        if (is_contiguous(array) .and. size(array, kind=c_int64_t) > 0) address = &
-                transfer(c_loc(array(1, 1, 1, 1, 1)), address)
+        if (size(array, kind=c_int64_t) == 0) return
+        address = not_contiguous
+        if (is_contiguous(array)) address = transfer(c_loc(array(1, 1, 1, 1, 1)), address)
     end function
 
     function c_text(text)

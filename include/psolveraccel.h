@@ -115,6 +115,11 @@ int psa_context_get_int(psa_context *context, const char *name, int64_t *value /
 int psa_context_get_text(psa_context *context, const char *name, char *text /* out host[size] */,
                          int64_t size);
 
+/* Between these, the context's device is the calling thread's current one, as a GPU-aware MPI needs
+ * it to be. They may nest. Since 1.1. */
+int psa_context_enter(psa_context *context);
+int psa_context_leave(psa_context *context);
+
 /* ---- Staying asynchronous ---- */
 
 /* Sets *is_done to 1 if the queue is empty, and to 0 if not. It does not wait. */
@@ -182,6 +187,10 @@ int psa_memory_copy_box(psa_context *context, const int64_t *shape /* in host[3]
                         psa_address from /* in device */,
                         const int64_t *from_lengths /* in host[2] */);
 
+/* Refuses a range that other calls would refuse, as `name`, and does nothing else. Since 1.1. */
+int psa_memory_check(psa_context *context, const char *name, psa_address address /* in device */,
+                     int64_t bytes);
+
 /* Bytes held now and at most under a label, or under all for "" or NULL. The library's own labels
  * start with "psa:". */
 int psa_memory_usage(psa_context *context, const char *label, int64_t *live /* out host */,
@@ -214,10 +223,11 @@ int psa_plan_release(psa_plan *plan);
  * grid on this device. It is what psolver-accel tune does with the best that it finds. */
 int psa_plan_keep_tuning(psa_plan *plan);
 
-/* "n_x", "n_y", "n_z", "points", "padded_x", "padded_y", "padded_z", "workspace_bytes" (held now),
- * "workspace_limit", "solve_bytes" and "exchange_bytes" (what those calls take at most),
- * "tile_left" and "tile_right" (the real orbitals that an exchange takes at a time); and "planes",
- * "part" and "parts", as in psa_plan_create_part ("parts" is 0 for any other plan). */
+/* "n_x", "n_y", "n_z", "periodic_x" (y, z), "points", "padded_x", "padded_y", "padded_z",
+ * "workspace_bytes" (held now), "workspace_limit", "solve_bytes" and "exchange_bytes" (what those
+ * calls take at most), "tile_left" and "tile_right" (the real orbitals that an exchange takes at a
+ * time); and "planes", "part" and "parts", as in psa_plan_create_part ("parts" is 0 for any other
+ * plan). */
 int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value /* out host */);
 
 /* "route": "fused", "vendor", "general" or "fftw". "tuning": the tuning options that are set. */
@@ -252,6 +262,12 @@ int psa_green_update(psa_green *green, const double *cell /* in host[9] optional
 
 /* Writes M in the layout of psa_green_create_from_array. */
 int psa_green_download(psa_green *green, double *values /* out host[count] */, int64_t count);
+
+/* What it was built with: "volume_element", the cell's "length_a" (b, c) and "cosine_bc" (ac, ab),
+ * "alpha", "screening", "beta", "omega", "cutoff", "shift_x" (y, z) and "at_zero", which is M(0) in
+ * a periodic cell. Of a host's array there are only the first and "array_sum", a weighted sum of
+ * its values. What does not apply is 0. Since 1.1. */
+int psa_green_get_real(const psa_green *green, const char *name, double *value /* out host */);
 
 int psa_green_destroy(psa_green *green);
 

@@ -29,7 +29,7 @@ lib_libinternal_la_SOURCES = \
     lib/base/cache.c lib/base/cache.h lib/base/codelets.c lib/base/codelets.h lib/base/handles.c \
     lib/base/handles.h lib/base/numbers.c lib/base/numbers.h lib/base/openmp.h \
     lib/base/option_table.c lib/base/option_table.h \
-    lib/base/words.c lib/base/words.h \
+    lib/base/process.c lib/base/process.h lib/base/words.c lib/base/words.h \
     lib/base/options.c lib/base/options.h lib/base/status.c \
     lib/base/status.h lib/base/text.c lib/base/text.h lib/device/backends.c \
     lib/device/backends.h lib/device/context.c lib/device/context.h lib/device/driver.h \
@@ -39,6 +39,7 @@ lib_libinternal_la_SOURCES = \
     lib/device/trace.c lib/device/trace.h lib/device/transfers.c lib/green/cell.c \
     lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h lib/green/gaussians.c \
     lib/green/gaussians.h lib/green/green.c lib/green/green.h lib/green/host_array.c \
+    lib/green/line_fft.c lib/green/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
     lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
     lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h lib/ops/portable.h \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \

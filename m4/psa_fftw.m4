@@ -6,6 +6,8 @@ PSA_DEPENDENCY([fftw], [FFTW3], [@<:@=PREFIX@:>@], [build the CPU backend], [
   AS_IF([test -n "$FFTW_LIBS"], [],
         [test -n "$psa_prefix"],
         [PSA_FIND_LIBDIR([$psa_prefix], [libfftw3.*])
+         AS_IF([test ! -f "$psa_prefix/include/fftw3.h" || test ! -e "$psa_file"],
+               [psa_problem="fftw3.h and libfftw3 are not both under $psa_prefix"])
          FFTW_CFLAGS=-I$psa_prefix/include FFTW_LIBS="-L$psa_libdir -lfftw3"],
         [test -n "$PKG_CONFIG" && $PKG_CONFIG --exists fftw3],
         [FFTW_CFLAGS=`$PKG_CONFIG --cflags fftw3` FFTW_LIBS=`$PKG_CONFIG --libs fftw3`],
@@ -14,7 +16,7 @@ PSA_DEPENDENCY([fftw], [FFTW3], [@<:@=PREFIX@:>@], [build the CPU backend], [
   AC_MSG_CHECKING([for FFTW3])
   AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <fftw3.h>]], [[fftw_destroy_plan(0);]])],
                  [psa_found=$FFTW_LIBS],
-                 [psa_problem="a program does not link with fftw3.h and $FFTW_LIBS"
+                 [psa_problem=${psa_problem:-"a program does not link with fftw3.h and $FFTW_LIBS"}
                   FFTW_CFLAGS= FFTW_LIBS=])
   AC_MSG_RESULT([${psa_found:-no}])
   AS_IF([test -n "$psa_found" && test "$psa_have_openmp" = yes], [

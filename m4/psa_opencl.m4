@@ -9,6 +9,8 @@ PSA_DEPENDENCY([opencl], [OpenCL], [@<:@=PREFIX@:>@], [build the OpenCL backend]
                     [psa_found="headers in ${psa_prefix:-the default path}"],
                     [psa_problem="CL/cl.h of OpenCL 2.0 or later was not found (try --with-opencl=PREFIX)"
                      OPENCL_CPPFLAGS=])
+  AS_IF([test -n "$psa_prefix" && test ! -f "$psa_prefix/include/CL/cl.h"],
+        [psa_found= psa_problem="CL/cl.h is not under $psa_prefix"])
   AC_MSG_RESULT([${psa_found:-no}])
   PSA_FIND_LIBDIR([${psa_prefix:-/usr}], [libOpenCL.so*])
   AC_DEFINE_UNQUOTED([PSA_OPENCL_LIBDIR], ["$psa_libdir"], [Where the OpenCL loader was.])

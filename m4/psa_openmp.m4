@@ -18,7 +18,7 @@ AC_SUBST([OPENMP_CFLAGS], [$psa_found])
 dnl A static link may be made by another compiler, to which the flag would mean another runtime.
 OPENMP_LIBS=$OPENMP_CFLAGS
 AS_IF([test "$OPENMP_CFLAGS" = -fopenmp],
-      [AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if defined __clang__ || defined __INTEL_COMPILER
+      [AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if defined __clang__ || defined __INTEL_COMPILER || defined __NVCOMPILER
                                            #error not GCC
                                            #endif
                                            int gcc;]])], [OPENMP_LIBS=-lgomp])])

@@ -16,7 +16,7 @@ PSA_DEPENDENCY([rocm], [ROCm], [@<:@=PREFIX@:>@], [build the HIP backend], [
                   #include <hip/hip_version.h>
                   #include <hip/hiprtc.h>
                   #include <hipfft/hipfft.h>], [psa_version=0])
-  AS_IF([test "$psa_version" -eq 0],
+  AS_IF([test "$psa_version" -eq 0 || test ! -f "$psa_prefix/include/hip/hip_runtime_api.h"],
         [psa_problem="the HIP, hipRTC and hipFFT headers are not all under $psa_prefix (try --with-rocm=PREFIX)"],
         [test "$psa_version" -lt 507], [psa_problem="the ROCm in $psa_prefix is older than 5.7"],
         [PSA_FIND_LIBDIR([$psa_prefix], [libamdhip64.so*])

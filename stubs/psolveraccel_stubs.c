@@ -118,6 +118,16 @@ int psa_context_get_text(psa_context *context, const char *name, char *text, int
     return unavailable();
 }
 
+int psa_context_enter(psa_context *context)
+{
+    return unavailable();
+}
+
+int psa_context_leave(psa_context *context)
+{
+    return unavailable();
+}
+
 int psa_context_query(psa_context *context, int64_t *is_done)
 {
     return unavailable();
@@ -217,6 +227,11 @@ int psa_memory_copy_box(psa_context *context, const int64_t *shape, psa_address 
     return unavailable();
 }
 
+int psa_memory_check(psa_context *context, const char *name, psa_address address, int64_t bytes)
+{
+    return unavailable();
+}
+
 int psa_memory_usage(psa_context *context, const char *label, int64_t *live, int64_t *peak)
 {
     return unavailable();
@@ -288,6 +303,11 @@ int psa_green_update(psa_green *green, const double *cell, const psa_options *op
 }
 
 int psa_green_download(psa_green *green, double *values, int64_t count)
+{
+    return unavailable();
+}
+
+int psa_green_get_real(const psa_green *green, const char *name, double *value)
 {
     return unavailable();
 }

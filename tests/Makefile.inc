@@ -1,8 +1,9 @@
 # A test NAME+VARIANT is tests/scripts/NAME.sh VARIANT. The slowest come first.
 #
-#   make check          everything that needs only this build
-#   make check-hosts    hosts' builds against installed copies, tarballs and clones
-#   make check-long     the suite's long tier on the best backend
+#   make check             everything that needs only this build
+#   make check-hosts       hosts' builds against installed copies, tarballs and clones
+#   make check-toolchains  other compilers, layouts and processors
+#   make check-long        the suite's long tier on the best backend
 TESTS = $(QUICK_TESTS)
 QUICK_TESTS = \
     tests/suite+opencl.run tests/suite+opencl-second.run tests/kernels+hip.run \
@@ -11,7 +12,7 @@ QUICK_TESTS = \
     tests/suite+opencl-lengths.run tests/suite+cpu-lengths.run \
     tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
     $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
-    tests/interface.run tests/layers.run tests/released.run \
+    tests/vendors.run tests/interface.run tests/layers.run tests/released.run \
     tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
     tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
     tests/suite+hip-on-cuda+vendor.run \
@@ -19,14 +20,17 @@ QUICK_TESTS = \
     tests/mpi+hip.run
 CPU_TESTS = tests/suite+cpu.run tests/suite+cpu-vendor.run tests/bigdft+cpu.run tests/faults+cpu.run
 HOST_TESTS = tests/hosts.run tests/releases.run
+TOOLCHAIN_TESTS = \
+    tests/arm.run tests/configure.run tests/kernels+ocloc.run tests/kernels+hiprtc-6.run \
+    tests/kernels+nvrtc-12.0.run tests/kernels+nvrtc-12.4.run tests/kernels+nvrtc-13.run
 
 TEST_EXTENSIONS = .run
 RUN_LOG_COMPILER = $(SHELL) $(srcdir)/tests/dispatch
 RUN_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' FC='$(FC)' MPIRUN='$(MPIRUN)';
-$(QUICK_TESTS) $(HOST_TESTS):
+$(QUICK_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS):
 	@$(MKDIR_P) tests && touch $@
-CLEANFILES += $(QUICK_TESTS) $(HOST_TESTS)
+CLEANFILES += $(QUICK_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS)
 EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/package \
     tests/mpi/package
 
@@ -35,9 +39,11 @@ clean-local:
 
 check-hosts: all
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(HOST_TESTS)'
+check-toolchains: all
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(TOOLCHAIN_TESTS)'
 check-long: tests/suite/suite$(EXEEXT)
 	tests/suite/suite auto --long
-.PHONY: check-hosts check-long
+.PHONY: check-hosts check-toolchains check-long
 
 TEST_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 
@@ -46,10 +52,11 @@ tests_suite_suite_SOURCES = \
     tests/suite/harness.c tests/suite/harness.h tests/suite/main.c tests/suite/reference.c \
     tests/suite/reference.h tools/analytic.c \
     tests/suite/arguments.c tests/suite/asynchrony.c tests/suite/crystals.c \
-    tests/suite/deferral.c tests/suite/derivatives.c tests/suite/exchange.c tests/suite/guest.c tests/suite/host_arrays.c \
+    tests/suite/costs.c tests/suite/deferral.c tests/suite/derivatives.c \
+    tests/suite/differential.c tests/suite/exchange.c tests/suite/guest.c tests/suite/host_arrays.c \
     tests/suite/memory.c tests/suite/parts.c tests/suite/potentials.c tests/suite/screening.c \
     tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
-    tests/suite/state.c
+    tests/suite/state.c tests/suite/typed.c
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
 tests_suite_suite_LDFLAGS = -no-install
@@ -65,8 +72,11 @@ check_PROGRAMS += tests/released/every_call
 tests_released_every_call_LDADD = $(TEST_LDADD)
 tests_released_every_call_LDFLAGS = -no-install
 if HAVE_FORTRAN
-check_PROGRAMS += tests/released/every_call_fortran
+check_PROGRAMS += tests/released/every_call_fortran tests/sections
 endif
+tests_sections_SOURCES = tests/sections.f90
+tests_sections_LDADD = $(FORTRAN_LDADD)
+tests/sections.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
 tests_released_every_call_fortran_SOURCES = tests/released/every_call_fortran.f90
 tests_released_every_call_fortran_LDADD = $(FORTRAN_LDADD)
 tests/released/every_call_fortran.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
@@ -78,9 +88,17 @@ tests_fftw_host_CPPFLAGS = $(AM_CPPFLAGS) $(FFTW_CFLAGS)
 tests_fftw_host_LDADD = $(TEST_LDADD) $(FFTW_THREADS_LIBS) $(FFTW_LIBS)
 tests_fftw_host_LDFLAGS = -no-install $(OPENMP_CFLAGS)
 
+check_PROGRAMS += tests/vendors/host
+tests_vendors_host_SOURCES = tests/vendors/host.c tests/vendors/host.h
+tests_vendors_host_LDADD = $(TEST_LDADD)
+tests_vendors_host_LDFLAGS = -no-install -export-dynamic
+
 if HAVE_MPI_LIBRARY
-check_PROGRAMS += tests/mpi/ranks
+check_PROGRAMS += tests/mpi/ranks tests/vendors/mpi_host
 endif
+tests_vendors_mpi_host_CPPFLAGS = $(tests_mpi_ranks_CPPFLAGS)
+tests_vendors_mpi_host_LDADD = $(tests_mpi_ranks_LDADD)
+tests_vendors_mpi_host_LDFLAGS = $(tests_vendors_host_LDFLAGS)
 tests_mpi_ranks_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 tests_mpi_ranks_LDADD = $(MPI_LIBRARY) $(TEST_LDADD) $(MPI_LIBS)
 tests_mpi_ranks_LDFLAGS = -no-install
@@ -101,20 +119,30 @@ tests_faults_LDFLAGS += -Wl,--wrap=psai_opencl_driver
 endif
 
 if HAVE_GPU
-check_PROGRAMS += tests/compile_kernels
+check_PROGRAMS += tests/vendors/compile_kernels
 endif
-tests_compile_kernels_CPPFLAGS = $(LIB_CPPFLAGS)
-tests_compile_kernels_LDADD = lib/libinternal.la
-tests_compile_kernels_LDFLAGS = $(OPENMP_CFLAGS)
+tests_vendors_compile_kernels_CPPFLAGS = $(LIB_CPPFLAGS)
+tests_vendors_compile_kernels_LDADD = lib/libinternal.la
+tests_vendors_compile_kernels_LDFLAGS = $(OPENMP_CFLAGS)
 
 # Stand-ins for vendors' libraries. A run path is how libtool is told to build them shared.
 STAND_IN_LDFLAGS = -module -avoid-version -rpath /nowhere
-check_LTLIBRARIES = tests/libmock_opencl.la tests/libfull_disk.la
+check_LTLIBRARIES = tests/vendors/libmock_opencl.la tests/libfull_disk.la
 tests_libfull_disk_la_SOURCES = tests/full_disk.c
 tests_libfull_disk_la_LDFLAGS = $(STAND_IN_LDFLAGS)
-tests_libmock_opencl_la_SOURCES = tests/mock_opencl.c
-tests_libmock_opencl_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_vendors_libmock_opencl_la_SOURCES = tests/vendors/mock_opencl.c
+tests_vendors_libmock_opencl_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_vendors_libmock_cuda_la_SOURCES = tests/vendors/mock_cuda.c tests/vendors/mock.h
+tests_vendors_libmock_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_vendors_libmock_cuda_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_vendors_libmock_hip_la_SOURCES = tests/vendors/mock_hip.c
+tests_vendors_libmock_hip_la_CPPFLAGS = $(AM_CPPFLAGS) $(HIP_CPPFLAGS)
+tests_vendors_libmock_hip_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+if HAVE_ROCM
+check_LTLIBRARIES += tests/vendors/libmock_hip.la
+endif
 if HAVE_CUDA
+check_LTLIBRARIES += tests/vendors/libmock_cuda.la
 if HAVE_ROCM
 check_LTLIBRARIES += tests/hip_on_cuda/libhip_on_cuda.la
 endif

@@ -47,7 +47,8 @@ int run_info(const struct arguments *arguments, FILE *out)
         print_problem(out, "all");
         return EXIT_SUCCESS;
     }
-    must(psa_options_parse(options, arguments->variants[0]));
+    must(psa_options_destroy(options));
+    options = first_options(arguments, false);
     print_device(out, "default", arguments->backend, options);
     for (int b = 0; b < COUNT_OF(backends); b++) {
         int64_t count = 0;

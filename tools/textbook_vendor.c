@@ -36,8 +36,8 @@ struct vendor_calls {
 };
 
 struct vendor {
-    int index; /* into each list of names */
-    const char *directory, *files[3];
+    int index;                             /* into each list of names */
+    const char *directories[2], *files[3]; /* the second directory is the FFT's */
 };
 
 struct state {
@@ -59,7 +59,7 @@ static void find_symbol(const struct vendor *vendor, int library, const char *na
 {
     for (int l = library; l >= RUNTIME; l--) { /* older ROCm has the compiler inside the runtime */
         char path[4096];
-        snprintf(path, sizeof path, "%s/%s", vendor->directory, vendor->files[l]);
+        snprintf(path, sizeof path, "%s/%s", vendor->directories[l == 2], vendor->files[l]);
         void *handle = dlopen(vendor->files[l], RTLD_NOW);
         handle = handle != NULL ? handle : dlopen(path, RTLD_NOW);
         void *address = handle != NULL ? dlsym(handle, name) : NULL;
@@ -210,18 +210,20 @@ static inline void close_vendor(void *state)
 #if PSA_HAVE_CUDA
 static void *open_cuda(const struct textbook_job *job)
 {
-    return open_vendor(
-        &(struct vendor){0, PSA_CUDA_LIBDIR, {"libcuda.so.1", PSA_NVRTC_FILE, PSA_CUFFT_FILE}},
-        job);
+    return open_vendor(&(struct vendor){0,
+                                        {PSA_CUDA_LIBDIR, PSA_CUFFT_LIBDIR},
+                                        {"libcuda.so.1", PSA_NVRTC_FILE, PSA_CUFFT_FILE}},
+                       job);
 }
 #endif
 
 #if PSA_HAVE_HIP
 static void *open_hip(const struct textbook_job *job)
 {
-    return open_vendor(
-        &(struct vendor){1, PSA_ROCM_LIBDIR, {PSA_HIP_FILE, PSA_HIPRTC_FILE, PSA_HIPFFT_FILE}},
-        job);
+    return open_vendor(&(struct vendor){1,
+                                        {PSA_ROCM_LIBDIR, PSA_ROCM_LIBDIR},
+                                        {PSA_HIP_FILE, PSA_HIPRTC_FILE, PSA_HIPFFT_FILE}},
+                       job);
 }
 #endif
 

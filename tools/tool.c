@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 const char *const interface_names[5] = {"exchange", "bigdft", "streamed", "stages", "deferred"};
@@ -57,10 +58,36 @@ int64_t context_int(psa_context *context, const char *name)
     return value;
 }
 
+/* Whether the setting that `item` starts with is one that only a plan takes. */
+static bool is_for_plans(const char *item)
+{
+    char given[TEXT_SIZE] = "", name[TEXT_SIZE] = "", owner[TEXT_SIZE] = "";
+    int64_t index = 0;
+    sscanf(item, " %100[^= \t]", given);
+    do {
+        must(psa_options_describe(index, "name", name, sizeof name));
+        must(psa_options_describe(index++, "owner", owner, sizeof owner));
+    } while (name[0] != '\0' && strcasecmp(name, given) != 0);
+    return strcmp(owner, "plan") == 0;
+}
+
+psa_options *first_options(const struct arguments *arguments, bool for_plan)
+{
+    psa_options *options = parse_options(for_plan ? "" : "strict=1");
+    char *copy = strdup(arguments->variants[0]), *rest = copy;
+    if (copy == NULL)
+        die(EXIT_FAILURE, "out of host memory");
+    for (const char *item; (item = strsep(&rest, ",;\n")) != NULL;)
+        if (is_for_plans(item) == for_plan)
+            must(psa_options_parse(options, item));
+    free(copy);
+    return options;
+}
+
 psa_context *open_context(const struct arguments *arguments, const char *more)
 {
     psa_context *context = NULL;
-    psa_options *options = parse_options(arguments->variants[0]);
+    psa_options *options = first_options(arguments, false);
     must(psa_options_parse(options, more));
     must(psa_context_create(arguments->backend, options, &context));
     must(psa_options_destroy(options));

@@ -40,6 +40,9 @@ void *must_allocate(int64_t count, size_t size);
 psa_address device_doubles(psa_context *context, int64_t count, const char *label);
 psa_options *parse_options(const char *settings);
 
+/* The first --options: what only a plan takes, or else the rest, with strict=1 under it. */
+psa_options *first_options(const struct arguments *arguments, bool for_plan);
+
 /* With the first --options, and `more` laid over them. */
 psa_context *open_context(const struct arguments *arguments, const char *more);
 

@@ -41,7 +41,7 @@ static int64_t default_orbitals(const struct workload *w)
 /* Each orbital is the product of two windows on one random array, which spares the host the lot. */
 void open_workload(struct workload *w)
 {
-    psa_options *options = parse_options(w->arguments->variants[0]);
+    psa_options *options = first_options(w->arguments, true);
     must(psa_plan_estimate(w->context, w->grid.n, w->grid.periodic, options, w->padded,
                            &(int64_t){0}));
     must(psa_options_destroy(options));
@@ -80,8 +80,8 @@ int open_solver(struct solver *solver, const struct workload *w, const char *set
 {
     static const double spacing[3] = {BENCH_SPACING, BENCH_SPACING, BENCH_SPACING};
     *solver = (struct solver){.workload = w};
-    psa_options *options = parse_options(w->arguments->variants[0]);
-    must(psa_options_parse(options, settings));
+    psa_options *options = first_options(w->arguments, true);
+    must(psa_options_parse(options, settings != w->arguments->variants[0] ? settings : ""));
     const int status =
         psa_plan_create(w->context, w->grid.n, w->grid.periodic, options, &solver->plan);
     must(psa_options_destroy(options));

@@ -9,19 +9,22 @@ program host
     real(dp), parameter :: pi = acos(-1.0_dp), spacing(3) = [0.4_dp, 0.45_dp, 0.5_dp]
     real(dp) :: rho(n(1), n(2), n(3)), potential(n(1), n(2), n(3)), g(3), error
     character(1000) :: text
-    type(c_ptr) :: context
+    type(c_ptr) :: context, options
     integer(c_int) :: status
 
     g = wave_vector([1_psa_int, 2_psa_int, -3_psa_int])
     rho = cos(phases(g) + 0.3_dp)
 
-    status = psa_context_create('auto', context)
+    status = psa_options_create(options)
+    if (status == PSA_OK) status = psa_options_parse(options, 'strict=1')
+    if (status == PSA_OK) status = psa_context_create('auto', context, options)
     if (status == PSA_ERROR_UNAVAILABLE) then
         status = psa_error_message(text)
         print '(3a)', 'solver = own (', trim(text), ')'
         call solve_slowly()
     else
         call check(status)
+        call check(psa_options_destroy(options))
         call check(psa_context_get_text(context, 'backend', text))
         print '(3a)', 'solver = libpsolveraccel (', trim(text), ')'
         call solve_with_library()

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/process.h"
 #include "base/status.h"
 
 enum { BUCKETS = 1021 };
@@ -54,6 +55,12 @@ static int look_up(const void *object, enum handle_kind kind)
 
     PSA_REQUIRE(found != NULL, "%s is %p, which was destroyed or never created", name, object);
     PSA_REQUIRE(actual == kind, "%s is %p, which is a %s handle", name, object, kind_names[actual]);
+    const struct owner *owner = found->owner;
+    if (owner != NULL && !owner->survives_forks && owner->forks != psai_forks())
+        return PSA_FAIL(
+            PSA_ERROR_DEVICE,
+            "%s was made before this process was forked, and only the CPU backend survives that",
+            name);
     return PSA_OK;
 }
 

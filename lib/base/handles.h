@@ -4,6 +4,8 @@
 #ifndef PSA_BASE_HANDLES_H
 #define PSA_BASE_HANDLES_H
 
+#include <stdbool.h>
+
 enum handle_kind {
     HANDLE_OPTIONS,
     HANDLE_CONTEXT,
@@ -19,6 +21,8 @@ struct owner {
     /* Unless NULL, calls have been held back, and this runs them before anything else is done. */
     void (*catch_up)(void *data);
     void *data;
+    int forks;           /* psai_forks, where it was made */
+    bool survives_forks; /* only the CPU does */
 };
 
 /* The first member of every object that the host holds. */

@@ -3,6 +3,7 @@
 #define PSA_BASE_OPENMP_H
 
 #include "base/options.h"
+#include "base/process.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -13,11 +14,30 @@
 #define IF_OPENMP(value, otherwise) (otherwise)
 #endif
 
+static inline int64_t usable_threads(int64_t wanted)
+{
+    return psai_forks() > 0 ? 1 : wanted;
+}
+
 static inline int host_threads(const struct settings *settings)
 {
     (void)settings;
-    return IF_OPENMP((int)psai_option_or(settings, OPTION_threads, omp_get_max_threads()), 1);
+    return (int)usable_threads(
+        IF_OPENMP(psai_option_or(settings, OPTION_threads, omp_get_max_threads()), 1));
 }
+
+/* Has a team make one call, which shares out its work, in the library's own arithmetic. */
+#define ON_THREADS(threads, call) \
+    do { \
+        const int team = (int)usable_threads(threads); \
+        (void)team; \
+        OMP(omp parallel num_threads(team)) \
+        { \
+            const uint64_t hosts = psai_arithmetic_begin(); \
+            call; \
+            psai_arithmetic_end(hosts); \
+        } \
+    } while (0)
 
 static inline int thread_index(void)
 {

@@ -32,6 +32,7 @@ enum option_owner {
     X(cache_limit, MACHINE, BYTES(512 << 20, INT64_MAX), "the size past which the oldest entries go") \
     X(profile, MACHINE, SWITCH(0), "times the stages for psa_profile_get") \
     X(poison, MACHINE, SWITCH(0), "fills fresh memory with NaN, and has the CPU backend stream host arrays as a GPU does") \
+    X(strict, MACHINE, SWITCH(0), "refuses an option that cannot act; any call takes it, and it holds for all that is made from a context") \
     X(opencl_type, MACHINE, CHOICE("auto|gpu|cpu|accelerator"), "the kind of OpenCL device") \
     X(opencl_platform, MACHINE, TEXT, "an OpenCL platform's index, or a part of its name") \
     X(opencl_memory, MACHINE, CHOICE("auto|usm|svm|buffers"), "how OpenCL's memory gets addresses") \

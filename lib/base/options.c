@@ -36,6 +36,12 @@ const char *psai_option_text(const struct settings *settings, int id)
     return settings->values[id].is_set ? settings->values[id].text : "";
 }
 
+bool psai_option_is_default(const struct settings *settings, int id)
+{
+    return rows[id].type == TYPE_REAL ? psai_option_real(settings, id) == rows[id].real[0]
+                                      : psai_option_int(settings, id) == rows[id].integer[0];
+}
+
 void psai_settings_put_int(struct settings *settings, int id, int64_t value)
 {
     settings->values[id] = (struct option_value){.is_set = true, .integer = value};
@@ -197,15 +203,36 @@ int psai_settings_parse(struct settings *settings, const char *text)
     return PSA_OK;
 }
 
-int psai_settings_apply(struct settings *settings, const psa_options *options)
+int psai_options_check(const psa_options *options, enum taker taker, const struct settings *above,
+                       bool *is_strict)
 {
+    static const char *const places[] = {[OWNER_MACHINE] = "psa_context_create",
+                                         [OWNER_METHOD] = "psa_plan_create or psa_context_create",
+                                         [OWNER_TUNING] = "psa_plan_create or psa_context_create",
+                                         [OWNER_CONTEXT] = "psa_context_create",
+                                         [OWNER_PLAN] = "psa_plan_create",
+                                         [OWNER_GREEN] = "psa_green_create or psa_green_update",
+                                         [OWNER_SOLVENT] = "psa_solve_solvent"};
     if (options == NULL)
         return PSA_OK;
     PSA_TRY(psai_handle_check(options, HANDLE_OPTIONS));
-    for (int id = 0; id < OPTION_COUNT; id++)
+    const struct option_value *given = options->settings.values;
+    const bool strict =
+        psai_option_int(given[OPTION_strict].is_set ? &options->settings : above, OPTION_strict);
+    for (int id = 0; strict && id < OPTION_COUNT; id++)
+        PSA_REQUIRE(!given[id].is_set || id == OPTION_strict || (taker >> rows[id].owner & 1) != 0,
+                    "option %s does nothing here, and strict is 1: it belongs to %s", rows[id].name,
+                    places[rows[id].owner]);
+    if (is_strict != NULL)
+        *is_strict = strict;
+    return PSA_OK;
+}
+
+void psai_settings_apply(struct settings *settings, const psa_options *options)
+{
+    for (int id = 0; options != NULL && id < OPTION_COUNT; id++)
         if (options->settings.values[id].is_set)
             settings->values[id] = options->settings.values[id];
-    return PSA_OK;
 }
 
 int psai_settings_from_environment(struct settings *settings)

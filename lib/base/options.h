@@ -49,6 +49,9 @@ int64_t psai_option_int(const struct settings *settings, int id);
 double psai_option_real(const struct settings *settings, int id);
 const char *psai_option_text(const struct settings *settings, int id);
 
+/* Of a number or a choice. */
+bool psai_option_is_default(const struct settings *settings, int id);
+
 /* A tuning field, for which 0 stands for `fallback`. */
 int64_t psai_option_or(const struct settings *settings, int id, int64_t fallback);
 
@@ -79,8 +82,22 @@ void psai_settings_put_int(struct settings *settings, int id, int64_t value);
 /* As psa_options_parse. */
 int psai_settings_parse(struct settings *settings, const char *text);
 
-/* Lays the options that the host has set, if any, over `settings`. */
-int psai_settings_apply(struct settings *settings, const psa_options *options);
+/* The owners whose options act in each kind of call. */
+enum taker {
+    TAKEN_BY_CONTEXT =
+        1 << OWNER_MACHINE | 1 << OWNER_METHOD | 1 << OWNER_TUNING | 1 << OWNER_CONTEXT,
+    TAKEN_BY_PLAN = 1 << OWNER_METHOD | 1 << OWNER_TUNING | 1 << OWNER_PLAN,
+    TAKEN_BY_GREEN = 1 << OWNER_GREEN,
+    TAKEN_BY_SOLVENT = 1 << OWNER_SOLVENT
+};
+
+/* That `options` is NULL or live and, if it or else `above` is strict, that all it sets is the
+ * taker's. `is_strict` may be NULL. */
+int psai_options_check(const psa_options *options, enum taker taker, const struct settings *above,
+                       bool *is_strict);
+
+/* Lays the options that the host has set, if any, over `settings`. They must have been checked. */
+void psai_settings_apply(struct settings *settings, const psa_options *options);
 
 /* The defaults, with PSA_OPTIONS laid over them. */
 int psai_settings_from_environment(struct settings *settings);

@@ -49,7 +49,8 @@ int psai_read_real(const char *text, double *value, char **end)
 {
     char copy[1024];
     snprintf(copy, sizeof copy, "%s", text);
-    char *exponent = strpbrk(copy, "dD");
+    char *exponent =
+        strpbrk(copy, "xX") == NULL ? strpbrk(copy, "dD") : NULL; /* in hexadecimal, a digit */
     if (exponent != NULL && exponent > copy && strchr("0123456789.", exponent[-1]) != NULL)
         *exponent = 'e';
 

@@ -132,6 +132,8 @@ const struct process *psab_process(void)
     MUST(psa_options_destroy(options));
     MUST(psa_memory_allocate(process.context, 8, "bigdft", &process.sum));
     process.mpi = choose_mpi_mode();
+    if (process.mpi == MPI_TAKES_DEVICE && has_several_ranks()) /* BigDFT calls MPI itself */
+        MUST(psa_context_enter(process.context));
     process.defers = is_switched_on("PSA_BIGDFT_DEFER", true);
     MUST(psa_stage_defer(process.context, process.defers));
     return &process;

@@ -1,9 +1,11 @@
 #include "device/backends.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/process.h"
 #include "device/context.h"
 
 #if PSA_HAVE_CUDA
@@ -54,20 +56,30 @@ static bool answers_to(const struct candidate *candidate, const char *name)
     return candidate->for_name && psai_is_word(name, candidate->name);
 }
 
-static int probe(const struct candidate *candidate, struct settings *settings, int64_t *devices)
+static int probe(const struct candidate *candidate, const struct settings *settings,
+                 backend_fn *use, void *data)
 {
     if (candidate->driver == NULL)
         return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "not built: it needs %s", candidate->needs);
+    /* 1 more than psai_forks where each was first started. */
+    static atomic_int started[PSA_COUNT_OF(candidates)];
+    for (int c = 0, unset = 0; c < PSA_COUNT_OF(candidates); c++, unset = 0)
+        if (candidates[c].driver == candidate->driver && candidate->driver->launch != NULL &&
+            !atomic_compare_exchange_strong(&started[c], &unset, psai_forks() + 1) &&
+            unset != psai_forks() + 1)
+            return PSA_FAIL(PSA_ERROR_UNAVAILABLE,
+                            "its driver was started before this process was forked");
     struct settings narrowed = *settings;
     if (!candidate->for_name && psai_option_int(settings, OPTION_opencl_type) == OPENCL_TYPE_AUTO)
         psai_settings_put_int(&narrowed, OPTION_opencl_type, OPENCL_TYPE_GPU);
-    PSA_TRY(candidate->driver->count_devices(&narrowed, devices));
-    *settings = narrowed;
-    return PSA_OK;
+    int64_t devices = 0;
+    if (candidate->driver->count_devices(&narrowed, &devices) != PSA_OK)
+        return PSA_ERROR_UNAVAILABLE;
+    return use(candidate->driver, &narrowed, devices, data);
 }
 
-int psai_find_backend(const char *name, struct settings *settings, const struct driver **driver,
-                      int64_t *devices)
+int psai_find_backend(const char *name, const struct settings *settings, backend_fn *use,
+                      void *data)
 {
     const char *source = "backend", *chosen = getenv("PSA_BACKEND");
     const bool wants_gpu = name != NULL && psai_is_word(name, "gpu");
@@ -81,10 +93,9 @@ int psai_find_backend(const char *name, struct settings *settings, const struct 
         const struct candidate *candidate = &candidates[c];
         if (!answers_to(candidate, name))
             continue;
-        if (probe(candidate, settings, devices) == PSA_OK) {
-            *driver = candidate->driver;
-            return PSA_OK;
-        }
+        const int status = probe(candidate, settings, use, data);
+        if (status != PSA_ERROR_UNAVAILABLE)
+            return status;
         const size_t used = strlen(reasons);
         snprintf(reasons + used, sizeof reasons - used, "%s%s: %.600s", used > 0 ? "; " : "",
                  candidate->name, psai_message());

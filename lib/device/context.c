@@ -4,27 +4,61 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "device/backends.h"
 
-static int find(const char *name, const psa_options *options, struct settings *settings,
-                const struct driver **driver, int64_t *devices)
+static int find(const char *name, const psa_options *options, backend_fn *use, void *data)
 {
-    PSA_TRY(psai_settings_from_environment(settings));
-    PSA_TRY(psai_settings_apply(settings, options));
+    struct settings settings;
+    PSA_TRY(psai_settings_from_environment(&settings));
+    PSA_TRY(psai_options_check(options, TAKEN_BY_CONTEXT, &settings, NULL));
+    psai_settings_apply(&settings, options);
+    if (psai_trace_path() != NULL)
+        psai_settings_put_int(&settings, OPTION_profile, 1);
+    psai_watch_forks();
     fenv_t traps; /* the vendors' libraries do not expect any */
     feholdexcept(&traps);
-    const int status = psai_find_backend(name, settings, driver, devices);
+    const int status = psai_find_backend(name, &settings, use, data);
     fesetenv(&traps);
     return status;
+}
+
+static int take_count(const struct driver *driver, const struct settings *settings, int64_t devices,
+                      void *count)
+{
+    (void)driver, (void)settings;
+    *(int64_t *)count = devices;
+    return PSA_OK;
 }
 
 int psa_device_count(const char *backend, const psa_options *options, int64_t *count)
 {
     PSA_REQUIRE_POINTER(count);
     *count = 0;
-    struct settings settings;
-    const struct driver *found = NULL;
-    return find(backend, options, &settings, &found, count);
+    return find(backend, options, take_count, count);
+}
+
+static void make_current(psa_context *context, bool is_current)
+{
+    if (context->driver->make_current != NULL)
+        context->driver->make_current(context->device, is_current);
+}
+
+int psa_context_enter(psa_context *context)
+{
+    PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
+    if (context->entries++ == 0)
+        make_current(context, true);
+    return PSA_OK;
+}
+
+int psa_context_leave(psa_context *context)
+{
+    PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
+    PSA_REQUIRE(context->entries > 0, "context has not been entered");
+    if (--context->entries == 0)
+        make_current(context, false);
+    return PSA_OK;
 }
 
 static void context_free(psa_context *context)
@@ -35,25 +69,33 @@ static void context_free(psa_context *context)
     psai_memory_clear(context);
     for (int p = 0; p < SHARED_PROGRAMS; p++)
         psai_program_free(context, &context->shared[p]);
+    if (context->entries > 0)
+        make_current(context, false);
     if (context->device != NULL)
         context->driver->close(context->device);
     psai_handle_remove(&context->handle);
     free(context);
 }
 
+static int open_device(const struct driver *driver, const struct settings *settings,
+                       int64_t devices, void *data)
+{
+    psa_context *context = data;
+    if (context->device != NULL) /* of the backend that was tried before */
+        context->driver->close(context->device);
+    context->device = NULL;
+    context->driver = driver;
+    context->settings = *settings;
+    context->facts = (struct device_facts){.threads = 1};
+    PSA_TRY(psai_choose_device(settings, devices, &context->facts.index));
+    return driver->open(&context->settings, &context->facts, &context->device);
+}
+
 static int context_open(psa_context *context, const char *backend, const psa_options *options)
 {
-    int64_t devices = 0;
-    PSA_TRY(find(backend, options, &context->settings, &context->driver, &devices));
-    PSA_TRY(psai_choose_device(&context->settings, devices, &context->facts.index));
-    if (psai_trace_path() != NULL)
-        psai_settings_put_int(&context->settings, OPTION_profile, 1);
-    context->facts.threads = 1;
-    fenv_t traps;
-    feholdexcept(&traps);
-    const int status = context->driver->open(&context->settings, &context->facts, &context->device);
-    fesetenv(&traps);
-    PSA_TRY(status);
+    PSA_TRY(find(backend, options, open_device, context));
+    context->owner.forks = psai_forks();
+    context->owner.survives_forks = !runs_kernels(context);
     if (runs_kernels(context)) {
         PSA_TRY(psai_family_for(context->facts.family, &context->facts, &context->settings,
                                 &context->family));

@@ -26,6 +26,8 @@ struct psa_context {
     struct held *held;        /* NULL unless stage calls are deferred */
     pthread_t last_callback;
     bool has_callback;
+    int callback_forks;     /* psai_forks, where that thread was started */
+    int entries;            /* of psa_context_enter */
     psa_address scalars;    /* CONTEXT_SCALARS doubles, for sums on their way to the host */
     psa_address block_sums; /* MAX_ARRAY_BLOCKS doubles, for sums that take two launches */
 };

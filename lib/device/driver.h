@@ -58,7 +58,8 @@ struct driver {
     const char *name; /* of the backend */
 
     int (*count_devices)(const struct settings *settings, int64_t *count);
-    /* Opens device facts->index. *device is to be closed even if this fails. */
+    /* Opens device facts->index, or that of the host's stream. *device is to be closed even if this
+     * fails. */
     int (*open)(const struct settings *settings, struct device_facts *facts, void **device);
     void (*close)(void *device);
     int (*synchronize)(void *device);
@@ -84,6 +85,9 @@ struct driver {
     int (*mark_test)(void *device, void *mark, bool waits, bool *is_reached);
     int (*mark_gap)(void *device, void *earlier, void *later, double *seconds);
     void (*mark_free)(void *device, void *mark);
+
+    /* Optional: makes the device the thread's current one, or puts back the host's. */
+    void (*make_current)(void *device, bool is_current);
 
     /* Optional: opens a range for the vendor's profiler; NULL closes the last. */
     void (*range)(const char *name);

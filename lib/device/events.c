@@ -1,6 +1,7 @@
 /* Finding out about queued work without waiting for all of it. */
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "device/context.h"
 
 struct psa_event {
@@ -107,6 +108,11 @@ static void *await_callback(void *argument)
     return NULL;
 }
 
+static bool has_callback(const psa_context *context)
+{
+    return context->has_callback && context->callback_forks == psai_forks();
+}
+
 int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *data)
 {
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
@@ -115,7 +121,7 @@ int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *
     if (made == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a callback");
     *made = (struct callback){
-        context, NULL, data, callback, context->last_callback, context->has_callback};
+        context, NULL, data, callback, context->last_callback, has_callback(context)};
     pthread_t thread;
     int status = psai_mark(context, &made->mark);
     if (status == PSA_OK && pthread_create(&thread, NULL, await_callback, made) != 0)
@@ -127,12 +133,13 @@ int psa_context_callback(psa_context *context, psa_callback_fn *callback, void *
     }
     context->last_callback = thread;
     context->has_callback = true;
+    context->callback_forks = psai_forks();
     return PSA_OK;
 }
 
 void psai_join_callbacks(psa_context *context)
 {
-    if (context->has_callback)
+    if (has_callback(context))
         pthread_join(context->last_callback, NULL);
     context->has_callback = false;
 }

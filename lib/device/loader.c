@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/process.h"
 #include "base/status.h"
 
 static bool load_file(const char *file, const struct symbol *symbols)
@@ -21,12 +22,26 @@ static bool load_file(const char *file, const struct symbol *symbols)
 void psai_load_library(struct library *library, const char *const *files,
                        const struct symbol *symbols)
 {
+    if (!psai_can_load_libraries()) {
+        snprintf(library->problem, sizeof library->problem,
+                 "a statically linked program cannot open %s", files[0]);
+        return;
+    }
     for (int f = 0; files[f] != NULL && !library->is_loaded; f++) {
         library->is_loaded = load_file(files[f], symbols);
         const char *problem = dlerror();
         if (f == 0 && problem != NULL)
             snprintf(library->problem, sizeof library->problem, "%s", problem);
     }
+}
+
+void psai_heed_interposer(const struct symbol *release, const struct symbol *allocate)
+{
+    void *theirs = dlsym(RTLD_DEFAULT, release->name), *ours = NULL;
+    const void *their_allocate = dlsym(RTLD_DEFAULT, allocate->name);
+    memcpy(&ours, allocate->slot, sizeof ours);
+    if (theirs != NULL && (their_allocate == NULL || their_allocate == ours))
+        memcpy(release->slot, &theirs, sizeof theirs);
 }
 
 void psai_sibling_file(const void *slot, const char *file, char *path, size_t size)

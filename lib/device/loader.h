@@ -27,6 +27,11 @@ struct library {
 void psai_load_library(struct library *library, const char *const *files,
                        const struct symbol *symbols);
 
+/* A GPU-aware MPICH has its own function for freeing device memory, to forget what it knew of that
+ * memory. This takes the process's `release` in place of the loaded one, unless `allocate` shows
+ * that it is another copy's of the vendor's library. */
+void psai_heed_interposer(const struct symbol *release, const struct symbol *allocate);
+
 /* The path of `file` in the directory that the function in `slot` was loaded from. */
 void psai_sibling_file(const void *slot, const char *file, char *path, size_t size);
 

@@ -198,12 +198,24 @@ static bool can_reach(psa_context *context, psa_address address)
     return *known == address;
 }
 
+/* Fortran's psa_address_of gives -2^62 for such a section, and the host may have added to it. */
+static int check_section(const char *name, psa_address address)
+{
+    const psa_address none = INT64_MIN / 2;
+    PSA_REQUIRE(address < none || address > none + PSA_MAX_BYTES,
+                "%s came from psa_address_of, for an array section that is not contiguous: pass "
+                "the whole array, with its leading dimension",
+                name);
+    return PSA_OK;
+}
+
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes)
 {
     PSA_TRY(check_size(bytes));
     if (bytes == 0)
         return PSA_OK;
     PSA_REQUIRE(address != 0, "%s is the null address", name);
+    PSA_TRY(check_section(name, address));
     const struct allocation *entry = containing(&context->memory, address);
     if (entry == NULL) {
         PSA_REQUIRE(can_reach(context, address),
@@ -232,6 +244,7 @@ int psai_check_host(psa_context *context, const char *name, psa_address address,
     if (bytes == 0)
         return PSA_OK;
     PSA_REQUIRE(address != 0, "%s is NULL", name);
+    PSA_TRY(check_section(name, address));
     const struct allocation *entry = containing(&context->memory, address);
     if (entry == NULL)
         return PSA_OK;
@@ -310,6 +323,13 @@ int psa_memory_allocate_pinned(psa_context *context, int64_t bytes, const char *
 int psa_memory_free_pinned(psa_context *context, void *pointer)
 {
     return free_for_host(context, MEMORY_PINNED, host_address(pointer));
+}
+
+int psa_memory_check(psa_context *context, const char *name, psa_address address, int64_t bytes)
+{
+    PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
+    PSA_REQUIRE_POINTER(name);
+    return psai_check_bytes(context, name, address, bytes);
 }
 
 int psa_memory_usage(psa_context *context, const char *label, int64_t *live, int64_t *peak)

@@ -12,7 +12,12 @@ typedef long i64;
 #define GLOBAL __global
 #define LOCAL __local
 #define DEVICE_FN static inline __attribute__((always_inline))
-#define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#ifdef SUBGROUP
+#define SUBGROUP_SIZE __attribute__((intel_reqd_sub_group_size(SUBGROUP)))
+#else
+#define SUBGROUP_SIZE
+#endif
+#define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) SUBGROUP_SIZE void
 #define SHARED(type, name, count) __local type name[count]
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define THREAD ((unsigned)get_local_id(0))

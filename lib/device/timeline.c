@@ -8,21 +8,34 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "device/context.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static FILE *file;
-static int tracks;
+static int tracks, file_forks;
 
 const char *psai_trace_path(void)
 {
     const char *path = getenv("PSA_TRACE");
-    return path != NULL && path[0] != '\0' ? path : NULL;
+    if (path == NULL || psai_is_word(path, "") || psai_switch_value(path) == 0)
+        return NULL;
+    return psai_switch_value(path) == 1 ? "psa-trace.json" : path;
+}
+
+/* A forked child shares its parent's place in the file, and leaves it to the parent. */
+static bool is_ours(void)
+{
+    return file != NULL && file_forks == psai_forks();
 }
 
 /* Of several ranks, the first gets the name, and the others add their host and process to it. */
-static int open_file(const char *path)
+static int open_file(const char *typed)
 {
+    char path[4096];
+    PSA_TRY(psai_expand_home(typed, path, sizeof path));
+    tracks = 0;
+    file_forks = psai_forks();
     int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         char host[256] = "", own[4400];
@@ -43,7 +56,7 @@ static int open_file(const char *path)
 int psai_timeline_add_track(const char *title, int *track)
 {
     pthread_mutex_lock(&lock);
-    const int status = file != NULL ? PSA_OK : open_file(psai_trace_path());
+    const int status = is_ours() ? PSA_OK : open_file(psai_trace_path());
     if (status == PSA_OK) {
         *track = ++tracks;
         fprintf(file,
@@ -61,18 +74,19 @@ void psai_timeline_write(int track, const char *name, double start, double secon
 {
     const int64_t at = llround(1e9 * fmod(start, 1e6)), length = llround(1e9 * seconds);
     pthread_mutex_lock(&lock);
-    fprintf(file,
-            ",\n{\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64
-            ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"peak_bytes\":%" PRId64 "}}",
-            (long)getpid(), track, name, at / 1000, (int)(at % 1000), length / 1000,
-            (int)(length % 1000), bytes);
+    if (is_ours())
+        fprintf(file,
+                ",\n{\"ph\":\"X\",\"pid\":%ld,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64
+                ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"peak_bytes\":%" PRId64 "}}",
+                (long)getpid(), track, name, at / 1000, (int)(at % 1000), length / 1000,
+                (int)(length % 1000), bytes);
     pthread_mutex_unlock(&lock);
 }
 
 void psai_timeline_flush(void)
 {
     pthread_mutex_lock(&lock);
-    if (file != NULL) {
+    if (is_ours()) {
         fputs("]\n", file);
         fflush(file);
         fseek(file, -2, SEEK_CUR);

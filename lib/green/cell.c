@@ -6,10 +6,10 @@
 #include "base/numbers.h"
 #include "base/status.h"
 
-/* Cosines below the first are rounding. A free axis gets more leeway, since a cell that was printed
- * with twelve digits would otherwise be refused. */
+/* Cosines below the first are rounding. A free axis, which would be refused otherwise, gets the
+ * leeway of vectors that were printed with six decimals. */
 #define RIGHT_ANGLE 1e-15
-#define RIGHT_ANGLE_IF_FREE 1e-11
+#define RIGHT_ANGLE_IF_FREE 1e-6
 
 int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3])
 {

@@ -11,6 +11,7 @@
 
 #include "base/numbers.h"
 #include "base/status.h"
+#include "green/line_fft.h"
 #include "green/quadrature.h"
 
 #define RESOLVED 4.0 /* from this a up, exp(-a pi^2) is below rounding */
@@ -74,54 +75,22 @@ static void sample(const struct free_axis *axis, const struct near_rule *rule, d
     }
 }
 
-/* One Stockham pass over `width` adjacent complex lines. This short FFT is here because a build for
- * a GPU alone has no FFTW. `done` is the product of the radices so far. */
-static void fft_pass(int64_t length, int64_t width, int64_t radix, int64_t done,
-                     const double *roots, const double *from, double *to)
-{
-    for (int64_t k = 0; k < length; k++) {
-        const int64_t phase = k % (done * radix), source = k / (done * radix) * done + k % done;
-        double *out = to + 2 * width * k;
-        for (int64_t w = 0; w < 2 * width; w++)
-            out[w] = 0;
-        for (int64_t r = 0; r < radix; r++) {
-            const double *root = roots + 2 * (r * phase % (done * radix) * (length / done / radix));
-            const double *in = from + 2 * width * (source + r * (length / radix));
-            for (int64_t w = 0; w < 2 * width; w += 2) {
-                out[w] += root[0] * in[w] - root[1] * in[w + 1];
-                out[w + 1] += root[0] * in[w + 1] + root[1] * in[w];
-            }
-        }
-    }
-}
-
 /* Neighbouring terms, which are of one size, share a transform: each is real and even. */
 int psai_free_axis_factors(const struct free_axis *axis, int64_t terms, const double *t,
                            double *factors)
 {
-    const int64_t length = axis->padded, width = ceil_div(terms, 2), size = 2 * width * length;
-    double *memory = calloc((size_t)(2 * size + 2 * length), sizeof *memory);
-    if (memory == NULL)
+    const int64_t length = axis->padded, width = ceil_div(terms, 2);
+    double *lines = calloc((size_t)(width * length), COMPLEX_BYTES);
+    if (lines == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
-    double *lines = memory, *spare = memory + size, *roots = memory + 2 * size;
-
     struct near_rule rule;
     make_near_rule(&rule);
     for (int64_t j = 0; j < terms; j++)
         sample(axis, &rule, t[j], lines + j, 2 * width);
-    for (int64_t k = 0; k < length; k++)
-        psai_unit_root(k, length, roots + 2 * k);
-    for (int64_t done = 1; done < length;) {
-        const int64_t radix = smallest_factor(length / done);
-        fft_pass(length, width, radix, done, roots, lines, spare);
-        double *result = spare;
-        spare = lines;
-        lines = result;
-        done *= radix;
-    }
+    const int status = psai_line_fft(length, width, lines);
     for (int64_t j = 0; j < terms; j++)
         for (int64_t k = 0; k <= length / 2; k++)
             factors[j * (length / 2 + 1) + k] = lines[2 * width * k + j];
-    free(memory);
-    return PSA_OK;
+    free(lines);
+    return status;
 }

@@ -9,8 +9,6 @@
  * by a constant, which one last term takes away. */
 #include "green/gaussians.h"
 
-#include <stdlib.h>
-
 #include "green/free_axis.h"
 #include "green/quadrature.h"
 
@@ -18,14 +16,13 @@
 #define VANISHED 12.5 /* exp(-(VANISHED / 2)^2) is below rounding */
 #define EULER_GAMMA 0.57721566490153286061
 
-enum { PANEL_POINTS = 16, MAX_TERMS = 1024 };
+enum { PANEL_POINTS = 16 };
 
 struct expansion {
     const struct green_recipe *recipe;
     int periodic_axes;
     double node[PANEL_POINTS], node_weight[PANEL_POINTS];
-    int64_t count;
-    double t[MAX_TERMS], weight[MAX_TERMS];
+    struct gaussians *sum;
 };
 
 static void add_term(struct expansion *e, double t, double dt)
@@ -35,11 +32,12 @@ static void add_term(struct expansion *e, double t, double dt)
                      (t < r->omega ? r->beta : 0);
     if (c == 0)
         return;
-    if (e->count < MAX_TERMS) {
-        e->t[e->count] = t;
-        e->weight[e->count] = 2 / sqrt(PSA_PI) * c * dt * pow(sqrt(PSA_PI) / t, e->periodic_axes);
+    if (e->sum->count < MAX_TERMS) {
+        e->sum->t[e->sum->count] = t;
+        e->sum->weight[e->sum->count] =
+            2 / sqrt(PSA_PI) * c * dt * pow(sqrt(PSA_PI) / t, e->periodic_axes);
     }
-    e->count++;
+    e->sum->count++;
 }
 
 static void add_panels(struct expansion *e, double from, double to)
@@ -72,10 +70,10 @@ static void add_constant(struct expansion *e, double low)
 {
     double weight = e->recipe->tail *
                     (e->periodic_axes == 1 ? EULER_GAMMA + 2 * log(low) : -2 * sqrt(PSA_PI) / low);
-    for (int64_t j = 0; j < e->count; j++)
-        weight -= e->weight[j];
-    e->t[e->count] = 0;
-    e->weight[e->count++] = weight;
+    for (int64_t j = 0; j < e->sum->count; j++)
+        weight -= e->sum->weight[j];
+    e->sum->t[e->sum->count] = 0;
+    e->sum->weight[e->sum->count++] = weight;
 }
 
 /* Above `high` the integrand is smooth in 1 / t^2. */
@@ -113,44 +111,46 @@ static void expand(struct expansion *e, const psa_plan *plan, const struct cell 
     add_panels(e, low, edge);
     add_panels(e, edge, high);
     add_high_end(e, high);
-    if (e->count == 0) /* no interaction at all */
-        e->count = 1;
+    if (e->sum->count == 0) /* no interaction at all */
+        e->sum->count = 1;
 }
 
-static int fill_tables(const struct expansion *e, const psa_plan *plan, const struct cell *cell,
-                       double *tables)
+int psai_gaussians(const psa_plan *plan, const struct cell *cell, const struct green_recipe *recipe,
+                   struct gaussians *sum)
 {
-    for (int64_t j = 0; j < e->count; j++) {
-        tables[j] = e->t[j] > 0 ? 0.25 / (e->t[j] * e->t[j]) : -1;
-        tables[e->count + j] = e->weight[j];
-    }
-    for (int a = 0; a < 3; a++) {
-        const struct free_axis axis = {plan->n[a], plan->padded[a],
-                                       cell->length[a] / (double)plan->n[a]};
-        if (!plan->periodic[a])
-            PSA_TRY(
-                psai_free_axis_factors(&axis, e->count, e->t, tables + e->recipe->factor_start[a]));
-    }
-    return PSA_OK;
-}
-
-int psai_gaussian_tables(const psa_plan *plan, const struct cell *cell, struct green_recipe *recipe,
-                         double **tables, int64_t *count)
-{
-    struct expansion e = {.recipe = recipe};
-    expand(&e, plan, cell);
-    if (e.count > MAX_TERMS)
+    *sum = (struct gaussians){.count = 0};
+    expand(&(struct expansion){recipe, .sum = sum}, plan, cell);
+    if (sum->count > MAX_TERMS)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "omega %g and screening %g are too far from the scales of this cell",
                         recipe->omega, recipe->screening);
-    recipe->terms = e.count;
-    *count = 2 * e.count;
-    for (int a = 0; a < 3; a++) {
-        recipe->factor_start[a] = *count;
-        *count += plan->periodic[a] ? 0 : e.count * recipe->factor_length[a];
+    return PSA_OK;
+}
+
+int64_t psai_term_doubles(const struct green_recipe *recipe)
+{
+    int64_t doubles = 2;
+    for (int a = 0; a < 3; a++)
+        doubles += recipe->periodic[a] ? 0 : recipe->factor_length[a];
+    return doubles;
+}
+
+int psai_gaussian_tables(const psa_plan *plan, const struct cell *cell, const struct gaussians *sum,
+                         int64_t first, struct green_recipe *recipe, double *tables)
+{
+    const double *t = sum->t + first;
+    for (int64_t j = 0; j < recipe->terms; j++) {
+        tables[j] = t[j] > 0 ? 0.25 / (t[j] * t[j]) : -1;
+        tables[recipe->terms + j] = sum->weight[first + j];
     }
-    *tables = malloc((size_t)*count * sizeof **tables);
-    if (*tables == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
-    return fill_tables(&e, plan, cell, *tables);
+    for (int64_t a = 0, start = 2 * recipe->terms; a < 3; a++) {
+        const struct free_axis axis = {plan->n[a], plan->padded[a],
+                                       cell->length[a] / (double)plan->n[a]};
+        if (plan->periodic[a])
+            continue;
+        PSA_TRY(psai_free_axis_factors(&axis, recipe->terms, t, tables + start));
+        recipe->factor_start[a] = start;
+        start += recipe->terms * recipe->factor_length[a];
+    }
+    return PSA_OK;
 }

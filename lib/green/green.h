@@ -13,11 +13,20 @@ struct psa_green {
     struct workspace tables; /* of gaussians.c */
     double volume_element;
     bool is_shifted;
+    bool is_half_built; /* an update failed between two shares of its terms */
+    double array_sum;   /* of the host's array, as psa_green_get_real has it */
 
     bool has_cell; /* the rest is known only if the library built it */
     struct cell cell;
     struct settings settings;
+    struct green_recipe recipe;
 };
+
+static inline int psai_check_built(const psa_green *green)
+{
+    PSA_REQUIRE(!green->is_half_built, "green's last update failed half way: update it again");
+    return PSA_OK;
+}
 
 /* An empty function of the plan's, which the host does not know of yet. psai_destroy frees it. */
 int psai_green_new(psa_plan *plan, psa_green **green);

@@ -91,6 +91,8 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
     psa_green *made = NULL;
     PSA_TRY(psai_green_new(plan, &made));
     made->volume_element = volume_element;
+    for (int64_t k = 0; k < count; k++) /* uneven weights, so that the order counts too */
+        made->array_sum += values[k] / (double)count * (double)(64 + k % 61) / 128;
     return psai_green_hand_over(made, store(made, &(struct host_array){values, plan->padded}),
                                 green);
 }
@@ -108,6 +110,7 @@ int psa_green_download(psa_green *green, double *values, int64_t count)
 {
     PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
     PSA_TRY(check_array(green->plan, values, count));
+    PSA_TRY(psai_check_built(green));
     PSA_REQUIRE(!green->is_shifted, "green has a shift, which this layout cannot hold");
 
     const int64_t *length = green->plan->padded;

@@ -1,5 +1,11 @@
 #include "green/recipe.h"
 
+#include "green/zero_term.h"
+
+/* Two k-points that were each printed with 7 decimals differ by less than this from their true
+ * difference, and no mesh is nearly so fine. */
+#define SHIFT_LEEWAY 2e-7
+
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric)
 {
     struct green_layout layout = {.mirrored = is_symmetric && !even[0]};
@@ -42,7 +48,10 @@ static int read_shift(const psa_plan *plan, const struct settings *settings,
     for (int a = 0; a < 3; a++) {
         const double shift = psai_option_real(settings, AXIS_OPTION(shift, a));
         const double nearest = round(2 * shift) / 2;
-        recipe->shift[a] = fabs(shift - nearest) < 1e-9 ? nearest : shift;
+        recipe->shift[a] = fabs(shift - nearest) <= SHIFT_LEEWAY ? nearest : shift;
+        const int64_t whole = llround(recipe->shift[a]), length = plan->padded[a];
+        recipe->whole[a] = (whole % length + length) % length;
+        recipe->fraction[a] = recipe->shift[a] - (double)whole;
         PSA_REQUIRE(plan->periodic[a] || recipe->shift[a] == 0,
                     "option shift_%c is %g, but that axis is free", "xyz"[a], shift);
     }
@@ -58,48 +67,6 @@ static struct green_layout layout_for(const psa_plan *plan, const struct cell *c
         is_symmetric &= recipe->shift[a] == 0;
     }
     return psai_green_layout(plan, even, is_symmetric);
-}
-
-/* The cell to which the k-point mesh is equivalent. */
-static int supercell_of(const psa_plan *plan, const struct cell *cell,
-                        const struct settings *settings, struct cell *supercell)
-{
-    double vectors[9];
-    for (int k = 0; k < 9; k++)
-        vectors[k] = cell->vector[k / 3][k % 3] *
-                     (double)psai_option_int(settings, AXIS_OPTION(mesh, k / 3));
-    return psai_cell_init(supercell, vectors, plan->periodic);
-}
-
-/* What is left at G = 0 once the 4 pi / G^2 of the tail is taken out. */
-static double finite_part(const struct green_recipe *r)
-{
-    return (r->screening > 0 ? 4 * PSA_PI * r->alpha / (r->screening * r->screening) : 0) -
-           (r->beta != 0 ? PSA_PI * r->beta / (r->omega * r->omega) : 0);
-}
-
-static int set_zero_term(const struct cell *supercell, const struct settings *settings,
-                         const int strain[2], struct green_recipe *recipe)
-{
-    const int64_t treatment = psai_option_int(settings, OPTION_g0);
-    /* A constant enters the energy over the volume, and that is all its derivative. */
-    const double constant_rate = strain[0] < 0 ? 1 : strain[0] == strain[1] ? -1 : 0;
-    double constant = treatment == G0_DROP    ? 0
-                      : treatment == G0_VALUE ? psai_option_real(settings, OPTION_g0_value)
-                                              : finite_part(recipe);
-    double of_tail = 0;
-    if (treatment == G0_EWALD)
-        PSA_TRY(psai_probe_charge_term(supercell, strain, &of_tail));
-    if (treatment == G0_TRUNCATE) {
-        const double given = psai_option_real(settings, OPTION_cutoff);
-        recipe->cutoff = given > 0 ? given : cbrt(3 * supercell->volume / (4 * PSA_PI));
-        recipe->cutoff_rate = given > 0 ? 0 : recipe->cutoff / 3;
-        constant += recipe->tail * 2 * PSA_PI * recipe->cutoff * recipe->cutoff;
-        if (strain[0] >= 0 && strain[0] == strain[1])
-            of_tail = 4 * PSA_PI * recipe->cutoff * recipe->cutoff_rate;
-    }
-    recipe->at_zero = constant_rate * constant + recipe->tail * of_tail;
-    return PSA_OK;
 }
 
 int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
@@ -123,7 +90,5 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
                     "option g0 is for cells that are periodic along all three axes");
         return PSA_OK;
     }
-    struct cell supercell;
-    PSA_TRY(supercell_of(plan, cell, settings, &supercell));
-    return set_zero_term(&supercell, settings, strain, recipe);
+    return psai_set_zero_term(plan, cell, settings, recipe);
 }

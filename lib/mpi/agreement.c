@@ -1,8 +1,14 @@
 /* Errors that all ranks share. */
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "group.h"
+
+/* Ranks may come to one cell by sums in different orders. The second is for a cosine of 0. */
+#define RELATIVE_LEEWAY 1e-11
+#define ABSOLUTE_LEEWAY 1e-14
 
 int psam_fail(int status, const char *format, ...)
 {
@@ -45,24 +51,63 @@ int psam_agree(psa_mpi *mpi)
     return psam_fail(mpi->status, "rank %d: %s", first, mpi->message);
 }
 
-int psam_agree_on(psa_mpi *mpi, const char *const *names, const int64_t *values, int count)
+void psam_claim(struct claims *claims, const char *name, double value)
 {
-    enum { MOST = 12 };
+    claims->names[claims->count] = name;
+    claims->values[claims->count++] = value;
+}
+
+void psam_claim_plan(psa_mpi *mpi, struct claims *claims, psa_plan *plan, bool with_padding)
+{
+    static const char *const properties[][2] = {{"n_x", "n[0]"},
+                                                {"n_y", "n[1]"},
+                                                {"n_z", "n[2]"},
+                                                {"periodic_x", "periodic[0]"},
+                                                {"periodic_y", "periodic[1]"},
+                                                {"periodic_z", "periodic[2]"},
+                                                {"padded_x", "padded_x"},
+                                                {"padded_y", "padded_y"},
+                                                {"padded_z", "padded_z"}};
+    for (int p = 0; p < (with_padding ? 9 : 6); p++)
+        psam_claim(claims, properties[p][1], (double)psam_plan_int(mpi, plan, properties[p][0]));
+}
+
+void psam_claim_green(psa_mpi *mpi, struct claims *claims, const psa_green *green)
+{
+#define OF_GREEN(name) "the Green's function's " #name
+    static const char *const names[] = {
+        OF_GREEN(length_a),  OF_GREEN(length_b),  OF_GREEN(length_c),       OF_GREEN(cosine_bc),
+        OF_GREEN(cosine_ac), OF_GREEN(cosine_ab), OF_GREEN(volume_element), OF_GREEN(alpha),
+        OF_GREEN(screening), OF_GREEN(beta),      OF_GREEN(omega),          OF_GREEN(cutoff),
+        OF_GREEN(at_zero),   OF_GREEN(array_sum)};
+    for (size_t p = 0; p < sizeof names / sizeof *names; p++) {
+        double value = 0;
+        (void)STEP(mpi, psa_green_get_real(green, strrchr(names[p], ' ') + 1, &value));
+        psam_claim(claims, names[p], value);
+    }
+}
+
+int psam_agree_on(psa_mpi *mpi, const struct claims *claims)
+{
     const int status = psam_agree(mpi); /* first, since a failure leaves its values wrong */
     if (status != PSA_OK)
         return status;
-    int64_t least[1 + 2 * MOST] = {mpi->message_bytes};
-    for (int v = 0; v < count; v++) {
-        least[1 + v] = values[v];
-        least[1 + MOST + v] = ~values[v];
+    double least[1 + 2 * MAX_CLAIMS] = {(double)mpi->message_bytes};
+    for (int v = 0; v < claims->count; v++) {
+        least[1 + v] = claims->values[v];
+        least[1 + MAX_CLAIMS + v] = -claims->values[v];
     }
-    if (!psam_note_mpi(
-            mpi, MPI_Allreduce(MPI_IN_PLACE, least, 1 + 2 * MOST, MPI_INT64_T, MPI_MIN, mpi->comm)))
+    if (!psam_note_mpi(mpi, MPI_Allreduce(MPI_IN_PLACE, least, 1 + 2 * MAX_CLAIMS, MPI_DOUBLE,
+                                          MPI_MIN, mpi->comm)))
         return mpi->status;
-    mpi->agreed_message_bytes = least[0];
-    for (int v = 0; v < count; v++)
-        if (least[1 + v] != ~least[1 + MOST + v])
-            return psam_fail(PSA_ERROR_ARGUMENT, "%s differs between the ranks", names[v]);
+    mpi->agreed_message_bytes = (int64_t)least[0];
+    for (int v = 0; v < claims->count; v++) {
+        const double low = least[1 + v], high = -least[1 + MAX_CLAIMS + v];
+        if (high - low > RELATIVE_LEEWAY * fabs(high) + ABSOLUTE_LEEWAY)
+            return psam_fail(PSA_ERROR_ARGUMENT,
+                             "%s differs between the ranks: from %.12g to %.12g", claims->names[v],
+                             low, high);
+    }
     return PSA_OK;
 }
 

@@ -223,12 +223,12 @@ static void go_round(struct ring *r, double scale)
 static int check_arguments(struct ring *r, int64_t leading, const double *occupations,
                            int64_t is_complex, double scale)
 {
-    static const char *const names[] = {"the plan's n[0]", "the plan's n[1]", "the plan's n[2]",
-                                        "is_complex", "scale"};
     psa_mpi *mpi = r->mpi;
-    int64_t values[] = {psam_plan_int(mpi, r->plan, "n_x"), psam_plan_int(mpi, r->plan, "n_y"),
-                        psam_plan_int(mpi, r->plan, "n_z"), is_complex, 0};
-    memcpy(&values[4], &scale, sizeof scale);
+    struct claims claims = {0};
+    psam_claim_plan(mpi, &claims, r->plan, false);
+    psam_claim_green(mpi, &claims, r->green);
+    psam_claim(&claims, "is_complex", (double)is_complex);
+    psam_claim(&claims, "scale", scale);
     renew_pairs(r, scale);
     if (STEP(mpi, psa_pairs_set_complex(r->pairs, is_complex)) &&
         STEP(mpi, psa_pairs_set_list(r->pairs, 0, NULL, NULL)) &&
@@ -236,12 +236,12 @@ static int check_arguments(struct ring *r, int64_t leading, const double *occupa
                                          occupations)) &&
         STEP(mpi, psa_pairs_set_gradients(r->pairs, PSA_LEFT, r->own.gradients, leading)) &&
         STEP(mpi, psa_exchange(r->plan, r->green, r->pairs, NULL))) {
-        r->grid_bytes = values[0] * values[1] * values[2] * r->value_bytes;
+        r->grid_bytes = psam_plan_int(mpi, r->plan, "points") * r->value_bytes;
         r->own.stride = leading != 0 ? leading * r->value_bytes : r->grid_bytes;
     }
     r->counts = psam_allocate(mpi, mpi->ranks, sizeof *r->counts);
     r->firsts = psam_allocate(mpi, mpi->ranks, sizeof *r->firsts);
-    return psam_agree_on(mpi, names, values, 5);
+    return psam_agree_on(mpi, &claims);
 }
 
 static int reserve(struct ring *r)
@@ -298,6 +298,7 @@ int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64
     struct ring r = {mpi, plan, green, .value_bytes = is_complex ? 16 : 8,
                      .own = {.count = count, .orbitals = orbitals, .gradients = gradients}};
     mpi->bytes_sent = mpi->pairs = 0;
+    const bool is_entered = psam_note(mpi, psa_context_enter(mpi->context));
     status = check_arguments(&r, leading, occupations, is_complex, scale);
     status = status != PSA_OK ? status : reserve(&r);
     if (status == PSA_OK) {
@@ -305,6 +306,8 @@ int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64
         go_round(&r, scale);
         status = psam_finish(mpi, r.energy, energy);
     }
+    if (is_entered)
+        psa_context_leave(mpi->context);
     psam_channel_close(&r.channel[ORBITALS]);
     psam_channel_close(&r.channel[GRADIENTS]);
     psa_pairs_destroy(r.pairs);

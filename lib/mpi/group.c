@@ -97,20 +97,33 @@ static bool mpi_says_yes(const char *function)
     return query != NULL && query() == 1;
 }
 
+/* Open MPI 4 answers for its build, and not for this run. */
+static bool has_cuda_turned_off(void)
+{
+#if defined OMPI_MAJOR_VERSION && OMPI_MAJOR_VERSION < 5
+    const bool *is_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+    return is_on == NULL || !*is_on;
+#else
+    return false;
+#endif
+}
+
 /* No standard call tells, and a wrong guess crashes: only a clear yes counts. */
 static bool is_gpu_aware(psa_mpi *mpi, const char *backend)
 {
     const char *chosen = getenv("PSA_MPI_GPU_AWARE"), *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
+    static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
     char word[8] = "";
     if (chosen != NULL && sscanf(chosen, "%7s", word) == 1 && strcasecmp(word, "auto") != 0) {
-        (void)REQUIRE(mpi, strcmp(word, "0") == 0 || strcmp(word, "1") == 0,
-                      "PSA_MPI_GPU_AWARE is '%s': it must be 0, 1 or auto", chosen);
-        return word[0] == '1';
+        for (size_t w = 0; w < sizeof words / sizeof *words; w++)
+            if (strcasecmp(word, words[w]) == 0)
+                return w % 2 != 0;
+        return REQUIRE(mpi, false, "PSA_MPI_GPU_AWARE is '%s': it must be 0, 1 or auto", chosen);
     }
     const bool is_cuda = strcmp(backend, "cuda") == 0, is_hip = strcmp(backend, "hip") == 0;
     return context_int(mpi, "host_addresses") ||
            ((is_cuda || is_hip) && cray != NULL && strcmp(cray, "1") == 0) ||
-           (is_cuda && mpi_says_yes("MPIX_Query_cuda_support")) ||
+           (is_cuda && mpi_says_yes("MPIX_Query_cuda_support") && !has_cuda_turned_off()) ||
            (is_hip &&
             (mpi_says_yes("MPIX_Query_rocm_support") || mpi_says_yes("MPIX_Query_hip_support")));
 }
@@ -161,7 +174,10 @@ static int create(psa_context *context, MPI_Comm communicator, psa_mpi **out)
     (void)REQUIRE(&group, out != NULL, "mpi is NULL");
     if (STEP(&group, psa_context_get_text(context, "backend", backend, sizeof backend)))
         group.gpu_aware = is_gpu_aware(&group, backend);
-    open_mover(&group, backend);
+    if (STEP(&group, psa_context_enter(context))) { /* so the mover shares a host's CUDA context */
+        open_mover(&group, backend);
+        psa_context_leave(context);
+    }
     const int status = psam_agree(&group);
     if (status != PSA_OK || made == NULL || out == NULL) {
         close_group(&group);

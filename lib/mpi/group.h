@@ -47,8 +47,20 @@ bool psam_note_mpi(psa_mpi *mpi, int code);
 
 int psam_agree(psa_mpi *mpi);
 
-/* The same, once it has checked that all ranks have the same values[count], each with its name. */
-int psam_agree_on(psa_mpi *mpi, const char *const *names, const int64_t *values, int count);
+/* Numbers that must be the same on every rank, to rounding. */
+enum { MAX_CLAIMS = 32 };
+struct claims {
+    int count;
+    const char *names[MAX_CLAIMS];
+    double values[MAX_CLAIMS];
+};
+
+void psam_claim(struct claims *claims, const char *name, double value);
+void psam_claim_plan(psa_mpi *mpi, struct claims *claims, psa_plan *plan, bool with_padding);
+void psam_claim_green(psa_mpi *mpi, struct claims *claims, const psa_green *green);
+
+/* As psam_agree, once it has checked those. */
+int psam_agree_on(psa_mpi *mpi, const struct claims *claims);
 
 /* Fills mpi->counts. */
 void psam_gather_counts(psa_mpi *mpi, int64_t own);

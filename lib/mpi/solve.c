@@ -9,32 +9,27 @@ enum { COMPLEX_BYTES = 16 };
 int psa_mpi_plan_create(psa_mpi *mpi, const int64_t *n, const int64_t *periodic, int64_t planes,
                         const psa_options *options, psa_plan **plan)
 {
-    static const char *const names[] = {"n[0]",     "n[1]",     "n[2]",    "padded_x",
-                                        "padded_y", "padded_z", "periodic"};
-    static const char *const properties[] = {"n_x",      "n_y",      "n_z",
-                                             "padded_x", "padded_y", "padded_z"};
     if (plan != NULL)
         *plan = NULL;
     int status = psam_begin(mpi);
     if (status != PSA_OK)
         return status;
     psa_plan *made = NULL;
-    int64_t values[7] = {0}, all_planes = 0;
-    if (REQUIRE(mpi, plan != NULL, "plan is NULL") &&
-        STEP(mpi, psa_plan_create_part(mpi->context, n, periodic, planes, mpi->rank, mpi->ranks,
-                                       options, &made)))
-        values[6] = periodic[0] + 2 * periodic[1] + 4 * periodic[2];
-    for (int v = 0; v < 6; v++)
-        values[v] = psam_plan_int(mpi, made, properties[v]);
-    status = psam_agree_on(mpi, names, values, 7);
+    struct claims claims = {0};
+    int64_t all_planes = 0;
+    if (REQUIRE(mpi, plan != NULL, "plan is NULL"))
+        psam_note(mpi, psa_plan_create_part(mpi->context, n, periodic, planes, mpi->rank,
+                                            mpi->ranks, options, &made));
+    psam_claim_plan(mpi, &claims, made, true);
+    status = psam_agree_on(mpi, &claims);
     if (status == PSA_OK)
         psam_gather_counts(mpi, planes);
     for (int rank = 0; status == PSA_OK && rank < mpi->ranks; rank++)
         all_planes += mpi->counts[rank];
-    if (status == PSA_OK && all_planes != values[2])
+    if (status == PSA_OK && all_planes != n[2])
         status = psam_fail(PSA_ERROR_ARGUMENT,
                            "the ranks' planes add up to %" PRId64 ", but n[2] is %" PRId64,
-                           all_planes, values[2]);
+                           all_planes, n[2]);
     if (status == PSA_OK && plan != NULL)
         *plan = made;
     else
@@ -78,10 +73,19 @@ static void transpose(struct slabs *s, bool to_columns)
         sched_yield();
 }
 
-static int set_up(struct slabs *s, psa_plan *plan)
+/* The last pass would refuse these only when other ranks have written theirs. */
+static void check_potential(psa_mpi *mpi, psa_address rho, psa_address potential, int64_t bytes)
 {
-    static const char *const names[] = {"the plan's n[1]", "the plan's n[2]",
-                                        "the plan's padded_x"};
+    const uint64_t gap =
+        rho > potential ? (uint64_t)rho - (uint64_t)potential : (uint64_t)potential - (uint64_t)rho;
+    (void)STEP(mpi, psa_memory_check(mpi->context, "potential", potential, bytes));
+    (void)REQUIRE(mpi, potential % 8 == 0, "potential is 0x%" PRIx64 ", not a multiple of 8",
+                  (uint64_t)potential);
+    (void)REQUIRE(mpi, gap == 0 || gap >= (uint64_t)bytes, "rho and potential partly overlap");
+}
+
+static int set_up(struct slabs *s, psa_plan *plan, const psa_green *green)
+{
     psa_mpi *mpi = s->mpi;
     const int64_t values[] = {psam_plan_int(mpi, plan, "n_y"), psam_plan_int(mpi, plan, "n_z"),
                               psam_plan_int(mpi, plan, "padded_x")};
@@ -90,7 +94,10 @@ static int set_up(struct slabs *s, psa_plan *plan)
                   psam_plan_int(mpi, plan, "parts") == mpi->ranks &&
                       psam_plan_int(mpi, plan, "part") == mpi->rank,
                   "plan was not made by psa_mpi_plan_create for this communicator");
-    const int status = psam_agree_on(mpi, names, values, 3);
+    struct claims claims = {0};
+    psam_claim_plan(mpi, &claims, plan, true);
+    psam_claim_green(mpi, &claims, green);
+    const int status = psam_agree_on(mpi, &claims);
     if (status != PSA_OK)
         return status;
     psam_gather_counts(mpi, planes);
@@ -118,14 +125,19 @@ int psa_mpi_solve(psa_mpi *mpi, psa_plan *plan, const psa_green *green, psa_addr
         return status;
     struct slabs s = {.mpi = mpi};
     mpi->bytes_sent = mpi->pairs = 0;
-    status = set_up(&s, plan);
+    const bool is_entered = psam_note(mpi, psa_context_enter(mpi->context));
+    status = set_up(&s, plan, green);
     if (status == PSA_OK) {
+        check_potential(mpi, rho, potential,
+                        8 * psam_plan_int(mpi, plan, "n_x") * s.ny * mpi->counts[mpi->rank]);
         (void)STEP(mpi, psa_stage_rows_forward(plan, rho, s.by_planes));
         transpose(&s, true);
         (void)STEP(mpi, psa_stage_columns(plan, green, s.by_columns));
         transpose(&s, false);
         status = psam_agree(mpi); /* before any rank overwrites its potential */
     }
+    if (is_entered)
+        psa_context_leave(mpi->context);
     psam_channel_close(&s.channel);
     if (status != PSA_OK)
         return status;

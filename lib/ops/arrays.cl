@@ -21,8 +21,9 @@ POINTWISE_OPS(POINTWISE_KERNEL)
     { \
         BIND(to), BIND(from); \
         EACH_ELEMENT (i, args.outputs[0] * args.outputs[1] * args.outputs[2]) { \
-            const i64 row = i / args.outputs[0], z = row / args.outputs[1]; \
-            grid_##name(to, from, &args, i - row * args.outputs[0], row - z * args.outputs[1], z); \
+            const i64 row = i / args.outputs[0]; \
+            grid_##name(to, from, &args, i % args.outputs[0], row % args.outputs[1], \
+                        row / args.outputs[1]); \
         } \
     }
 GRID_OPS(GRID_KERNEL)
@@ -34,6 +35,6 @@ KERNEL green_fill(ARRAY(double, values), ARRAY(const double, tables), struct gre
     EACH_ELEMENT (i, stored[0] * stored[1] * stored[2]) {
         const i64 k[3] = {i / stride[0] % stored[0], i / stride[1] % stored[1],
                           i / stride[2] % stored[2]};
-        values[i] = green_value(&recipe, tables, k);
+        values[i] = (recipe.adds ? values[i] : 0) + green_value(&recipe, tables, k);
     }
 }

@@ -21,36 +21,44 @@ struct green_recipe {
     i64 factor_length[3]; /* of each term's factors */
     i64 terms;            /* of the sum; 0 for the closed form */
     i64 factor_start[3];  /* in the tables, which open with rate[terms] and weight[terms] */
+    i64 adds;             /* to the stored values, which have the earlier terms */
+    i64 whole[3];         /* the shift's nearest whole number, modulo the length */
     i64 strain[2];        /* unless -1, the derivative by this strain is wanted in place of M */
-    double reciprocal[3][3], shift[3];
+    double reciprocal[3][3], shift[3], fraction[3]; /* the last is what `whole` leaves */
     double alpha, beta, omega, screening;
     double tail;                /* the coefficient of 1/r at long range */
     double cutoff, cutoff_rate; /* where the tail ends, if not 0; its change with the strain */
     double at_zero, norm;
 };
 
-/* A wave vector on the edge of the zone is as much +G as -G, so the function there is the mean over
- * such aliases. Bit a of `alias` turns axis a over; the result is 0 if that is no alias. */
-DEVICE_FN int green_wave_vector(const struct green_recipe *r, const i64 *k, int alias, double *g)
+/* The frequency of stored index k with the shift, from -L/2 to below L/2; 0 along a free axis. */
+DEVICE_FN double green_frequency(const struct green_recipe *r, int axis, i64 k)
 {
-    int is_alias = 1;
+    const i64 length = r->layout.length[axis], turned = r->origin[axis] + k + r->whole[axis];
+    const i64 index = turned < length ? turned : turned - length;
+    const int is_negative = 2 * ((double)index + r->fraction[axis]) >= (double)length;
+    return r->periodic[axis] ? (double)(is_negative ? index - length : index) + r->fraction[axis]
+                             : 0;
+}
+
+/* A wave vector on the edge of the zone is as much +G as -G, so the function there is the mean over
+ * such aliases. This has a bit for each axis along which m[3] is on the edge, and each subset of
+ * those bits is an alias, with those axes turned over. */
+DEVICE_FN int green_edges(const struct green_recipe *r, const double *m)
+{
+    int edges = 0;
+    for (int a = 0; a < 3; a++)
+        edges |= (2 * m[a] == -(double)r->layout.length[a]) << a;
+    return edges;
+}
+
+DEVICE_FN void green_wave_vector(const struct green_recipe *r, const double *m, int alias,
+                                 double *g)
+{
     g[0] = g[1] = g[2] = 0;
-    for (int a = 0; a < 3; a++) {
-        const double length = (double)r->layout.length[a];
-        double m = 0;
-        if (r->periodic[a]) {
-            m = (double)(r->origin[a] + k[a]);
-            m -= length * floor((m + r->shift[a]) / length + 0.5);
-            m += r->shift[a];
-        }
-        if (alias >> a & 1) {
-            is_alias &= 2 * m == -length;
-            m = -m;
-        }
+    for (int a = 0; a < 3; a++)
         for (int c = 0; c < 3; c++)
-            g[c] += m * r->reciprocal[a][c];
-    }
-    return is_alias;
+            g[c] += (alias >> a & 1 ? -m[a] : m[a]) * r->reciprocal[a][c];
 }
 
 /* A negative rate marks the constant term, which belongs to G = 0 alone. */
@@ -61,6 +69,8 @@ DEVICE_FN double green_decay(double rate, double g2)
     return rate < 0 || rate * g2 > 80 ? 0 : exp(-rate * g2);
 }
 
+/* Near G = 0 the pieces of an interaction may each go as 4 pi / G^2, and yet have a finite sum. So
+ * there each piece has its share of the tail taken out exactly, and the tail comes once. */
 DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g)
 {
     const double four_pi = 12.566370614359172953850573533118;
@@ -68,24 +78,31 @@ DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g
     if (g2 == 0)
         return r->at_zero;
 
-    const double kappa2 = g2 + r->screening * r->screening, bare = four_pi / g2;
-    double value = r->alpha * four_pi / kappa2;
-    double slope = -value / kappa2; /* by G^2 */
+    const double inverse = 1 / g2, bare = four_pi * inverse;
+    double value = 0, slope = 0;                    /* by the logarithm of G^2 */
+    double pole = r->screening == 0 ? r->alpha : 0; /* what `value` lacks, over `bare` */
     double by_cutoff = 0;
+    if (r->screening != 0) {
+        const double over_kappa2 = 1 / (g2 + r->screening * r->screening);
+        value = r->alpha * four_pi * over_kappa2;
+        slope = -value * g2 * over_kappa2;
+    }
     if (r->beta != 0) {
-        const double rate = 0.25 / (r->omega * r->omega);
-        const double term = r->beta * bare * green_decay(rate, g2);
-        value += term;
-        slope -= term * (rate + 1 / g2);
+        const double x = 0.25 / (r->omega * r->omega) * g2, taken = x < 1;
+        const double rest = x < 1 ? expm1(-x) : green_decay(x, 1);
+        value += r->beta * bare * rest;
+        slope -= r->beta * bare * (rest + x * (rest + taken));
+        pole += taken * r->beta;
     }
-    if (r->cutoff > 0) {
-        const double size = sqrt(g2), term = r->tail * bare * cos(size * r->cutoff);
+    if (r->cutoff > 0) { /* 1 - cos is twice the square of this sine */
+        const double size = sqrt(g2), sine = sin(0.5 * size * r->cutoff);
+        pole = pole - r->tail + 2 * r->tail * sine * sine;
         by_cutoff = r->tail * bare * size * sin(size * r->cutoff);
-        value -= term;
-        slope += (term + 0.5 * r->cutoff * by_cutoff) / g2;
     }
+    value += pole * bare;
     if (r->strain[0] < 0)
         return value;
+    slope += 0.5 * r->cutoff * by_cutoff - pole * bare;
 
     /* The charge in the cell is held fixed, so the energy also goes as 1 / volume. */
     double along[2] = {0, 0};
@@ -94,7 +111,7 @@ DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g
         along[1] += r->strain[1] == c ? g[c] : 0;
     }
     const double by_volume = r->strain[0] == r->strain[1] ? r->cutoff_rate * by_cutoff - value : 0;
-    return by_volume - 2 * along[0] * along[1] * slope;
+    return by_volume - 2 * along[0] * along[1] * inverse * slope;
 }
 
 /* Term j of the sum, without the factor of the axis `left_out`. */
@@ -114,10 +131,13 @@ DEVICE_FN double green_value(const struct green_recipe *r, GLOBAL const double *
                              const i64 *k)
 {
     double sum = 0, aliases = 0;
-    for (int alias = 0; alias < 8; alias++) {
-        double g[3];
-        if (!green_wave_vector(r, k, alias, g))
+    const double m[3] = {green_frequency(r, 0, k[0]), green_frequency(r, 1, k[1]),
+                         green_frequency(r, 2, k[2])};
+    for (int alias = 0, edges = green_edges(r, m); alias <= edges; alias++) {
+        if ((alias & ~edges) != 0)
             continue;
+        double g[3];
+        green_wave_vector(r, m, alias, g);
         aliases += 1;
         if (r->terms == 0)
             sum += green_closed_form(r, g);

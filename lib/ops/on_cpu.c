@@ -29,18 +29,22 @@ POINTWISE_OPS(DEFINE_LOOP)
 #define LOOP_NAME(name) loop_##name,
 static double (*const loops[])(struct operands, int64_t, int64_t) = {POINTWISE_OPS(LOOP_NAME)};
 
-int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job)
+static void sum_pieces(const struct pointwise_job *job, int64_t piece, double *sums)
 {
     struct operands operands = {.a = job->a, .b = job->b, .ring = job->ring};
     for (int k = 0; k < POINTWISE_ARRAYS; k++)
         operands.u[k] = host_pointer(job->arrays[k]);
+    OMP(omp for nowait)
+    for (int64_t p = 0; p < ceil_div(job->count, piece); p++)
+        sums[p] = loops[job->op](operands, p * piece, min64((p + 1) * piece, job->count));
+}
+
+int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job)
+{
     const int64_t piece = max64(MIN_PIECE, ceil_div(job->count, MAX_PIECES));
     const int64_t pieces = ceil_div(job->count, piece);
     double sums[MAX_PIECES];
-    (void)context;
-    OMP(omp parallel for num_threads((int)context->facts.threads) if (pieces > 4))
-    for (int64_t p = 0; p < pieces; p++)
-        sums[p] = loops[job->op](operands, p * piece, min64((p + 1) * piece, job->count));
+    ON_THREADS(pieces > 4 ? context->facts.threads : 1, sum_pieces(job, piece, sums));
     if (job->sum != 0)
         *(double *)host_pointer(job->sum) = psai_cpu_sum(sums, pieces);
     return PSA_OK;
@@ -87,12 +91,11 @@ static void stencil_run(double *to, const double *from, const struct grid_args *
         for (int64_t x = 0; x < job->args.outputs[0]; x++) \
             grid_##name(to, from, &job->args, x, y, z);
 
-int psai_cpu_grid_op(psa_context *context, const struct grid_job *job)
+static void grid_rows(const struct grid_job *job)
 {
     double *to = host_pointer(job->to);
     const double *from = host_pointer(job->from);
-    (void)context;
-    OMP(omp parallel for collapse(2) num_threads((int)context->facts.threads))
+    OMP(omp for collapse(2) nowait)
     for (int64_t z = 0; z < job->args.outputs[2]; z++) {
         for (int64_t y = 0; y < job->args.outputs[1]; y++) {
             if (job->op == GRID_stencil) {
@@ -103,6 +106,11 @@ int psai_cpu_grid_op(psa_context *context, const struct grid_job *job)
             GRID_OPS(GRID_CASE)
         }
     }
+}
+
+int psai_cpu_grid_op(psa_context *context, const struct grid_job *job)
+{
+    ON_THREADS(context->facts.threads, grid_rows(job));
     return PSA_OK;
 }
 
@@ -112,10 +120,13 @@ static void fill_run(const struct green_recipe *r, const double *tables, const i
 {
     const int64_t *stored = r->layout.stored, count = min64(ROW_CHUNK, stored[along] - k[along]);
     double run[ROW_CHUNK] = {0}, aliases = 0;
-    for (int alias = 0; alias < 8; alias++) {
-        double g[3];
-        if (!green_wave_vector(r, k, alias, g))
+    const double m[3] = {green_frequency(r, 0, k[0]), green_frequency(r, 1, k[1]),
+                         green_frequency(r, 2, k[2])};
+    for (int alias = 0, edges = green_edges(r, m); alias <= edges; alias++) {
+        if ((alias & ~edges) != 0)
             continue;
+        double g[3];
+        green_wave_vector(r, m, alias, g);
         aliases += 1;
         for (int64_t j = 0; j < r->terms; j++) {
             const double shared = green_term(r, tables, j, g, k, along);
@@ -128,34 +139,51 @@ static void fill_run(const struct green_recipe *r, const double *tables, const i
         }
     }
     for (int64_t i = 0; i < count; i++)
-        out[i * stride] = r->norm * run[i] / aliases;
+        out[i * stride] = (r->adds ? out[i * stride] : 0) + r->norm * run[i] / aliases;
+}
+
+/* green_value for a row of a periodic cell. Off the zone's edge there is one wave vector, and most
+ * of it is the row's. */
+static void fill_row(const struct green_recipe *recipe, int64_t k[3], double *restrict out)
+{
+    const struct green_recipe r = *recipe; /* which no store can then change */
+    const double m[3] = {0, green_frequency(&r, 1, k[1]), green_frequency(&r, 2, k[2])};
+    const bool is_on_edge = green_edges(&r, m) != 0;
+    double of_row[3];
+    green_wave_vector(&r, m, 0, of_row);
+    for (int64_t x = 0; x < r.layout.stored[0]; x++) {
+        const double along = green_frequency(&r, 0, x), *b = r.reciprocal[0];
+        const double g[3] = {of_row[0] + along * b[0], of_row[1] + along * b[1],
+                             of_row[2] + along * b[2]};
+        k[0] = x;
+        out[x] = is_on_edge || 2 * along == -(double)r.layout.length[0]
+                     ? green_value(recipe, NULL, k)
+                     : r.norm * green_closed_form(&r, g);
+    }
+}
+
+static void fill_lines(const struct green_recipe *r, const double *tables, double *values)
+{
+    const int64_t *stored = r->layout.stored, *strides = r->layout.stride;
+    const int along = !r->periodic[0] ? 0 : !r->periodic[1] ? 1 : !r->periodic[2] ? 2 : 0;
+    const int near = along == 0 ? 1 : 0, far = along == 2 ? 1 : 2;
+    OMP(omp for nowait)
+    for (int64_t line = 0; line < stored[near] * stored[far]; line++) {
+        int64_t k[3] = {0};
+        k[near] = line % stored[near];
+        k[far] = line / stored[near];
+        double *out = values + k[near] * strides[near] + k[far] * strides[far];
+        if (r->terms == 0)
+            fill_row(r, k, out);
+        for (; r->terms > 0 && k[along] < stored[along]; k[along] += ROW_CHUNK)
+            fill_run(r, tables, k, along, out + k[along] * strides[along], strides[along]);
+    }
 }
 
 int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
                         psa_address values)
 {
-    const int64_t *stored = recipe->layout.stored;
-    const int64_t *strides = recipe->layout.stride;
-    const int along = !recipe->periodic[0]   ? 0
-                      : !recipe->periodic[1] ? 1
-                      : !recipe->periodic[2] ? 2
-                                             : 0;
-    const int64_t step = recipe->terms > 0 ? ROW_CHUNK : 1;
-    const int near = along == 0 ? 1 : 0, far = along == 2 ? 1 : 2;
-    (void)context;
-    OMP(omp parallel for num_threads((int)context->facts.threads))
-    for (int64_t line = 0; line < stored[near] * stored[far]; line++) {
-        int64_t k[3] = {0};
-        k[near] = line % stored[near];
-        k[far] = line / stored[near];
-        for (; k[along] < stored[along]; k[along] += step) {
-            double *out =
-                (double *)host_pointer(values) + k[0] + k[1] * strides[1] + k[2] * strides[2];
-            if (recipe->terms > 0)
-                fill_run(recipe, host_pointer(tables), k, along, out, strides[along]);
-            else
-                *out = green_value(recipe, host_pointer(tables), k);
-        }
-    }
+    ON_THREADS(context->facts.threads,
+               fill_lines(recipe, host_pointer(tables), host_pointer(values)));
     return PSA_OK;
 }

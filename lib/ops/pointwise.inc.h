@@ -10,7 +10,7 @@
     X(sum) X(dot) X(scale) X(combine) X(product) X(add_product) \
     X(real_density) X(complex_density) X(complex_add_product) \
     X(root) X(offset) X(over_root) X(pcg_coefficient) \
-    X(pcg_charge) X(pcg_lengths) X(pcg_residual) X(pcg_fold)
+    X(pcg_charge) X(pcg_lengths) X(pcg_residual) X(pcg_fold) X(pcg_energy) X(pcg_misfit)
 // clang-format on
 
 #define POINTWISE_ENUMERATOR(name) POINTWISE_##name,
@@ -99,7 +99,7 @@ DEVICE_FN double point_root(const struct operands *o, i64 i)
 
 DEVICE_FN double point_offset(const struct operands *o, i64 i)
 {
-    o->u[0][i] -= o->a;
+    o->u[0][i] = o->u[1][i] - o->a;
     return 0;
 }
 
@@ -156,6 +156,19 @@ DEVICE_FN double point_pcg_fold(const struct operands *o, i64 i)
     if (o->b != 0)
         o->u[1][i] = p;
     return 0;
+}
+
+/* Of u (u0), whose charge is w (u1), with c (u2): its product with w + c u, and the square of what
+ * that misses the right side (u3) by. */
+DEVICE_FN double point_pcg_energy(const struct operands *o, i64 i)
+{
+    return o->u[0][i] * (o->u[1][i] + o->u[2][i] * o->u[0][i]);
+}
+
+DEVICE_FN double point_pcg_misfit(const struct operands *o, i64 i)
+{
+    const double residual = o->u[3][i] - o->u[1][i] - o->u[2][i] * o->u[0][i];
+    return residual * residual;
 }
 
 #endif

@@ -35,7 +35,8 @@ static int set_grid(psa_plan *plan, const int64_t *n, const int64_t *periodic,
                     const psa_options *options)
 {
     psai_settings_inherit(&plan->settings, &plan->context->settings);
-    PSA_TRY(psai_settings_apply(&plan->settings, options));
+    PSA_TRY(psai_options_check(options, TAKEN_BY_PLAN, &plan->settings, NULL));
+    psai_settings_apply(&plan->settings, options);
     double padded_points = 1;
     for (int a = 0; a < 3; a++) {
         PSA_TRY(set_axis(plan, a, n[a], periodic[a]));
@@ -125,6 +126,9 @@ int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value)
         {"n_x", plan->n[0]},
         {"n_y", plan->n[1]},
         {"n_z", plan->n[2]},
+        {"periodic_x", plan->periodic[0]},
+        {"periodic_y", plan->periodic[1]},
+        {"periodic_z", plan->periodic[2]},
         {"points", plan->points},
         {"planes", plan->part.planes},
         {"part", plan->part.index},

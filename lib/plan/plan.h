@@ -53,6 +53,7 @@ struct psa_plan {
     bool has_split_units;   /* a row's real parts come before its imaginary ones */
     const char *route_name;
     int64_t solve_bytes, exchange_bytes;
+    int64_t spare_solve_bytes; /* that a whole solve can do without */
 
     struct tile_shape running; /* of the exchange that is under way */
     int64_t workspace_limit;

@@ -4,7 +4,12 @@
  *     (mu^2 - laplacian) u / (4 pi) + c u = rho / s,
  *     4 pi c = laplacian(s) / s + ions / epsilon - mu^2,
  *
- * for any mu. The Green's function inverts the first term, and pcg.c does the rest. */
+ * for any mu. The Green's function inverts the first term, and pcg.c does the rest.
+ *
+ * In a periodic cell with few ions or none, a constant V costs next to nothing, and the operator is
+ * singular to within its own discretisation. So that constant is kept out of the iteration. The net
+ * charge is taken from rho, spread as the ions are, or evenly if there are none. With ions it
+ * raises V by 4 pi sum(rho) / sum(ions), exactly; without, V has a mean of zero. */
 #include "green/green.h"
 #include "solver/laplacian.h"
 #include "solver/pcg.h"
@@ -14,11 +19,21 @@
  * for it, with this much of the smallest G^2 as its mu^2. */
 #define PERIODIC_SCREENING 0.01
 
+/* The iteration's residual drifts from the true one by rounding. Beyond this much of the tolerance,
+ * and this floor, something worse has happened. */
+#define DRIFT_FACTOR 10
+#define DRIFT_FLOOR 1e-10
+
 struct solvent {
     struct pcg pcg;
     psa_address rho, epsilon, ions, potential;
     bool has_guess, wants_energy;
-    double u_dot_charge; /* u . (1 / G + c) u, for the energy */
+    double true_residual;
+
+    bool holds_constant;
+    double ion_sum;          /* 0 unless the charge is spread as the ions are */
+    double charge, leftover; /* the sum of rho, and the mean that rounding leaves of it */
+    double u_dot_charge;     /* u . (1 / G + c) u, for the energy */
 };
 
 static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double *sum)
@@ -28,20 +43,68 @@ static int apply_and_sum(const struct pcg *pcg, struct pointwise_job job, double
     return psai_download(pcg->plan->context, sum, job.sum, REAL_BYTES);
 }
 
+static double least_screening2(const struct cell *cell)
+{
+    double smallest = INFINITY;
+    for (int a = 0; a < 3; a++)
+        smallest = fmin(smallest, dot3(cell->reciprocal[a], cell->reciprocal[a]));
+    return PERIODIC_SCREENING * smallest;
+}
+
 static int potential_of_w(const struct pcg *pcg, psa_address to, psa_address sum)
 {
     return psai_solve(pcg->plan, &pcg->green->stored, pcg->w, to, sum);
 }
 
-/* Without ions a periodic cell gets a neutralising background, and V a mean of zero. */
-static int removed_mean(const struct solvent *solvent, psa_address grid, double *mean)
+static int sum_of(const struct pcg *pcg, psa_address grid, double *sum)
+{
+    return apply_and_sum(pcg, (struct pointwise_job){POINTWISE_sum, .arrays = {grid}}, sum);
+}
+
+/* The ions are few if they screen less than the stand-in function does. */
+static int look_at_ions(struct solvent *solvent)
 {
     const struct pcg *pcg = &solvent->pcg;
-    *mean = 0;
-    if (plan_is_periodic(pcg->plan) && solvent->ions == 0)
-        PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_sum, .arrays = {grid}}, mean));
-    *mean /= (double)pcg->plan->points;
-    return PSA_OK;
+    double ion_sum = 0, epsilon_sum = 0;
+    if (!plan_is_periodic(pcg->plan))
+        return PSA_OK;
+    if (solvent->ions != 0) {
+        PSA_TRY(sum_of(pcg, solvent->ions, &ion_sum));
+        PSA_TRY(sum_of(pcg, solvent->epsilon, &epsilon_sum));
+    }
+    solvent->holds_constant =
+        islessequal(fabs(ion_sum), least_screening2(&pcg->green->cell) * epsilon_sum);
+    solvent->ion_sum = solvent->holds_constant ? ion_sum : 0;
+    return solvent->holds_constant ? sum_of(pcg, solvent->rho, &solvent->charge) : PSA_OK;
+}
+
+/* What the net charge adds to V. */
+static double lift_of(const struct solvent *solvent)
+{
+    return solvent->ion_sum != 0 ? 4 * PSA_PI * solvent->charge / solvent->ion_sum : 0;
+}
+
+/* Writes (rho less what is held out) / s to r. The first call finds the leftover and the scale. */
+static int make_right_side(struct solvent *solvent, bool is_first)
+{
+    struct pcg *pcg = &solvent->pcg;
+    const int64_t points = pcg->plan->points;
+    if (solvent->ion_sum != 0)
+        PSA_TRY(psai_combine(pcg->plan->context, points, 1, solvent->rho,
+                             -solvent->charge / solvent->ion_sum, solvent->ions, pcg->r));
+    else if (solvent->holds_constant)
+        PSA_TRY(
+            apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {pcg->r, solvent->rho},
+                                              .a = solvent->charge / (double)points}));
+    if (solvent->holds_constant && is_first) {
+        PSA_TRY(sum_of(pcg, pcg->r, &solvent->leftover));
+        solvent->leftover /= (double)points;
+    }
+    const struct pointwise_job job = {
+        POINTWISE_over_root,
+        .arrays = {pcg->r, solvent->holds_constant ? pcg->r : solvent->rho, solvent->epsilon},
+        .a = solvent->leftover};
+    return is_first ? apply_and_sum(pcg, job, &pcg->scale) : apply(pcg, job);
 }
 
 /* Sets c, the right-hand side r and the scale, and leaves s in p. */
@@ -51,26 +114,24 @@ static int set_up(struct solvent *solvent)
     PSA_TRY(psai_pcg_reserve(pcg));
     const psa_address s = pcg->p, ions = solvent->ions != 0 ? solvent->ions : s;
     const double mu = psai_option_real(&pcg->green->settings, OPTION_screening);
-    double background = 0;
     PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_root, .arrays = {s, solvent->epsilon}}));
     PSA_TRY(psai_laplacian(pcg->plan, &pcg->green->cell, s, pcg->c, pcg->y));
     PSA_TRY(
         apply(pcg, (struct pointwise_job){POINTWISE_pcg_coefficient, .arrays = {pcg->c, s, ions},
                                           .a = mu * mu, .b = solvent->ions != 0}));
-    PSA_TRY(removed_mean(solvent, solvent->rho, &background));
-    return apply_and_sum(pcg,
-                         (struct pointwise_job){POINTWISE_over_root,
-                                                .arrays = {pcg->r, solvent->rho, solvent->epsilon},
-                                                .a = background},
-                         &pcg->scale);
+    PSA_TRY(look_at_ions(solvent));
+    return make_right_side(solvent, true);
 }
 
 /* The guess's own residual would need its Laplacian at the edges of the box. The charge
  * w = r - c u has the residual c (u - G w), exactly. */
-static int start_from_guess(const struct pcg *pcg, double *square)
+static int start_from_guess(const struct pcg *pcg, double lift, double *square)
 {
     psa_context *context = pcg->plan->context;
     const psa_address u = pcg->p;
+    if (lift != 0)
+        PSA_TRY(apply(
+            pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {pcg->w, pcg->w}, .a = lift}));
     PSA_TRY(apply(
         pcg, (struct pointwise_job){POINTWISE_product, .arrays = {u, pcg->p, pcg->w}, .a = 1}));
     PSA_TRY(
@@ -85,21 +146,22 @@ static int start_from_guess(const struct pcg *pcg, double *square)
                          square);
 }
 
-/* Turns w into u, in the potential's place. */
+/* Makes u in the grid y, and finds the residual afresh from it. */
 static int make_u(struct solvent *solvent)
 {
     const struct pcg *pcg = &solvent->pcg;
-    psa_context *context = pcg->plan->context;
-    const psa_address u = solvent->potential, cu = pcg->p;
-    if (!solvent->wants_energy)
-        return potential_of_w(pcg, u, 0);
-    double of_w = 0, of_c = 0;
-    PSA_TRY(potential_of_w(pcg, u, context->scalars));
-    PSA_TRY(psai_download(context, &of_w, context->scalars, REAL_BYTES));
-    PSA_TRY(
-        apply(pcg, (struct pointwise_job){POINTWISE_product, .arrays = {cu, pcg->c, u}, .a = 1}));
-    PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {cu, u}}, &of_c));
-    solvent->u_dot_charge = of_w + of_c;
+    const psa_address u = pcg->y;
+    double square = 0;
+    PSA_TRY(potential_of_w(pcg, u, 0));
+    PSA_TRY(make_right_side(solvent, false));
+    if (solvent->wants_energy)
+        PSA_TRY(apply_and_sum(
+            pcg, (struct pointwise_job){POINTWISE_pcg_energy, .arrays = {u, pcg->w, pcg->c}},
+            &solvent->u_dot_charge));
+    PSA_TRY(apply_and_sum(
+        pcg, (struct pointwise_job){POINTWISE_pcg_misfit, .arrays = {u, pcg->w, pcg->c, pcg->r}},
+        &square));
+    solvent->true_residual = pcg->scale != 0 ? sqrt(square / pcg->scale) : 0;
     return PSA_OK;
 }
 
@@ -110,7 +172,7 @@ static int converge(struct solvent *solvent)
     PSA_TRY(PSA_SPAN(context, "solvent set-up", set_up(solvent)));
     double square = pcg->scale;
     if (solvent->has_guess && pcg->scale != 0)
-        PSA_TRY(start_from_guess(pcg, &square));
+        PSA_TRY(start_from_guess(pcg, lift_of(solvent), &square));
     else
         PSA_TRY(psai_fill(context, pcg->w, isfinite(pcg->scale) ? 0 : 0xff, /* NaN */
                           pcg->plan->points * REAL_BYTES));
@@ -135,30 +197,43 @@ static int prepare_screened(psa_plan *plan, const psa_green *given)
     if (has_same_cell(plan->screened, given))
         return PSA_OK;
     struct settings settings = given->settings;
-    double smallest = INFINITY;
-    for (int a = 0; a < 3; a++)
-        smallest = fmin(smallest, dot3(given->cell.reciprocal[a], given->cell.reciprocal[a]));
     settings.values[OPTION_screening] =
-        (struct option_value){.is_set = true, .real = sqrt(PERIODIC_SCREENING * smallest)};
+        (struct option_value){.is_set = true, .real = sqrt(least_screening2(&given->cell))};
     plan->screened->has_cell = false; /* until it is whole again */
     return psai_green_build(plan->screened, &given->cell, &settings, (const int[]){-1, -1});
+}
+
+/* The ions, or else all points, weigh the mean that V is to have. */
+static int set_constant(const struct solvent *solvent)
+{
+    const struct pcg *pcg = &solvent->pcg;
+    const psa_address v = solvent->potential;
+    const bool has_ions = solvent->ion_sum != 0;
+    double mean = 0;
+    PSA_TRY(apply_and_sum(pcg,
+                          (struct pointwise_job){has_ions ? POINTWISE_dot : POINTWISE_sum,
+                                                 .arrays = {v, solvent->ions}},
+                          &mean));
+    mean /= has_ions ? solvent->ion_sum : (double)pcg->plan->points;
+    return apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {v, v},
+                                             .a = mean - lift_of(solvent)});
 }
 
 static int finish(const struct solvent *solvent, double *energy)
 {
     const struct pcg *pcg = &solvent->pcg;
     const psa_address v = solvent->potential;
-    double mean = 0, sum = 0;
-    PSA_TRY(apply(pcg,
-                  (struct pointwise_job){POINTWISE_over_root, .arrays = {v, v, solvent->epsilon}}));
-    PSA_TRY(removed_mean(solvent, v, &mean));
-    if (mean != 0)
-        PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_offset, .arrays = {v}, .a = mean}));
+    double sum = 0;
+    PSA_TRY(apply(
+        pcg, (struct pointwise_job){POINTWISE_over_root, .arrays = {v, pcg->y, solvent->epsilon}}));
+    if (solvent->holds_constant)
+        PSA_TRY(set_constant(solvent));
     PSA_TRY(apply_and_sum(pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {solvent->rho, v}},
                           &sum));
     /* Half the sum would be off by the residual. This is stationary, and so off by its square. */
     if (energy != NULL)
-        *energy = pcg->green->volume_element * (sum - 0.5 * solvent->u_dot_charge);
+        *energy = pcg->green->volume_element *
+                  (sum - 0.5 * (solvent->u_dot_charge + lift_of(solvent) * solvent->charge));
     if (isnan(pcg->residual))
         return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
                         "the residual is NaN: an input is not finite, or epsilon is not positive");
@@ -166,6 +241,11 @@ static int finish(const struct solvent *solvent, double *energy)
         return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
                         "the residual is %g after %" PRId64 " iterations, but the tolerance is %g",
                         pcg->residual, pcg->iterations, pcg->tolerance);
+    if (!islessequal(solvent->true_residual, DRIFT_FACTOR * pcg->tolerance + DRIFT_FLOOR))
+        return PSA_FAIL(PSA_ERROR_NOT_CONVERGED,
+                        "the true residual is %g, though the iteration's is %g: the equation is "
+                        "all but singular",
+                        solvent->true_residual, pcg->residual);
     return PSA_OK;
 }
 
@@ -204,7 +284,8 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
                               .wants_energy = energy != NULL};
     struct settings settings = {0};
     PSA_TRY(check(&solvent));
-    PSA_TRY(psai_settings_apply(&settings, options));
+    PSA_TRY(psai_options_check(options, TAKEN_BY_SOLVENT, &plan->settings, NULL));
+    psai_settings_apply(&settings, options);
     solvent.has_guess = psai_option_int(&settings, OPTION_guess) != 0;
     solvent.pcg.tolerance = psai_option_real(&settings, OPTION_tolerance);
     solvent.pcg.max_iterations = psai_option_int(&settings, OPTION_max_iterations);
@@ -213,12 +294,13 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
         PSA_TRY(prepare_screened(plan, green));
         solvent.pcg.green = plan->screened;
     }
-    const int status = converge(&solvent);
+    int status = converge(&solvent);
+    if (status == PSA_OK && iterations != NULL)
+        *iterations = solvent.pcg.iterations;
+    if (status == PSA_OK)
+        status = finish(&solvent, energy);
     /* Under a limit it may have taken all, and would starve other calls. */
     if (plan->workspace_limit != INT64_MAX)
         psai_workspace_release(plan, WORKSPACE_SOLVER);
-    PSA_TRY(status);
-    if (iterations != NULL)
-        *iterations = solvent.pcg.iterations;
-    return finish(&solvent, energy);
+    return status;
 }

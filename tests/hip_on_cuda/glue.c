@@ -33,6 +33,7 @@ FORWARD(hipError_t, hipGetDeviceCount, (int *n), CUDA(cuInit, 0) || CUDA(cuDevic
 FORWARD(hipError_t, hipSetDevice, (int d), use_device(d))
 FORWARD(hipError_t, hipGetDevice, (int *d), use_device(*d = 0))
 RUNTIME(hipStreamCreateWithFlags, (hipStream_t *s, unsigned f), cuStreamCreate, s, f)
+FORWARD(hipError_t, hipStreamGetDevice, (hipStream_t s, hipDevice_t *d), *d = 0)
 RUNTIME(hipStreamDestroy, (hipStream_t s), cuStreamDestroy_v2, s)
 RUNTIME(hipStreamSynchronize, (hipStream_t s), cuStreamSynchronize, s)
 RUNTIME(hipStreamQuery, (hipStream_t s), cuStreamQuery, s)

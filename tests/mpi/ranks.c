@@ -168,6 +168,56 @@ static void expect_refusal(int status, const char *words)
     expect(status != PSA_OK && strstr(message, words) != NULL, words, status);
 }
 
+/* The last rank has another problem than the rest, or a bad potential. */
+static void check_disagreements(psa_address phi, psa_address untouched)
+{
+    const bool is_wrong = rank == ranks - 1;
+    const int64_t *n = grids[3][0], planes = 6 * (rank + 1) / ranks - 6 * rank / ranks;
+    const char *const cases[][2] = {{"", "periodic[1] differs"},
+                                    {"", "length_b differs"},
+                                    {"beta=-1,omega=0.11", "beta differs"},
+                                    {"g0=ewald", "at_zero differs"}};
+    psa_plan *plan = NULL, *part = NULL;
+    psa_green *green = NULL;
+    OK(psa_mpi_plan_create(mpi, n, grids[3][1], planes, NULL, &part));
+    for (int c = 0; c < 4; c++) {
+        const double own_spacing[3] = {0.3, is_wrong && c == 1 ? 0.3500001 : 0.35, 0.4};
+        psa_options *options = NULL;
+        OK(psa_options_create(&options));
+        OK(psa_options_parse(options, is_wrong ? cases[c][0] : ""));
+        OK(psa_plan_create(context, n, grids[is_wrong && c == 0 ? 2 : 3][1], NULL, &plan));
+        OK(psa_green_create(plan, own_spacing, options, &green));
+        expect_refusal(psa_mpi_exchange(mpi, plan, green, 2, phi, 0, 0, NULL, NULL, 0, 1, NULL),
+                       cases[c][1]);
+        OK(psa_green_create(part, own_spacing, options, &green));
+        if (c > 0)
+            expect_refusal(psa_mpi_solve(mpi, part, green, phi, phi, NULL), cases[c][1]);
+        OK(psa_options_destroy(options));
+    }
+    OK(psa_green_create(part, (double[]){0.3, nextafter(0.35, rank), 0.4}, NULL, &green));
+    expect_refusal(psa_mpi_solve(mpi, part, green, phi, is_wrong ? 0 : phi, NULL),
+                   "potential is the null");
+    expect_refusal(psa_mpi_solve(mpi, part, green, phi, is_wrong ? phi + 8 : phi, NULL),
+                   "partly overlap");
+    expect(agree(phi, untouched, 480), "no rank's density is overwritten", 0);
+}
+
+/* A seeded draw of a cell and an interaction, the same on every rank. */
+static void draw_green(psa_green *green, const int64_t periodic[3])
+{
+    const char *const interactions[] = {"screening=0.7", "beta=-1,omega=0.4",
+                                        "alpha=0.2,beta=0.5,omega=0.3"};
+    double cell[9];
+    psa_options *options = NULL;
+    for (int k = 0; k < 9; k++)
+        cell[k] =
+            drand48() * (k % 4 == 0 || (periodic[k / 3] && periodic[k % 3])) + 3 * (k % 4 == 0);
+    OK(psa_options_create(&options));
+    OK(psa_options_parse(options, interactions[lrand48() % 3]));
+    OK(psa_green_update(green, cell, options));
+    OK(psa_options_destroy(options));
+}
+
 /* The last rank gets it wrong. */
 static void check_errors(void)
 {
@@ -212,6 +262,9 @@ static void check_errors(void)
     OK(psa_green_create(part, spacing, NULL, &of_part));
     expect_refusal(psa_mpi_solve(mpi, part, is_wrong ? green : of_part, phi, phi, NULL),
                    "another plan");
+
+    if (ranks > 1)
+        check_disagreements(phi, gradients);
 
     /* This one fails in mid-flight, with messages under way: one solve fits, a pair does not. */
     psa_options *options = NULL;
@@ -263,20 +316,22 @@ int main(int argc, char **argv)
                           : psa_error_report(PSA_ERROR_ARGUMENT, "too many ranks for this test"));
     OK(psa_context_create(argc > 1 ? argv[1] : "auto", NULL, &context));
     OK(psa_mpi_create(context, &(MPI_Comm){MPI_COMM_WORLD}, &mpi));
-    srand48(7);
+    srand48(7 + ranks);
     const int64_t is_aware = property("gpu_aware");
     if (argc > 2)
         check_long_messages();
     for (int g = 0; g < 4 && argc <= 2; g++) {
         psa_plan *plan = NULL;
-        const psa_green *green = whole_solver(grids[g], &plan);
+        psa_green *green = whole_solver(grids[g], &plan);
         const int64_t *n = grids[g][0];
         OK(psa_mpi_set_int(mpi, "gpu_aware", is_aware && (g + rank) % 2 == 0));
         OK(psa_mpi_set_int(mpi, "message_bytes", g == 1 ? 200 + rank : 1 << 30));
-        for (int variant = 0; variant < 4; variant++)
+        check_solve(grids[g], plan, green, g);
+        for (int variant = 0; variant < 4; variant++) {
             if (variant < 2 || variant == g)
                 check_exchange(plan, green, n[0] * n[1] * n[2], variant);
-        check_solve(grids[g], plan, green, g);
+            draw_green(green, grids[g][1]);
+        }
         if (g == 0)
             check_errors();
     }

@@ -18,11 +18,12 @@ fi
 if is_built cpu; then
     says "PSA_BACKEND in any case" '^default *cpu' env PSA_BACKEND=' Cpu' "$tool" info
     refuses "a device past the last" 'option device is 3' "$tool" check --backend cpu --options device=3
+    refuses "the tool is strict" 'omega does nothing here' "$tool" check --backend cpu --options omega=0.1
     refuses "PSA_OPTIONS cannot change the problem" 'only the program' env PSA_OPTIONS=alpha=2 "$tool" check
 fi
 if is_built opencl; then
     mkdir empty mock
-    ln -s "$builddir/tests/.libs/libmock_opencl.so" mock/libOpenCL.so.1
+    ln -s "$builddir/tests/vendors/.libs/libmock_opencl.so" mock/libOpenCL.so.1
     says "no OpenCL platform" '^opencl *unavailable: .' env OCL_ICD_VENDORS=empty "$tool" info
     export LD_LIBRARY_PATH="$PWD/mock${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" PSA_BACKEND=opencl
     says "a GPU with doubles comes first" '^opencl *device 0: Mock GPU A' "$tool" info

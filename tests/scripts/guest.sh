@@ -42,5 +42,17 @@ if has python3; then
 else
     skip "PSA_TRACE writes a timeline" "reading it takes Python"
 fi
+files_after() { mkdir "$1" && cd "$1" && HOME=$PWD/home PSA_TRACE=$2 "$tool" check >/dev/null; echo "files: $(find . -type f)."; }
+says "PSA_TRACE=0 writes none" '^files: \.$' files_after off 0
+says "PSA_TRACE=1 chooses a name" '^files: ./psa-trace.json' files_after on 1
+# shellcheck disable=SC2088 # as a batch script's quotes leave it
+{
+    mkdir home
+    check "a ~ is the home directory" env HOME="$PWD/home" PSA_TRACE='~/t.json' "$tool" tune --repeats 1 --orbitals 2 --options 'cache_dir=~/psa' free:4
+    check "in both places" test -s home/t.json -a -d home/psa -a ! -e '~'
+}
+if [ -x "$builddir/tests/sections" ]; then
+    says "a Fortran section that is not contiguous is named" '^all refused' "$builddir/tests/sections"
+fi
 refuses "a trace that cannot be written" "PSA_TRACE is 'absent/t.json'" env PSA_TRACE=absent/t.json "$tool" check
 finish

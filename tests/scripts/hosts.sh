@@ -34,7 +34,8 @@ run_cmake_host() {
 
 # shellcheck disable=SC2046,SC2086
 run_static() {
-    $CC -static -o static "$srcdir/examples/gaussian.c" $(pkg-config --static --cflags --libs psolver-accel) && ./static
+    $CC -static -o static "$srcdir/examples/gaussian.c" $(pkg-config --static --cflags --libs psolver-accel) &&
+        PSA_BACKEND=auto ./static
 }
 
 # bootstrap_package SOURCE COPY: with the installed macros, and the files that a host may carry.
@@ -55,7 +56,7 @@ run_on_psolver_pc() {
 
 check "this build installs" make -C "$builddir" install DESTDIR="$here/staged"
 mv "$(dirname "$(dirname "$(find staged -name psolveraccel.h -path '*/include/*')")")" full # so it has been moved too
-check "FFTW alone, static, installs" install_copy fftw --disable-shared
+check "a static copy installs" install_copy fftw --disable-shared "$(is_built opencl && echo --with-opencl || echo --without-opencl)"
 check "neither installs" install_copy neither --without-fftw
 cp -R "$srcdir/examples/host" host && chmod -R u+w host
 check "the host bootstraps from an installed copy" host/bootstrap "$here/full"

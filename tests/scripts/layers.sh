@@ -6,7 +6,7 @@
 # includes TOP: "file header" for each include under lib/ and tools/. The library's own are written
 # from lib/, and any other header is the file's neighbour or a public one.
 includes() {
-    (cd "$1" && grep -r '^#include "' lib tools) | sed 's/:#include "/ /; s/".*//; s/^lib\///' |
+    (cd "$1" && grep -r '^#include "' lib tools/*.[ch]) | sed 's/:#include "/ /; s/".*//; s/^lib\///' |
         awk '$2 ~ /\// { print }'
 }
 

@@ -5,9 +5,7 @@
 [ -e "$builddir/lib/mpi/libpsolveraccel-mpi.la" ] || skip_all "this build has no MPI"
 need_backend "$1"
 
-# Open MPI, in a container and on fewer cores than ranks.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+allow_small_mpi_machines
 export OMP_NUM_THREADS=1 PSA_BACKEND="$1"
 
 counts="1 2 3 4 5 6 7 8"

@@ -61,6 +61,14 @@ is_available() { "$tool" info | grep "^$1 " | grep -qv unavailable; }
 
 need_backend() { is_available "$1" || skip_all "the $1 backend is unavailable"; }
 
+need_toolchain() { [ -d "${PSA_TEST_TOOLCHAINS-}/$1" ] || skip_all "PSA_TEST_TOOLCHAINS has no $1"; }
+
+# Open MPI, in a container and on fewer cores than ranks.
+allow_small_mpi_machines() {
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+}
+
 need_fortran() { [ -x "$builddir/examples/fock" ] || skip_all "this build has no Fortran"; }
 
 # Runs a real binary, not libtool's wrapper, under the loader that this ROCm needs, if any.

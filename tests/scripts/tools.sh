@@ -17,6 +17,8 @@ refuses "a report that cannot be written" 'cannot write' "$tool" check --report 
 says "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench free:9 SURFACE:8,6,10 periodic:11 Wire-6X7X8
 says "through BigDFT's calls" '^free:8 .*e-1[4-7]' bench --interface BigDFT free:8
 says "streamed" 'times resident' bench --interface streamed --options poison=1 free:8
+says "options for a context and for a plan together" 'free:8' bench --options threads=1,padded_x=18 free:8
+says "the options are listed" '^workspace_limit  *method' "$tool" options
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
 says "a sweep" '^2[0-9] cases' bench --sweep --longest 36

@@ -2,6 +2,8 @@
 #include <fenv.h>
 #include <locale.h>
 #include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "reference.h"
 
@@ -62,6 +64,69 @@ CASE(QUICK, guest_of_a_host_that_writes_decimal_commas)
         skip("the locale de_DE.UTF-8 is not installed");
     use_everything(small_grid(3), "alpha=0.25");
     EXPECT(strcmp(localeconv()->decimal_point, ",") == 0);
+}
+
+static void restore_rounding(void *unused)
+{
+    (void)unused;
+    fesetround(FE_TONEAREST);
+}
+
+/* A subnormal number that came out would have cost a hundred cycles at every step. */
+CASE(QUICK, guest_with_subnormals_and_its_own_rounding)
+{
+    if (!backend_is("cpu"))
+        skip("a GPU has its own arithmetic, in which subnormals cost nothing");
+    const struct solver s = coulomb_solver(small_grid(0), "");
+    double *rho = random_array(s.points), *expected = solved(&s, rho, NULL);
+    const psa_address grid = on_device(rho, s.points);
+    at_end(restore_rounding, NULL);
+    fesetround(FE_UPWARD);
+    feclearexcept(FE_ALL_EXCEPT);
+    OK(psa_solve(s.plan, s.green, grid, grid, NULL));
+    EXPECT(fegetround() == FE_UPWARD && fetestexcept(FE_ALL_EXCEPT) == 0);
+    CLOSE(from_device(grid, s.points), expected, s.points, 0);
+
+    for (int64_t i = 0; i < s.points; i++)
+        rho[i] *= 1e-310;
+    EXPECT(fpclassify(rho[0]) == FP_SUBNORMAL); /* the host still has them */
+    const double *potential = solved(&s, rho, NULL);
+    for (int64_t i = 0; i < s.points; i++)
+        EXPECT(fpclassify(potential[i]) == FP_ZERO);
+}
+
+/* The statuses of a solve in the parent's context, and of a new context. */
+static bool behaves_in_child(psa_plan *plan, psa_green *green, psa_address rho, bool is_cpu,
+                             double expected)
+{
+    double energy = 0;
+    psa_context *fresh = NULL;
+    alarm(60);
+    const int of_solve = psa_solve(plan, green, rho, rho + 1920, &energy),
+              of_context = psa_context_create(backend, NULL, &fresh);
+    return is_cpu ? of_solve == PSA_OK && energy == expected && of_context == PSA_OK
+                  : of_solve == PSA_ERROR_DEVICE && of_context == PSA_ERROR_UNAVAILABLE;
+}
+
+CASE(QUICK, guest_in_a_forked_worker)
+{
+    const struct grid grid = small_grid(3);
+    psa_context *own = new_context("threads=2");
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_address rho = 0;
+    double expected = 0;
+    int outcome = 0;
+    OK(psa_plan_create(own, grid.n, grid.periodic, NULL, &plan));
+    OK(psa_green_create(plan, spacing, NULL, &green));
+    OK(psa_memory_allocate(own, 3840, "test", &rho));
+    OK(psa_memory_upload(own, rho, random_array(240), 1920));
+    OK(psa_solve(plan, green, rho, rho + 1920, &expected));
+    const bool is_cpu = backend_is("cpu");
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(!behaves_in_child(plan, green, rho, is_cpu, expected));
+    EXPECT(waitpid(child, &outcome, 0) == child && outcome == 0);
 }
 
 static int64_t heap_bytes(void)

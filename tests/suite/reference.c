@@ -92,6 +92,8 @@ static void dft_along(double complex *values, const int64_t length[3], int axis,
 /* The mean of M(k) and M(-k), of those that the host's array holds. */
 static double multiplier_at(const struct solver *s, int64_t index)
 {
+    if (s->whole_multiplier != NULL)
+        return s->whole_multiplier[index];
     const int64_t *length = s->padded, half = length[0] / 2 + 1;
     int64_t k[3] = {index % length[0], index / length[0] % length[1],
                     index / length[0] / length[1]};
@@ -111,6 +113,31 @@ static int64_t padded_index(const struct solver *s, int64_t i)
 {
     const int64_t *n = s->grid.n;
     return i % n[0] + s->padded[0] * (i / n[0] % n[1] + s->padded[1] * (i / n[0] / n[1]));
+}
+
+/* Along a free axis the potential is even, and the points between its two ends are never used. */
+double *multiplier_of_point_charge(const struct solver *s)
+{
+    const int64_t total = s->padded[0] * s->padded[1] * s->padded[2], *n = s->grid.n;
+    double *charge = zeros(2 * s->points), *multiplier = zeros(total);
+    double complex *work = (double complex *)zeros(2 * total);
+    charge[0] = 1;
+    const psa_address grid = on_device(charge, 2 * s->points);
+    OK(psa_solve_complex(s->plan, s->green, grid, grid, NULL));
+    const double complex *potential = (double complex *)from_device(grid, 2 * s->points);
+    for (int64_t i = 0; i < total; i++) {
+        int64_t at[3] = {i % s->padded[0], i / s->padded[0] % s->padded[1],
+                         i / s->padded[0] / s->padded[1]};
+        for (int a = 0; a < 3; a++)
+            at[a] = at[a] < n[a] ? at[a] : s->padded[a] - at[a];
+        if (at[0] < n[0] && at[1] < n[1] && at[2] < n[2])
+            work[i] = potential[at[0] + n[0] * (at[1] + n[1] * at[2])];
+    }
+    for (int a = 0; a < 3; a++)
+        dft_along(work, s->padded, a, -1);
+    for (int64_t k = 0; k < total; k++)
+        multiplier[k] = creal(work[k]);
+    return multiplier;
 }
 
 double *reference_solve(const struct solver *s, const double *rho, bool is_complex)
@@ -150,15 +177,21 @@ static double complex value_at(const double *values, int64_t index, bool is_comp
     return is_complex ? values[2 * index] + I * values[2 * index + 1] : values[index];
 }
 
-/* What orbital j of `other` does to orbital i of `own`; returns f_i f_j (ij|ij). */
+/* What orbital j of `other` does to orbital i of `own`; returns f_i f_j (ij|ij) on the left. A
+ * shift is the left side's, so the right side gets the conjugate of that side's potential. */
 static double act(const struct solver *s, struct orbitals *own, int64_t i,
-                  const struct orbitals *other, int64_t j, double scale, bool is_complex)
+                  const struct orbitals *other, int64_t j, double scale, bool is_complex,
+                  bool is_right)
 {
     double complex *rho = (double complex *)zeros(2 * s->points);
     for (int64_t p = 0; p < s->points; p++)
         rho[p] = value_at(own->values, i * s->points + p, is_complex) *
                  conj(value_at(other->values, j * s->points + p, is_complex));
-    const double *potential = reference_solve(s, (double *)rho, true);
+    for (int64_t p = 0; p < s->points && is_right; p++)
+        rho[p] = conj(rho[p]);
+    double *potential = reference_solve(s, (double *)rho, true);
+    for (int64_t p = 0; p < s->points && is_right; p++)
+        potential[2 * p + 1] *= -1;
     for (int64_t p = 0; p < s->points; p++) {
         const int64_t at = i * s->points + p;
         const double complex change = -scale * other->occupations[j] *
@@ -181,9 +214,9 @@ double reference_exchange(const struct solver *solver, struct orbitals *left,
         for (int64_t j = 0; j < other->count; j++) {
             if (mask != NULL && !mask[i * other->count + j])
                 continue;
-            sum += act(solver, left, i, other, j, scale, is_complex);
+            sum += act(solver, left, i, other, j, scale, is_complex, false);
             if (right != NULL)
-                act(solver, right, j, left, i, scale, is_complex);
+                act(solver, right, j, left, i, scale, is_complex, true);
         }
     }
     return -scale * (right != NULL ? 1 : 0.5) * sum;

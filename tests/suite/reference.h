@@ -25,13 +25,17 @@ struct solver {
     double volume_element;
     psa_plan *plan;
     psa_green *green;
-    double *multiplier; /* as psa_green_create_from_array takes it, if the test made it up */
+    double *multiplier;       /* as psa_green_create_from_array takes it, if the test made it up */
+    double *whole_multiplier; /* or else at every padded point, with no symmetry */
 };
 
 /* A plan alone; with the Coulomb function; with a random function that is even along no axis. */
 struct solver plan_only(struct grid grid, const char *settings);
 struct solver coulomb_solver(struct grid grid, const char *settings);
 struct solver random_solver(struct grid grid, const char *settings);
+
+/* The whole multiplier of an even or shifted function, from psa_solve_complex for one point. */
+double *multiplier_of_point_charge(const struct solver *solver);
 
 /* The convolution, by a direct DFT along each axis. Real data gives the real part. */
 double *reference_solve(const struct solver *solver, const double *rho, bool is_complex);

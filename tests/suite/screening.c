@@ -42,3 +42,34 @@ CASE(QUICK, screening_skips_distant_pairs_within_its_bound)
         NEAR(energy, exact, ROUNDING);
     }
 }
+
+/* On so small a grid a block is a point. */
+CASE(QUICK, screening_of_many_orbitals_judges_as_if_pair_by_pair)
+{
+    enum { COUNT = 70 };
+    const struct solver s = coulomb_solver(small_grid(3), "");
+    const struct orbitals set = random_orbitals(&s, COUNT, false);
+    double *m = zeros(s.green_count), largest = 0, expected = 0, bound = 0;
+    int64_t skipped = 0, expected_skipped = 0;
+    OK(psa_green_download(s.green, m, s.green_count));
+    for (int64_t k = 0; k < s.green_count; k++)
+        largest = fmax(largest, m[k]);
+    for (int64_t i = 0; i < COUNT * s.points; i++)
+        set.values[i] *= exp(-0.2 * fabs((double)(i % s.points - i / s.points * 37 % s.points)));
+    for (int64_t i = 0; i < COUNT; i++) {
+        for (int64_t j = i; j < COUNT; j++) {
+            double most = 0;
+            for (int64_t p = 0; p < s.points; p++)
+                most += largest * s.volume_element *
+                        pow(set.values[i * s.points + p] * set.values[j * s.points + p], 2);
+            expected_skipped += most < 1e-6;
+            expected +=
+                (most < 1e-6) * (i == j ? 0.5 : 1) * set.occupations[i] * set.occupations[j] * most;
+        }
+    }
+    psa_pairs *pairs = new_pairs();
+    describe_side(pairs, PSA_LEFT, &set, s.points);
+    OK(psa_pairs_screen(pairs, s.plan, s.green, 1e-6, &skipped, &bound));
+    EXPECT(skipped == expected_skipped && skipped > 1000 && skipped < 2400);
+    NEAR(bound, expected, ROUNDING);
+}

@@ -270,3 +270,71 @@ CASE(QUICK, solvent_tends_to_the_born_energy)
            sharp, born);
     NEAR(sharp, born, 1e-3);
 }
+
+/* A charge off the middle of a smooth cavity, in a periodic cell. */
+static struct medium charged_cavity(void)
+{
+    const struct lattice lattice =
+        orthogonal_lattice((int64_t[]){32, 32, 32}, (int64_t[]){1, 1, 1}, spacing);
+    struct medium m = {coulomb_solver(PERIODIC(32, 32, 32), "")};
+    double *rho = zeros(m.s.points), *epsilon = zeros(m.s.points), d[3];
+    for (int64_t i = 0; i < m.s.points; i++) {
+        const double r = from_middle(&lattice, i, d);
+        rho[i] = exp(-r * r) / pow(M_PI, 1.5);
+        epsilon[i] = pow(WATER, 1 - exp(-0.5 * r * r));
+    }
+    m.rho = on_device(rho, m.s.points);
+    m.epsilon = on_device(epsilon, m.s.points);
+    m.potential = device_array(m.s.points);
+    return m;
+}
+
+static psa_address uniform(const struct medium *m, double value)
+{
+    double *values = zeros(m->s.points);
+    for (int64_t i = 0; i < m->s.points; i++)
+        values[i] = value;
+    return on_device(values, m->s.points);
+}
+
+/* As the ions thin out they become the background, and raise V by 4 pi Q / (kappa volume). */
+CASE(QUICK, solvent_with_few_ions_or_none)
+{
+    struct medium m = charged_cavity();
+    double without = 0, energy = 0;
+    OK(solve_medium(&m, "", &without));
+    const double *expected = from_device(m.potential, m.s.points), kappa = 1e-6;
+    m.ions = uniform(&m, 0);
+    OK(solve_medium(&m, "", &energy));
+    NEAR(energy, without, ROUNDING);
+    CLOSE(from_device(m.potential, m.s.points), expected, m.s.points, ROUNDING);
+
+    const double *rho = from_device(m.rho, m.s.points);
+    double mean = 0;
+    for (int64_t i = 0; i < m.s.points; i++)
+        mean += rho[i] / (double)m.s.points;
+    const double lift = 4 * M_PI * mean / kappa,
+                 charge = mean * (double)m.s.points * m.s.volume_element;
+    m.ions = uniform(&m, kappa);
+    for (int guess = 0; guess < 2; guess++) {
+        OK(solve_medium(&m, guess ? "guess=1" : "", &energy));
+        NEAR(energy - 0.5 * lift * charge, without, 1e-6);
+        NEAR(*from_device(m.potential, 1) - lift, expected[0], 1e-4);
+    }
+}
+
+CASE(QUICK, solvent_of_a_uniform_charge)
+{
+    struct medium m = {coulomb_solver(small_grid(3), "")};
+    m.potential = device_array(m.s.points);
+    for (int round = 0; round < 12; round++) {
+        const double rho = random_real(), kappa = round % 3 == 2 ? 1e-7 : 0;
+        m.rho = uniform(&m, rho);
+        m.epsilon = uniform(&m, 78.4);
+        m.ions = round % 3 != 0 ? uniform(&m, kappa) : 0;
+        OK(solve_medium(&m, "", NULL));
+        CLOSE(from_device(m.potential, m.s.points),
+              from_device(uniform(&m, kappa > 0 ? 4 * M_PI * rho / kappa : 0), m.s.points),
+              m.s.points, ROUNDING);
+    }
+}

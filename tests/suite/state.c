@@ -105,6 +105,41 @@ CASE(QUICK, state_on_any_number_of_threads)
     }
 }
 
+/* The energy, the gradients and the solvent's potential. */
+static double *results_within(int64_t limit, int threads, const double *orbitals)
+{
+    enum { POINTS = 16 * 16 * 16, COUNT = 8 };
+    const struct grid grid = FREE(16, 16, 16);
+    char settings[64];
+    snprintf(settings, sizeof settings, "threads=%d,workspace_limit=%" PRId64, threads, limit);
+    psa_context *own = new_context(settings);
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_pairs *pairs = new_pairs();
+    double *results = zeros((COUNT + 1) * POINTS + 1), *epsilon = zeros(POINTS);
+    const psa_address phi = (intptr_t)orbitals, out = (intptr_t)(results + 1);
+    for (int i = 0; i < POINTS; i++)
+        epsilon[i] = 2 + 0.01 * orbitals[i];
+    OK(psa_plan_create(own, grid.n, grid.periodic, NULL, &plan));
+    OK(psa_green_create(plan, spacing, NULL, &green));
+    OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, COUNT, phi, 0, NULL));
+    OK(psa_pairs_set_gradients(pairs, PSA_LEFT, out, 0));
+    OK(psa_exchange(plan, green, pairs, results));
+    OK(psa_solve_solvent(plan, green, phi, (intptr_t)epsilon, 0, out + 8 * COUNT * POINTS, NULL,
+                         NULL, NULL, NULL, 0));
+    return results;
+}
+
+CASE(QUICK, state_on_any_number_of_threads_within_a_limit)
+{
+    if (!backend_is("cpu"))
+        skip("only the CPU backend has threads");
+    const double *orbitals = random_array(8 * 4096);
+    for (int64_t limit = 400000; limit <= 1000000; limit += 200000)
+        CLOSE(results_within(limit, 4, orbitals), results_within(limit, 1, orbitals), 9 * 4096 + 1,
+              0);
+}
+
 /* With no wait between the work that writes the orbitals and the work that reads them. */
 CASE(QUICK, state_gives_the_same_bits_every_time)
 {

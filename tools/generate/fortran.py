@@ -153,8 +153,12 @@ def address_function(name: str, kind: str, rank: int) -> list[str]:
     shape, first = (f"({', '.join(index * rank)})" * (rank > 0) for index in ":1")
     body = [f"address = transfer(c_loc(array{first}), address)"]
     if rank > 0:
-        condition = "is_contiguous(array) .and. size(array, kind=c_int64_t) > 0"
-        body = ["address = 0", f"if ({condition}) {body[0]}"]
+        body = [
+            "address = 0",
+            "if (size(array, kind=c_int64_t) == 0) return",
+            "address = not_contiguous",
+            f"if (is_contiguous(array)) {body[0]}",
+        ]
     return procedure(
         f"integer(c_int64_t) function {name}(array) result(address)",
         [f"{kind}, intent(in), target :: array{shape}", *body],

@@ -119,7 +119,8 @@ static bool copies_slowly(void *device, psa_address host)
 static int fill(void *device, psa_address to, int value, int64_t bytes)
 {
     const int64_t chunks = ceil_div(bytes, HUGE_PAGE),
-                  threads = min64(((const struct device_facts *)device)->threads, chunks);
+                  threads =
+                      usable_threads(min64(((const struct device_facts *)device)->threads, chunks));
     (void)threads;
     OMP(omp parallel for num_threads((int)threads))
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
@@ -133,7 +134,8 @@ static int copy(void *device, enum direction direction, psa_address to, psa_addr
                 int64_t bytes)
 {
     const int64_t chunks = ceil_div(bytes, HUGE_PAGE),
-                  threads = min64(((const struct device_facts *)device)->threads, chunks);
+                  threads =
+                      usable_threads(min64(((const struct device_facts *)device)->threads, chunks));
     (void)direction, (void)threads;
     OMP(omp parallel for num_threads((int)threads))
     for (int64_t chunk = 0; chunk < chunks; chunk++) {

@@ -22,7 +22,8 @@
     X(cuDevicePrimaryCtxRelease) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuStreamCreate) \
     X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamGetCtx) \
     X(cuStreamQuery) X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) \
-X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) \
+    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuDevicePrimaryCtxGetState) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuMemGetInfo) X(cuMemAlloc) X(cuMemFree) \
     X(cuMemHostAlloc) X(cuMemFreeHost) X(cuPointerGetAttribute) X(cuMemsetD8Async) \
     X(cuMemcpyAsync) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
     X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
@@ -51,6 +52,9 @@ static void load_driver(void)
 {
     psai_load_library(&driver_library, (const char *[]){"libcuda.so.1", NULL},
                       (const struct symbol[]){DRIVER_FUNCTIONS(SYMBOL){NULL, NULL}});
+    const struct symbol memory[] = {SYMBOL(cuMemFree) SYMBOL(cuMemAlloc)};
+    if (driver_library.is_loaded)
+        psai_heed_interposer(&memory[0], &memory[1]);
 }
 
 static void load_nvrtc(void)
@@ -69,7 +73,7 @@ static void load_nvrtc(void)
 static void load_cufft(void)
 {
     psai_load_library(&cufft_library,
-                      (const char *[]){PSA_CUFFT_FILE, PSA_CUDA_LIBDIR "/" PSA_CUFFT_FILE, NULL},
+                      (const char *[]){PSA_CUFFT_FILE, PSA_CUFFT_LIBDIR "/" PSA_CUFFT_FILE, NULL},
                       (const struct symbol[]){CUFFT_FUNCTIONS(SYMBOL){NULL, NULL}});
 }
 
@@ -80,7 +84,7 @@ struct device {
     CUstream side[2];                /* for copies each way */
     CUevent event;
     bool starts_early; /* see BIND in prelude.cl */
-    bool is_timed, owns_queue, reaches_host_memory;
+    bool is_timed, is_primary, owns_queue, reaches_host_memory;
 };
 
 static int check(CUresult result, const char *call)
@@ -109,6 +113,14 @@ static int leave(int status)
 #define CALL(function, ...) check(api.function(__VA_ARGS__), #function)
 #define CALL_ON(device, function, ...) \
     (enter(device), leave(check(api.function(__VA_ARGS__), #function)))
+
+static void make_current(void *device, bool is_current)
+{
+    if (is_current)
+        enter(device);
+    else
+        leave(PSA_OK);
+}
 
 static int count_devices(const struct settings *settings, int64_t *count)
 {
@@ -175,35 +187,70 @@ static int describe(struct device *device, struct device_facts *facts)
     facts->orders_blocks = true;
     facts->defines = "#define PSA_CUDA\n";
     PSA_TRY(choose_architecture(capability, facts));
+    /* A driver loads the machine code of its own major release, but no PTX newer than itself. */
+    if (driver < 1000 * major + (facts->architecture[0] == 'c' ? 10 * minor : 0))
+        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "%s: the driver is too old for this toolkit",
+                        facts->runtime);
     device->starts_early = strtol(strchr(facts->architecture, '_') + 1, NULL, 10) >= 90;
     return PSA_OK;
 }
 
-/* Our own stream is a blocking one, so that it is ordered with the host's default stream. */
-static int open_queue(struct device *device, int64_t hosts_stream)
+/* The CUDA context that the host works in: its stream's, or else the current one, if that is on the
+ * chosen device. GCC's OpenACC and OpenMP make their own. NULL if there is none. */
+static int find_hosts_context(struct device *device, const struct settings *settings,
+                              struct device_facts *facts)
 {
-    device->owns_queue = hosts_stream == 0;
-    if (device->owns_queue)
-        return CALL_ON(device, cuStreamCreate, &device->streams[0], CU_STREAM_DEFAULT);
-    device->streams[0] = host_pointer(hosts_stream);
-    CUcontext streams_context = NULL;
-    PSA_TRY(CALL_ON(device, cuStreamGetCtx, device->streams[0], &streams_context));
-    PSA_REQUIRE(streams_context == device->context,
-                "option stream belongs to another device: set the option device too");
+    CUstream stream = device->streams[0];
+    const bool has_own_stream =
+        stream != NULL && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
+    CUcontext hosts = NULL;
+    CUdevice hosts_device = 0;
+    PSA_TRY(has_own_stream ? CALL(cuStreamGetCtx, stream, &hosts) : CALL(cuCtxGetCurrent, &hosts));
+    if (hosts == NULL)
+        return PSA_OK;
+    api.cuCtxPushCurrent(hosts);
+    PSA_TRY(leave(CALL(cuCtxGetDevice, &hosts_device)));
+    if (has_own_stream) {
+        PSA_REQUIRE(hosts_device == device->device || psai_option_int(settings, OPTION_device) < 0,
+                    "option stream belongs to another device than option device names");
+        facts->index = device->device = hosts_device;
+    }
+    device->context = hosts_device == device->device ? hosts : NULL;
     return PSA_OK;
 }
 
-/* The primary context is the runtime API's too, so the host's own allocations are valid in it. */
+/* The primary context is the runtime API's too, so the host's own allocations are valid in it. It
+ * is retained even where it came as the host's, who may let go of it first. */
+static int open_context(struct device *device)
+{
+    unsigned flags = 0;
+    int is_active = 0;
+    PSA_TRY(CALL(cuDevicePrimaryCtxGetState, device->device, &flags, &is_active));
+    if (device->context != NULL && !is_active)
+        return PSA_OK;
+    CUcontext primary = NULL;
+    PSA_TRY(CALL(cuDevicePrimaryCtxRetain, &primary, device->device));
+    device->is_primary = device->context == NULL || device->context == primary;
+    if (!device->is_primary)
+        return CALL(cuDevicePrimaryCtxRelease, device->device);
+    device->context = primary;
+    return PSA_OK;
+}
+
 static int open_device(const struct settings *settings, struct device_facts *facts, void **out)
 {
     struct device *device = calloc(1, sizeof *device);
     if (device == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a context");
     *out = device;
+    device->streams[0] = host_pointer(psai_option_int(settings, OPTION_stream));
+    device->owns_queue = device->streams[0] == NULL;
     PSA_TRY(CALL(cuDeviceGet, &device->device, (int)facts->index));
+    PSA_TRY(find_hosts_context(device, settings, facts));
     PSA_TRY(describe(device, facts));
-    PSA_TRY(CALL(cuDevicePrimaryCtxRetain, &device->context, device->device));
-    PSA_TRY(open_queue(device, psai_option_int(settings, OPTION_stream)));
+    PSA_TRY(open_context(device));
+    if (device->owns_queue) /* a blocking one, so that it is ordered with the default stream */
+        PSA_TRY(CALL_ON(device, cuStreamCreate, &device->streams[0], CU_STREAM_DEFAULT));
     facts->stream = host_address(device->streams[0]);
     device->is_timed = psai_option_int(settings, OPTION_profile) != 0;
     return CALL_ON(device, cuEventCreate, &device->event, CU_EVENT_DISABLE_TIMING);
@@ -223,7 +270,8 @@ static void close_device(void *opaque)
         if (device->event != NULL)
             api.cuEventDestroy(device->event);
         leave(PSA_OK);
-        api.cuDevicePrimaryCtxRelease(device->device);
+        if (device->is_primary)
+            api.cuDevicePrimaryCtxRelease(device->device);
     }
     free(device);
 }
@@ -274,8 +322,12 @@ static bool can_reach(void *opaque, psa_address address)
     enter(device);
     const CUresult result = api.cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
                                                       (CUdeviceptr)address);
+    unsigned kind = 0; /* stays so for ordinary host memory, but not for another GPU's */
+    if (result != CUDA_SUCCESS && device->reaches_host_memory)
+        api.cuPointerGetAttribute(&kind, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)address);
     leave(PSA_OK);
-    return result == CUDA_SUCCESS ? mapped == (CUdeviceptr)address : device->reaches_host_memory;
+    return result == CUDA_SUCCESS ? mapped == (CUdeviceptr)address
+                                  : device->reaches_host_memory && kind != CU_MEMORYTYPE_DEVICE;
 }
 
 static bool copies_slowly(void *device, psa_address host)
@@ -564,6 +616,7 @@ const struct driver psai_cuda_driver = {
     .mark_test = mark_test,
     .mark_gap = mark_gap,
     .mark_free = mark_free,
+    .make_current = make_current,
     .range = range,
     .compile = compile,
     .load = load,

@@ -17,7 +17,8 @@
     X(hipGetDevice) X(hipSetDevice) X(hipGetDeviceProperties) X(hipStreamCreateWithFlags) \
     X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent) X(hipEventCreateWithFlags) \
     X(hipStreamQuery) X(hipEventQuery) X(hipEventSynchronize) X(hipEventElapsedTime) \
-X(hipEventDestroy) X(hipEventRecord) X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipHostMalloc) \
+    X(hipStreamGetDevice) \
+    X(hipEventDestroy) X(hipEventRecord) X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipHostMalloc) \
     X(hipHostFree) X(hipPointerGetAttributes) X(hipMemsetAsync) X(hipMemcpyAsync) \
     X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel) \
     X(hipStreamBeginCapture) X(hipStreamEndCapture) X(hipGraphInstantiate) X(hipGraphDestroy) \
@@ -72,6 +73,9 @@ static void load_runtime(void)
 {
     psai_load_library(&runtime_library, (const char *[]){OR_IN_ROCM(PSA_HIP_FILE), NULL},
                       (const struct symbol[]){RUNTIME_FUNCTIONS(SYMBOL){NULL, NULL}});
+    const struct symbol memory[] = {SYMBOL(hipFree) SYMBOL(hipMalloc)};
+    if (runtime_library.is_loaded)
+        psai_heed_interposer(&memory[0], &memory[1]);
     psai_load_library(&hiprtc_library, /* older releases have it inside the runtime */
                       (const char *[]){OR_IN_ROCM(PSA_HIPRTC_FILE), OR_IN_ROCM(PSA_HIP_FILE), NULL},
                       (const struct symbol[]){HIPRTC_FUNCTIONS(SYMBOL){NULL, NULL}});
@@ -87,7 +91,8 @@ static void load_hipfft(void)
 }
 
 struct device {
-    int index, hosts_index;
+    int index;
+    int hosts_index, outer_index;       /* to put back after a call, and after make_current */
     hipStream_t streams[1 + MAX_LANES]; /* the queue, then the lanes */
     hipStream_t side[2];                /* for copies each way */
     hipEvent_t event;
@@ -125,6 +130,14 @@ static int leave(const struct device *device, int status)
     (enter(device), leave(device, check(api.function(__VA_ARGS__), #function)))
 #define TIDY_ON(device, function, ...) \
     (enter(device), api.function(__VA_ARGS__), leave(device, PSA_OK))
+
+static void make_current(void *opaque, bool is_current)
+{
+    struct device *device = opaque;
+    if (is_current)
+        api.hipGetDevice(&device->outer_index);
+    api.hipSetDevice(is_current ? device->index : device->outer_index);
+}
 
 static int count_devices(const struct settings *settings, int64_t *count)
 {
@@ -180,9 +193,15 @@ static int open_device(const struct settings *settings, struct device_facts *fac
         return PSA_OUT_OF_HOST_MEMORY("a context");
     *out = device;
     device->index = (int)facts->index;
-    PSA_TRY(describe(device, facts));
     device->streams[0] = host_pointer(psai_option_int(settings, OPTION_stream));
     device->owns_queue = device->streams[0] == NULL;
+    if (!device->owns_queue && device->streams[0] != hipStreamPerThread) {
+        PSA_TRY(CALL(hipStreamGetDevice, device->streams[0], &device->index));
+        PSA_REQUIRE(device->index == facts->index || psai_option_int(settings, OPTION_device) < 0,
+                    "option stream belongs to another device than option device names");
+        facts->index = device->index;
+    }
+    PSA_TRY(describe(device, facts));
     if (device->owns_queue) /* a blocking one, so that it is ordered with the host's null stream */
         PSA_TRY(CALL_ON(device, hipStreamCreateWithFlags, &device->streams[0], hipStreamDefault));
     facts->stream = host_address(device->streams[0]);
@@ -240,14 +259,19 @@ static void release(void *device, enum memory_kind kind, psa_address address)
         TIDY_ON(device, hipHostFree, host_pointer(address));
 }
 
-/* Ordinary host memory is an error before ROCm 6, and has no device pointer from then on. */
+/* Ordinary host memory is an error before ROCm 6, and has no device pointer from then on. The call
+ * also succeeds for another GPU's memory, and for registered memory that the device sees elsewhere.
+ */
 static bool can_reach(void *opaque, psa_address address)
 {
     struct device *device = opaque;
-    hipPointerAttribute_t attributes = {.devicePointer = NULL};
-    return device->reaches_host_memory || (CALL_ON(device, hipPointerGetAttributes, &attributes,
-                                                   host_pointer(address)) == PSA_OK &&
-                                           attributes.devicePointer != NULL);
+    hipPointerAttribute_t found = {.devicePointer = NULL};
+    if (CALL_ON(device, hipPointerGetAttributes, &found, host_pointer(address)) != PSA_OK ||
+        found.devicePointer == NULL)
+        return device->reaches_host_memory;
+    if (found.type == hipMemoryTypeDevice && !found.isManaged)
+        return found.device == device->index;
+    return found.devicePointer == host_pointer(address) || device->reaches_host_memory;
 }
 
 static bool copies_slowly(void *device, psa_address host)
@@ -508,6 +532,7 @@ const struct driver psai_hip_driver = {
     .mark_test = mark_test,
     .mark_gap = mark_gap,
     .mark_free = mark_free,
+    .make_current = make_current,
     .range = range,
     .compile = compile,
     .load = load,

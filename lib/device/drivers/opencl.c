@@ -7,6 +7,9 @@
 
 #include "device/program.h"
 
+/* NVIDIA's compiler adds a few bytes of local memory to a kernel's own. */
+enum { NVIDIA = 0x10de, NVIDIAS_LOCAL_BYTES = 64 };
+
 struct module {
     cl_program program;
     cl_kernel kernels[MAX_PROGRAM_KERNELS];
@@ -59,17 +62,26 @@ static int adopt_queue(struct opencl_device *device, cl_command_queue queue)
     return PSA_OK;
 }
 
+/* Left to itself, Intel's compiler takes sub-groups of 32 and 128 registers, and spills. */
+const char *psai_cl_build_options(const char *family)
+{
+    return strcmp(family, "intel-max") == 0 ? "-w -cl-intel-256-GRF-per-thread -DSUBGROUP=16"
+                                            : "-w";
+}
+
 static int describe(struct opencl_device *device, const struct settings *settings,
                     struct device_facts *facts)
 {
     cl_device_type type = 0;
     cl_ulong total = 0, local = 0, largest = 0;
     size_t threads = 0;
+    cl_uint vendor = 0;
     char version[256] = "", driver[256] = "";
     CL_DEVICE_INFO(device->id, CL_DEVICE_NAME, facts->name);
     CL_DEVICE_INFO(device->id, CL_DEVICE_VERSION, version);
     CL_DEVICE_INFO(device->id, CL_DRIVER_VERSION, driver);
     CL_DEVICE_INFO(device->id, CL_DEVICE_TYPE, type);
+    CL_DEVICE_INFO(device->id, CL_DEVICE_VENDOR_ID, vendor);
     CL_DEVICE_INFO(device->id, CL_DEVICE_GLOBAL_MEM_SIZE, total);
     CL_DEVICE_INFO(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local);
     CL_DEVICE_INFO(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
@@ -88,13 +100,17 @@ static int describe(struct opencl_device *device, const struct settings *setting
     facts->pinned_addresses = device->pinned_is_shared;
     facts->foreign_addresses = device->takes_foreign;
     facts->max_threads = (int)min64((int64_t)threads, 1024);
-    facts->max_local_bytes = (int)min64((int64_t)local, 1 << 20);
+    facts->max_local_bytes =
+        (int)min64((int64_t)local, 1 << 20) - (vendor == NVIDIA ? NVIDIAS_LOCAL_BYTES : 0);
 #ifdef __x86_64__
     /* OpenCL 1.2 orders nothing between blocks, but on this processor any atomic is a full fence.
      */
     facts->orders_blocks = (type & CL_DEVICE_TYPE_CPU) != 0;
 #endif
     facts->defines = device->memory->defines;
+    device->build_options = psai_cl_build_options(facts->family);
+    if (strcmp(facts->family, "intel-max") == 0) /* half the threads have twice the registers */
+        facts->max_threads /= 2;
     return PSA_OK;
 }
 
@@ -263,7 +279,8 @@ static int copy_aside(void *opaque, enum direction direction, psa_address to, ps
 /* Builds the program and makes a module of it, or releases it. */
 static int finish_program(const struct opencl_device *device, cl_program program, void **out)
 {
-    const cl_int result = psai_cl.clBuildProgram(program, 1, &device->id, "-w", NULL, NULL);
+    const cl_int result =
+        psai_cl.clBuildProgram(program, 1, &device->id, device->build_options, NULL, NULL);
     struct module *module = result == CL_SUCCESS ? calloc(1, sizeof *module) : NULL;
     if (module != NULL) {
         module->program = program;

@@ -53,6 +53,7 @@ struct opencl_device {
     cl_event end; /* OpenCL cannot ask a queue whether it is empty: this marker is asked */
     bool is_gpu, takes_foreign, pinned_is_shared;
     int64_t max_allocation;
+    const char *build_options;
     const struct memory_model *memory;
     struct usm_api usm;
     cl_mem *buffers; /* by the top bits of a made-up address */
@@ -74,6 +75,7 @@ struct memory_model {
 };
 
 int psai_cl_check(cl_int result, const char *call);
+const char *psai_cl_build_options(const char *family);
 #define CL_CALL(function, ...) psai_cl_check(psai_cl.function(__VA_ARGS__), #function)
 #define CL_DEVICE_INFO(id, which, variable) \
     psai_cl.clGetDeviceInfo(id, which, sizeof(variable), &(variable), NULL)

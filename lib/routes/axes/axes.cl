@@ -18,11 +18,12 @@ DEVICE_FN i64 imaginary_part_at(const struct axes_args *args, i64 line, i64 x)
     return 2 * line + 1 < args->n[1] * args->n[2] ? real_part_at(args, line, x) + args->n[0] : -1;
 }
 
+/* Remainders are written with %, since NVRTC 12.0 to 12.6 never ends on i - line * length. */
 KERNEL load_lines(ARRAY(cplx, to), ARRAY(const double, rho), struct axes_args args)
 {
     BIND(to), BIND(rho);
     EACH_ELEMENT (i, args.lines * args.length[0]) {
-        const i64 line = i / args.length[0], x = i - line * args.length[0];
+        const i64 line = i / args.length[0], x = i % args.length[0];
         const i64 imaginary = imaginary_part_at(&args, line, x);
         to[i] = x < args.n[0] ? make_cplx(rho[real_part_at(&args, line, x)],
                                           imaginary >= 0 ? rho[imaginary] : 0)
@@ -61,7 +62,7 @@ KERNEL multiply(ARRAY(cplx, values), ARRAY(const double, green), struct axes_arg
 {
     BIND(values), BIND(green);
     EACH_ELEMENT (i, args.length[2] * args.length[1] * args.width) {
-        const i64 row = i / args.width, kx = i - row * args.width;
+        const i64 row = i / args.width, kx = i % args.width;
         const i64 kz = row / args.length[1], ky = row - kz * args.length[1];
         double factor =
             green[green_index(green_line_at(&args.green, kx, ky), (int)kz, (int)args.length[2])];
@@ -95,7 +96,7 @@ KERNEL y_to_x(ARRAY(cplx, to), ARRAY(const cplx, from), struct axes_args args)
 {
     BIND(to), BIND(from);
     EACH_ELEMENT (i, args.lines * args.length[0]) {
-        const i64 line = i / args.length[0], k = i - line * args.length[0];
+        const i64 line = i / args.length[0], k = i % args.length[0];
         const i64 kept = k < args.width ? k : args.length[0] - k;
         to[i] = args.is_complex ? row_value(from, &args, line, k)
                                 : pack(row_value(from, &args, 2 * line, kept),
@@ -110,7 +111,7 @@ KERNEL store_lines(ARRAY(double, potential), ARRAY(const cplx, from), ARRAY(cons
     BIND(potential), BIND(from), BIND(rho), BIND(sums);
     double sum = 0;
     EACH_ELEMENT (i, args.lines * args.n[0]) {
-        const i64 line = i / args.n[0], x = i - line * args.n[0];
+        const i64 line = i / args.n[0], x = i % args.n[0];
         const i64 at = real_part_at(&args, line, x), imaginary = imaginary_part_at(&args, line, x);
         const cplx v = from[line * args.length[0] + x];
         if (args.wants_sum)

@@ -1,14 +1,37 @@
 /* Planning the transform along one axis. Ours is Cooley and Tukey's, in place: each stage does DFTs
  * of one radix on points a span apart, and multiplies by twiddles. A length with a prime factor
  * above 7 gets FFTW's plans instead. */
+#include <dlfcn.h>
 #include <fenv.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "routes/cpu/cpu.h"
 
-/* From 3.3.9, and only with FFTW's threads library, which the host may or may not have linked. */
+struct planner_threads {
+    int (*get)(void);
+    void (*set)(int);
+};
+
+/* From 3.3.9, and only with FFTW's threads library, which the host may or may not have linked. Weak
+ * symbols find it in a static program too, but Apple's linker allows none that is undefined. */
+#ifdef __ELF__
 extern int fftw_planner_nthreads(void) __attribute__((weak));     // NOLINT(*-redundant-declaration)
 extern void fftw_plan_with_nthreads(int n) __attribute__((weak)); // NOLINT(*-redundant-declaration)
+#endif
+
+static struct planner_threads find_planner_threads(void)
+{
+#ifdef __ELF__
+    return (struct planner_threads){fftw_planner_nthreads, fftw_plan_with_nthreads};
+#else
+    struct planner_threads found;
+    void *const addresses[] = {dlsym(RTLD_DEFAULT, "fftw_planner_nthreads"),
+                               dlsym(RTLD_DEFAULT, "fftw_plan_with_nthreads")};
+    memcpy(&found, addresses, sizeof found);
+    return found;
+#endif
+}
 
 /* FFTW has one planner for the process. */
 static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -24,16 +47,17 @@ static int plan_fftw(struct line *line, const psa_plan *plan)
     fenv_t traps; /* measuring runs on whatever the buffers hold */
     feholdexcept(&traps);
     pthread_mutex_lock(&planner_lock);
-    const int hosts_threads = fftw_planner_nthreads != NULL ? fftw_planner_nthreads() : 1;
+    const struct planner_threads threads = find_planner_threads();
+    const int hosts_threads = threads.get != NULL ? threads.get() : 1;
     if (hosts_threads > 1)
-        fftw_plan_with_nthreads(1);
+        threads.set(1);
     for (int sense = FORWARD; sense <= INVERSE; sense++)
         line->fftw[sense] =
             fftw_plan_many_dft(1, &length, cpu->passes->vector, in, NULL, 1, pitch, out, NULL, 1,
                                pitch, sense == FORWARD ? FFTW_FORWARD : FFTW_BACKWARD,
                                measure ? FFTW_MEASURE : FFTW_ESTIMATE);
     if (hosts_threads > 1)
-        fftw_plan_with_nthreads(hosts_threads);
+        threads.set(hosts_threads);
     pthread_mutex_unlock(&planner_lock);
     fesetenv(&traps);
     if (line->fftw[FORWARD] == NULL || line->fftw[INVERSE] == NULL)

@@ -4,8 +4,10 @@
 #include "plan/tiles.h"
 #include "routes/cpu/cpu.h"
 
+/* A scratch for each thread is faster, but gives the same bits as one that they share. So it comes
+ * only out of the `room` that is left, and the number of threads decides nothing else. */
 static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
-                              psa_address base)
+                              int64_t room, psa_address base)
 {
     const struct cpu_plan *cpu = plan->state;
     const int64_t vector = cpu->passes->vector, each = vector * COMPLEX_BYTES;
@@ -17,34 +19,48 @@ static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_
     s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[2] : 0;
     const int64_t enough =
         (int64_t)(is_half ? CPU_UNITS_PER_THREAD : CPU_TILE_UNITS_PER_THREAD) * cpu->threads;
-    s.scratches = solves * s.blocks >= enough ? cpu->threads : 1;
+    const int64_t unit_bytes = solves * s.blocks * s.extent.rows * each,
+                  sum_bytes = ceil_div(s.extent.rows, vector) * REAL_BYTES;
+    const bool has_room = unit_bytes + cpu->threads * s.scratch_size * each + sum_bytes <= room;
+    s.scratches = solves * s.blocks >= enough && has_room ? cpu->threads : 1;
     s.units = host_pointer(base);
-    s.bytes = solves * s.blocks * s.extent.rows * each;
+    s.bytes = unit_bytes;
     s.scratch = host_pointer(base + s.bytes);
     s.bytes += s.scratches * s.scratch_size * each;
     s.partials = host_pointer(base + s.bytes);
-    s.bytes += ceil_div(s.extent.rows, vector) * REAL_BYTES;
+    s.bytes += sum_bytes;
     return s;
 }
 
-static int take_spectra(psa_plan *plan, enum passes passes, bool is_half, int solves,
-                        struct spectra *spectra)
+static int64_t room_of(const psa_plan *plan)
 {
+    return plan->workspace_limit != INT64_MAX ? psai_spare_room(plan, WORKSPACE_TRANSFORM)
+                                              : INT64_MAX;
+}
+
+static int take_spectra(psa_plan *plan, const struct job *job, struct spectra *spectra)
+{
+    const bool is_half = !job->source.is_complex;
     psa_address base = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
-                           lay_out(plan, passes, is_half, solves, 0).bytes, &base));
-    *spectra = lay_out(plan, passes, is_half, solves, base);
+                           lay_out(plan, job->passes, is_half, 1, room_of(plan), 0).bytes, &base));
+    *spectra = lay_out(plan, job->passes, is_half, 1, room_of(plan), base);
     return PSA_OK;
 }
 
 static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
 {
-    return lay_out(plan, passes, true, 1, 0).bytes;
+    return lay_out(plan, passes, true, 1, room_of(plan), 0).bytes;
 }
 
 static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
-    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0).bytes;
+    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), room_of(plan), 0).bytes;
+}
+
+static int64_t least_tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
+{
+    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0, 0).bytes;
 }
 
 static int tile_side(const psa_plan *plan, int side)
@@ -57,7 +73,7 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
     for (int side = 0; side < 2; side++)
         shape->side[side] = tile_side(plan, side);
-    psai_fit_tile(plan, shape, tile_bytes);
+    psai_fit_tile(plan, shape, least_tile_bytes);
 }
 
 static int choose_passes(const psa_plan *plan, const struct cpu_passes **passes)
@@ -110,6 +126,7 @@ static int choose(psa_plan *plan)
                         cpu->row_bytes * 2 * (tile_side(plan, 0) + tile_side(plan, 1));
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
+    plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0).bytes;
     choose_tile(plan, &plan->tile);
     plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
     return PSA_OK;
@@ -139,8 +156,7 @@ static void free_plan(psa_plan *plan)
 #define RUN_PASS(name, pass, ...) \
     do { \
         psai_span_begin(plan->context, name); \
-        OMP(omp parallel num_threads(cpu->threads)) \
-        cpu->passes->pass(plan, __VA_ARGS__); \
+        ON_THREADS(cpu->threads, cpu->passes->pass(plan, __VA_ARGS__)); \
         psai_span_end(plan->context, PSA_OK); \
     } while (0)
 
@@ -148,7 +164,7 @@ static int run_grid(psa_plan *plan, const struct job *job)
 {
     const struct cpu_plan *cpu = plan->state;
     struct spectra spectra;
-    PSA_TRY(take_spectra(plan, job->passes, !job->source.is_complex, 1, &spectra));
+    PSA_TRY(take_spectra(plan, job, &spectra));
     if (runs(job->passes, ROWS_FORWARD))
         RUN_PASS("x forward", rows_forward, &spectra, job);
     if (runs(job->passes, COLUMN_PASSES))
@@ -172,10 +188,11 @@ static int begin_tiles(psa_plan *plan)
 static int run_tile(psa_plan *plan, const struct job *job)
 {
     struct cpu_plan *cpu = plan->state;
-    struct spectra spectra;
-    PSA_TRY(take_spectra(plan, ALL_PASSES, false,
-                         solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
-                         &spectra));
+    const struct workspace *reserved = &plan->workspace[WORKSPACE_TRANSFORM];
+    const struct spectra spectra =
+        lay_out(plan, ALL_PASSES, false,
+                solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
+                reserved->bytes, reserved->address);
     RUN_PASS("x forward", tile_forward, &spectra, job);
     RUN_PASS("columns", columns, &spectra, job);
     RUN_PASS("x inverse", tile_inverse, &spectra, job);

@@ -1,0 +1,103 @@
+/* A short FFT for the tables of a Green's function, since a build for a GPU alone has no FFTW.
+ *
+ * It is Stockham's, with a plain sum for each prime factor. A length with a large factor goes by
+ * Bluestein's identity, j k = (j^2 + k^2 - (k - j)^2) / 2, which makes the DFT a convolution with a
+ * chirp, and that may be padded to a length with small factors. */
+#include "green/line_fft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/status.h"
+
+/* Bluestein's way takes two transforms of twice the length, which cost as much as this factor. */
+enum { MAX_PLAIN_FACTOR = 61 };
+
+/* `done` is the product of the radices so far. */
+static void stockham_pass(int64_t length, int64_t width, int64_t radix, int64_t done,
+                          const double *roots, const double *from, double *to)
+{
+    for (int64_t k = 0; k < length; k++) {
+        const int64_t phase = k % (done * radix), source = k / (done * radix) * done + k % done;
+        double *out = to + 2 * width * k;
+        for (int64_t w = 0; w < 2 * width; w++)
+            out[w] = 0;
+        for (int64_t r = 0; r < radix; r++) {
+            const double *root = roots + 2 * (r * phase % (done * radix) * (length / done / radix));
+            const double *in = from + 2 * width * (source + r * (length / radix));
+            for (int64_t w = 0; w < 2 * width; w += 2) {
+                out[w] += root[0] * in[w] - root[1] * in[w + 1];
+                out[w + 1] += root[0] * in[w + 1] + root[1] * in[w];
+            }
+        }
+    }
+}
+
+static int stockham(int64_t length, int64_t width, double *lines)
+{
+    double *roots = malloc((size_t)(length * (1 + width) * COMPLEX_BYTES));
+    if (roots == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
+    for (int64_t k = 0; k < length; k++)
+        psai_unit_root(k, length, roots + 2 * k);
+    double *now = lines, *next = roots + 2 * length;
+    for (int64_t done = 1; done < length;) {
+        const int64_t radix = smallest_factor(length / done);
+        stockham_pass(length, width, radix, done, roots, now, next);
+        double *spare = now;
+        now = next;
+        next = spare;
+        done *= radix;
+    }
+    memmove(lines, now, (size_t)(length * width * COMPLEX_BYTES));
+    free(roots);
+    return PSA_OK;
+}
+
+static void scale_point(int64_t width, const double factor[2], const double *from, double *to)
+{
+    for (int64_t w = 0; w < 2 * width; w += 2) {
+        const double re = from[w], im = from[w + 1];
+        to[w] = factor[0] * re - factor[1] * im;
+        to[w + 1] = factor[0] * im + factor[1] * re;
+    }
+}
+
+/* `work` comes as zeros, with room for `padded` points of width + 2. */
+static int bluestein(int64_t length, int64_t padded, int64_t width, double *lines, double *work)
+{
+    double *kernel = work + 2 * width * padded, *chirp = kernel + 2 * padded;
+    for (int64_t k = 0; k < length; k++) {
+        psai_unit_root(k * k % (2 * length), 2 * length, chirp + 2 * k);
+        scale_point(width, chirp + 2 * k, lines + 2 * width * k, work + 2 * width * k);
+        double *ahead = kernel + 2 * k, *behind = kernel + 2 * ((padded - k) % padded);
+        ahead[0] = behind[0] = chirp[2 * k] / (double)padded;
+        ahead[1] = behind[1] = -chirp[2 * k + 1] / (double)padded;
+    }
+    PSA_TRY(stockham(padded, 1, kernel));
+    PSA_TRY(stockham(padded, width, work));
+    for (int64_t k = 0; k < padded; k++)
+        scale_point(width, kernel + 2 * k, work + 2 * width * k, work + 2 * width * k);
+    PSA_TRY(stockham(padded, width, work)); /* the inverse, with its points in reverse */
+    for (int64_t k = 0; k < length; k++)
+        scale_point(width, chirp + 2 * k, work + 2 * width * ((padded - k) % padded),
+                    lines + 2 * width * k);
+    return PSA_OK;
+}
+
+int psai_line_fft(int64_t length, int64_t width, double *lines)
+{
+    int64_t largest = length, padded = 2 * length - 1;
+    while (smallest_factor(largest) < largest)
+        largest /= smallest_factor(largest);
+    if (largest <= MAX_PLAIN_FACTOR)
+        return stockham(length, width, lines);
+    while (!is_smooth(padded))
+        padded++;
+    double *work = calloc((size_t)(padded * (width + 2)), COMPLEX_BYTES);
+    const int status = work != NULL ? bluestein(length, padded, width, lines, work)
+                                    : PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
+    free(work);
+    return status;
+}

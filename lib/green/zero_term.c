@@ -1,0 +1,114 @@
+/* The value at G = 0 in a periodic cell, where the 4 pi / G^2 of a long-range tail is infinite.
+ * Each word of the option g0 has a record here. docs/equations.md has their formulas. */
+#include "green/zero_term.h"
+
+/* What a treatment sets. A constant enters the energy over the volume, and that is all its
+ * derivative by a strain. `of_tail` is for a tail of 1/r, and is the derivative where the recipe
+ * has a strain. */
+struct zero_term {
+    const struct settings *settings;
+    struct green_recipe *recipe;
+    struct cell supercell; /* to which the k-point mesh is equivalent */
+    double constant;       /* comes as what is left of M(0) without the tail */
+    double of_tail;
+};
+
+static int neutral(struct zero_term *term)
+{
+    (void)term;
+    return PSA_OK;
+}
+
+static int drop(struct zero_term *term)
+{
+    term->constant = 0;
+    return PSA_OK;
+}
+
+static int given_value(struct zero_term *term)
+{
+    term->constant = psai_option_real(term->settings, OPTION_g0_value);
+    return PSA_OK;
+}
+
+/* Paier et al., J. Chem. Phys. 122, 234102 (2005). */
+static int probe_charge(struct zero_term *term)
+{
+    const int strain[2] = {(int)term->recipe->strain[0], (int)term->recipe->strain[1]};
+    return psai_probe_charge_term(&term->supercell, strain, &term->of_tail);
+}
+
+/* Spencer and Alavi, Phys. Rev. B 77, 193110 (2008). */
+static int sphere(struct zero_term *term)
+{
+    struct green_recipe *r = term->recipe;
+    const double given = psai_option_real(term->settings, OPTION_cutoff);
+    r->cutoff = given > 0 ? given : cbrt(3 * term->supercell.volume / (4 * PSA_PI));
+    r->cutoff_rate = given > 0 ? 0 : r->cutoff / 3;
+    term->constant += r->tail * 2 * PSA_PI * r->cutoff * r->cutoff;
+    if (r->strain[0] >= 0 && r->strain[0] == r->strain[1])
+        term->of_tail = 4 * PSA_PI * r->cutoff * r->cutoff_rate;
+    return PSA_OK;
+}
+
+static const struct treatment {
+    int (*set)(struct zero_term *term);
+    bool takes_value, takes_cutoff;
+    bool treats_tail; /* and so takes the mesh, and does nothing where there is no tail */
+} treatments[] = {
+    [G0_NEUTRAL] = {.set = neutral},
+    [G0_DROP] = {.set = drop},
+    [G0_VALUE] = {given_value, .takes_value = true},
+    [G0_EWALD] = {probe_charge, .treats_tail = true},
+    [G0_TRUNCATE] = {sphere, .takes_cutoff = true, .treats_tail = true},
+};
+
+int psai_set_zero_term(const psa_plan *plan, const struct cell *cell,
+                       const struct settings *settings, struct green_recipe *recipe)
+{
+    const struct green_recipe *r = recipe;
+    struct zero_term term = {
+        settings, recipe,
+        .constant = (r->screening > 0 ? 4 * PSA_PI * r->alpha / (r->screening * r->screening) : 0) -
+                    (r->beta != 0 ? PSA_PI * r->beta / (r->omega * r->omega) : 0)};
+    double vectors[9];
+    for (int k = 0; k < 9; k++)
+        vectors[k] = cell->vector[k / 3][k % 3] *
+                     (double)psai_option_int(settings, AXIS_OPTION(mesh, k / 3));
+    PSA_TRY(psai_cell_init(&term.supercell, vectors, plan->periodic));
+    PSA_TRY(treatments[psai_option_int(settings, OPTION_g0)].set(&term));
+    const double constant_rate = r->strain[0] < 0 ? 1 : r->strain[0] == r->strain[1] ? -1 : 0;
+    recipe->at_zero = constant_rate * term.constant + r->tail * term.of_tail;
+    return PSA_OK;
+}
+
+int psai_check_heeded(const struct settings *settings, const struct settings *given)
+{
+    const struct treatment *g0 = &treatments[psai_option_int(settings, OPTION_g0)];
+    const double alpha = psai_option_real(settings, OPTION_alpha),
+                 beta = psai_option_real(settings, OPTION_beta);
+    const bool has_tail =
+        (psai_option_real(settings, OPTION_screening) == 0 ? alpha : 0) + beta != 0;
+    const bool takes_mesh =
+        g0->treats_tail && !(g0->takes_cutoff && psai_option_real(settings, OPTION_cutoff) > 0);
+    const char *const for_mesh = "g0=ewald, or g0=truncate with no cutoff";
+    const struct {
+        int id;
+        bool is_heeded;
+        const char *needs;
+    } rules[] = {
+        {OPTION_omega, beta != 0, "a beta other than 0"},
+        {OPTION_screening, alpha != 0, "an alpha other than 0"},
+        {OPTION_g0, has_tail || !g0->treats_tail, "an interaction that goes as 1/r at long range"},
+        {OPTION_g0_value, g0->takes_value, "g0=value"},
+        {OPTION_cutoff, g0->takes_cutoff, "g0=truncate"},
+        {OPTION_mesh_x, takes_mesh, for_mesh},
+        {OPTION_mesh_y, takes_mesh, for_mesh},
+        {OPTION_mesh_z, takes_mesh, for_mesh},
+    };
+    for (int r = 0; r < PSA_COUNT_OF(rules); r++)
+        PSA_REQUIRE(rules[r].is_heeded || psai_option_is_default(given, rules[r].id),
+                    "option %s does nothing here, and strict is 1: it needs %s",
+                    psai_options[rules[r].id].name, rules[r].needs);
+    return PSA_OK;
+}

@@ -1,0 +1,149 @@
+/* Numbers as they come from a file, and options as a host may misplace them. */
+#include "reference.h"
+
+static const double fcc[9] = {0, 5.13, 5.13, 5.13, 0, 5.13, 5.13, 5.13, 0};
+
+/* M(k - q), from the energy of a uniform density. */
+static double at_shift(const struct solver *s, double volume, double shift)
+{
+    double *one = zeros(2 * s->points), energy = 0;
+    for (int64_t i = 0; i < s->points; i++)
+        one[2 * i] = 1;
+    const psa_address rho = on_device(one, 2 * s->points);
+    OK(psa_green_update(s->green, NULL, options("shift_x=%.17g", shift)));
+    OK(psa_solve_complex(s->plan, s->green, rho, rho, &energy));
+    return 2 * energy / volume;
+}
+
+CASE(QUICK, typed_shifts_near_zero_where_the_interaction_is_smooth)
+{
+    const struct {
+        const char *settings;
+        double limit;
+    } kinds[] = {
+        {"beta=-1,omega=0.11", M_PI / (0.11 * 0.11)},
+        {"alpha=0.25,beta=-0.25,omega=0.2", 0.25 * M_PI / (0.2 * 0.2)},
+        {"screening=0.5", 16 * M_PI},
+        {"g0=truncate,cutoff=4", 32 * M_PI},
+        {"alpha=0.2,beta=0.4,omega=0.3,g0=truncate,cutoff=4", 0.6 * 32 * M_PI - 0.4 * M_PI / 0.09}};
+    struct solver s = plan_only(small_grid(3), "");
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        OK(psa_green_create_cell(s.plan, fcc, options("%s", kinds[k].settings), &s.green));
+        for (int digits = 5; digits <= 10; digits++) {
+            const double shift = 3 * pow(10, -digits);
+            note("%s at %g", kinds[k].settings, shift);
+            NEAR(at_shift(&s, 2 * pow(5.13, 3), shift), kinds[k].limit, 1e-12 + 20 * shift * shift);
+        }
+    }
+}
+
+CASE(QUICK, typed_shifts_of_eight_digits_are_whole)
+{
+    const char *const kinds[] = {"g0=ewald", "g0=drop,beta=-1,omega=0.11", "g0=neutral"};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        struct solver s = plan_only(small_grid(k < 2 ? 3 : 2), "");
+        OK(psa_green_create(s.plan, spacing, options("%s", kinds[k]), &s.green));
+        const double exact = at_shift(&s, 1, 0);
+        NEAR(at_shift(&s, 1, 1.0 / 3 - 0.33333333), exact, 0);
+        NEAR(at_shift(&s, 1, 0.33333333 + 0.66666666), at_shift(&s, 1, 1), 0);
+    }
+}
+
+CASE(QUICK, typed_shifts_near_zero_in_the_stress_and_on_a_surface)
+{
+    struct solver s = plan_only(small_grid(3), ""), surface = plan_only(small_grid(2), "");
+    psa_pairs *pairs = new_pairs();
+    OK(psa_pairs_set_complex(pairs, 1));
+    for (int side = 0; side < 2; side++) {
+        const struct orbitals set = random_orbitals(&s, 1, true);
+        for (int64_t i = 0; i < 2 * s.points; i++)
+            set.values[i] += 9; /* so that G = 0 is most of it */
+        describe_side(pairs, side, &set, 2 * s.points);
+    }
+    const char *const kinds[] = {"beta=-1,omega=0.11", "g0=truncate"};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        double at_zero[9], near_zero[9];
+        OK(psa_green_create_cell(s.plan, fcc, options("%s", kinds[k]), &s.green));
+        OK(psa_exchange_stress(s.plan, s.green, pairs, at_zero));
+        OK(psa_green_update(s.green, NULL, options("shift_x=3e-7")));
+        OK(psa_exchange_stress(s.plan, s.green, pairs, near_zero));
+        CLOSE(near_zero, at_zero, 9, 1e-5);
+    }
+    OK(psa_green_create(surface.plan, spacing, options("%s", kinds[0]), &surface.green));
+    NEAR(at_shift(&surface, 1, 3e-7), at_shift(&surface, 1, 0), 1e-9);
+}
+
+CASE(QUICK, typed_cell_of_a_rotated_slab)
+{
+    struct solver s = plan_only(small_grid(2), "");
+    const double upright[9] = {4.65, 0, 0, 0, 9, 0, -2.325, 0, 4.65 * sqrt(0.75)},
+                 *rho = random_array(s.points);
+    double turned[9], expected = 0, energy = 0;
+    memcpy(turned, upright, sizeof turned);
+    for (int k = 0; k < 9; k++) { /* about each axis in turn */
+        double *u = &turned[k % 3 * 3 + k / 3], *v = &turned[k % 3 * 3 + (k / 3 + 1) % 3];
+        const double complex z = (*u + I * *v) * cexp(0.7 * I);
+        *u = creal(z), *v = cimag(z);
+    }
+    for (int k = 0; k < 9; k++)
+        turned[k] = round(turned[k] * 1e8) / 1e8;
+    OK(psa_green_create_cell(s.plan, upright, NULL, &s.green));
+    solved(&s, rho, &expected);
+    OK(psa_green_update(s.green, turned, NULL));
+    solved(&s, rho, &energy);
+    NEAR(energy, expected, 1e-8);
+    memcpy(turned, upright, sizeof turned);
+    turned[3] = 9 * 2e-4;
+    FAILS(psa_green_update(s.green, turned, NULL), PSA_ERROR_UNSUPPORTED, "right angles");
+}
+
+CASE(TINY, typed_options_that_cannot_act_are_refused_if_strict)
+{
+    const struct grid grid = small_grid(3);
+    psa_context *strict = new_context("strict=1"), *other = NULL;
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    REFUSED(psa_context_create(backend, options("strict=1,padded_x=9"), &other),
+            "belongs to psa_plan_create");
+    REFUSED(psa_plan_create(strict, grid.n, grid.periodic, options("beta=-1,omega=0.11"), &plan),
+            "belongs to psa_green_create");
+    REFUSED(psa_plan_create(context, grid.n, grid.periodic, options("strict=1,threads=2"), &plan),
+            "belongs to psa_context_create");
+    OK(psa_plan_create(strict, grid.n, grid.periodic, options("tile_left=2"), &plan));
+    const char *const idle[][2] = {{"omega=0.11", "a beta"},
+                                   {"alpha=0,screening=1", "an alpha"},
+                                   {"cutoff=3", "g0=truncate"},
+                                   {"g0_value=3", "g0=value"},
+                                   {"mesh_x=2", "g0=ewald"},
+                                   {"g0=truncate,cutoff=3,mesh_z=2", "no cutoff"},
+                                   {"g0=ewald,beta=-1,omega=0.1", "long range"},
+                                   {"tolerance=1e-3", "psa_solve_solvent"}};
+    for (int k = 0; k < COUNT_OF(idle); k++) {
+        note("%s", idle[k][0]);
+        REFUSED(psa_green_create(plan, spacing, options("%s", idle[k][0]), &green), idle[k][1]);
+        OK(psa_green_create(plan, spacing, options("strict=0,%s", idle[k][0]), &green));
+    }
+    OK(psa_green_create(plan, spacing, options("g0=ewald,mesh_x=2,omega=0,cutoff=0"), &green));
+    OK(psa_green_update(green, NULL, options("mesh_y=2")));
+    OK(psa_green_update(green, NULL, options("g0=neutral")));
+    psa_address grids = 0;
+    OK(psa_memory_allocate(strict, 3840, "test", &grids));
+    REFUSED(psa_solve_solvent(plan, green, grids, grids, 0, grids + 1920, options("screening=1"),
+                              NULL, NULL, NULL, 0),
+            "belongs to psa_green_create");
+}
+
+CASE(TINY, typed_sizes_and_switches)
+{
+    const char *const sizes[] = {"2G",    "2 GiB",         "2147483648",
+                                 "2048m", "2.147483648e9", "2.147483648GB"};
+    for (int k = 0; k < COUNT_OF(sizes); k++) {
+        char settings[64];
+        snprintf(settings, sizeof settings, "workspace_limit=%s", sizes[k]);
+        EXPECT(plan_int(plan_only(small_grid(3), settings).plan, "workspace_limit") == INT64_C(1)
+                                                                                           << 31);
+    }
+    REFUSED(psa_options_parse(options("cache=false,tuned=No,profile=.TRUE."),
+                              "workspace_limit=2 apples"),
+            "such as 2G");
+}
