@@ -11,7 +11,7 @@ PSA_DEPENDENCY([cuda], [CUDA], [@<:@=PREFIX@:>@], [build the CUDA backend], [
     AS_IF([test -n "$psa_includedir"], [break])
   done
   psa_cuda_includedir=$psa_includedir
-  PSA_FIND_HEADER([cufft.h], ["$psa_includedir" "$psa_prefix/../../math_libs/`basename "$psa_prefix"`/include" \
+  PSA_FIND_HEADER([cufft.h], ["$psa_cuda_includedir" "$psa_prefix/../../math_libs/`basename "$psa_prefix"`/include" \
                               "$psa_prefix/../math_libs/include"])
   PSA_INCLUDE_FLAG([CUDA_CPPFLAGS], [${psa_cuda_includedir:-/include}])
   AS_IF([test "$psa_includedir" != "$psa_cuda_includedir"],

@@ -6,7 +6,7 @@
 /* Measured on an H100, and taken over by the rest for want of measurements of their own. */
 #define AS_ON_H100 \
     .resident_blocks = 16, .resident_threads = 1024, .solve_threads = 160, \
-    .rows_local_bytes = 36 * KIB, .array_threads = 256, .pipeline_radix = 18
+    .rows_local_bytes = 36 * KIB, .array_threads = 256, .pipeline_radix = 18, .pipeline_blocks = 4
 
 /* Only the h100 row was measured. The others follow from the vendors' published limits and cache
  * sizes, and where slabs cannot run side by side they are large, to keep launches few. */
@@ -19,11 +19,11 @@ static const struct family families[] = {
     /* Also the H200 and B200. The L2 cache is 50 MB. */
     {"h100", .registers = 64 * KIB, .local_bytes = 228 * KIB, .block_local_toll = KIB, .subgroup = 32,
      .max_threads = 256, .max_local_bytes = 112 * KIB, .plane_threads = 512, .plane_local_bytes = 227 * KIB,
-     .columns = 8, .tile_side = 8, .lanes = 4, .slab_bytes = 8 * MIB, .lag = 90, AS_ON_H100},
+     .columns = 8, .tile_side = 8, .lanes = 4, .slab_bytes = 8 * MIB, .lag = 130, AS_ON_H100},
     /* 40 MB. */
     {"a100", .registers = 64 * KIB, .local_bytes = 164 * KIB, .block_local_toll = KIB, .subgroup = 32,
      .max_threads = 256, .max_local_bytes = 80 * KIB, .plane_threads = 512, .plane_local_bytes = 163 * KIB,
-     .columns = 8, .tile_side = 8, .lanes = 3, .slab_bytes = 6 * MIB, .lag = 90, AS_ON_H100},
+     .columns = 8, .tile_side = 8, .lanes = 3, .slab_bytes = 6 * MIB, .lag = 130, AS_ON_H100},
     /* 8 MB hold no useful slab. */
     {"mi200", .registers = 128 * KIB, .local_bytes = 64 * KIB, .subgroup = 64,
      .max_threads = 256, .max_local_bytes = 64 * KIB,

@@ -72,13 +72,9 @@ typedef long long i64;
 #if defined PSA_CUDA
 #define TAKE_TICKET(count) atomicAdd(count, 1)
 #define RAISE(count) asm volatile("red.release.gpu.global.add.s32 [%0], 1;" ::"l"(count) : "memory")
-#if XA
 #define AWAIT(count, value) \
     for (int seen = -1; seen < (value);) \
     asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(count) : "memory")
-#else
-#define AWAIT(count, value) while (*(volatile int *)(count) < (value))
-#endif
 #elif defined PSA_HIP
 #define TAKE_TICKET(count) atomicAdd(count, 1)
 #define RAISE(count) (__threadfence(), atomicAdd(count, 1))

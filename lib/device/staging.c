@@ -1,6 +1,9 @@
 #include "device/staging.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 #include "base/openmp.h"
 
@@ -34,18 +37,40 @@ static int take_buffers(struct staging *staging, int64_t bytes, int64_t least_ch
     return PSA_OK;
 }
 
+/* Stores that go past the cache need not read what they overwrite. That doubled a download on the
+ * H100's Xeon, and did nothing for an upload. */
+static void copy_past_cache(char *to, const char *from, int64_t bytes)
+{
+    int64_t at = 0;
+#ifdef __x86_64__
+    at = min64(bytes, -host_address(to) & 15);
+    memcpy(to, from, (size_t)at);
+    for (; at + 64 <= bytes; at += 64) {
+        __builtin_prefetch(host_pointer(host_address(from) + at + 4096), 0, 2);
+        for (int64_t k = at; k < at + 64; k += 16)
+            _mm_stream_si128((__m128i *)(to + k), _mm_loadu_si128((const __m128i *)(from + k)));
+    }
+    _mm_sfence();
+#endif
+    memcpy(to + at, from + at, (size_t)(bytes - at));
+}
+
+enum movement { COPY, COPY_PAST_CACHE, ADD };
+
 static void move(const psa_context *context, psa_address to, psa_address from, int64_t bytes,
-                 bool adds)
+                 enum movement movement)
 {
     const int threads = host_threads(&context->settings);
     (void)threads;
     OMP(omp parallel for num_threads(threads) if (bytes > PIECE))
     for (int64_t start = 0; start < bytes; start += PIECE) {
         const int64_t size = min64(PIECE, bytes - start);
-        if (!adds) {
+        if (movement == COPY)
             memcpy(host_pointer(to + start), host_pointer(from + start), (size_t)size);
+        if (movement == COPY_PAST_CACHE)
+            copy_past_cache(host_pointer(to + start), host_pointer(from + start), size);
+        if (movement != ADD)
             continue;
-        }
         double *sums = host_pointer(to + start);
         const double *terms = host_pointer(from + start);
         OMP(omp simd)
@@ -99,13 +124,13 @@ static int run_chunks(struct staging *staging, const struct transfer *upload,
         if (index < ups) {
             const struct chunk c = chunk_of(staging, upload, TO_DEVICE, index);
             PSA_TRY(psai_mark_finish(context, c.mark));
-            move(context, c.buffer, c.host, c.bytes, false);
+            move(context, c.buffer, c.host, c.bytes, COPY);
             PSA_TRY(send(staging, TO_DEVICE, c));
         }
         if (index < downs) {
             const struct chunk c = chunk_of(staging, download, TO_HOST, index);
             PSA_TRY(psai_mark_finish(context, c.mark));
-            move(context, c.host, c.buffer, c.bytes, adds);
+            move(context, c.host, c.buffer, c.bytes, adds ? ADD : COPY_PAST_CACHE);
         }
     }
     return PSA_OK;

@@ -309,12 +309,16 @@ static void check_long_messages(void)
 
 int main(int argc, char **argv)
 {
+    /* Open MPI 5 sends straight between GPUs only if one is current as it starts. */
+    const int created = psa_context_create(argc > 1 ? argv[1] : "auto", NULL, &context);
+    psa_context_enter(context);
     MPI_Init(&argc, &argv);
+    OK(created);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     OK(ranks <= MAX_RANKS ? PSA_OK
                           : psa_error_report(PSA_ERROR_ARGUMENT, "too many ranks for this test"));
-    OK(psa_context_create(argc > 1 ? argv[1] : "auto", NULL, &context));
+    OK(psa_context_leave(context));
     OK(psa_mpi_create(context, &(MPI_Comm){MPI_COMM_WORLD}, &mpi));
     srand48(7 + ranks);
     const int64_t is_aware = property("gpu_aware");
@@ -336,9 +340,9 @@ int main(int argc, char **argv)
             check_errors();
     }
     OK(psa_mpi_destroy(mpi));
-    OK(psa_context_destroy(context));
     if (rank == 0)
-        printf("1..%d\n", tests);
+        printf("1..%d%s\n", tests, is_aware ? " # GPU-aware" : "");
+    OK(psa_context_enter(context));
     MPI_Finalize();
-    return failures > 0;
+    return psa_context_destroy(context) != PSA_OK || failures > 0;
 }

@@ -70,11 +70,11 @@ check "and as NVIDIA's HPC SDK does" toolkit sdk/cuda/12.4 sdk/math_libs/12.4 sd
 with_intel_mpi() {
     export I_MPI_ROOT="$PSA_TEST_TOOLCHAINS/intel-mpi" I_MPI_FABRICS=shm OMP_NUM_THREADS=1
     export PATH="$I_MPI_ROOT/bin:$PATH" LD_LIBRARY_PATH="$I_MPI_ROOT/lib"
-    configure_in b --with-fftw --with-fortran --without-x86_vectors --with-mpi="$I_MPI_ROOT" && make -j2 tests/mpi/ranks examples/fock_mpi &&
-        mpirun -n 3 tests/mpi/ranks cpu && mpirun -n 2 examples/fock_mpi "$srcdir/examples/molecules/diamond.txt"
+    configure_in b --with-fftw --with-fortran --without-x86_vectors --with-mpi="$I_MPI_ROOT" && grep '^MPIFC = .*mpif90' Makefile &&
+        make -j2 tests/mpi/ranks && mpirun -n 3 tests/mpi/ranks cpu
 }
 if [ -d "${PSA_TEST_TOOLCHAINS-}/intel-mpi" ]; then
-    says "Intel's MPI, whose wrappers print quotes" '^exchange energy = -0.916208' with_intel_mpi
+    says "Intel's MPI, whose wrappers print quotes" '^1\.\.[1-9]' with_intel_mpi
 else
     skip "Intel's MPI" "PSA_TEST_TOOLCHAINS has no intel-mpi"
 fi

@@ -1,7 +1,6 @@
 /* Passes 2 to 4, a slab at a time, so that what one pass writes the next finds in L2. A slab alone
  * would leave the device idle between its kernels, so a few run side by side on lanes; and that is
  * many small launches, so they are recorded once and replayed. */
-#include <stdlib.h> // XT
 #include <string.h>
 
 #include "routes/fused/fused.h"
@@ -61,15 +60,17 @@ static int launch_pipeline(psa_plan *plan, const struct column_run *run)
     const struct fused_plan *fused = plan->state;
     struct column_args args = run->args;
     args.unit_count = (int)run->unit_count;
-    struct launch launch = {.blocks = {(run->unit_count + ceil_div(args.y_lag, plan->n[2])) *
-                                       (2 * plan->n[2] + plan->padded[1])},
-                            WITH_ARRAYS(run->units, run->overflow, fused->twiddles[1],
-                                        fused->twiddles[2], run->green, run->counts),
-                            WITH_ARGS(args)};
+    args.ticket_count = (int)((run->unit_count + ceil_div(args.y_lag, plan->n[2])) *
+                              (2 * plan->n[2] + plan->padded[1]));
+    /* Enough blocks to fill the device, if its size is known. Spare ones find no ticket left. */
+    const int64_t enough =
+        (int64_t)plan->context->facts.multiprocessors * plan->context->family.resident_blocks;
+    const struct launch launch = {
+        .blocks = {enough > 0 ? min64(enough, args.ticket_count) : args.ticket_count},
+        WITH_ARRAYS(run->units, run->overflow, fused->twiddles[1], fused->twiddles[2], run->green,
+                    run->counts),
+        WITH_ARGS(args)};
     PSA_TRY(psai_fill(plan->context, run->counts, 0, (run->unit_count + 1) * COUNT_BYTES));
-    args.first_unit = (int)launch.blocks[0]; // XT
-    if (getenv("XT") && (getenv("XT")[0] == '1' || getenv("XT")[0] == '3'))
-        launch.blocks[0] = min64(launch.blocks[0], 132 * 16); // XT
     return psai_program_launch(plan->context, z_program(plan, run), 0, launch);
 }
 

@@ -208,6 +208,15 @@ static bool fits(const struct fused_shape *shape, enum pass_kind kind)
     return psai_pass_for(shape, kind, &(struct tile_shape){.is_complex = false}, &pass);
 }
 
+static bool suits_pipeline(const struct fused_shape *shape)
+{
+    struct pass z;
+    psai_pass_for(shape, PASS_Z, &(struct tile_shape){.is_complex = false}, &z);
+    return z.block.min_blocks >= shape->family.pipeline_blocks &&
+           max64(largest_radix(&shape->axis[1]), largest_radix(&shape->axis[2])) <=
+               shape->family.pipeline_radix;
+}
+
 int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
                      const struct settings *settings, struct fused_shape *shape)
 {
@@ -217,12 +226,10 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
     for (int a = 0; a < 3; a++)
         PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
     psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
-    const bool suits = psai_option_int(settings, OPTION_lag) > 0 ||
-                       max64(largest_radix(&shape->axis[1]), largest_radix(&shape->axis[2])) <=
-                           family->pipeline_radix;
-    shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0 && suits;
+    shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
+    shape->is_pipelined &= psai_option_int(settings, OPTION_lag) > 0 || suits_pipeline(shape);
     if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "a line of this grid does not fit in %d bytes of local memory",
@@ -297,9 +304,6 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source)
 {
-    if (shape->is_pipelined && axis_of(pass->kind))
-        psai_text_print(source, "#define XT %s\n#define XA %s\n", getenv("XT") ? getenv("XT") : "0",
-                        getenv("XA") ? getenv("XA") : "0"); // XT
     psai_ops_source_begin(source, defines, &pass->block);
     psai_text_add(source, psai_source_args);
     if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {

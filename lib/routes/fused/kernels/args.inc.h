@@ -19,8 +19,8 @@ struct row_args {
 struct column_args {
     i64 unit_size, solve_size, overflow_size;
     int first_unit, solves, width, ny;
-    int unit_count, z_lag, y_lag, slots; /* of the pipeline */
-    i64 wave;                            /* the multiprocessors */
+    int unit_count, ticket_count, z_lag, y_lag, slots; /* of the pipeline */
+    i64 wave;                                          /* the multiprocessors */
     i64 sums; /* where the blocks' energies go, in doubles from the units */
     struct green_layout green;
     double slope[3];

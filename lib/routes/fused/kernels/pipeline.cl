@@ -2,10 +2,10 @@
  * the device never drains between them. The work is a sequence of lines, in steps: a unit's worth
  * of y forward lines, then of z lines, then of y inverse lines. The last two lag behind.
  *
- * A block takes its line by an atomic ticket, and waits until the pass before has finished that
- * line's unit, which `counts` tells. Those lines have lower tickets, so blocks that are running
- * hold them, in whatever order the device starts its blocks: every wait ends. With a lag as long as
- * the blocks that run at once, hardly any block waits at all.
+ * A block takes line after line by an atomic ticket, and waits until the pass before has finished
+ * that line's unit, which `counts` tells. Those lines have lower tickets, so blocks that are
+ * running hold them, in whatever order the device starts its blocks: every wait ends. With a lag as
+ * long as the blocks that run at once, hardly any block waits at all.
  *
  * Expects: LOCAL_SIZE, whose last element holds the ticket; and y_passes.cl and z_pass.cl before
  * it. */
@@ -56,73 +56,14 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y
     BIND(units), BIND(overflow), BIND(y_twiddles), BIND(z_twiddles), BIND(green), BIND(counts);
     GLOBAL int *tickets = counts + args.unit_count * COUNT_SPACING;
     LOCAL int *ticket = (LOCAL int *)(shared + LOCAL_SIZE - 1);
-#if XT == 1
-    int next = 0;
-    if (THREAD == THREADS - 1)
-        next = TAKE_TICKET(tickets);
     for (;;) {
-        if (THREAD == THREADS - 1) {
-            *ticket = next;
-            await_turn(task_of(next, &args), counts, &args);
-            next = TAKE_TICKET(tickets);
-        }
-        BARRIER();
-        if (*ticket >= args.first_unit)
-            return;
-#elif XT == 3
-    for (;;) {
-        if (THREAD == THREADS - 1) {
+        if (THREAD == THREADS - 1) { /* while the first thread may still be raising a count */
             *ticket = TAKE_TICKET(tickets);
             await_turn(task_of(*ticket, &args), counts, &args);
         }
         BARRIER();
-        if (*ticket >= args.first_unit)
-            return;
-#elif XT == 4
-    if (THREAD == 0)
-        *ticket = TAKE_TICKET(tickets);
-    if (THREAD == THREADS - 1) {
-        const struct task guess = task_of(BLOCK_X, &args);
-        const int awaited = guess.pass > 0               ? guess.unit
-                            : guess.pass == 0 && LY > NY ? guess.unit - args.slots
-                                                         : -1;
-        int seen = 0;
-        if (awaited >= 0)
-#if XA
-            asm volatile("ld.acquire.gpu.global.s32 %0, [%1];"
-                         : "=r"(seen)
-                         : "l"(counts + awaited * COUNT_SPACING)
-                         : "memory");
-#else
-            seen = *(volatile int *)(counts + awaited * COUNT_SPACING);
-#endif
-        ticket[1] = awaited, ticket[2] = seen;
-    }
-    BARRIER();
-    {
-        const struct task t = task_of(*ticket, &args);
-        const int awaited = t.pass > 0 ? t.unit : t.pass == 0 && LY > NY ? t.unit - args.slots : -1;
-        if (awaited >= 0 && (awaited != ticket[1] || ticket[2] < (t.pass == 1   ? NZ
-                                                                  : t.pass == 2 ? NZ + LY
-                                                                                : 2 * NZ + LY))) {
-            if (THREAD == 0)
-                await_turn(t, counts, &args);
-            BARRIER();
-        }
-    }
-#elif XT == 2
-    if (THREAD == 0) {
-        *ticket = BLOCK_X;
-        await_turn(task_of(*ticket, &args), counts, &args);
-    }
-    BARRIER();
-#else
-    if (THREAD == 0) {
-        *ticket = TAKE_TICKET(tickets);
-        await_turn(task_of(*ticket, &args), counts, &args);
-    }
-    BARRIER();
-#endif
+        if (*ticket >= args.ticket_count)
+            break;
         const struct task task = task_of(*ticket, &args);
         const int pass = task.pass;
         struct column column =
@@ -135,7 +76,5 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y
         BARRIER();
         if (THREAD == 0 && pass >= 0 && (pass < 2 || LY > NY))
             RAISE(counts + task.unit * COUNT_SPACING);
-#if XT == 1 || XT == 3
     }
-#endif
 }
