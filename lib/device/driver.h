@@ -23,7 +23,7 @@ struct device_facts {
 
     /* Of a device that runs kernels. */
     int max_threads, max_local_bytes; /* of a block */
-    int multiprocessors;              /* only a hint; 0 if unknown */
+    int multiprocessors;              /* 0 if unknown, and for OpenCL: see pipeline.cl */
     bool orders_blocks;               /* RAISE and AWAIT of prelude.cl hold across the device */
     char architecture[128];           /* as the compiler names it */
     const char *defines;              /* that tell prelude.cl which dialect this is */

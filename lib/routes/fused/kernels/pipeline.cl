@@ -10,11 +10,22 @@
  * Expects: LOCAL_SIZE, whose last element holds the ticket; and y_passes.cl and z_pass.cl before
  * it. */
 
-/* PoCL goes wrong on a barrier inside a condition, so in OpenCL the other two passes run idle. */
+/* PoCL goes wrong on a barrier inside a condition, so in OpenCL the other two passes run idle. It
+ * also hangs on a wait inside a loop, so there a block takes one ticket. */
 #ifdef PSA_OPENCL
+#define BLOCKS_PERSIST 0
 #define IN_PASS(which) column.kx = pass == (which) ? kx : args.width;
 #else
+#define BLOCKS_PERSIST 1
 #define IN_PASS(which) if (pass == (which))
+#endif
+
+/* The first thread raises the count. Another may take the next ticket meanwhile, but only where a
+ * thread that waits cannot hold up the rest of its sub-group. */
+#ifdef PSA_CUDA
+#define TICKET_TAKER (THREADS - 1)
+#else
+#define TICKET_TAKER 0
 #endif
 
 struct task {
@@ -56,13 +67,13 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y
     BIND(units), BIND(overflow), BIND(y_twiddles), BIND(z_twiddles), BIND(green), BIND(counts);
     GLOBAL int *tickets = counts + args.unit_count * COUNT_SPACING;
     LOCAL int *ticket = (LOCAL int *)(shared + LOCAL_SIZE - 1);
-    for (;;) {
-        if (THREAD == THREADS - 1) { /* while the first thread may still be raising a count */
+    do {
+        if (THREAD == TICKET_TAKER) {
             *ticket = TAKE_TICKET(tickets);
             await_turn(task_of(*ticket, &args), counts, &args);
         }
         BARRIER();
-        if (*ticket >= args.ticket_count)
+        if (BLOCKS_PERSIST && *ticket >= args.ticket_count)
             break;
         const struct task task = task_of(*ticket, &args);
         const int pass = task.pass;
@@ -76,5 +87,5 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y
         BARRIER();
         if (THREAD == 0 && pass >= 0 && (pass < 2 || LY > NY))
             RAISE(counts + task.unit * COUNT_SPACING);
-    }
+    } while (BLOCKS_PERSIST);
 }
