@@ -341,7 +341,7 @@ int main(int argc, char **argv)
     }
     OK(psa_mpi_destroy(mpi));
     if (rank == 0)
-        printf("1..%d%s\n", tests, is_aware ? " # GPU-aware" : "");
+        printf("# gpu_aware is %d\n1..%d\n", (int)is_aware, tests);
     OK(psa_context_enter(context));
     MPI_Finalize();
     return psa_context_destroy(context) != PSA_OK || failures > 0;
