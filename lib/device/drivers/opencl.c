@@ -365,8 +365,13 @@ static int launch_kernel(void *opaque, const struct launch *launch)
     struct opencl_device *device = opaque;
     cl_uint index = 0;
     device->is_busy = true;
+    /* NVIDIA refuses a null SVM pointer. No kernel looks at an absent array, so any will do. */
+    psa_address any = 0;
+    for (int a = 0; a < launch->array_count && any == 0; a++)
+        any = launch->arrays[a];
     for (int a = 0; a < launch->array_count; a++)
-        PSA_TRY(device->memory->set_array(device, launch->kernel, &index, launch->arrays[a]));
+        PSA_TRY(device->memory->set_array(device, launch->kernel, &index,
+                                          launch->arrays[a] != 0 ? launch->arrays[a] : any));
     PSA_TRY(CL_CALL(clSetKernelArg, launch->kernel, index, launch->args_size, launch->args));
     const size_t local[2] = {(size_t)launch->threads, 1};
     const size_t global[2] = {(size_t)launch->blocks[0] * local[0], (size_t)launch->blocks[1]};

@@ -83,8 +83,6 @@ static int svm_set_array(struct opencl_device *device, cl_kernel kernel, cl_uint
                          psa_address address)
 {
     (void)device;
-    if (address == 0) /* NVIDIA takes a null SVM pointer for an argument that was never set */
-        return CL_CALL(clSetKernelArg, kernel, (*index)++, sizeof(cl_mem), &(cl_mem){NULL});
     return CL_CALL(clSetKernelArgSVMPointer, kernel, (*index)++, host_pointer(address));
 }
 
