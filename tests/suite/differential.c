@@ -205,7 +205,7 @@ static void check_draw(const struct draw *d, psa_context *own, int round)
         for (int64_t i = 0; i < sets[side].count; i++) {
             const psa_address at = gradients[side] + 8 * i * width * leading;
             if (d->is_on_host)
-                memcpy(got, (void *)(intptr_t)at, 8 * (size_t)size);
+                memcpy(got, (void *)(intptr_t)at, 8 * (size_t)size); // NOLINT(*-int-to-ptr)
             else
                 OK(psa_memory_download(own, got, at, 8 * size));
             CLOSE(got, sets[side].gradients + i * size, size, 1e-11);
