@@ -1,26 +1,35 @@
-EXTRA_DIST += examples/molecules examples/host/CMakeLists.txt examples/host/Makefile.am \
+EXTRA_DIST += examples/crystals examples/molecules examples/host/CMakeLists.txt examples/host/Makefile.am \
     examples/host/bootstrap examples/host/configure.ac examples/host/host.f90
 
 noinst_PROGRAMS += examples/gaussian
 examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 
 if HAVE_FORTRAN
-noinst_PROGRAMS += examples/fock examples/tutorial
+noinst_PROGRAMS += examples/fock examples/plane_waves examples/tutorial
 endif
 examples_tutorial_SOURCES = examples/tutorial.f90
 examples_tutorial_LDADD = $(FORTRAN_LDADD)
 examples/tutorial.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
-examples_fock_SOURCES = examples/fock.f90 examples/orbital_files.f90
+examples_fock_SOURCES = examples/fock.f90 examples/orbital_files.f90 examples/word_files.f90
 examples_fock_LDADD = $(FORTRAN_LDADD)
 examples/fock.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
+examples/orbital_files.$(OBJEXT) examples/crystal_files.$(OBJEXT): examples/word_files.$(OBJEXT)
+PLANE_WAVE_MODULES = examples/plane_wave_calls.f90 examples/crystal_files.f90 examples/word_files.f90
+examples_plane_waves_SOURCES = examples/plane_waves.f90 $(PLANE_WAVE_MODULES)
+examples_plane_waves_LDADD = $(FORTRAN_LDADD)
+examples/plane_wave_calls.$(OBJEXT): examples/crystal_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
+examples/plane_waves.$(OBJEXT): examples/plane_wave_calls.$(OBJEXT)
 
 if HAVE_FORTRAN_MPI
-noinst_PROGRAMS += examples/fock_mpi
+noinst_PROGRAMS += examples/fock_mpi examples/plane_waves_mpi
 endif
-examples_fock_mpi_SOURCES = examples/fock_mpi.f90 examples/orbital_files.f90
+examples_fock_mpi_SOURCES = examples/fock_mpi.f90 examples/orbital_files.f90 examples/word_files.f90
 examples_fock_mpi_LDADD = fortran/libpsolveraccel-mpi-fortran.a $(MPI_LIBRARY) $(FORTRAN_LDADD) $(MPI_FCLIBS)
 examples/fock_mpi.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT) \
     fortran/psolveraccel_mpi.$(OBJEXT)
+examples_plane_waves_mpi_SOURCES = examples/plane_waves_mpi.f90 $(PLANE_WAVE_MODULES)
+examples_plane_waves_mpi_LDADD = $(examples_fock_mpi_LDADD)
+examples/plane_waves_mpi.$(OBJEXT): examples/plane_wave_calls.$(OBJEXT) fortran/psolveraccel_mpi.$(OBJEXT)
 
 # It needs an offloading compiler to be of use; any OpenMP compiler runs it on the CPU.
 if HAVE_OPENMP

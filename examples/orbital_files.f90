@@ -1,13 +1,9 @@
 ! Reads a file of orbitals (see molecules/README.md) and puts them on its grid.
 module orbital_files
-    use, intrinsic :: iso_c_binding, only: c_double, c_int64_t
-    use, intrinsic :: iso_fortran_env, only: error_unit
-    use, intrinsic :: ieee_arithmetic, only: ieee_is_finite
+    use word_files
     implicit none
     private
     public :: molecule, read_molecule, orbitals_on_planes, quit
-
-    integer, parameter :: dp = c_double, ip = c_int64_t
 
     ! exp(-reach) is where a Gaussian's sum over the lattice stops.
     real(dp), parameter :: reach = 30
@@ -19,116 +15,7 @@ module orbital_files
         integer(ip), allocatable :: power(:, :), spin(:)
     end type
 
-    type :: reader
-        character(:), allocatable :: path, text
-        integer(ip) :: at = 1, line = 1
-    end type
-
 contains
-
-    subroutine quit(message)
-        character(*), intent(in) :: message
-        write (error_unit, '(2a)') 'fock: ', trim(message)
-        flush (error_unit)
-        stop 1
-    end subroutine
-
-    subroutine complain(file, problem)
-        type(reader), intent(in) :: file
-        character(*), intent(in) :: problem
-        character(20) :: line
-        write (line, '(i0)') file%line
-        call quit(file%path//', line '//trim(line)//': '//problem)
-    end subroutine
-
-    ! Byte by byte, since a pipe has no size.
-    function whole_file(path) result(file)
-        character(*), intent(in) :: path
-        type(reader) :: file
-        character(256) :: problem
-        integer :: unit, status
-        integer(ip) :: length
-        open (newunit=unit, file=path, access='stream', action='read', status='old', &
-              iostat=status, iomsg=problem)
-        file%path = path
-        file%text = repeat(' ', 4096)
-        length = 0
-        do while (status == 0)
-            length = length + 1
-            if (length > len(file%text, ip)) file%text = file%text//repeat(' ', length)
-            read (unit, iostat=status, iomsg=problem) file%text(length:length)
-        end do
-        if (status > 0) call quit('cannot read '//path//': '//problem)
-        close (unit)
-        file%text = file%text(:length - 1)
-        if (index(file%text, achar(0)) > 0) call quit(path//' is not ASCII or UTF-8 text')
-        if (index(file%text, char(239)//char(187)//char(191)) == 1) file%at = 4 ! a byte order mark
-    end function
-
-    ! Empty at the end of the file.
-    function next_word(file) result(word)
-        type(reader), intent(inout) :: file
-        character(:), allocatable :: word
-        character :: c
-        logical :: in_comment
-        word = ''
-        in_comment = .false.
-        do while (file%at <= len(file%text, ip))
-            c = file%text(file%at:file%at)
-            if (len(word) > 0 .and. (c <= ' ' .or. c == '#')) exit
-            if (c == achar(10)) file%line = file%line + 1
-            in_comment = (in_comment .or. c == '#') .and. c /= achar(10) .and. c /= achar(13)
-            if (c > ' ' .and. .not. in_comment) word = word//c
-            file%at = file%at + 1
-        end do
-    end function
-
-    subroutine expect(file, keyword)
-        type(reader), intent(inout) :: file
-        character(*), intent(in) :: keyword
-        character(:), allocatable :: word, lowered
-        integer :: i
-        word = next_word(file)
-        lowered = word
-        do i = 1, len(word)
-            if (word(i:i) >= 'A' .and. word(i:i) <= 'Z') lowered(i:i) = achar(iachar(word(i:i)) + 32)
-        end do
-        if (lowered == keyword) return
-        if (keyword == '') call complain(file, "'"//word//"' comes after the last orbital")
-        if (word == '') call complain(file, "the file ends before '"//keyword//"'")
-        call complain(file, "expected '"//keyword//"', found '"//word//"'")
-    end subroutine
-
-    function numbers(file, count, what)
-        type(reader), intent(inout) :: file
-        integer, intent(in) :: count
-        character(*), intent(in) :: what
-        real(dp) :: numbers(count)
-        character(:), allocatable :: word
-        integer :: i, status
-        do i = 1, count
-            word = next_word(file)
-            if (word == '') call complain(file, 'the file ends before '//what)
-            status = verify(word, '0123456789+-.eEdD')
-            if (status == 0) read (word, *, iostat=status) numbers(i)
-            if (status == 0) status = merge(0, 1, ieee_is_finite(numbers(i)))
-            if (status /= 0) call complain(file, 'expected '//what//", found '"//word//"'")
-        end do
-    end function
-
-    function integers(file, count, what, least, most)
-        type(reader), intent(inout) :: file
-        integer, intent(in) :: count, least, most
-        character(*), intent(in) :: what
-        integer(ip) :: integers(count)
-        real(dp) :: values(count)
-        character(40) :: range
-        values = numbers(file, count, what)
-        write (range, '(i0,a,i0)') least, ' to ', most
-        if (any(values < least .or. values > most .or. abs(values - anint(values)) > 0)) &
-            call complain(file, what//' must be a whole number from '//trim(range))
-        integers = nint(values, ip)
-    end function
 
     function read_molecule(path) result(m)
         character(*), intent(in) :: path

@@ -7,8 +7,8 @@
 !   - strings are ordinary Fortran strings, and output text has no size;
 !   - an argument that C allows to be NULL is optional, and comes last;
 !   - arrays of any rank are passed as they are;
-!   - a callback or a progress function is c_funloc of a bind(c) procedure, with the interface
-!     psa_callback_fn or psa_progress_fn.
+!   - a function that the library calls is c_funloc of a bind(c) procedure, with the interface
+!     psa_callback_fn, psa_progress_fn or psa_supplier_fn.
 ! Where they differ, psa_c_<name> is the C function itself.
 ! Every kind is named, so that a host may compile this file with its own compiler and flags.
 module psolveraccel
@@ -55,6 +55,13 @@ module psolveraccel
         integer(c_int64_t) function psa_progress_fn(done, total, data) bind(c)
             import
             integer(c_int64_t), value :: done, total
+            type(c_ptr), value :: data
+        end function
+
+        integer(c_int64_t) function psa_supplier_fn(shift, values, data) bind(c)
+            import
+            real(c_double), intent(in) :: shift(3)
+            real(c_double), intent(out) :: values(*)
             type(c_ptr), value :: data
         end function
     end interface
@@ -436,6 +443,30 @@ module psolveraccel
             type(c_ptr), intent(out) :: green
         end function
 
+        integer(c_int) function psa_green_create_from_spectrum(plan, values, count, &
+                volume_element, green) bind(c)
+            import
+            type(c_ptr), value :: plan
+            real(c_double), intent(in) :: values(*)
+            integer(c_int64_t), value :: count
+            real(c_double), value :: volume_element
+            type(c_ptr), intent(out) :: green
+        end function
+
+        integer(c_int) function psa_green_set_spectrum(green, values, count) bind(c)
+            import
+            type(c_ptr), value :: green
+            real(c_double), intent(in) :: values(*)
+            integer(c_int64_t), value :: count
+        end function
+
+        integer(c_int) function psa_green_set_supplier(green, supplier, data) bind(c)
+            import
+            type(c_ptr), value :: green
+            type(c_funptr), value :: supplier
+            type(c_ptr), value :: data
+        end function
+
         integer(c_int) function psa_c_green_update(green, cell, options) &
                 bind(c,name='psa_green_update')
             import
@@ -668,6 +699,12 @@ module psolveraccel
             integer(c_int64_t), value :: is_complex
         end function
 
+        integer(c_int) function psa_pairs_set_spinors(pairs, has_spinors) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: has_spinors
+        end function
+
         integer(c_int) function psa_pairs_set_list(pairs, count, left, right) bind(c)
             import
             type(c_ptr), value :: pairs
@@ -722,6 +759,85 @@ module psolveraccel
             type(c_ptr), value :: green
             type(c_ptr), value :: pairs
             real(c_double), intent(inout) :: stress(9)
+        end function
+
+        integer(c_int) function psa_c_exchange_shared(plan, green, pairs, rank, ranks, swap, data, &
+                energy, stress) bind(c,name='psa_exchange_shared')
+            import
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: rank
+            integer(c_int64_t), value :: ranks
+            type(c_funptr), value :: swap
+            type(c_ptr), value :: data
+            type(c_ptr), value :: energy
+            type(c_ptr), value :: stress
+        end function
+
+        integer(c_int) function psa_c_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, &
+                gradients, leading, occupations) bind(c,name='psa_pairs_add_kpoint')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side
+            real(c_double), intent(in) :: k(3)
+            real(c_double), value :: weight
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), value :: orbitals
+            integer(c_int64_t), value :: gradients
+            integer(c_int64_t), value :: leading
+            type(c_ptr), value :: occupations
+        end function
+
+        integer(c_int) function psa_c_pairs_add_waves(pairs, side, k, weight, waves, miller, &
+                count, coefficients, gradients, leading, occupations) &
+                bind(c,name='psa_pairs_add_waves')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side
+            real(c_double), intent(in) :: k(3)
+            real(c_double), value :: weight
+            integer(c_int64_t), value :: waves
+            integer(c_int64_t), intent(in) :: miller(*)
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), value :: coefficients
+            integer(c_int64_t), value :: gradients
+            integer(c_int64_t), value :: leading
+            type(c_ptr), value :: occupations
+        end function
+
+        integer(c_int) function psa_pairs_set_mesh_only(pairs, is_mesh_only) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_mesh_only
+        end function
+
+        integer(c_int) function psa_waves_to_grids(plan, waves, miller, is_complex, count, scale, &
+                coefficients, leading, grids) bind(c)
+            import
+            type(c_ptr), value :: plan
+            integer(c_int64_t), value :: waves
+            integer(c_int64_t), intent(in) :: miller(*)
+            integer(c_int64_t), value :: is_complex
+            integer(c_int64_t), value :: count
+            real(c_double), value :: scale
+            integer(c_int64_t), value :: coefficients
+            integer(c_int64_t), value :: leading
+            integer(c_int64_t), value :: grids
+        end function
+
+        integer(c_int) function psa_waves_from_grids(plan, waves, miller, is_complex, count, &
+                scale, grids, coefficients, leading) bind(c)
+            import
+            type(c_ptr), value :: plan
+            integer(c_int64_t), value :: waves
+            integer(c_int64_t), intent(in) :: miller(*)
+            integer(c_int64_t), value :: is_complex
+            integer(c_int64_t), value :: count
+            real(c_double), value :: scale
+            integer(c_int64_t), value :: grids
+            integer(c_int64_t), value :: coefficients
+            integer(c_int64_t), value :: leading
         end function
 
         integer(c_int) function psa_c_solve_batch(plan, green, count, densities, potentials, &
@@ -1055,6 +1171,65 @@ contains
         energy_at = c_null_ptr
         if (present(energy)) energy_at = c_loc(energy)
         status = psa_c_exchange(plan, green, pairs, energy_at)
+    end function
+
+    integer(c_int) function psa_exchange_shared(plan, green, pairs, rank, ranks, swap, data, &
+            energy, stress) result(status)
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: rank
+        integer(c_int64_t), intent(in) :: ranks
+        type(c_funptr), intent(in) :: swap
+        type(c_ptr), intent(in) :: data
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        type(c_ptr) :: stress_at
+        real(c_double), intent(inout), optional, target :: stress(9)
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        stress_at = c_null_ptr
+        if (present(stress)) stress_at = c_loc(stress)
+        status = psa_c_exchange_shared(plan, green, pairs, rank, ranks, swap, data, energy_at, &
+                stress_at)
+    end function
+
+    integer(c_int) function psa_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, &
+            gradients, leading, occupations) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: side
+        real(c_double), intent(in) :: k(3)
+        real(c_double), intent(in) :: weight
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: orbitals
+        integer(c_int64_t), intent(in) :: gradients
+        integer(c_int64_t), intent(in) :: leading
+        type(c_ptr) :: occupations_at
+        real(c_double), intent(in), optional, target :: occupations(*)
+        occupations_at = c_null_ptr
+        if (present(occupations)) occupations_at = c_loc(occupations)
+        status = psa_c_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, gradients, &
+                leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_pairs_add_waves(pairs, side, k, weight, waves, miller, count, &
+            coefficients, gradients, leading, occupations) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: side
+        real(c_double), intent(in) :: k(3)
+        real(c_double), intent(in) :: weight
+        integer(c_int64_t), intent(in) :: waves
+        integer(c_int64_t), intent(in) :: miller(*)
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: coefficients
+        integer(c_int64_t), intent(in) :: gradients
+        integer(c_int64_t), intent(in) :: leading
+        type(c_ptr) :: occupations_at
+        real(c_double), intent(in), optional, target :: occupations(*)
+        occupations_at = c_null_ptr
+        if (present(occupations)) occupations_at = c_loc(occupations)
+        status = psa_c_pairs_add_waves(pairs, side, k, weight, waves, miller, count, coefficients, &
+                gradients, leading, occupations_at)
     end function
 
     ! Without `potentials`, they take the place of the densities.

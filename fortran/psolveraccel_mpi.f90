@@ -46,6 +46,25 @@ module psolveraccel_mpi
             integer(c_int64_t), intent(out) :: value
         end function
 
+        integer(c_int) function psa_c_mpi_exchange_pairs(mpi, plan, green, pairs, energy) &
+                bind(c,name='psa_mpi_exchange_pairs')
+            import
+            type(c_ptr), value :: mpi
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            type(c_ptr), value :: energy
+        end function
+
+        integer(c_int) function psa_mpi_exchange_stress(mpi, plan, green, pairs, stress) bind(c)
+            import
+            type(c_ptr), value :: mpi
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            real(c_double), intent(inout) :: stress(9)
+        end function
+
         integer(c_int) function psa_c_mpi_plan_create(mpi, n, periodic, planes, options, plan) &
                 bind(c,name='psa_mpi_plan_create')
             import
@@ -103,6 +122,18 @@ contains
         character(*), intent(in) :: name
         integer(c_int64_t), intent(out) :: value
         status = psa_c_mpi_get_int(mpi, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_mpi_exchange_pairs(mpi, plan, green, pairs, energy) result(status)
+        type(c_ptr), intent(in) :: mpi
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        type(c_ptr), intent(in) :: pairs
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_mpi_exchange_pairs(mpi, plan, green, pairs, energy_at)
     end function
 
     integer(c_int) function psa_mpi_plan_create(mpi, n, periodic, planes, plan, options) &

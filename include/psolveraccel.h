@@ -58,6 +58,9 @@ typedef struct psa_event psa_event;
 
 typedef void psa_callback_fn(int64_t status, void *data);
 typedef int64_t psa_progress_fn(int64_t done, int64_t total, void *data);
+typedef int64_t psa_supplier_fn(const double *shift, double *values, void *data);
+typedef int64_t psa_swap_fn(int64_t to, const void *out, int64_t out_bytes, int64_t from, void *in,
+                            int64_t in_bytes, void *data);
 
 /* ---- The library ---- */
 
@@ -255,6 +258,24 @@ int psa_green_create_from_array(psa_plan *plan, const double *values /* in host[
                                 int64_t count, double volume_element,
                                 psa_green **green /* out host */);
 
+/* Copies the host's M at every wave vector, with no symmetry assumed: `count` is L[0] L[1] L[2],
+ * and M(kx, ky, kz) = values[kx + L[0] (ky + L[1] kz)]. Unless M(-k) is M(k), it needs complex data
+ * and two sets, as a shift does. Since 1.1. */
+int psa_green_create_from_spectrum(psa_plan *plan, const double *values /* in host[count] */,
+                                   int64_t count, double volume_element,
+                                   psa_green **green /* out host */);
+
+/* Replaces those values in place. Since 1.1. */
+int psa_green_set_spectrum(psa_green *green, const double *values /* in host[count] */,
+                           int64_t count);
+
+/* Lets such a function serve k-points. An exchange calls supplier(shift[3], values, data) on the
+ * caller's thread for each k - q that it meets, for M(G + k - q) in the same layout. The values for
+ * q - k must be those at -G. A result other than 0 ends the exchange with PSA_ERROR_CANCELLED. The
+ * supplier must not use the context. NULL turns it off. Since 1.1. */
+int psa_green_set_supplier(psa_green *green, psa_supplier_fn *supplier,
+                           void *data /* in host kept */);
+
 /* Rebuilds in place. A NULL cell keeps the cell; options that are not set keep their values.
  * Nothing is compiled, and nothing allocated unless the function loses a symmetry that it had. */
 int psa_green_update(psa_green *green, const double *cell /* in host[9] optional */,
@@ -264,9 +285,10 @@ int psa_green_update(psa_green *green, const double *cell /* in host[9] optional
 int psa_green_download(psa_green *green, double *values /* out host[count] */, int64_t count);
 
 /* What it was built with: "volume_element", the cell's "length_a" (b, c) and "cosine_bc" (ac, ab),
- * "alpha", "screening", "beta", "omega", "cutoff", "shift_x" (y, z) and "at_zero", which is M(0) in
- * a periodic cell. Of a host's array there are only the first and "array_sum", a weighted sum of
- * its values. What does not apply is 0. Since 1.1. */
+ * "alpha", "screening", "beta", "omega", "gamma", "exponent", "cutoff", "pair_cutoff",
+ * "extrapolation", "mesh_x" (y, z), "shift_x" (y, z) and "at_zero", which is M(0) in a periodic
+ * cell. Of a host's array there are only the first and "array_sum", a weighted sum of its values.
+ * What does not apply is 0. Since 1.1. */
 int psa_green_get_real(const psa_green *green, const char *name, double *value /* out host */);
 
 int psa_green_destroy(psa_green *green);
@@ -331,7 +353,8 @@ int psa_field(psa_plan *plan, const psa_green *green, psa_address rho /* in devi
               psa_address field /* out device */);
 
 /* Waits, and sets stress[3 a + b] to (1 / volume) dE / d(strain_ab) of psa_solve's energy, with the
- * charge at each point held fixed. For cells that are periodic along all three axes. */
+ * charge at each point held fixed. Only the periodic axes are strained: a slab has its in-plane
+ * stress, and a wire that along it. */
 int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho /* in device */,
                double *stress /* out host[9] */);
 
@@ -403,6 +426,10 @@ int psa_pairs_set_scale(psa_pairs *pairs, double scale);
 /* 1: orbitals and gradients are complex, and leading dimensions count complex elements. */
 int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex);
 
+/* 1: each orbital is two complex components, one after the other, and the leading dimension is that
+ * of a component. Pair densities are summed over them. Since 1.1. */
+int psa_pairs_set_spinors(psa_pairs *pairs, int64_t has_spinors);
+
 /* Solves only the pairs (left[p], right[p]), counted from 0. With one set, (i, j) and (j, i) are
  * the same pair; one named twice is solved once. A count of -1 brings back all pairs. */
 int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left /* in host[count] */,
@@ -436,6 +463,60 @@ int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
 /* As psa_stress, for E. It costs six pair loops, and leaves the gradients alone. */
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress /* out host[9] */);
+
+/* psa_exchange for orbitals that several processes share, each with its own descriptor, or
+ * psa_exchange_stress in its place unless `stress` is NULL. psa_mpi_exchange_pairs is built on it,
+ * and says what the descriptors must have in common. swap(to, out, out_bytes, from, in, in_bytes,
+ * data) must send to one process while it receives from another, in host memory, and return 0.
+ * Since 1.1. */
+int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        int64_t rank, int64_t ranks, psa_swap_fn *swap,
+                        void *data /* in host kept */, double *energy /* out host optional */,
+                        double *stress /* out host[9] optional */);
+
+/* ---- k-points and plane waves ----
+ * A side of the descriptor may be a list of k-points, in reciprocal lattice vectors. Its orbitals
+ * are then the periodic parts u, numbered through the list, and each f above is the occupation
+ * times its k-point's weight. A pair at k and q has M(G + k - q), so `green` must have no shift of
+ * its own. With two sets, the right one is the mesh, and the left may lie anywhere.
+ * docs/plane-waves.md has the recipes.
+ *
+ * Coefficients c are complex, and stand for u(r) = sum of c(G) exp(i G r) / sqrt(volume). G is
+ * given by its Miller indices: miller[3 w + a] is that of wave w along axis a. Real orbitals list
+ * only one of G and -G. A leading dimension counts complex elements, and 0 is the number of waves.
+ */
+
+/* Adds a k-point whose orbitals are grids. The rest is as in psa_pairs_set_orbitals, which empties
+ * the list again, and in psa_pairs_set_gradients. Since 1.1. */
+int psa_pairs_add_kpoint(psa_pairs *pairs, int64_t side, const double *k /* in host[3] */,
+                         double weight, int64_t count, psa_address orbitals /* in device kept */,
+                         psa_address gradients /* inout device optional kept */, int64_t leading,
+                         const double *occupations /* in host[count] optional */);
+
+/* Adds one whose orbitals and gradients are coefficients. Their grids are made on the device,
+ * within the limit of psa_pairs_set_host, which also says where the coefficients are. Since 1.1. */
+int psa_pairs_add_waves(psa_pairs *pairs, int64_t side, const double *k /* in host[3] */,
+                        double weight, int64_t waves, const int64_t *miller /* in host[*] */,
+                        int64_t count, psa_address coefficients /* in device kept */,
+                        psa_address gradients /* inout device optional kept */, int64_t leading,
+                        const double *occupations /* in host[count] optional */);
+
+/* 1: solves only the pairs whose k - q is a step of the Green's function's mesh, for a q mesh that
+ * is coarser than the k mesh. Since 1.1. */
+int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only);
+
+/* Overwrites `count` grids, one after the other, with scale times the sum of c(G) exp(i G r). They
+ * are real, from half a sphere, unless is_complex is 1. Since 1.1. */
+int psa_waves_to_grids(psa_plan *plan, int64_t waves, const int64_t *miller /* in host[*] */,
+                       int64_t is_complex, int64_t count, double scale,
+                       psa_address coefficients /* in device */, int64_t leading,
+                       psa_address grids /* out device */);
+
+/* Adds to each c(G) scale times the mean of grid(r) exp(-i G r). Since 1.1. */
+int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller /* in host[*] */,
+                         int64_t is_complex, int64_t count, double scale,
+                         psa_address grids /* in device */,
+                         psa_address coefficients /* inout device */, int64_t leading);
 
 #ifdef __cplusplus
 }

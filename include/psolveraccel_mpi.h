@@ -33,7 +33,8 @@ int psa_mpi_agree(psa_mpi *mpi, int64_t status);
  * (the longest message, up to 2^30; the least over the ranks counts). */
 int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value);
 
-/* Those two, "rank", "ranks", and this rank's "bytes_sent" and "pairs" in the last call. */
+/* Those two, "rank", "ranks", and this rank's "bytes_sent" in the last call and "pairs" in the last
+ * psa_mpi_exchange. */
 int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value /* out host */);
 
 /* psa_exchange for one set, of which this rank has `count` orbitals, perhaps none. Every rank has a
@@ -46,6 +47,17 @@ int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64
                      const double *occupations /* in host[count] optional */,
                      const int64_t *spins /* in host[count] optional */, int64_t is_complex,
                      double scale, double *energy /* out host optional */);
+
+/* psa_exchange for the orbitals of all ranks, each of which describes its own: any k-points, and
+ * any of a k-point's bands, or none. The descriptors must agree in the scale, the kind of values
+ * and the list, which numbers each side's orbitals through the ranks in turn. Progress is each
+ * rank's own. Unless NULL, `energy` gets the sum over all ranks. Since 1.1. */
+int psa_mpi_exchange_pairs(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
+                           const psa_pairs *pairs, double *energy /* out host optional */);
+
+/* Likewise psa_exchange_stress. Since 1.1. */
+int psa_mpi_exchange_stress(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
+                            const psa_pairs *pairs, double *stress /* out host[9] */);
 
 /* A plan for a grid in z slabs, in the order of the ranks; this one has `planes`, perhaps none.
  * Make its Green's functions, and destroy it, as any other plan's. */

@@ -52,7 +52,11 @@ lib_libinternal_la_SOURCES = \
     lib/solver/held_runs.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/pairs.c \
     lib/solver/pairs.h lib/solver/parts.c lib/solver/pcg.c lib/solver/pcg.h lib/solver/screen.c \
     lib/solver/solve.c lib/solver/solve.h lib/solver/solvent.c lib/solver/stages.c \
-    lib/solver/streamed.c
+    lib/solver/streamed.c lib/green/probe.c lib/green/probe.h lib/green/shifted.c \
+    lib/green/spectrum.c lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/solver/kpoints.c \
+    lib/solver/mesh.c lib/solver/pair_checks.c lib/solver/parcel.c lib/solver/rows.c \
+    lib/solver/rows.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
+    lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h
 
 # Compiled once as they are, and once more for each wider instruction set.
 CPU_PASSES = \

@@ -56,6 +56,18 @@ int psa_mpi_exchange(psa_mpi *mpi, psa_plan *plan, const psa_green *green, int64
     return unavailable();
 }
 
+int psa_mpi_exchange_pairs(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
+                           const psa_pairs *pairs, double *energy)
+{
+    return unavailable();
+}
+
+int psa_mpi_exchange_stress(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
+                            const psa_pairs *pairs, double *stress)
+{
+    return unavailable();
+}
+
 int psa_mpi_plan_create(psa_mpi *mpi, const int64_t *n, const int64_t *periodic, int64_t planes,
                         const psa_options *options, psa_plan **plan)
 {

@@ -297,6 +297,22 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
     return CLEARED(green);
 }
 
+int psa_green_create_from_spectrum(psa_plan *plan, const double *values, int64_t count,
+                                   double volume_element, psa_green **green)
+{
+    return CLEARED(green);
+}
+
+int psa_green_set_spectrum(psa_green *green, const double *values, int64_t count)
+{
+    return unavailable();
+}
+
+int psa_green_set_supplier(psa_green *green, psa_supplier_fn *supplier, void *data)
+{
+    return unavailable();
+}
+
 int psa_green_update(psa_green *green, const double *cell, const psa_options *options)
 {
     return unavailable();
@@ -455,6 +471,11 @@ int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex)
     return unavailable();
 }
 
+int psa_pairs_set_spinors(psa_pairs *pairs, int64_t has_spinors)
+{
+    return unavailable();
+}
+
 int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right)
 {
     return unavailable();
@@ -488,6 +509,47 @@ int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
 
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress)
+{
+    return unavailable();
+}
+
+int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        int64_t rank, int64_t ranks, psa_swap_fn *swap, void *data, double *energy,
+                        double *stress)
+{
+    return unavailable();
+}
+
+int psa_pairs_add_kpoint(psa_pairs *pairs, int64_t side, const double *k, double weight,
+                         int64_t count, psa_address orbitals, psa_address gradients,
+                         int64_t leading, const double *occupations)
+{
+    return unavailable();
+}
+
+int psa_pairs_add_waves(psa_pairs *pairs, int64_t side, const double *k, double weight,
+                        int64_t waves, const int64_t *miller, int64_t count,
+                        psa_address coefficients, psa_address gradients, int64_t leading,
+                        const double *occupations)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only)
+{
+    return unavailable();
+}
+
+int psa_waves_to_grids(psa_plan *plan, int64_t waves, const int64_t *miller, int64_t is_complex,
+                       int64_t count, double scale, psa_address coefficients, int64_t leading,
+                       psa_address grids)
+{
+    return unavailable();
+}
+
+int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller, int64_t is_complex,
+                         int64_t count, double scale, psa_address grids, psa_address coefficients,
+                         int64_t leading)
 {
     return unavailable();
 }

@@ -51,11 +51,16 @@ enum option_owner {
     X(screening, GREEN, REAL(0, 0, 1e10), "its mu") \
     X(beta, GREEN, REAL(0, -1e100, 1e100), "the weight of erf(omega r) / r") \
     X(omega, GREEN, REAL(0, 0, 1e10), "its omega") \
-    X(g0, GREEN, CHOICE("neutral|drop|value|ewald|truncate"), "the G = 0 term") \
+    X(gamma, GREEN, REAL(0, -1e100, 1e100), "the weight of exp(-a r^2)") \
+    X(exponent, GREEN, REAL(0, 0, 1e20), "its a") \
+    X(g0, GREEN, CHOICE("neutral|drop|value|ewald|truncate|gygi|probe|wigner-seitz"), "the G = 0 term") \
+    X(g0_alpha, GREEN, REAL(0, 0, 1e10), "the alpha of exp(-alpha G^2), which g0=gygi needs") \
+    X(extrapolation, GREEN, SWITCH(0), "leaves out the mesh of twice the spacing, and weights the rest by 8/7") \
+    X(pair_cutoff, GREEN, REAL(0, 0, 1e20), "keeps only G^2 / 2 up to this, in hartree; 0 keeps the whole grid") \
     X(g0_value, GREEN, REAL(0, -1e100, 1e100), "the term for g0=value") \
     X(cutoff, GREEN, REAL(0, 0, 1e10), "the radius for g0=truncate; 0 is a sphere of the supercell's volume") \
     PSA_FOR_AXES(X, shift, GREEN, REAL(0, -1e6, 1e6), "k - q, in reciprocal lattice vectors") \
-    PSA_FOR_AXES(X, mesh, GREEN, INTEGER(1, 1, 4096), "the k-point mesh, for g0=ewald and g0=truncate") \
+    PSA_FOR_AXES(X, mesh, GREEN, INTEGER(1, 1, 4096), "the k-point mesh, for the G = 0 term and for extrapolation") \
     X(reserve, GREEN, CHOICE("none|skew|shift"), "takes the room now for an update to such a function") \
     \
     X(tolerance, SOLVENT, REAL(1e-10, 0, 1), "the relative residual at which to stop") \
@@ -64,6 +69,7 @@ enum option_owner {
     \
     X(tile_left, TUNING, INTEGER(0, 0, 8), "the left orbitals in a tile of pairs; the CPU has only this and tile_right") \
     X(tile_right, TUNING, INTEGER(0, 0, 8), "the right orbitals in a tile") \
+    X(batch, TUNING, INTEGER(0, 0, 16), "the tiles of a k mesh that share a launch on a small grid") \
     X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \
     X(max_local_bytes, TUNING, BYTES(0, 1 << 20), "the most local memory of a block") \
     X(rows, TUNING, INTEGER(0, 0, 64), "the rows of a block in an x pass") \

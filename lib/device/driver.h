@@ -20,6 +20,7 @@ struct device_facts {
     const char *family; /* its row in families.c */
     int64_t index, threads, stream, total_bytes;
     bool is_gpu, host_addresses, pinned_addresses, foreign_addresses;
+    bool flat_addresses; /* a kernel reaches all memory, and not just the arrays that it is given */
 
     /* Of a device that runs kernels. */
     int max_threads, max_local_bytes; /* of a block */

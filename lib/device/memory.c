@@ -34,6 +34,13 @@ bool psai_is_own_memory(const psa_context *context, psa_address address)
     return containing(&context->memory, address) != NULL;
 }
 
+bool psai_is_one_array(const psa_context *context, psa_address a, psa_address b)
+{
+    const struct allocation *own = containing(&context->memory, a);
+    return a == b || context->facts.flat_addresses ||
+           (own != NULL && own == containing(&context->memory, b));
+}
+
 /* The array with room for one more, or NULL. */
 static void *with_room(void *items, int count, int *room, size_t item_size)
 {

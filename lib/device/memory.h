@@ -44,6 +44,9 @@ void psai_memory_clear(psa_context *context);
 
 bool psai_is_own_memory(const psa_context *context, psa_address address);
 
+/* Whether a kernel that is given one address can reach the other by an offset. */
+bool psai_is_one_array(const psa_context *context, psa_address a, psa_address b);
+
 /* That the argument `name` is a range of device memory, as far as can be told. */
 int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes);
 int psai_check_doubles(psa_context *context, const char *name, psa_address address, int64_t count);

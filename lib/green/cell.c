@@ -63,8 +63,9 @@ static double strain_projection(const struct ewald *ewald, const double v[3])
     return v[ewald->strain[0]] * v[ewald->strain[1]];
 }
 
-static double real_term(const struct ewald *ewald, const double r[3])
+static double real_term(const void *data, const double r[3])
 {
+    const struct ewald *ewald = data;
     const double r2 = dot3(r, r), eta = ewald->eta, value = erfc(eta * sqrt(r2)) / sqrt(r2);
     if (ewald->strain[0] < 0)
         return value;
@@ -72,8 +73,9 @@ static double real_term(const struct ewald *ewald, const double r[3])
            strain_projection(ewald, r);
 }
 
-static double reciprocal_term(const struct ewald *ewald, const double g[3])
+static double reciprocal_term(const void *data, const double g[3])
 {
+    const struct ewald *ewald = data;
     const double g2 = dot3(g, g), rate = 0.25 / (ewald->eta * ewald->eta);
     const double value = 4 * PSA_PI / (ewald->volume * g2) * exp(-rate * g2);
     if (ewald->strain[0] < 0)
@@ -82,16 +84,15 @@ static double reciprocal_term(const struct ewald *ewald, const double g[3])
                     (ewald->strain[0] == ewald->strain[1]));
 }
 
-/* Adds `term` over the points of a lattice within `radius`, but for the origin. */
-static int add_lattice_sum(const struct ewald *ewald, const double basis[3][3],
-                           const double dual[3][3], double radius,
-                           double (*term)(const struct ewald *, const double[3]), double *sum)
+int psai_add_lattice_sum(const void *data, const double basis[3][3], const double dual[3][3],
+                         double radius, lattice_term_fn *term, double *sum)
 {
     double reach[3];
     for (int a = 0; a < 3; a++)
         reach[a] = floor(radius * sqrt(dot3(dual[a], dual[a])) / (2 * PSA_PI));
     if ((reach[0] + 1) * (reach[1] + 1) * (reach[2] + 1) > 1e8)
-        return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "cell is too flat or too long for g0=ewald");
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "cell is too flat or too long for this g0, or g0_alpha is too small");
 
     long double total = 0;
     for (int i = -(int)reach[0]; i <= (int)reach[0]; i++) {
@@ -101,7 +102,7 @@ static int add_lattice_sum(const struct ewald *ewald, const double basis[3][3],
                 for (int c = 0; c < 3; c++)
                     point[c] = i * basis[0][c] + j * basis[1][c] + k * basis[2][c];
                 if ((i != 0 || j != 0 || k != 0) && dot3(point, point) <= radius * radius)
-                    total += term(ewald, point);
+                    total += term(data, point);
             }
         }
     }
@@ -117,10 +118,10 @@ int psai_probe_charge_term(const struct cell *cell, const int strain[2], double 
     double potential = strain[0] < 0            ? background - 2 * ewald.eta / sqrt(PSA_PI)
                        : strain[0] == strain[1] ? -background
                                                 : 0;
-    PSA_TRY(add_lattice_sum(&ewald, cell->vector, cell->reciprocal, reach / ewald.eta, real_term,
-                            &potential));
-    PSA_TRY(add_lattice_sum(&ewald, cell->reciprocal, cell->vector, 2 * reach * ewald.eta,
-                            reciprocal_term, &potential));
+    PSA_TRY(psai_add_lattice_sum(&ewald, cell->vector, cell->reciprocal, reach / ewald.eta,
+                                 real_term, &potential));
+    PSA_TRY(psai_add_lattice_sum(&ewald, cell->reciprocal, cell->vector, 2 * reach * ewald.eta,
+                                 reciprocal_term, &potential));
     *term = -cell->volume * potential;
     return PSA_OK;
 }

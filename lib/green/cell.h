@@ -18,6 +18,11 @@ static inline double dot3(const double a[3], const double b[3])
 
 int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3]);
 
+/* Adds `term` over the points of a lattice within `radius`, but for the origin. */
+typedef double lattice_term_fn(const void *data, const double point[3]);
+int psai_add_lattice_sum(const void *data, const double basis[3][3], const double dual[3][3],
+                         double radius, lattice_term_fn *term, double *sum);
+
 /* The volume times the Madelung constant: the G = 0 term with which a point charge feels none of
  * its images. With strain[0] >= 0, the volume times the constant's derivative by that strain. */
 int psai_probe_charge_term(const struct cell *cell, const int strain[2], double *term);

@@ -25,19 +25,22 @@ struct expansion {
     struct gaussians *sum;
 };
 
+static void add_gaussian(struct expansion *e, double t, double weight)
+{
+    if (e->sum->count < MAX_TERMS) {
+        e->sum->t[e->sum->count] = t;
+        e->sum->weight[e->sum->count] = weight * pow(sqrt(PSA_PI) / t, e->periodic_axes);
+    }
+    e->sum->count++;
+}
+
 static void add_term(struct expansion *e, double t, double dt)
 {
     const struct green_recipe *r = e->recipe;
     const double c = r->alpha * green_decay(0.25 / (t * t), r->screening * r->screening) +
                      (t < r->omega ? r->beta : 0);
-    if (c == 0)
-        return;
-    if (e->sum->count < MAX_TERMS) {
-        e->sum->t[e->sum->count] = t;
-        e->sum->weight[e->sum->count] =
-            2 / sqrt(PSA_PI) * c * dt * pow(sqrt(PSA_PI) / t, e->periodic_axes);
-    }
-    e->sum->count++;
+    if (c != 0)
+        add_gaussian(e, t, 2 / sqrt(PSA_PI) * c * dt);
 }
 
 static void add_panels(struct expansion *e, double from, double to)
@@ -111,6 +114,8 @@ static void expand(struct expansion *e, const psa_plan *plan, const struct cell 
     add_panels(e, low, edge);
     add_panels(e, edge, high);
     add_high_end(e, high);
+    if (r->gamma != 0)
+        add_gaussian(e, sqrt(r->exponent), r->gamma);
     if (e->sum->count == 0) /* no interaction at all */
         e->sum->count = 1;
 }

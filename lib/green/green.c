@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "green/gaussians.h"
 #include "green/recipe.h"
+#include "green/wigner_seitz.h"
 #include "green/zero_term.h"
 
 /* Tables of this size take all the terms at once, unless an axis is thousands of points long. */
@@ -64,26 +65,26 @@ static int64_t values_bytes(const psa_plan *plan, const struct green_layout *lay
            max64(product3(layout->stored), reserve != RESERVE_NONE ? product3(widest.stored) : 0);
 }
 
-static int fill(psa_green *green, const struct green_recipe *recipe, int64_t bytes)
+static int fill(psa_context *context, const struct green_recipe *recipe,
+                const struct green_target *to)
 {
-    psa_context *context = green->plan->context;
-    PSA_TRY(ensure_room(context, &green->stored.values, bytes));
-    PSA_TRY(psai_green_fill(context, recipe, green->tables.address, green->stored.values.address));
-    green->is_half_built = true;
+    PSA_TRY(ensure_room(context, to->values, to->bytes));
+    PSA_TRY(psai_green_fill(context, recipe, to->tables->address, to->values->address));
+    *to->is_touched = true;
     return PSA_OK;
 }
 
 /* The tables hold some of the terms at a time: an even number, since two share a transform. The
  * function is not changed before the first are ready. */
-static int add_gaussians(psa_green *green, const struct cell *cell, struct green_recipe *recipe,
-                         int64_t bytes)
+static int add_gaussians(const psa_plan *plan, const struct cell *cell, struct green_recipe *recipe,
+                         const struct green_target *to)
 {
-    psa_context *context = green->plan->context;
+    psa_context *context = plan->context;
     struct gaussians sum;
-    PSA_TRY(psai_gaussians(green->plan, cell, recipe, &sum));
+    PSA_TRY(psai_gaussians(plan, cell, recipe, &sum));
     const int64_t term_bytes = psai_term_doubles(recipe) * REAL_BYTES;
     const int64_t most = min64(USUAL_TERMS, 2 * max64(1, TABLE_BYTES / 2 / term_bytes));
-    PSA_TRY(ensure_room(context, &green->tables, most * term_bytes));
+    PSA_TRY(ensure_room(context, to->tables, most * term_bytes));
     double *tables = malloc((size_t)(most * term_bytes));
     int status =
         tables != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
@@ -91,28 +92,78 @@ static int add_gaussians(psa_green *green, const struct cell *cell, struct green
         recipe->terms = min64(most, sum.count - first);
         recipe->adds = first > 0;
         const uint64_t hosts = psai_arithmetic_begin();
-        status = psai_gaussian_tables(green->plan, cell, &sum, first, recipe, tables);
+        status = psai_gaussian_tables(plan, cell, &sum, first, recipe, tables);
         psai_arithmetic_end(hosts);
         if (status == PSA_OK)
-            status =
-                psai_upload(context, green->tables.address, tables, recipe->terms * term_bytes);
+            status = psai_upload(context, to->tables->address, tables, recipe->terms * term_bytes);
         if (status == PSA_OK)
-            status = fill(green, recipe, bytes);
+            status = fill(context, recipe, to);
     }
     free(tables);
     return status;
+}
+
+int psai_green_evaluate(const psa_plan *plan, const struct cell *cell, struct green_recipe *recipe,
+                        const struct green_target *to)
+{
+    return plan_is_periodic(plan) || recipe->table_length[0] > 0
+               ? fill(plan->context, recipe, to)
+               : add_gaussians(plan, cell, recipe, to);
+}
+
+static int make_table(psa_green *green, const struct cell *cell, struct green_recipe *recipe)
+{
+    psa_context *context = green->plan->context;
+    const int64_t bytes = product3(recipe->table_length) * REAL_BYTES;
+    double *table = NULL;
+    const uint64_t hosts = psai_arithmetic_begin();
+    int status = psai_wigner_seitz(green->plan, cell, recipe, &table);
+    psai_arithmetic_end(hosts);
+    status = status != PSA_OK ? status : ensure_room(context, &green->tables, bytes);
+    green->is_half_built |= status == PSA_OK;
+    status = status != PSA_OK ? status : psai_upload(context, green->tables.address, table, bytes);
+    free(table);
+    return status;
+}
+
+/* Then the G = 0 term and any table stand, and they are most of an update's work. */
+static bool only_shifts(const psa_green *green, const struct cell *cell,
+                        const struct settings *settings, const int strain[2])
+{
+    bool is_same =
+        green->has_cell && !green->is_half_built && strain[0] < 0 && green->recipe.strain[0] < 0;
+    for (int k = 0; k < 9; k++)
+        is_same &= cell->vector[k / 3][k % 3] == green->cell.vector[k / 3][k % 3];
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const struct option_value *was = &green->settings.values[id], *is = &settings->values[id];
+        if (psai_options[id].owner == OWNER_GREEN && id != OPTION_shift_x && id != OPTION_shift_y &&
+            id != OPTION_shift_z)
+            is_same &= was->is_set == is->is_set && was->integer == is->integer;
+    }
+    return is_same;
 }
 
 int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
                      const int strain[2])
 {
     const psa_plan *plan = green->plan;
-    struct green_recipe recipe;
-    PSA_TRY(psai_green_recipe(plan, cell, settings, strain, &recipe));
-    const int64_t bytes =
-        values_bytes(plan, &recipe.layout, psai_option_int(settings, OPTION_reserve));
-    PSA_TRY(plan_is_periodic(plan) ? fill(green, &recipe, bytes)
-                                   : add_gaussians(green, cell, &recipe, bytes));
+    const bool keeps_recipe = only_shifts(green, cell, settings, strain);
+    const double shift[3] = {psai_option_real(settings, OPTION_shift_x),
+                             psai_option_real(settings, OPTION_shift_y),
+                             psai_option_real(settings, OPTION_shift_z)};
+    struct green_recipe recipe = green->recipe;
+    if (!keeps_recipe)
+        PSA_TRY(psai_green_recipe(plan, cell, settings, strain, &recipe));
+    PSA_TRY(psai_recipe_shift(plan, cell, shift, &recipe));
+    if (!keeps_recipe && recipe.table_length[0] > 0)
+        PSA_TRY(make_table(green, cell, &recipe));
+    const struct green_target own = {
+        &green->stored.values, &green->tables,
+        values_bytes(plan, &recipe.layout, psai_option_int(settings, OPTION_reserve)),
+        &green->is_half_built};
+    green->is_half_built |=
+        green->recipe.table_length[0] > 0 && !keeps_recipe; /* its table may go */
+    PSA_TRY(psai_green_evaluate(plan, cell, &recipe, &own));
 
     green->stored.layout = recipe.layout;
     green->volume_element = cell->volume / (double)plan->points;
@@ -186,6 +237,9 @@ int psa_green_get_real(const psa_green *green, const char *name, double *value)
     PSA_REQUIRE_POINTER(name);
     PSA_REQUIRE_POINTER(value);
     const struct green_recipe *r = &green->recipe;
+    const struct settings *given = &green->settings; /* the recipe of g0=wigner-seitz has others */
+    const double beta = psai_option_real(given, OPTION_beta),
+                 gamma = psai_option_real(given, OPTION_gamma);
     const struct cell *cell = &green->cell;
     const struct {
         const char *name;
@@ -200,8 +254,15 @@ int psa_green_get_real(const psa_green *green, const char *name, double *value)
                  {"cosine_ab", green->has_cell ? cosine(cell, 0, 1) : 0},
                  {"alpha", r->alpha},
                  {"screening", r->alpha != 0 ? r->screening : 0},
-                 {"beta", r->beta},
-                 {"omega", r->beta != 0 ? r->omega : 0},
+                 {"beta", beta},
+                 {"omega", beta != 0 ? psai_option_real(given, OPTION_omega) : 0},
+                 {"gamma", gamma},
+                 {"exponent", gamma != 0 ? psai_option_real(given, OPTION_exponent) : 0},
+                 {"pair_cutoff", psai_option_real(given, OPTION_pair_cutoff)},
+                 {"extrapolation", (double)r->extrapolates},
+                 {"mesh_x", r->takes_mesh ? r->mesh[0] : 0},
+                 {"mesh_y", r->takes_mesh ? r->mesh[1] : 0},
+                 {"mesh_z", r->takes_mesh ? r->mesh[2] : 0},
                  {"cutoff", r->cutoff},
                  {"at_zero", r->at_zero},
                  {"shift_x", r->shift[0]},

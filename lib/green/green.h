@@ -10,11 +10,15 @@ struct psa_green {
     psa_plan *plan;
 
     struct stored_green stored;
-    struct workspace tables; /* of gaussians.c */
+    struct workspace tables; /* of gaussians.c or wigner_seitz.c */
     double volume_element;
-    bool is_shifted;
+    bool is_shifted;    /* or otherwise not the same at -k */
     bool is_half_built; /* an update failed between two shares of its terms */
     double array_sum;   /* of the host's array, as psa_green_get_real has it */
+
+    bool is_spectrum;
+    psa_supplier_fn *supplier;
+    void *supplier_data;
 
     bool has_cell; /* the rest is known only if the library built it */
     struct cell cell;
@@ -37,6 +41,29 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green);
 /* Evaluates the function or, with strain[0] >= 0, its derivative by that strain. */
 int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
                      const int strain[2]);
+
+/* Where a recipe is evaluated. Both areas grow if they must. */
+struct green_target {
+    struct workspace *values, *tables;
+    int64_t bytes;    /* that the values should have */
+    bool *is_touched; /* set once they have changed */
+};
+
+int psai_green_evaluate(const psa_plan *plan, const struct cell *cell, struct green_recipe *recipe,
+                        const struct green_target *to);
+
+/* A layout that holds the function at any shift, and its values in that layout. */
+struct green_layout psai_shifted_layout(const psa_green *green);
+int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_address to);
+
+/* Whether the shift is a step of the function's mesh. What nearly is, is made exactly so. */
+bool psai_snap_to_mesh(const psa_green *green, double shift[3]);
+
+/* Stores the host's values, one for each padded point. */
+int psai_upload_spectrum(const psa_plan *plan, const struct green_layout *layout,
+                         const double *values, psa_address to);
+
+double psai_array_sum(const double *values, int64_t count);
 
 /* The stored values in host memory, which the caller frees. */
 int psai_green_fetch(const psa_green *green, double **values);

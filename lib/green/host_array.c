@@ -76,6 +76,14 @@ static int check_array(const psa_plan *plan, const double *values, int64_t count
     return PSA_OK;
 }
 
+double psai_array_sum(const double *values, int64_t count)
+{
+    double sum = 0;
+    for (int64_t k = 0; k < count; k++) /* uneven weights, so that the order counts too */
+        sum += values[k] / (double)count * (double)(64 + k % 61) / 128;
+    return sum;
+}
+
 int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count,
                                 double volume_element, psa_green **green)
 {
@@ -91,8 +99,7 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
     psa_green *made = NULL;
     PSA_TRY(psai_green_new(plan, &made));
     made->volume_element = volume_element;
-    for (int64_t k = 0; k < count; k++) /* uneven weights, so that the order counts too */
-        made->array_sum += values[k] / (double)count * (double)(64 + k % 61) / 128;
+    made->array_sum = psai_array_sum(values, count);
     return psai_green_hand_over(made, store(made, &(struct host_array){values, plan->padded}),
                                 green);
 }
@@ -111,7 +118,8 @@ int psa_green_download(psa_green *green, double *values, int64_t count)
     PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
     PSA_TRY(check_array(green->plan, values, count));
     PSA_TRY(psai_check_built(green));
-    PSA_REQUIRE(!green->is_shifted, "green has a shift, which this layout cannot hold");
+    PSA_REQUIRE(!green->is_shifted,
+                "green has a shift or an asymmetric spectrum, which this layout cannot hold");
 
     const int64_t *length = green->plan->padded;
     double *stored = NULL;

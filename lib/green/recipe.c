@@ -2,10 +2,6 @@
 
 #include "green/zero_term.h"
 
-/* Two k-points that were each printed with 7 decimals differ by less than this from their true
- * difference, and no mesh is nearly so fine. */
-#define SHIFT_LEEWAY 2e-7
-
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric)
 {
     struct green_layout layout = {.mirrored = is_symmetric && !even[0]};
@@ -36,37 +32,93 @@ static int read_interaction(const struct settings *settings, struct green_recipe
                 recipe->omega);
     PSA_REQUIRE(recipe->screening == 0 || recipe->screening >= 1e-20,
                 "option screening is %g: it must be 0 or at least 1e-20", recipe->screening);
+    recipe->gamma = psai_option_real(settings, OPTION_gamma);
+    recipe->exponent = psai_option_real(settings, OPTION_exponent);
+    PSA_REQUIRE(recipe->gamma == 0 || recipe->exponent >= 1e-20,
+                "option gamma is %g, so exponent must be at least 1e-20: it is %g", recipe->gamma,
+                recipe->exponent);
     recipe->tail = (recipe->screening == 0 ? recipe->alpha : 0) + recipe->beta;
     return PSA_OK;
 }
 
-/* A difference of k-points that should be whole or half is made so: G = 0 and the edge of the zone
- * are found by comparing exactly. */
-static int read_shift(const psa_plan *plan, const struct settings *settings,
+/* A difference of k-points that should be whole or half, or a step of the mesh, is made so: G = 0
+ * and the edge of the zone are found by comparing exactly. */
+int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const double shift[3],
                       struct green_recipe *recipe)
 {
+    struct green_recipe *r = recipe;
+    bool even[3], is_symmetric = true;
     for (int a = 0; a < 3; a++) {
-        const double shift = psai_option_real(settings, AXIS_OPTION(shift, a));
-        const double nearest = round(2 * shift) / 2;
-        recipe->shift[a] = fabs(shift - nearest) <= SHIFT_LEEWAY ? nearest : shift;
-        const int64_t whole = llround(recipe->shift[a]), length = plan->padded[a];
-        recipe->whole[a] = (whole % length + length) % length;
-        recipe->fraction[a] = recipe->shift[a] - (double)whole;
-        PSA_REQUIRE(plan->periodic[a] || recipe->shift[a] == 0,
-                    "option shift_%c is %g, but that axis is free", "xyz"[a], shift);
+        const bool needs_mesh = r->table_length[a] > 0;
+        const double steps = needs_mesh || r->extrapolates ? 2 * r->mesh[a] : 2,
+                     nearest = round(steps * shift[a]) / steps;
+        r->shift[a] = fabs(shift[a] - nearest) <= SHIFT_LEEWAY ? nearest : shift[a];
+        PSA_REQUIRE(plan->periodic[a] || r->shift[a] == 0,
+                    "option shift_%c is %g, but that axis is free", "xyz"[a], shift[a]);
+        PSA_REQUIRE(!needs_mesh || (r->shift[a] == nearest && llround(steps * nearest) % 2 == 0),
+                    "the shift along %c is %g, but g0=wigner-seitz needs a multiple of 1/%g, as "
+                    "mesh_%c says",
+                    "xyz"[a], shift[a], r -> mesh[a], "xyz"[a]);
+        r->outer[a] = r->sphere > 0 ? r->shift[a] : 0;
+        const double inner = r->shift[a] - r->outer[a];
+        const int64_t whole = llround(inner), length = plan->padded[a];
+        r->whole[a] = (whole % length + length) % length;
+        r->fraction[a] = inner - (double)whole;
+        even[a] =
+            !plan->periodic[a] || (cell->is_upright[a] && r->shift[a] == 0 && r->strain[0] < 0);
+        is_symmetric &= r->shift[a] == 0;
     }
+    r->layout = psai_green_layout(plan, even, is_symmetric);
     return PSA_OK;
 }
 
-static struct green_layout layout_for(const psa_plan *plan, const struct cell *cell,
-                                      const struct green_recipe *recipe)
+/* A free axis is not strained. */
+static void set_strain(const psa_plan *plan, const struct cell *cell, struct green_recipe *r)
 {
-    bool even[3], is_symmetric = true;
-    for (int a = 0; a < 3; a++) {
-        even[a] = cell->is_upright[a] && recipe->shift[a] == 0 && recipe->strain[0] < 0;
-        is_symmetric &= recipe->shift[a] == 0;
+    for (int k = 0; k < 2; k++) {
+        r->strained[k][r->strain[k]] = 1;
+        for (int a = 0; a < 3; a++)
+            for (int c = 0; c < 3 && !plan->periodic[a]; c++)
+                r->strained[k][c] -= cell->vector[a][r->strain[k]] * cell->vector[a][c] /
+                                     (cell->length[a] * cell->length[a]);
     }
-    return psai_green_layout(plan, even, is_symmetric);
+    r->volume_rate = dot3(r->strained[0], r->strained[1]);
+}
+
+/* Whether the sphere has a wave vector in the first plane past the grid's end. */
+static bool pokes_out(const psa_plan *plan, const struct green_recipe *r, int axis)
+{
+    const int b = (axis + 1) % 3, c = (axis + 2) % 3;
+    const int64_t half[3] = {plan->n[0] / 2, plan->n[1] / 2, plan->n[2] / 2};
+    double m[3], g[3];
+    m[axis] = (double)(half[axis] + 1);
+    for (int64_t j = -half[b] - 1; j <= half[b] + 1; j++) {
+        for (int64_t k = -half[c] - 1; k <= half[c] + 1; k++) {
+            m[b] = (double)j;
+            m[c] = (double)k;
+            green_wave_vector(r, m, 0, g);
+            if (dot3(g, g) <= r->sphere)
+                return true;
+        }
+    }
+    return false;
+}
+
+static int read_weights(const psa_plan *plan, const struct settings *settings,
+                        struct green_recipe *recipe)
+{
+    const double cutoff = psai_option_real(settings, OPTION_pair_cutoff);
+    recipe->sphere = 2 * cutoff * (1 + 1e-12); /* a whole shell is in, however it is rounded */
+    recipe->extrapolates = psai_option_int(settings, OPTION_extrapolation);
+    PSA_REQUIRE(plan_is_periodic(plan) || (cutoff == 0 && !recipe->extrapolates),
+                "option %s is for cells that are periodic along all three axes",
+                cutoff > 0 ? "pair_cutoff" : "extrapolation");
+    for (int a = 0; a < 3 && cutoff > 0; a++)
+        PSA_REQUIRE(!pokes_out(plan, recipe, a),
+                    "option pair_cutoff is %g: that sphere does not fit the grid's %" PRId64
+                    " points along %c",
+                    cutoff, plan->n[a], "xyz"[a]);
+    return PSA_OK;
 }
 
 int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
@@ -75,20 +127,17 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
 {
     *recipe = (struct green_recipe){.strain = {strain[0], strain[1]},
                                     .norm = 1 / (double)product3(plan->padded)};
-    PSA_TRY(read_interaction(settings, recipe));
-    PSA_TRY(read_shift(plan, settings, recipe));
-    recipe->layout = layout_for(plan, cell, recipe);
     recipe->origin[0] = plan_first_column(plan, plan->part.index);
     for (int a = 0; a < 3; a++) {
         recipe->periodic[a] = plan->periodic[a];
+        recipe->mesh[a] = (double)psai_option_int(settings, AXIS_OPTION(mesh, a));
         recipe->factor_length[a] = plan->padded[a] / 2 + 1; /* a free axis is always even */
         for (int c = 0; c < 3; c++)
             recipe->reciprocal[a][c] = cell->reciprocal[a][c];
     }
-    if (!plan_is_periodic(plan)) {
-        PSA_REQUIRE(psai_option_int(settings, OPTION_g0) == G0_NEUTRAL,
-                    "option g0 is for cells that are periodic along all three axes");
-        return PSA_OK;
-    }
+    if (strain[0] >= 0)
+        set_strain(plan, cell, recipe);
+    PSA_TRY(read_interaction(settings, recipe));
+    PSA_TRY(read_weights(plan, settings, recipe));
     return psai_set_zero_term(plan, cell, settings, recipe);
 }

@@ -5,12 +5,21 @@
 #include "green/cell.h"
 #include "plan/plan.h"
 
+/* Two k-points that were each printed with 7 decimals differ by less than this from their true
+ * difference, and no mesh is nearly so fine. */
+#define SHIFT_LEEWAY 2e-7
+
 /* `is_symmetric` says that M(-k) = M(k). */
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric);
 
-/* strain[2] is {-1, -1} for the function itself. The tables are left to gaussians.c. */
+/* strain[2] is {-1, -1} for the function itself. psai_recipe_shift must follow. The tables are left
+ * to gaussians.c and wigner_seitz.c. */
 int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
                       const struct settings *settings, const int strain[2],
+                      struct green_recipe *recipe);
+
+/* Gives a recipe a shift, and the layout that goes with it. */
+int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const double shift[3],
                       struct green_recipe *recipe);
 
 #endif

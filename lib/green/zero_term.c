@@ -2,15 +2,18 @@
  * Each word of the option g0 has a record here. docs/equations.md has their formulas. */
 #include "green/zero_term.h"
 
+#include "green/probe.h"
+#include "green/wigner_seitz.h"
+
 /* What a treatment sets. A constant enters the energy over the volume, and that is all its
- * derivative by a strain. `of_tail` is for a tail of 1/r, and is the derivative where the recipe
- * has a strain. */
+ * derivative by a strain. `of_tail` is for a tail of 1/r and `of_whole` for the interaction as it
+ * is; these are derivatives where the recipe has a strain. */
 struct zero_term {
     const struct settings *settings;
     struct green_recipe *recipe;
     struct cell supercell; /* to which the k-point mesh is equivalent */
     double constant;       /* comes as what is left of M(0) without the tail */
-    double of_tail;
+    double of_tail, of_whole;
 };
 
 static int neutral(struct zero_term *term)
@@ -51,34 +54,72 @@ static int sphere(struct zero_term *term)
     return PSA_OK;
 }
 
+static int gygi(struct zero_term *term)
+{
+    const double alpha = psai_option_real(term->settings, OPTION_g0_alpha);
+    PSA_REQUIRE(alpha >= 1e-20, "option g0 is gygi, so g0_alpha must be at least 1e-20: it is %g",
+                alpha);
+    term->constant = 0;
+    return psai_gygi_term(&term->supercell, term->recipe, alpha, &term->of_whole);
+}
+
+static int whole_probe(struct zero_term *term)
+{
+    term->constant = 0;
+    return psai_whole_probe_term(&term->supercell, term->recipe, &term->of_whole);
+}
+
 static const struct treatment {
     int (*set)(struct zero_term *term);
     bool takes_value, takes_cutoff;
-    bool treats_tail; /* and so takes the mesh, and does nothing where there is no tail */
+    bool takes_mesh, may_extrapolate;
+    bool treats_tail; /* alone, and so does nothing where there is none */
 } treatments[] = {
     [G0_NEUTRAL] = {.set = neutral},
-    [G0_DROP] = {.set = drop},
-    [G0_VALUE] = {given_value, .takes_value = true},
-    [G0_EWALD] = {probe_charge, .treats_tail = true},
-    [G0_TRUNCATE] = {sphere, .takes_cutoff = true, .treats_tail = true},
+    [G0_DROP] = {drop, .may_extrapolate = true},
+    [G0_VALUE] = {given_value, .takes_value = true, .may_extrapolate = true},
+    [G0_EWALD] = {probe_charge, .takes_mesh = true, .treats_tail = true},
+    [G0_TRUNCATE] = {sphere, .takes_cutoff = true, .takes_mesh = true, .treats_tail = true},
+    [G0_GYGI] = {gygi, .takes_mesh = true, .may_extrapolate = true},
+    [G0_PROBE] = {whole_probe, .takes_mesh = true},
+    [G0_WIGNER_SEITZ] = {.takes_mesh = true}, /* which changes the whole function */
 };
+
+static bool takes_mesh(const struct settings *settings)
+{
+    const struct treatment *g0 = &treatments[psai_option_int(settings, OPTION_g0)];
+    return psai_option_int(settings, OPTION_extrapolation) ||
+           (g0->takes_mesh && !(g0->takes_cutoff && psai_option_real(settings, OPTION_cutoff) > 0));
+}
 
 int psai_set_zero_term(const psa_plan *plan, const struct cell *cell,
                        const struct settings *settings, struct green_recipe *recipe)
 {
     const struct green_recipe *r = recipe;
+    const int64_t g0 = psai_option_int(settings, OPTION_g0);
+    recipe->takes_mesh = takes_mesh(settings);
+    PSA_REQUIRE(!r->extrapolates || treatments[g0].may_extrapolate,
+                "option extrapolation needs g0=gygi, g0=drop or g0=value");
+    if (g0 == G0_WIGNER_SEITZ)
+        return psai_wigner_seitz_begin(plan, recipe);
+    if (!plan_is_periodic(plan)) {
+        PSA_REQUIRE(g0 == G0_NEUTRAL, "option g0 is for cells that are periodic along all three "
+                                      "axes, unless it is wigner-seitz");
+        return PSA_OK;
+    }
     struct zero_term term = {
         settings, recipe,
         .constant = (r->screening > 0 ? 4 * PSA_PI * r->alpha / (r->screening * r->screening) : 0) -
-                    (r->beta != 0 ? PSA_PI * r->beta / (r->omega * r->omega) : 0)};
+                    (r->beta != 0 ? PSA_PI * r->beta / (r->omega * r->omega) : 0) +
+                    (r->gamma != 0 ? r->gamma * pow(PSA_PI / r->exponent, 1.5) : 0)};
     double vectors[9];
     for (int k = 0; k < 9; k++)
         vectors[k] = cell->vector[k / 3][k % 3] *
                      (double)psai_option_int(settings, AXIS_OPTION(mesh, k / 3));
     PSA_TRY(psai_cell_init(&term.supercell, vectors, plan->periodic));
-    PSA_TRY(treatments[psai_option_int(settings, OPTION_g0)].set(&term));
+    PSA_TRY(treatments[g0].set(&term));
     const double constant_rate = r->strain[0] < 0 ? 1 : r->strain[0] == r->strain[1] ? -1 : 0;
-    recipe->at_zero = constant_rate * term.constant + r->tail * term.of_tail;
+    recipe->at_zero = constant_rate * term.constant + r->tail * term.of_tail + term.of_whole;
     return PSA_OK;
 }
 
@@ -89,9 +130,9 @@ int psai_check_heeded(const struct settings *settings, const struct settings *gi
                  beta = psai_option_real(settings, OPTION_beta);
     const bool has_tail =
         (psai_option_real(settings, OPTION_screening) == 0 ? alpha : 0) + beta != 0;
-    const bool takes_mesh =
-        g0->treats_tail && !(g0->takes_cutoff && psai_option_real(settings, OPTION_cutoff) > 0);
-    const char *const for_mesh = "g0=ewald, or g0=truncate with no cutoff";
+    const bool has_mesh = takes_mesh(settings);
+    const char *const for_mesh = "extrapolation, or a g0 that is made for a mesh: ewald, gygi, "
+                                 "probe, wigner-seitz, or truncate with no cutoff";
     const struct {
         int id;
         bool is_heeded;
@@ -101,10 +142,12 @@ int psai_check_heeded(const struct settings *settings, const struct settings *gi
         {OPTION_screening, alpha != 0, "an alpha other than 0"},
         {OPTION_g0, has_tail || !g0->treats_tail, "an interaction that goes as 1/r at long range"},
         {OPTION_g0_value, g0->takes_value, "g0=value"},
+        {OPTION_g0_alpha, g0 == &treatments[G0_GYGI], "g0=gygi"},
+        {OPTION_exponent, psai_option_real(settings, OPTION_gamma) != 0, "a gamma other than 0"},
         {OPTION_cutoff, g0->takes_cutoff, "g0=truncate"},
-        {OPTION_mesh_x, takes_mesh, for_mesh},
-        {OPTION_mesh_y, takes_mesh, for_mesh},
-        {OPTION_mesh_z, takes_mesh, for_mesh},
+        {OPTION_mesh_x, has_mesh, for_mesh},
+        {OPTION_mesh_y, has_mesh, for_mesh},
+        {OPTION_mesh_z, has_mesh, for_mesh},
     };
     for (int r = 0; r < PSA_COUNT_OF(rules); r++)
         PSA_REQUIRE(rules[r].is_heeded || psai_option_is_default(given, rules[r].id),

@@ -76,10 +76,14 @@ void psam_claim_green(psa_mpi *mpi, struct claims *claims, const psa_green *gree
 {
 #define OF_GREEN(name) "the Green's function's " #name
     static const char *const names[] = {
-        OF_GREEN(length_a),  OF_GREEN(length_b),  OF_GREEN(length_c),       OF_GREEN(cosine_bc),
-        OF_GREEN(cosine_ac), OF_GREEN(cosine_ab), OF_GREEN(volume_element), OF_GREEN(alpha),
-        OF_GREEN(screening), OF_GREEN(beta),      OF_GREEN(omega),          OF_GREEN(cutoff),
-        OF_GREEN(at_zero),   OF_GREEN(array_sum)};
+        OF_GREEN(length_a),       OF_GREEN(length_b),    OF_GREEN(length_c),
+        OF_GREEN(cosine_bc),      OF_GREEN(cosine_ac),   OF_GREEN(cosine_ab),
+        OF_GREEN(volume_element), OF_GREEN(alpha),       OF_GREEN(screening),
+        OF_GREEN(beta),           OF_GREEN(omega),       OF_GREEN(cutoff),
+        OF_GREEN(at_zero),        OF_GREEN(array_sum),   OF_GREEN(gamma),
+        OF_GREEN(exponent),       OF_GREEN(pair_cutoff), OF_GREEN(extrapolation),
+        OF_GREEN(mesh_x),         OF_GREEN(mesh_y),      OF_GREEN(mesh_z),
+        OF_GREEN(shift_x),        OF_GREEN(shift_y),     OF_GREEN(shift_z)};
     for (size_t p = 0; p < sizeof names / sizeof *names; p++) {
         double value = 0;
         (void)STEP(mpi, psa_green_get_real(green, strrchr(names[p], ' ') + 1, &value));

@@ -48,7 +48,7 @@ bool psam_note_mpi(psa_mpi *mpi, int code);
 int psam_agree(psa_mpi *mpi);
 
 /* Numbers that must be the same on every rank, to rounding. */
-enum { MAX_CLAIMS = 32 };
+enum { MAX_CLAIMS = 40 };
 struct claims {
     int count;
     const char *names[MAX_CLAIMS];

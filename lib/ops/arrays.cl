@@ -17,12 +17,13 @@
 POINTWISE_OPS(POINTWISE_KERNEL)
 
 #define GRID_KERNEL(name) \
-    KERNEL on_grid_##name(ARRAY(double, to), ARRAY(const double, from), struct grid_args args) \
+    KERNEL on_grid_##name(ARRAY(double, to), ARRAY(const double, from), \
+                          ARRAY(const double, table), struct grid_args args) \
     { \
-        BIND(to), BIND(from); \
+        BIND(to), BIND(from), BIND(table); \
         EACH_ELEMENT (i, args.outputs[0] * args.outputs[1] * args.outputs[2]) { \
             const i64 row = i / args.outputs[0]; \
-            grid_##name(to, from, &args, i % args.outputs[0], row % args.outputs[1], \
+            grid_##name(to, from, table, &args, i % args.outputs[0], row % args.outputs[1], \
                         row / args.outputs[1]); \
         } \
     }

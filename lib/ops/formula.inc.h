@@ -24,8 +24,15 @@ struct green_recipe {
     i64 adds;             /* to the stored values, which have the earlier terms */
     i64 whole[3];         /* the shift's nearest whole number, modulo the length */
     i64 strain[2];        /* unless -1, the derivative by this strain is wanted in place of M */
+    i64 table_length[3];  /* unless 0, the tables add a value for each G + k - q of the mesh */
+    i64 takes_mesh, extrapolates;
     double reciprocal[3][3], shift[3], fraction[3]; /* the last is what `whole` leaves */
-    double alpha, beta, omega, screening;
+    double outer[3]; /* the shift, in their place, if there is a sphere */
+    double sphere;   /* unless 0, the largest G^2 */
+    double mesh[3];
+    double strained[2][3],
+        volume_rate; /* the strain's two directions, within the periodic axes; their product */
+    double alpha, beta, omega, screening, gamma, exponent;
     double tail;                /* the coefficient of 1/r at long range */
     double cutoff, cutoff_rate; /* where the tail ends, if not 0; its change with the strain */
     double at_zero, norm;
@@ -61,6 +68,11 @@ DEVICE_FN void green_wave_vector(const struct green_recipe *r, const double *m, 
             g[c] += (alias >> a & 1 ? -m[a] : m[a]) * r->reciprocal[a][c];
 }
 
+DEVICE_FN double green_dot(const double *a, const double *b)
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 /* A negative rate marks the constant term, which belongs to G = 0 alone. */
 DEVICE_FN double green_decay(double rate, double g2)
 {
@@ -94,6 +106,12 @@ DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g
         slope -= r->beta * bare * (rest + x * (rest + taken));
         pole += taken * r->beta;
     }
+    if (r->gamma != 0) {
+        const double x = 0.25 / r->exponent * g2, width = 0.25 * four_pi / r->exponent;
+        const double piece = r->gamma * width * sqrt(width) * green_decay(x, 1);
+        value += piece;
+        slope -= x * piece;
+    }
     if (r->cutoff > 0) { /* 1 - cos is twice the square of this sine */
         const double size = sqrt(g2), sine = sin(0.5 * size * r->cutoff);
         pole = pole - r->tail + 2 * r->tail * sine * sine;
@@ -105,13 +123,44 @@ DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g
     slope += 0.5 * r->cutoff * by_cutoff - pole * bare;
 
     /* The charge in the cell is held fixed, so the energy also goes as 1 / volume. */
-    double along[2] = {0, 0};
-    for (int c = 0; c < 3; c++) {
-        along[0] += r->strain[0] == c ? g[c] : 0;
-        along[1] += r->strain[1] == c ? g[c] : 0;
+    const double by_volume = r->volume_rate * (r->cutoff_rate * by_cutoff - value);
+    return by_volume -
+           2 * green_dot(r->strained[0], g) * green_dot(r->strained[1], g) * inverse * slope;
+}
+
+/* The factor of Nguyen and de Gironcoli, Phys. Rev. B 79, 205114 (2009), at the frequencies q[3].
+ */
+DEVICE_FN double green_extrapolation(const struct green_recipe *r, const double *q)
+{
+    for (int a = 0; a < 3; a++) {
+        const double half = 0.5 * q[a] * r->mesh[a];
+        if (fabs(half - (double)(i64)(half + (half < 0 ? -0.5 : 0.5))) > 1e-6)
+            return 8.0 / 7;
     }
-    const double by_volume = r->strain[0] == r->strain[1] ? r->cutoff_rate * by_cutoff - value : 0;
-    return by_volume - 2 * along[0] * along[1] * inverse * slope;
+    return q[0] == 0 && q[1] == 0 && q[2] == 0; /* whose term is apart */
+}
+
+/* In a periodic cell, for the frequencies m[3], whose wave vector is g[3]. */
+DEVICE_FN double green_periodic(const struct green_recipe *r, GLOBAL const double *tables,
+                                const double *m, const double *g)
+{
+    if (r->sphere == 0 && !r->extrapolates && r->table_length[0] == 0)
+        return green_closed_form(r, g);
+    if (r->sphere > 0 && green_dot(g, g) > r->sphere)
+        return 0;
+    const double q[3] = {m[0] + r->outer[0], m[1] + r->outer[1], m[2] + r->outer[2]};
+    double shifted[3];
+    green_wave_vector(r, q, 0, shifted);
+    const double value = green_closed_form(r, shifted);
+    if (r->table_length[0] == 0)
+        return r->extrapolates ? value * green_extrapolation(r, q) : value;
+    i64 index = 0;
+    for (int a = 2; a >= 0; a--) {
+        const i64 length = r->table_length[a],
+                  turned = (i64)floor(q[a] * r->mesh[a] + 0.5) % length;
+        index = index * length + (turned < 0 ? turned + length : turned);
+    }
+    return value + tables[index];
 }
 
 /* Term j of the sum, without the factor of the axis `left_out`. */
@@ -119,7 +168,10 @@ DEVICE_FN double green_term(const struct green_recipe *r, GLOBAL const double *t
                             const double *g, const i64 *k, int left_out)
 {
     double term = tables[r->terms + j];
-    term *= green_decay(tables[j], g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
+    term *= green_decay(tables[j], green_dot(g, g));
+    if (r->strain[0] >= 0)
+        term *= 2 * tables[j] * green_dot(r->strained[0], g) * green_dot(r->strained[1], g) -
+                r->volume_rate;
     for (int a = 0; a < 3; a++)
         if (!r->periodic[a] && a != left_out)
             term *= tables[r->factor_start[a] + j * r->factor_length[a] + r->origin[a] + k[a]];
@@ -139,8 +191,10 @@ DEVICE_FN double green_value(const struct green_recipe *r, GLOBAL const double *
         double g[3];
         green_wave_vector(r, m, alias, g);
         aliases += 1;
+        const double turned[3] = {alias & 1 ? -m[0] : m[0], alias & 2 ? -m[1] : m[1],
+                                  alias & 4 ? -m[2] : m[2]};
         if (r->terms == 0)
-            sum += green_closed_form(r, g);
+            sum += green_periodic(r, tables, turned, g);
         for (i64 j = 0; j < r->terms; j++)
             sum += green_term(r, tables, j, g, k, -1);
     }

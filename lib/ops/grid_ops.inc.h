@@ -2,7 +2,8 @@
 #ifndef PSA_OPS_GRID_OPS_INC_H
 #define PSA_OPS_GRID_OPS_INC_H
 
-#define GRID_OPS(X) X(copy_box) X(block_norm) X(stencil) X(repack)
+#define GRID_OPS(X) \
+    X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves)
 #define STENCIL_REACH 16
 
 #define GRID_ENUMERATOR(name) GRID_##name,
@@ -10,25 +11,30 @@ enum grid_op { GRID_OPS(GRID_ENUMERATOR) GRID_OP_COUNT };
 
 struct grid_args {
     i64 outputs[3];                      /* the range of (x, y, z) */
-    i64 to_strides[2], from_strides[2];  /* copy_box: along y and z */
+    i64 to_strides[2], from_strides[2];  /* along y and z, or as the operation says */
     i64 n[3], edge[3], doubles;          /* block_norm: the grid, a block, the doubles of a value */
     i64 axis, is_periodic, is_odd, adds; /* stencil */
     i64 width, columns, shares, is_split, to_units; /* repack */
+    i64 radix, done, turns, is_half;                /* dft_pass, and the waves */
+    double factor;
     double weight[STENCIL_REACH];
 };
 
 DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
-                             const struct grid_args *g, i64 x, i64 y, i64 z)
+                             GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                             i64 z)
 {
+    (void)table;
     to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
         from[x + y * g->from_strides[0] + z * g->from_strides[1]];
 }
 
 /* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
  * `width` columns. x is the column and y the row. The units' spare columns become 0. */
-DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
-                           i64 x, i64 y, i64 z)
+DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, GLOBAL const double *table,
+                           const struct grid_args *g, i64 x, i64 y, i64 z)
 {
+    (void)table;
     const i64 rows = g->outputs[1], share = ((x + 1) * g->shares - 1) / g->width;
     const i64 first = g->width * share / g->shares, next = g->width * (share + 1) / g->shares;
     const i64 in_units =
@@ -45,8 +51,10 @@ DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, const s
 
 /* The square root of the sum of |from|^4 over one block of the grid. */
 DEVICE_FN void grid_block_norm(GLOBAL double *to, GLOBAL const double *from,
-                               const struct grid_args *g, i64 x, i64 y, i64 z)
+                               GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                               i64 z)
 {
+    (void)table;
     double sum = 0;
     for (i64 k = z * g->edge[2]; k < (z + 1) * g->edge[2] && k < g->n[2]; k++) {
         for (i64 j = y * g->edge[1]; j < (y + 1) * g->edge[1] && j < g->n[1]; j++) {
@@ -61,9 +69,11 @@ DEVICE_FN void grid_block_norm(GLOBAL double *to, GLOBAL const double *from,
 }
 
 /* A central difference along one axis. Past the end of a free axis the last value goes on. */
-DEVICE_FN void grid_stencil(GLOBAL double *to, GLOBAL const double *from, const struct grid_args *g,
-                            i64 x, i64 y, i64 z)
+DEVICE_FN void grid_stencil(GLOBAL double *to, GLOBAL const double *from,
+                            GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                            i64 z)
 {
+    (void)table;
     const i64 index = x + g->outputs[0] * (y + g->outputs[1] * z);
     const i64 stride = g->axis == 0   ? 1
                        : g->axis == 1 ? g->outputs[0]
@@ -84,6 +94,77 @@ DEVICE_FN void grid_stencil(GLOBAL double *to, GLOBAL const double *from, const 
         sum += g->weight[k] * (g->is_odd ? ahead - behind : ahead + behind);
     }
     to[index] = g->adds ? to[index] + sum : sum;
+}
+
+/* One of Stockham's passes along y, whose earlier radices have the product `done`, for line x of
+ * row z. If it `turns`, y becomes the fastest axis. The strides are those of a value, 1 if it is
+ * real, and of a row. The table has the roots of unity, whose imaginary parts are multiplied by the
+ * factor. */
+struct dft_walk {
+    i64 to, from, from_step, root, root_step;
+};
+
+DEVICE_FN struct dft_walk dft_walk_of(const struct grid_args *g, i64 x, i64 y, i64 z)
+{
+    const int n = (int)g->outputs[1], done = (int)g->done, radix = (int)g->radix, k = (int)y;
+    struct dft_walk walk;
+    walk.to =
+        z * g->to_strides[1] + (g->turns ? x * n + y : y * g->outputs[0] + x) * g->to_strides[0];
+    walk.from = z * g->from_strides[1] +
+                ((k / (done * radix) * done + k % done) * g->outputs[0] + x) * g->from_strides[0];
+    walk.from_step = n / radix * g->outputs[0] * g->from_strides[0];
+    walk.root = 0;
+    walk.root_step = (i64)(k % (done * radix)) * (n / (done * radix));
+    return walk;
+}
+
+DEVICE_FN void dft_walk_on(const struct grid_args *g, struct dft_walk *walk)
+{
+    walk->from += walk->from_step;
+    walk->root +=
+        walk->root_step - (walk->root + walk->root_step < g->outputs[1] ? 0 : g->outputs[1]);
+}
+
+DEVICE_FN void grid_dft_pass(GLOBAL double *to, GLOBAL const double *from,
+                             GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                             i64 z)
+{
+    struct dft_walk walk = dft_walk_of(g, x, y, z);
+    double sum_re = 0, sum_im = 0;
+    for (i64 r = 0; r < g->radix; r++, dft_walk_on(g, &walk)) {
+        const double re = table[2 * walk.root], im = g->factor * table[2 * walk.root + 1];
+        const double a = from[walk.from], b = g->from_strides[0] > 1 ? from[walk.from + 1] : 0;
+        sum_re += re * a - im * b;
+        sum_im += re * b + im * a;
+    }
+    to[walk.to] = sum_re;
+    if (g->to_strides[0] > 1)
+        to[walk.to + 1] = sum_im;
+}
+
+/* Between wave x of row y and a spectrum. The table has the places of each wave and its opposite.
+ */
+DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,
+                                  GLOBAL const double *table, const struct grid_args *g, i64 x,
+                                  i64 y, i64 z)
+{
+    (void)z;
+    GLOBAL const double *wave = from + y * g->from_strides[0] + 2 * x;
+    for (int side = (int)g->is_half; side >= 0; side--) {
+        GLOBAL double *place = to + y * g->to_strides[0] + 2 * (i64)table[2 * x + side];
+        place[0] = g->factor * wave[0];
+        place[1] = (side == 0 ? g->factor : -g->factor) * wave[1];
+    }
+}
+
+DEVICE_FN void grid_gather_waves(GLOBAL double *to, GLOBAL const double *from,
+                                 GLOBAL const double *table, const struct grid_args *g, i64 x,
+                                 i64 y, i64 z)
+{
+    (void)z;
+    for (int part = 0; part < 2; part++)
+        to[y * g->to_strides[0] + 2 * x + part] +=
+            g->factor * from[y * g->from_strides[0] + 2 * (i64)table[2 * x] + part];
 }
 
 #endif

@@ -86,21 +86,55 @@ static void stencil_run(double *to, const double *from, const struct grid_args *
         to[row + first + i] = g->adds ? to[row + first + i] + sum[i] : sum[i];
 }
 
+/* grid_dft_pass likewise, for the lines from `first` on. */
+static void dft_run(double *to, const double *from, const double *roots, const struct grid_args *g,
+                    int64_t first, int64_t k, int64_t row)
+{
+    const int64_t count = min64(ROW_CHUNK, g->outputs[0] - first), in_step = g->from_strides[0];
+    struct dft_walk walk = dft_walk_of(g, first, k, row);
+    double sum[ROW_CHUNK][2];
+    memset(sum, 0, (size_t)count * sizeof *sum);
+    for (int64_t r = 0; r < g->radix; r++, dft_walk_on(g, &walk)) {
+        const double re = roots[2 * walk.root], im = g->factor * roots[2 * walk.root + 1],
+                     *in = from + walk.from;
+        for (int64_t i = 0; in_step == 1 && i < count; i++) {
+            sum[i][0] += re * in[i];
+            sum[i][1] += im * in[i];
+        }
+        const int64_t complex_count = in_step == 2 ? count : 0;
+        OMP(omp simd)
+        for (int64_t i = 0; i < complex_count; i++) {
+            sum[i][0] += re * in[2 * i] - im * in[2 * i + 1];
+            sum[i][1] += re * in[2 * i + 1] + im * in[2 * i];
+        }
+    }
+    const int64_t step = g->to_strides[0] * (g->turns ? g->outputs[1] : 1);
+    for (int64_t i = 0; g->to_strides[0] == 1 && i < count; i++)
+        to[walk.to + i * step] = sum[i][0];
+    for (int64_t i = 0; g->to_strides[0] == 2 && i < count; i++)
+        memcpy(to + walk.to + i * step, sum[i], sizeof *sum);
+}
+
 #define GRID_CASE(name) \
     if (job->op == GRID_##name) \
         for (int64_t x = 0; x < job->args.outputs[0]; x++) \
-            grid_##name(to, from, &job->args, x, y, z);
+            grid_##name(to, from, table, &job->args, x, y, z);
 
 static void grid_rows(const struct grid_job *job)
 {
     double *to = host_pointer(job->to);
-    const double *from = host_pointer(job->from);
+    const double *from = host_pointer(job->from), *table = host_pointer(job->table);
     OMP(omp for collapse(2) nowait)
     for (int64_t z = 0; z < job->args.outputs[2]; z++) {
         for (int64_t y = 0; y < job->args.outputs[1]; y++) {
             if (job->op == GRID_stencil) {
                 for (int64_t x = 0; x < job->args.outputs[0]; x += ROW_CHUNK)
                     stencil_run(to, from, &job->args, x, y, z);
+                continue;
+            }
+            if (job->op == GRID_dft_pass) {
+                for (int64_t x = 0; x < job->args.outputs[0]; x += ROW_CHUNK)
+                    dft_run(to, from, table, &job->args, x, y, z);
                 continue;
             }
             GRID_OPS(GRID_CASE)
@@ -144,7 +178,8 @@ static void fill_run(const struct green_recipe *r, const double *tables, const i
 
 /* green_value for a row of a periodic cell. Off the zone's edge there is one wave vector, and most
  * of it is the row's. */
-static void fill_row(const struct green_recipe *recipe, int64_t k[3], double *restrict out)
+static void fill_row(const struct green_recipe *recipe, const double *tables, int64_t k[3],
+                     double *restrict out)
 {
     const struct green_recipe r = *recipe; /* which no store can then change */
     const double m[3] = {0, green_frequency(&r, 1, k[1]), green_frequency(&r, 2, k[2])};
@@ -157,8 +192,8 @@ static void fill_row(const struct green_recipe *recipe, int64_t k[3], double *re
                              of_row[2] + along * b[2]};
         k[0] = x;
         out[x] = is_on_edge || 2 * along == -(double)r.layout.length[0]
-                     ? green_value(recipe, NULL, k)
-                     : r.norm * green_closed_form(&r, g);
+                     ? green_value(recipe, tables, k)
+                     : r.norm * green_periodic(&r, tables, (double[]){along, m[1], m[2]}, g);
     }
 }
 
@@ -174,7 +209,7 @@ static void fill_lines(const struct green_recipe *r, const double *tables, doubl
         k[far] = line / stored[near];
         double *out = values + k[near] * strides[near] + k[far] * strides[far];
         if (r->terms == 0)
-            fill_row(r, k, out);
+            fill_row(r, tables, k, out);
         for (; r->terms > 0 && k[along] < stored[along]; k[along] += ROW_CHUNK)
             fill_run(r, tables, k, along, out + k[along] * strides[along], strides[along]);
     }

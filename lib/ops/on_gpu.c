@@ -80,7 +80,7 @@ int psai_gpu_pointwise(psa_context *context, const struct pointwise_job *job)
 int psai_gpu_grid_op(psa_context *context, const struct grid_job *job)
 {
     return run(context, POINTWISE_OP_COUNT + (int)job->op, product3(job->args.outputs),
-               (struct launch){WITH_ARRAYS(job->to, job->from), WITH_ARGS(job->args)});
+               (struct launch){WITH_ARRAYS(job->to, job->from, job->table), WITH_ARGS(job->args)});
 }
 
 int psai_gpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,

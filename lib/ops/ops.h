@@ -27,6 +27,7 @@ struct grid_job {
     enum grid_op op;
     psa_address to, from;
     struct grid_args args;
+    psa_address table; /* of those that have one */
 };
 
 int psai_pointwise(psa_context *context, const struct pointwise_job *job);

@@ -7,11 +7,16 @@
 
 enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
 
+/* On a small grid several tiles make one job, a batch. They have the same pairs and strides, and
+ * none adds to a gradient of another. */
+enum { MAX_BATCH = 64, BATCH_TILE_SIDE = 4 };
+
 /* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
- * phi_i conj(phi_j), or half of that for an orbital's own pair. */
+ * phi_i conj(phi_j), summed over their components, or half of that for an orbital's own pair. */
 struct tile {
     psa_address orbitals[2]; /* the first of each side */
-    int64_t stride[2];       /* in doubles */
+    int64_t stride[2];       /* in doubles; a spinor's second component is half way */
+    int64_t green_offset;    /* in doubles, to its own values of the job's Green's function */
     int pair_count;
     struct tile_pair {
         uint8_t index[2];
@@ -21,14 +26,16 @@ struct tile {
 
 struct tile_shape {
     int side[2]; /* left and right orbitals at most; 0 if there are no tiles */
-    bool is_complex;
+    bool is_complex, has_spinors;
+    int batch; /* tiles in a job at most; 0 for no batches */
 };
 
-/* A grid, or the densities of a tile. */
+/* A grid, or the densities of some tiles. */
 struct source {
     psa_address grid;
     const struct tile *tile;
     bool is_complex;
+    int tile_count;
 };
 
 /* The values of a Green's function on the device. */
@@ -57,8 +64,8 @@ struct gradients {
 /* A grid's potential goes to a grid, and a tile's to gradients. */
 struct sink {
     psa_address grid;
-    const struct gradients *gradients;
-    psa_address sum; /* unless 0, receives the sum of conj(rho) V over the grid */
+    const struct gradients *gradients; /* for each tile */
+    psa_address sum;                   /* unless 0, receives the sum of conj(rho) V over the grid */
 };
 
 /* A plan for a part runs the passes in three goes, on the units at the start of its work space. */
@@ -76,6 +83,19 @@ static inline struct job solve_job(const struct stored_green *green, psa_address
                                    psa_address potential, psa_address sum)
 {
     return (struct job){{.grid = rho}, {.green = green}, .sink = {potential, .sum = sum}};
+}
+
+/* One tile of a batch as a job of its own, whose Green's function is written to `green`. */
+static inline struct job job_of_tile(const struct job *batch, int index, struct stored_green *green)
+{
+    struct job job = *batch;
+    job.source.tile += index;
+    job.source.tile_count = 1;
+    job.sink.gradients += index;
+    *green = *batch->multiplier.green;
+    green->values.address += job.source.tile->green_offset * REAL_BYTES;
+    job.multiplier.green = green;
+    return job;
 }
 
 /* An iteration of the solvent: y = c G r, and its record. If it `makes_residual`, r comes as the

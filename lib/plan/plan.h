@@ -9,6 +9,7 @@ enum workspace_area {
     WORKSPACE_TRANSFORM, /* the route's; nothing in it outlives a solve or an exchange */
     WORKSPACE_STAGED,    /* from psa_stage_pad to psa_stage_unpad */
     WORKSPACE_SOLVER,    /* grids that a routine in solver/ holds across solves */
+    WORKSPACE_SHIFTS,    /* a Green's function at each k - q of an exchange */
     WORKSPACE_AREAS
 };
 
@@ -22,8 +23,8 @@ struct route {
     int (*run)(psa_plan *plan, const struct job *job);
 
     /* Optional: jobs whose source is a tile, which come between these two. The first cuts
-     * plan->running, which comes as the numbers of orbitals, to a tile, or to none. The second
-     * gives the running energy. */
+     * plan->running, which comes as the numbers of orbitals, to a tile, or to none, and cuts its
+     * batch. The second gives the running energy. */
     int (*begin_tiles)(psa_plan *plan);
     int (*end_tiles)(psa_plan *plan, psa_address sum);
 

@@ -1,10 +1,12 @@
 #include "plan/tiles.h"
 
-/* Halves the longer side, or gives up tiles if this one is a single solve. */
+/* Halves the batch, or else the longer side, or gives up tiles if this one is a single solve. */
 static void shrink(struct tile_shape *shape)
 {
     int *side = &shape->side[shape->side[0] >= shape->side[1] ? 0 : 1];
-    if (tile_solves(shape) > 1)
+    if (shape->batch > 0)
+        shape->batch = shape->batch > 2 ? (shape->batch + 1) / 2 : 0;
+    else if (tile_solves(shape) > 1)
         *side = (*side + 1) / 2;
     else
         shape->side[0] = shape->side[1] = 0;

@@ -34,16 +34,27 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
     const struct job solve = {
         {grid, .is_complex = is_complex}, job->multiplier, .sink = {grid, .sum = own_energy}};
     PSA_TRY(psai_pointwise(context, &density));
+    const int components = plan->running.has_spinors ? 2 : 1;
+    const int64_t to_second[2] = {tile->stride[0] / 2 * REAL_BYTES,
+                                  tile->stride[1] / 2 * REAL_BYTES};
+    if (components > 1)
+        PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_complex_add_product,
+                                                                plan->points,
+                                                                {grid, orbital[1] + to_second[1],
+                                                                 orbital[0] + to_second[0]},
+                                                                .a = 1,
+                                                                .b = -1}));
     PSA_TRY(plan->route->run(plan, &solve));
     const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);
     PSA_TRY(psai_combine(context, 1, weight, own_energy, 1, energy, energy));
 
-    for (int s = 0; s < (pair->is_own ? 1 : 2); s++) {
+    for (int k = 0; k < (pair->is_own ? 1 : 2) * components; k++) {
+        const int s = k / components, c = k % components;
         const struct pointwise_job post = {
             is_complex ? POINTWISE_complex_add_product : POINTWISE_add_product,
             plan->points,
-            {gradients->start[s] + pair->index[s] * gradients->stride[s] * REAL_BYTES, grid,
-             orbital[1 - s]},
+            {gradients->start[s] + (2 * pair->index[s] + c) * gradients->stride[s] / 2 * REAL_BYTES,
+             grid, orbital[1 - s] + c * to_second[1 - s]},
             .a = gradients->factor * occupation[1 - s],
             .b = s == PSA_LEFT ? 1 : -1};
         if (gradients->start[s] != 0)
@@ -55,20 +66,25 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
 int psai_run(psa_plan *plan, const struct job *job)
 {
     const struct tile *tile = job->source.tile;
-    if (tile == NULL || plan->running.side[0] > 0)
+    if (tile == NULL || plan->running.batch > 0)
         return plan->route->run(plan, job);
+    struct stored_green green;
+    const struct job single = job_of_tile(job, 0, &green);
+    if (plan->running.side[0] > 0)
+        return plan->route->run(plan, &single);
     psa_address grid = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
                            plan->points * (job->source.is_complex ? COMPLEX_BYTES : REAL_BYTES),
                            &grid));
     for (int p = 0; p < tile->pair_count; p++)
-        PSA_TRY(run_pair(plan, job, &tile->pair[p], grid));
+        PSA_TRY(run_pair(plan, &single, &tile->pair[p], grid));
     return PSA_OK;
 }
 
 int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
 {
-    plan->running = (struct tile_shape){.is_complex = shape->is_complex};
+    plan->running =
+        (struct tile_shape){.is_complex = shape->is_complex, .has_spinors = shape->has_spinors};
     if (plan->route->begin_tiles != NULL && shape->side[0] > 0) {
         plan->running = *shape;
         PSA_TRY(plan->route->begin_tiles(plan));

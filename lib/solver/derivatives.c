@@ -1,5 +1,6 @@
 /* The field, and the stress. An energy is linear in the Green's function, so its derivative by a
  * strain is the same energy with the function's derivative in its place. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "green/green.h"
@@ -36,13 +37,19 @@ static int energy_with(psa_plan *plan, const psa_green *green, psa_address rho,
     return psai_fetch_energy(green, plan->context->scalars, energy);
 }
 
+int psai_check_stress(const psa_plan *plan, const psa_green *green)
+{
+    PSA_TRY(psai_check_has_cell(green));
+    PSA_REQUIRE(plan->periodic[0] || plan->periodic[1] || plan->periodic[2],
+                "plan has only free axes, and the stress needs a periodic one");
+    return PSA_OK;
+}
+
 static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
                      const psa_pairs *pairs, double *stress)
 {
     PSA_REQUIRE_POINTER(stress);
-    PSA_TRY(psai_check_has_cell(green));
-    PSA_REQUIRE(plan_is_periodic(plan),
-                "plan has a free axis, and the stress needs a periodic cell");
+    PSA_TRY(psai_check_stress(plan, green));
     psa_green *derivative = NULL;
     PSA_TRY(psai_green_new(plan, &derivative));
     double tensor[3][3];
@@ -52,7 +59,9 @@ static int stress_of(psa_plan *plan, const psa_green *green, psa_address rho,
             double slope = 0;
             status =
                 psai_green_build(derivative, &green->cell, &green->settings, (const int[]){a, b});
-            if (status == PSA_OK)
+            const struct green_recipe *r = &derivative->recipe;
+            if (status == PSA_OK &&
+                dot3(r->strained[0], r->strained[0]) * dot3(r->strained[1], r->strained[1]) > 0)
                 status = PSA_SPAN(plan->context, "stress",
                                   energy_with(plan, derivative, rho, pairs, &slope));
             tensor[a][b] = tensor[b][a] = slope / green->cell.volume;
@@ -71,12 +80,23 @@ int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *
     return stress_of(plan, green, rho, NULL, stress);
 }
 
+int psai_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                         double *stress)
+{
+    struct kpoint *kpoints =
+        malloc((size_t)(pairs->kpoints[PSA_LEFT].count + pairs->kpoints[PSA_RIGHT].count + 1) *
+               sizeof *kpoints);
+    if (kpoints == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the k-points");
+    const psa_pairs energy_only = psai_without_gradients(pairs, kpoints);
+    const int status = stress_of(plan, green, 0, &energy_only, stress);
+    free(kpoints);
+    return status;
+}
+
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress)
 {
     PSA_TRY(psai_check_exchange(plan, green, pairs));
-    psa_pairs energy_only = *pairs;
-    energy_only.set[PSA_LEFT].gradients = energy_only.set[PSA_RIGHT].gradients = 0;
-    energy_only.device_energy = 0;
-    return stress_of(plan, green, 0, &energy_only, stress);
+    return psai_exchange_stress(plan, green, pairs, stress);
 }

@@ -5,6 +5,7 @@
 #include "solver/exchange.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/staging.h"
 #include "green/green.h"
@@ -25,7 +26,8 @@ struct tile_work {
 static struct tile_work empty_tile(const struct loop *loop, const int64_t first[2])
 {
     const psa_pairs *pairs = loop->pairs;
-    struct tile_work work = {.gradients.factor = -pairs->scale};
+    struct tile_work work = {.tile.green_offset = loop->green_offset,
+                             .gradients.factor = -pairs->scale};
     for (int s = 0; s < 2; s++) {
         const struct orbital_set *set = pairs_side(pairs, s);
         work.tile.stride[s] = pairs_stride(pairs, loop->plan, set->orbital_leading);
@@ -73,15 +75,60 @@ static int report(struct loop *loop)
     return PSA_OK;
 }
 
+int psai_loop_flush(struct loop *loop)
+{
+    const struct job job = {.source = {.tile = loop->tiles,
+                                       .is_complex = loop->shape.is_complex,
+                                       .tile_count = loop->waiting},
+                            .multiplier.green = loop->stored,
+                            .sink.gradients = loop->gradients};
+    if (loop->waiting == 0)
+        return PSA_OK;
+    loop->waiting = 0;
+    PSA_TRY(psai_run(loop->plan, &job));
+    return loop->pairs->progress != NULL ? report(loop) : PSA_OK;
+}
+
+static bool are_alike(const psa_context *context, const struct tile_work *work,
+                      const struct tile *tile, const struct gradients *gradients)
+{
+    bool is_alike =
+        work->tile.pair_count == tile->pair_count &&
+        memcmp(work->tile.pair, tile->pair, (size_t)tile->pair_count * sizeof *tile->pair) == 0;
+    for (int s = 0; s < 2; s++)
+        is_alike &= work->tile.stride[s] == tile->stride[s] &&
+                    work->gradients.stride[s] == gradients->stride[s] &&
+                    (work->gradients.start[s] != 0) == (gradients->start[s] != 0) &&
+                    psai_is_one_array(context, work->tile.orbitals[s], tile->orbitals[s]) &&
+                    psai_is_one_array(context, work->gradients.start[s], gradients->start[s]);
+    return is_alike;
+}
+
+static bool may_join(const struct loop *loop, const struct tile_work *work)
+{
+    const struct gradients *own = &work->gradients;
+    int64_t bytes[2] = {0, 0}; /* of each side's gradients */
+    for (int k = 0; k < 2 * work->tile.pair_count; k++)
+        if (own->start[k % 2] != 0)
+            bytes[k % 2] = max64(bytes[k % 2], (work->tile.pair[k / 2].index[k % 2] + 1) *
+                                                   own->stride[k % 2] * REAL_BYTES);
+    for (int t = 0; t < loop->waiting; t++)
+        for (int k = 0; k < 4; k++)
+            if (ranges_overlap(own->start[k % 2], bytes[k % 2], loop->gradients[t].start[k / 2],
+                               bytes[k / 2]))
+                return false;
+    return are_alike(loop->plan->context, work, loop->tiles, loop->gradients);
+}
+
 static int run_tile(struct loop *loop, const struct tile_work *work)
 {
     if (work->tile.pair_count == 0)
         return PSA_OK;
-    const struct job job = {.source = {.tile = &work->tile, .is_complex = loop->shape.is_complex},
-                            .multiplier.green = &loop->green->stored,
-                            .sink.gradients = &work->gradients};
-    PSA_TRY(psai_run(loop->plan, &job));
-    return loop->pairs->progress != NULL ? report(loop) : PSA_OK;
+    if (loop->waiting > 0 && !may_join(loop, work))
+        PSA_TRY(psai_loop_flush(loop));
+    loop->tiles[loop->waiting] = work->tile;
+    loop->gradients[loop->waiting++] = work->gradients;
+    return loop->waiting < loop->shape.batch ? PSA_OK : psai_loop_flush(loop);
 }
 
 static int run_whole_tile(struct loop *loop, const int64_t first[2])
@@ -155,21 +202,33 @@ int psai_loop_run(struct loop *loop)
     return loop->pairs->list_count >= 0 ? run_list(loop) : run_all(loop);
 }
 
+int psai_loop_begin(struct loop *loop, bool wants_batches)
+{
+    const psa_pairs *pairs = loop->pairs;
+    const int64_t most = wants_batches ? BATCH_TILE_SIDE : MAX_ORBITALS;
+    loop->shape =
+        (struct tile_shape){{loop->total > 0 ? (int)min64(most, pairs_count(pairs, PSA_LEFT)) : 0,
+                             (int)min64(most, pairs_count(pairs, PSA_RIGHT))},
+                            pairs->is_complex,
+                            pairs->has_spinors,
+                            wants_batches ? MAX_BATCH : 0};
+    return psai_begin_tiles(loop->plan, &loop->shape);
+}
+
 static int run_loop(struct loop *loop)
 {
     const psa_pairs *pairs = loop->pairs;
     psa_context *context = loop->plan->context;
-    const int64_t left = pairs_side(pairs, 0)->count, right = pairs_side(pairs, 1)->count;
-    loop->total = pairs->list_count >= 0 ? pairs->list_count
-                  : pairs->has_two_sets  ? left * right
-                                         : left * (left + 1) / 2;
-    loop->shape =
-        (struct tile_shape){{loop->total > 0 ? (int)left : 0, (int)right}, pairs->is_complex};
-    PSA_TRY(psai_begin_tiles(loop->plan, &loop->shape));
-    if (loop->total > 0)
-        PSA_TRY(pairs->is_on_host && psai_must_stream(context) ? psai_loop_stream(loop)
-                                                               : psai_loop_run(loop));
-    PSA_TRY(psai_end_tiles(loop->plan));
+    loop->total = psai_pair_count(pairs);
+    if (loop->total > 0 && pairs_has_kpoints(pairs)) {
+        PSA_TRY(psai_loop_mesh(loop));
+    } else {
+        PSA_TRY(psai_loop_begin(loop, false));
+        if (loop->total > 0)
+            PSA_TRY(pairs->is_on_host && psai_must_stream(context) ? psai_loop_stream(loop)
+                                                                   : psai_loop_run(loop));
+        PSA_TRY(psai_end_tiles(loop->plan));
+    }
     if (pairs->progress != NULL) {
         PSA_TRY(psai_synchronize(context));
         pairs->progress(loop->total, loop->total, pairs->progress_data);
@@ -180,7 +239,7 @@ static int run_loop(struct loop *loop)
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
     psa_context *context = plan->context;
-    struct loop loop = {plan, green, .pairs = pairs};
+    struct loop loop = {plan, green, pairs, .stored = &green->stored};
     const int status = PSA_SPAN(context, "exchange", run_loop(&loop));
     psai_mark_drop(context, &loop.in_flight[0].mark);
     psai_mark_drop(context, &loop.in_flight[1].mark);

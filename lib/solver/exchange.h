@@ -10,8 +10,13 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs
 struct loop {
     psa_plan *plan;
     const psa_green *green;
-    const psa_pairs *pairs; /* all of them, or the block that is running */
+    const psa_pairs *pairs;            /* all of them, or the block that is running */
+    const struct stored_green *stored; /* the function's values, or those at many shifts */
+    int64_t green_offset;              /* of the running block's, in them */
     struct tile_shape shape;
+    int waiting; /* tiles, for the rest of their batch */
+    struct tile tiles[MAX_BATCH];
+    struct gradients gradients[MAX_BATCH];
     int64_t queued, total; /* pairs */
     struct {
         void *mark;
@@ -19,10 +24,24 @@ struct loop {
     } in_flight[2]; /* the last tiles, for the host's progress function */
 };
 
-/* Queues the tiles of loop->pairs, whose arrays are on the device. */
+/* Sets the shape. psai_end_tiles follows the last tile. */
+int psai_loop_begin(struct loop *loop, bool wants_batches);
+
+/* Queues the tiles that are waiting. */
+int psai_loop_flush(struct loop *loop);
+
+/* Goes through the tiles of loop->pairs, whose arrays are grids on the device. */
 int psai_loop_run(struct loop *loop);
 
 /* The same for arrays in host memory. */
 int psai_loop_stream(struct loop *loop);
+
+/* The whole loop, from its beginning, for a descriptor with k-points. */
+int psai_loop_mesh(struct loop *loop);
+
+/* That there is a stress; and psa_exchange_stress for a descriptor that was checked. */
+int psai_check_stress(const psa_plan *plan, const psa_green *green);
+int psai_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                         double *stress);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef PSA_SOLVER_PAIRS_H
 #define PSA_SOLVER_PAIRS_H
 
-#include "plan/plan.h"
+#include "solver/waves.h"
 
 struct orbital_set {
     int64_t count;
@@ -11,10 +11,24 @@ struct orbital_set {
     double *occupations;
 };
 
+/* Its occupations have the weight in them. */
+struct kpoint {
+    double k[3];
+    int64_t waves, *miller; /* NULL for grids */
+    struct orbital_set set;
+    bool is_on_host;
+};
+
+struct kpoints {
+    struct kpoint *at;
+    int64_t count, orbitals;
+};
+
 struct psa_pairs {
     struct handle handle;
     struct orbital_set set[2];
-    bool has_two_sets, is_complex;
+    struct kpoints kpoints[2]; /* a side that has any has no orbitals in its set */
+    bool has_two_sets, is_complex, has_spinors, skips_off_mesh;
     double scale;
     bool is_on_host;
     int64_t device_limit; /* for arrays on the host; 0 for the default */
@@ -31,10 +45,50 @@ static inline const struct orbital_set *pairs_side(const psa_pairs *pairs, int s
     return &pairs->set[pairs->has_two_sets ? side : PSA_LEFT];
 }
 
+static inline int64_t pairs_components(const psa_pairs *pairs)
+{
+    return pairs->has_spinors ? 2 : 1;
+}
+
+static inline bool pairs_has_kpoints(const psa_pairs *pairs)
+{
+    return pairs->kpoints[PSA_LEFT].count + pairs->kpoints[PSA_RIGHT].count > 0;
+}
+
+static inline int64_t pairs_count(const psa_pairs *pairs, int side)
+{
+    return pairs_side(pairs, side)->count +
+           pairs->kpoints[pairs->has_two_sets ? side : PSA_LEFT].orbitals;
+}
+
+/* A plain set counts as one k-point, at 0. */
+static inline int64_t pairs_kpoint_count(const psa_pairs *pairs, int side)
+{
+    return max64(1, pairs->kpoints[pairs->has_two_sets ? side : PSA_LEFT].count);
+}
+
+struct kpoint psai_kpoint(const psa_pairs *pairs, int side, int64_t index);
+struct rows psai_kpoint_rows(const psa_plan *plan, const psa_pairs *pairs, const struct kpoint *at,
+                             bool of_gradients);
+void psai_free_kpoints(psa_pairs *pairs, int side);
+
+/* Whether any k is not 0. */
+bool psai_has_shifts(const psa_pairs *pairs);
+
+/* The pairs that an exchange goes through. */
+int64_t psai_pair_count(const psa_pairs *pairs);
+
+/* The same descriptor, asking for the energy alone. `kpoints` has room for those of both sides. */
+psa_pairs psai_without_gradients(const psa_pairs *pairs, struct kpoint *kpoints);
+
+int psai_check_side(const psa_pairs *pairs, int64_t side, int64_t leading);
+int psai_copy_occupations(int64_t count, const double *occupations, double **copy);
+
 /* The doubles from one orbital, or gradient, to the next. */
 static inline int64_t pairs_stride(const psa_pairs *pairs, const psa_plan *plan, int64_t leading)
 {
-    return (leading != 0 ? leading : plan->points) * (pairs->is_complex ? 2 : 1);
+    return (leading != 0 ? leading : plan->points) * (pairs->is_complex ? 2 : 1) *
+           pairs_components(pairs);
 }
 
 /* That the orbitals and gradients are memory of the right kind, and apart. */
@@ -44,10 +98,20 @@ int psai_check_arrays(const psa_plan *plan, const psa_pairs *pairs);
 bool psai_pairs_touch(const psa_pairs *pairs, const psa_plan *plan, psa_address start,
                       int64_t bytes);
 
+/* That `k` is on the mesh through `origin`, if the function needs it to be. */
+int psai_check_on_mesh(const psa_green *green, const psa_pairs *pairs, const double origin[3],
+                       const double k[3]);
+
+/* That the sets and the k-points suit the Green's function. */
+int psai_check_fit(const psa_green *green, const psa_pairs *pairs);
+
 /* That the three handles and the arrays fit together. */
 int psai_check_orbitals(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
 
-/* That, and the rest of the descriptor. */
+/* That the list names only orbitals that the sides have. */
+int psai_check_list(const psa_pairs *pairs, const int64_t counts[2]);
+
+/* Those two, and the rest of the descriptor. */
 int psai_check_exchange(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
 
 #endif

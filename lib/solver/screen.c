@@ -214,6 +214,9 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
                      int64_t *skipped, double *bound)
 {
     PSA_TRY(psai_check_orbitals(plan, green, pairs));
+    if (pairs_has_kpoints(pairs) || pairs->has_spinors)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "pairs has k-points or spinors, which cannot be screened");
     PSA_REQUIRE(isgreaterequal(threshold, 0.0), "threshold is %g: it must not be negative",
                 threshold);
     PSA_REQUIRE_POINTER(skipped);

@@ -21,7 +21,8 @@ int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_compl
     PSA_TRY(psai_handle_peek(green, HANDLE_GREEN));
     PSA_REQUIRE(green->plan == plan, "green was made for another plan");
     PSA_TRY(psai_check_built(green));
-    PSA_REQUIRE(is_complex || !green->is_shifted, "green has a shift, so it needs complex data");
+    PSA_REQUIRE(is_complex || !green->is_shifted,
+                "green has a shift or an asymmetric spectrum, so it needs complex data");
     return PSA_OK;
 }
 

@@ -257,8 +257,11 @@ static int check(const struct solvent *solvent)
     const struct settings *interaction = &pcg->green->settings;
     PSA_REQUIRE(psai_option_real(interaction, OPTION_alpha) == 1 &&
                     psai_option_real(interaction, OPTION_beta) == 0 &&
+                    psai_option_real(interaction, OPTION_gamma) == 0 &&
+                    psai_option_real(interaction, OPTION_pair_cutoff) == 0 &&
                     psai_option_int(interaction, OPTION_g0) == G0_NEUTRAL,
-                "green must be a plain Coulomb or Yukawa function, without alpha, beta or g0");
+                "green must be a plain Coulomb or Yukawa function, without alpha, beta, gamma, "
+                "pair_cutoff or g0");
     const int64_t points = pcg->plan->points;
     const struct named_int inputs[] = {
         {"rho", solvent->rho}, {"epsilon", solvent->epsilon}, {"ions", solvent->ions}};

@@ -13,7 +13,7 @@ build_and_run() {
     cd "$1" && ./configure --prefix="$here/$1-prefix" --disable-dependency-tracking $flags && make -j2 install &&
         export PKG_CONFIG_PATH="$here/$1-prefix/lib/pkgconfig" LD_LIBRARY_PATH="$here/$1-prefix/lib" &&
         mkdir run && cd run &&
-        $FC -o fock ../examples/orbital_files.f90 ../examples/fock.f90 $(pkg-config --cflags --libs psolver-accel) &&
+        $FC -o fock ../examples/word_files.f90 ../examples/orbital_files.f90 ../examples/fock.f90 $(pkg-config --cflags --libs psolver-accel) &&
         ./fock ../examples/molecules/diamond.txt
 }
 

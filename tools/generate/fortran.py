@@ -47,6 +47,8 @@ def is_opaque(argument: Argument) -> bool:
 
 def by_reference(argument: Argument, attributes: str = "", shape: str | None = None) -> str:
     """An array that is written is inout, since a failing call leaves it alone."""
+    if argument.is_function:
+        return f"type(c_funptr), intent(in) :: {argument.name}"
     kind = "type(c_ptr)" if is_opaque(argument) else NUMBERS[argument.type]
     is_array = argument.length is not None or argument.is_text
     if shape is None and is_array:

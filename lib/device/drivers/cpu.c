@@ -49,7 +49,8 @@ static int open_cpu(const struct settings *settings, struct device_facts *facts,
     facts->family = "cpu";
     facts->threads = host_threads(settings);
     facts->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    facts->host_addresses = facts->pinned_addresses = facts->foreign_addresses = true;
+    facts->host_addresses = facts->pinned_addresses = facts->foreign_addresses =
+        facts->flat_addresses = true;
     return PSA_OK;
 }
 

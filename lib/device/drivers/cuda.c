@@ -177,7 +177,8 @@ static int describe(struct device *device, struct device_facts *facts)
                     : capability == 80                   ? "a100"
                                                          : "generic";
     facts->total_bytes = (int64_t)total;
-    facts->is_gpu = facts->pinned_addresses = facts->foreign_addresses = true;
+    facts->is_gpu = facts->pinned_addresses = facts->foreign_addresses = facts->flat_addresses =
+        true;
     device->reaches_host_memory =
         attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0;
     facts->max_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);

@@ -177,7 +177,8 @@ static int describe(struct device *device, struct device_facts *facts)
              version / 100000 % 100, version % 100000);
     facts->family = family_of(facts->architecture);
     facts->total_bytes = (int64_t)properties.totalGlobalMem;
-    facts->is_gpu = facts->pinned_addresses = facts->foreign_addresses = true;
+    facts->is_gpu = facts->pinned_addresses = facts->foreign_addresses = facts->flat_addresses =
+        true;
     device->reaches_host_memory = properties.pageableMemoryAccess != 0;
     facts->max_threads = properties.maxThreadsPerBlock;
     facts->max_local_bytes = (int)properties.sharedMemPerBlock;

@@ -4,6 +4,8 @@
 #include "plan/tiles.h"
 #include "routes/cpu/cpu.h"
 
+enum { PAGE_BYTES = 4096 };
+
 /* A scratch for each thread is faster, but gives the same bits as one that they share. So it comes
  * only out of the `room` that is left, and the number of threads decides nothing else. */
 static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
@@ -53,14 +55,23 @@ static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
     return lay_out(plan, passes, true, 1, room_of(plan), 0).bytes;
 }
 
-static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
+/* Of a batch, each thread takes whole tiles, in a share of the work space that is its own. */
+static int batch_threads(const psa_plan *plan, const struct tile_shape *shape)
 {
-    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), room_of(plan), 0).bytes;
+    return (int)min64(((const struct cpu_plan *)plan->state)->threads, max64(1, shape->batch));
 }
 
 static int64_t least_tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
-    return lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0, 0).bytes;
+    const int64_t bytes = lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0, 0).bytes;
+    return shape->batch > 0 ? batch_threads(plan, shape) * round_up(bytes, PAGE_BYTES) : bytes;
+}
+
+static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
+{
+    return shape->batch > 0
+               ? least_tile_bytes(plan, shape)
+               : lay_out(plan, ALL_PASSES, false, tile_solves(shape), room_of(plan), 0).bytes;
 }
 
 static int tile_side(const psa_plan *plan, int side)
@@ -72,7 +83,8 @@ static int tile_side(const psa_plan *plan, int side)
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
     for (int side = 0; side < 2; side++)
-        shape->side[side] = tile_side(plan, side);
+        shape->side[side] =
+            (int)min64(tile_side(plan, side), shape->batch > 0 ? BATCH_TILE_SIDE : MAX_TILE_SIDE);
     psai_fit_tile(plan, shape, least_tile_bytes);
 }
 
@@ -122,8 +134,9 @@ static int choose(psa_plan *plan)
     const int64_t each = (int64_t)passes->vector * COMPLEX_BYTES;
     cpu->line_bytes = (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each;
     cpu->row_bytes = (plan->n[0] + passes->vector + 1) * each;
+    /* A row of each orbital and each gradient, and of their second components. */
     cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
-                        cpu->row_bytes * 2 * (tile_side(plan, 0) + tile_side(plan, 1));
+                        cpu->row_bytes * 4 * (tile_side(plan, 0) + tile_side(plan, 1));
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0).bytes;
@@ -185,25 +198,83 @@ static int begin_tiles(psa_plan *plan)
     return psai_reserve_tile(plan, &plan->running, tile_bytes);
 }
 
+static struct spectra tile_spectra(const psa_plan *plan, const struct job *job, int64_t room,
+                                   psa_address base)
+{
+    return lay_out(plan, ALL_PASSES, false,
+                   solves_for_pairs(job->source.tile->pair_count, job->source.is_complex), room,
+                   base);
+}
+
+static double tile_energy(const struct cpu_plan *cpu, const struct spectra *spectra)
+{
+    return psai_cpu_sum(spectra->partials, ceil_div(spectra->extent.rows, cpu->passes->vector));
+}
+
 static int run_tile(psa_plan *plan, const struct job *job)
 {
     struct cpu_plan *cpu = plan->state;
     const struct workspace *reserved = &plan->workspace[WORKSPACE_TRANSFORM];
-    const struct spectra spectra =
-        lay_out(plan, ALL_PASSES, false,
-                solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
-                reserved->bytes, reserved->address);
+    const struct spectra spectra = tile_spectra(plan, job, reserved->bytes, reserved->address);
     RUN_PASS("x forward", tile_forward, &spectra, job);
     RUN_PASS("columns", columns, &spectra, job);
     RUN_PASS("x inverse", tile_inverse, &spectra, job);
-    cpu->energy +=
-        psai_cpu_sum(spectra.partials, ceil_div(spectra.extent.rows, cpu->passes->vector));
+    cpu->energy += tile_energy(cpu, &spectra);
     return PSA_OK;
+}
+
+/* A thread runs the passes as a team of one, on a copy of the plan that has its own buffers. */
+static void take_tiles(const psa_plan *plan, const struct job *batch, double *energies)
+{
+    struct cpu_plan cpu = *(const struct cpu_plan *)plan->state;
+    psa_plan alone = *plan;
+    alone.state = &cpu;
+    cpu.buffers += thread_index() * cpu.thread_bytes;
+    const int64_t share =
+        least_tile_bytes(plan, &plan->running) / batch_threads(plan, &plan->running);
+    const psa_address base = plan->workspace[WORKSPACE_TRANSFORM].address + thread_index() * share;
+    OMP(omp for schedule(dynamic) nowait)
+    for (int t = 0; t < batch->source.tile_count; t++) {
+        struct stored_green green;
+        const struct job job = job_of_tile(batch, t, &green);
+        const struct spectra spectra = tile_spectra(plan, &job, 0, base);
+        OMP(omp parallel num_threads(1))
+        {
+            cpu.passes->tile_forward(&alone, &spectra, &job);
+            cpu.passes->columns(&alone, &spectra, &job);
+            cpu.passes->tile_inverse(&alone, &spectra, &job);
+        }
+        energies[t] = tile_energy(&cpu, &spectra);
+    }
+}
+
+/* With too few tiles for that, the threads share each. The bits are the same either way. */
+static int run_batch(psa_plan *plan, const struct job *batch)
+{
+    struct cpu_plan *cpu = plan->state;
+    const int count = batch->source.tile_count,
+              threads = (int)min64(count, batch_threads(plan, &plan->running));
+    if (threads == 1 || 2 * threads <= cpu->threads) {
+        for (int t = 0; t < count; t++) {
+            struct stored_green green;
+            const struct job job = job_of_tile(batch, t, &green);
+            PSA_TRY(run_tile(plan, &job));
+        }
+        return PSA_OK;
+    }
+    double energies[MAX_BATCH];
+    psai_span_begin(plan->context, "tiles");
+    ON_THREADS(threads, take_tiles(plan, batch, energies));
+    for (int t = 0; t < count; t++)
+        cpu->energy += energies[t];
+    return psai_span_end(plan->context, PSA_OK);
 }
 
 static int run(psa_plan *plan, const struct job *job)
 {
-    return (job->source.tile != NULL ? run_tile : run_grid)(plan, job);
+    return (job->source.tile == NULL  ? run_grid
+            : plan->running.batch > 0 ? run_batch
+                                      : run_tile)(plan, job);
 }
 
 static int end_tiles(psa_plan *plan, psa_address sum)

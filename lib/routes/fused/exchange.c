@@ -1,6 +1,8 @@
 /* A tile of pairs on the fused route. Pass 1 forms the densities as it loads and pass 5 adds to the
  * gradients, so no density or potential is ever a grid in memory. This file cuts a tile into the
  * subtiles that a block can hold, and describes them to kernels/x_exchange.cl. */
+#include <string.h>
+
 #include "plan/tiles.h"
 #include "routes/fused/fused.h"
 
@@ -21,6 +23,16 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
     shape->side[0] =
         (int)psai_option_or(&plan->settings, OPTION_tile_left, shape->is_complex ? side / 2 : side);
     shape->side[1] = (int)psai_option_or(&plan->settings, OPTION_tile_right, side);
+    if (shape->batch > 0) { /* as many tiles as stay in the cache from pass to pass */
+        const struct family *family = &fused->shape.family;
+        for (int s = 0; s < 2; s++)
+            shape->side[s] = (int)min64(shape->side[s], BATCH_TILE_SIDE);
+        const int64_t fitting = family->lanes * family->slab_bytes /
+                                (tile_solves(shape) * product3(plan->padded) * COMPLEX_BYTES);
+        const int64_t batch =
+            psai_option_or(&plan->settings, OPTION_batch, min64(FUSED_BATCH, max64(2, fitting)));
+        shape->batch = batch > 1 ? (int)batch : 0;
+    }
     psai_fit_tile(plan, shape, tile_bytes);
 }
 
@@ -28,6 +40,13 @@ void psai_fused_size_exchange(psa_plan *plan)
 {
     choose_tile(plan, &plan->tile);
     plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+}
+
+static struct fused_space running_space(const psa_plan *plan)
+{
+    const struct fused_plan *fused = plan->state;
+    return psai_fused_space(plan, &fused->x_exchange[plan->running.is_complex].pass, ALL_PASSES,
+                            plan->workspace[WORKSPACE_TRANSFORM].address);
 }
 
 int psai_fused_begin_tiles(psa_plan *plan)
@@ -43,7 +62,11 @@ int psai_fused_begin_tiles(psa_plan *plan)
     fused->has_run_tile = false;
     if (shape->side[0] == 0)
         return PSA_OK;
-    return psai_fused_build(plan, PASS_X_EXCHANGE, shape, &fused->x_exchange[shape->is_complex]);
+    PSA_TRY(psai_fused_build(plan, PASS_X_EXCHANGE, shape, &fused->x_exchange[shape->is_complex]));
+    const struct fused_space space = running_space(plan);
+    fused->has_run_tile = shape->batch > 0; /* the first batch may not reach all the sums */
+    return shape->batch > 0 ? psai_fill(plan->context, space.sums, 0, space.sum_count * REAL_BYTES)
+                            : PSA_OK;
 }
 
 static struct subtile describe_subtile(const struct pass *pass, const struct job *job, int left,
@@ -95,41 +118,63 @@ static int describe(const struct pass *pass, const struct job *job, struct tile_
     return solves;
 }
 
-static struct fused_space running_space(const psa_plan *plan)
+/* Stores how the tiles differ from the first, and tells the column passes. */
+static int put_batch(psa_plan *plan, const struct program *program, const struct job *job,
+                     int solves, struct fused_space *space)
 {
-    const struct fused_plan *fused = plan->state;
-    return psai_fused_space(plan, &fused->x_exchange[plan->running.is_complex].pass, ALL_PASSES,
-                            plan->workspace[WORKSPACE_TRANSFORM].address);
+    const struct tile *tiles = job->source.tile;
+    const struct gradients *sinks = job->sink.gradients;
+    struct put_args args = {0};
+    space->run.args.tile_solves = solves;
+    for (int t = 0; t < job->source.tile_count; t++) {
+        struct batched_tile *own = &args.tile[t % PUT_TILES];
+        space->run.args.green_offset[t] = tiles[t].green_offset;
+        for (int s = 0; s < 2; s++) {
+            own->orbitals[s] = (tiles[t].orbitals[s] - tiles->orbitals[s]) / REAL_BYTES;
+            own->gradients[s] = (sinks[t].start[s] - sinks->start[s]) / REAL_BYTES;
+            memcpy(own->occupation[s], sinks[t].occupation[s], sizeof own->occupation[s]);
+        }
+        const struct launch put = {.blocks = {1},
+                                   WITH_ARRAYS(space->batch + t / PUT_TILES * (int64_t)sizeof args),
+                                   WITH_ARGS(args)};
+        if (t % PUT_TILES == PUT_TILES - 1 || t == job->source.tile_count - 1)
+            PSA_TRY(psai_program_launch(plan->context, program, PUT_KERNEL, put));
+    }
+    return PSA_OK;
 }
 
 int psai_fused_run_tile(psa_plan *plan, const struct job *job)
 {
     struct fused_plan *fused = plan->state;
     const struct built_pass *x = &fused->x_exchange[plan->running.is_complex];
-    const struct fused_space space = running_space(plan);
+    struct fused_space space = running_space(plan);
     const psa_address *orbitals = job->source.tile->orbitals,
                       *gradients = job->sink.gradients->start;
     struct tile_args args;
-    const int solves = describe(&x->pass, job, &args);
+    const int solves = describe(&x->pass, job, &args), tiles = job->source.tile_count;
+    if (plan->running.batch > 0)
+        PSA_TRY(put_batch(plan, &x->program, job, solves, &space));
+    args.solves = solves;
     args.grid = space.rows;
     args.is_first = !fused->has_run_tile;
     fused->has_run_tile = true;
 
     const struct launch forward = {
-        .blocks = {space.row_blocks * args.subtile_count},
-        WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0]),
+        .blocks = {space.row_blocks * args.subtile_count, tiles},
+        WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0], space.batch),
         WITH_ARGS(args)};
-    const struct launch inverse = {.blocks = {space.row_blocks},
+    const struct launch inverse = {.blocks = {space.row_blocks, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
-                                               space.run.units, fused->twiddles[0], space.sums),
+                                               space.run.units, fused->twiddles[0], space.sums,
+                                               space.batch),
                                    WITH_ARGS(args)};
     psa_context *context = plan->context;
 
     PSA_TRY(PSA_SPAN(context, "x forward",
                      psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
-    PSA_TRY(PSA_SPAN(
-        context, "columns",
-        psai_fused_convolve_columns(plan, &space, solves, job->multiplier.green, PASS_Z, NULL)));
+    PSA_TRY(PSA_SPAN(context, "columns",
+                     psai_fused_convolve_columns(plan, &space, tiles * solves,
+                                                 job->multiplier.green, PASS_Z, NULL)));
     return PSA_SPAN(context, "x inverse",
                     psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse));
 }

@@ -74,7 +74,7 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     run->args.wave = context->facts.multiprocessors;
 
     space.row_blocks = ceil_div(rows, (int64_t)pass->rows * (is_packed ? 2 : 1));
-    space.sum_count = space.row_blocks * pass->sum_shares;
+    space.sum_count = space.row_blocks * pass->sum_shares * max64(1, pass->tile.batch);
     run->units = base;
     run->overflow = run->units + units * run->args.unit_size * COMPLEX_BYTES;
     run->counts =
@@ -84,6 +84,10 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     /* A real solve has room for the solvent's sums, so that its work space does not grow. */
     const int64_t pcg_sums = is_packed ? 2 * space.row_blocks + space.z_blocks : 0;
     space.bytes = space.sums + max64(space.sum_count, pcg_sums) * REAL_BYTES - base;
+    if (pass->tile.batch > 0) { /* at a whole number of its entries, as OpenCL's offsets need */
+        space.batch = base + round_up(space.bytes, sizeof(struct batched_tile));
+        space.bytes = space.batch + FUSED_BATCH * (int64_t)sizeof(struct batched_tile) - base;
+    }
     return space;
 }
 
@@ -91,22 +95,26 @@ int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shap
                      struct built_pass *built)
 {
     static const char *const x_names[] = {"x_forward", "x_inverse", NULL};
+    static const char *const tile_names[] = {"x_forward", "x_inverse", "put_tiles", NULL};
     static const char *const pcg_names[] = {"x_forward", "x_inverse", "complete_record", NULL};
     static const char *const y_names[] = {"y_forward", "y_inverse", NULL};
     static const char *const z_names[] = {"z_convolve", NULL};
     const struct fused_plan *fused = plan->state;
     psa_context *context = plan->context;
-    const struct tile_shape old = built->pass.subtile;
+    const struct pass old = built->pass;
     psai_pass_for(&fused->shape, kind, tile, &built->pass);
-    if (built->program.module != NULL && built->pass.subtile.side[0] == old.side[0] &&
-        built->pass.subtile.side[1] == old.side[1])
+    if (built->program.module != NULL && built->pass.subtile.side[0] == old.subtile.side[0] &&
+        built->pass.subtile.side[1] == old.subtile.side[1] &&
+        tile->has_spinors == old.tile.has_spinors && (tile->batch > 0) == (old.tile.batch > 0))
         return PSA_OK;
 
     psai_program_free(plan->context, &built->program);
     struct text source = {0};
     psai_pass_source(&fused->shape, &built->pass, context->facts.defines, &source);
-    const char *const *const names[3] = {kind == PASS_X_PCG ? pcg_names : x_names, y_names,
-                                         z_names};
+    const char *const *const names[3] = {kind == PASS_X_PCG        ? pcg_names
+                                         : kind == PASS_X_EXCHANGE ? tile_names
+                                                                   : x_names,
+                                         y_names, z_names};
     return psai_program_build(plan->context, &built->program, &source, &built->pass.block,
                               names[axis_of(kind)]);
 }

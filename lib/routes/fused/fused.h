@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 #include "routes/fused/passes.h"
 
-enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL };
+enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL, PUT_KERNEL = RECORD_KERNEL };
 enum { GRAPHS = 16 }; /* recordings that a plan keeps: an exchange has a few sizes of tile */
 enum {
     COUNT_BYTES = 4 * COUNT_SPACING
@@ -44,7 +44,7 @@ struct fused_space {
     struct column_run run; /* without the Green's function */
     struct row_args rows;
     int64_t row_blocks, z_blocks;
-    psa_address sums;
+    psa_address sums, batch;
     int64_t sum_count, bytes;
 };
 

@@ -170,7 +170,7 @@ static bool exchange_pass_for(const struct fused_shape *shape, const struct tile
     struct tile_shape subtile = {
         {(int)min64(tile->side[0], tile->is_complex ? SUBTILE_SIDE / 2 : SUBTILE_SIDE),
          (int)min64(tile->side[1], SUBTILE_SIDE)},
-        tile->is_complex};
+        .is_complex = tile->is_complex};
     bool does_fit = false;
     while (!(does_fit = axis_pass_for(shape, PASS_X_EXCHANGE, &subtile, pass)) &&
            tile_solves(&subtile) > 1)
@@ -277,6 +277,8 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
         {"LEFT", pass->subtile.side[PSA_LEFT]},
         {"RIGHT", pass->subtile.side[PSA_RIGHT]},
         {"IS_COMPLEX", pass->tile.is_complex},
+        {"COMPONENTS", pass->tile.has_spinors ? 2 : 1},
+        {"BATCHED", pass->tile.batch > 0},
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
         {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
     };

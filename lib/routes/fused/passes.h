@@ -67,7 +67,8 @@ static inline int subtiles_along(const struct pass *pass, int side)
 static inline int pass_solves(const struct pass *pass)
 {
     return pass->kind == PASS_X_EXCHANGE
-               ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile)
+               ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile) *
+                     (int)max64(1, pass->tile.batch)
                : 1;
 }
 

@@ -6,7 +6,7 @@
 struct rows {
     const struct tile *tile;
     const struct gradients *gradients;
-    int64_t n;
+    int64_t n, components, pitch; /* the last from one component to the next */
     bool is_complex, is_used[2][MAX_TILE_SIDE];
     vec *orbital[2][MAX_TILE_SIDE], *sum[2][MAX_TILE_SIDE];
 };
@@ -16,7 +16,9 @@ static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
     const struct cpu_plan *cpu = plan->state;
     const struct tile *tile = job->source.tile;
     struct rows r = {tile, job->sink.gradients, plan->n[0], .is_complex = job->source.is_complex};
-    const int64_t pitch = (r.n * (r.is_complex ? 2 : 1)) | 1;
+    r.components = plan->running.has_spinors ? 2 : 1;
+    r.pitch = (r.n * (r.is_complex ? 2 : 1)) | 1;
+    const int64_t pitch = r.components * r.pitch;
     vec *next = line_buffer(cpu, LINE_BUFFERS);
     for (int p = 0; p < tile->pair_count; p++) {
         for (int s = 0; s < 2; s++) {
@@ -36,11 +38,11 @@ static void gather_orbitals(const struct rows *r, struct batch batch)
 {
     for (int s = 0; s < 2; s++) {
         for (int k = 0; k < MAX_TILE_SIDE; k++)
-            if (r->is_used[s][k])
+            for (int64_t c = 0; r->is_used[s][k] && c < r->components; c++)
                 gather_rows(batch,
                             (const double *)host_pointer(r->tile->orbitals[s]) +
-                                k * r->tile->stride[s],
-                            r->orbital[s][k], 1);
+                                k * r->tile->stride[s] + c * r->tile->stride[s] / 2,
+                            r->orbital[s][k] + c * r->pitch, 1);
     }
 }
 
@@ -62,13 +64,18 @@ static void form_density(const struct rows *r, int p, vec *to)
         to[x] = share * PAIR_DENSITY_RE(true, a[x], a[x + 1], b[x], b[x + 1]);
         to[x + 1] = share * PAIR_DENSITY_IM(a[x], a[x + 1], b[x], b[x + 1]);
     }
+    for (int64_t x = 0, at = r->pitch; r->components > 1 && x < 2 * n; x += 2, at += 2) {
+        to[x] += share * PAIR_DENSITY_RE(true, a[at], a[at + 1], b[at], b[at + 1]);
+        to[x + 1] += share * PAIR_DENSITY_IM(a[at], a[at + 1], b[at], b[at + 1]);
+    }
 }
 
-static void apply_potential(const struct rows *r, int p, const vec *v)
+static void apply_potential(const struct rows *r, int p, int64_t component, const vec *v)
 {
     const int i = r->tile->pair[p].index[PSA_LEFT], j = r->tile->pair[p].index[PSA_RIGHT];
-    const vec *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j];
-    vec *to_a = r->sum[PSA_LEFT][i], *to_b = r->sum[PSA_RIGHT][j];
+    const int64_t at = component * r->pitch;
+    const vec *a = r->orbital[PSA_LEFT][i] + at, *b = r->orbital[PSA_RIGHT][j] + at;
+    vec *to_a = r->sum[PSA_LEFT][i] + at, *to_b = r->sum[PSA_RIGHT][j] + at;
     const double fa = r->gradients->occupation[PSA_LEFT][i],
                  fb = r->gradients->occupation[PSA_RIGHT][j];
     const int64_t n = r->n;
@@ -90,15 +97,15 @@ static void apply_potential(const struct rows *r, int p, const vec *v)
 }
 
 /* Adds the sums to the gradients, and returns the batch's energy. */
-static double finish_batch(const struct rows *r, struct batch batch)
+static double finish_batch(const struct rows *r, struct batch batch, int64_t component)
 {
     double energy = 0;
     for (int s = 0; s < 2; s++) {
         for (int k = 0; k < MAX_TILE_SIDE; k++) {
             if (!r->is_used[s][k])
                 continue;
-            vec overlap = {0}, *sum = r->sum[s][k];
-            const vec *orbital = r->orbital[s][k];
+            vec overlap = {0}, *sum = r->sum[s][k] + component * r->pitch;
+            const vec *orbital = r->orbital[s][k] + component * r->pitch;
             const double factor = r->gradients->factor;
             for (int64_t x = 0; x < batch.length; x++) {
                 overlap += orbital[x] * sum[x];
@@ -108,7 +115,8 @@ static double finish_batch(const struct rows *r, struct batch batch)
             if (r->gradients->start[s] != 0)
                 scatter_rows(batch,
                              (double *)host_pointer(r->gradients->start[s]) +
-                                 k * r->gradients->stride[s],
+                                 k * r->gradients->stride[s] +
+                                 component * r->gradients->stride[s] / 2,
                              sum, 1, true);
         }
     }
@@ -148,13 +156,15 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
         gather_orbitals(&r, batch);
         for (int k = 0; k < 2 * MAX_TILE_SIDE; k++)
             if (r.is_used[k % 2][k / 2])
-                memset(r.sum[k % 2][k / 2], 0, (size_t)batch.length * sizeof(vec));
+                memset(r.sum[k % 2][k / 2], 0, (size_t)(r.components * r.pitch) * sizeof(vec));
         for (int solve = 0; solve < spectra->solves; solve++) {
             load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
             line_inverse(cpu, 0, line, line, 1);
             for (int half = 0; half < pairs && solve * pairs + half < r.tile->pair_count; half++)
-                apply_potential(&r, solve * pairs + half, (vec *)line + half);
+                for (int64_t c = 0; c < r.components; c++)
+                    apply_potential(&r, solve * pairs + half, c, (vec *)line + half);
         }
-        spectra->partials[first / VECTOR] = finish_batch(&r, batch);
+        spectra->partials[first / VECTOR] =
+            finish_batch(&r, batch, 0) + (r.components > 1 ? finish_batch(&r, batch, 1) : 0);
     }
 }

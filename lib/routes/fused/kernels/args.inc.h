@@ -7,6 +7,7 @@
  * of them. */
 #define SUBTILE_SIDE 4
 #define MAX_SUBTILES 4
+#define FUSED_BATCH 16   /* tiles in a launch */
 #define COUNT_SPACING 32 /* ints: each unit's count has a cache line to itself */
 
 /* Between the x passes a solve is held as units of COLUMNS adjacent kx, each [z][y][column]. */
@@ -24,7 +25,14 @@ struct column_args {
     i64 sums; /* where the blocks' energies go, in doubles from the units */
     struct green_layout green;
     double slope[3];
+    i64 tile_solves; /* unless 0, the solves come in runs of this many, each with its own values */
+    i64 green_offset[FUSED_BATCH];
 };
+
+DEVICE_FN i64 green_offset_of(const struct column_args *args, unsigned solve)
+{
+    return args->tile_solves > 0 ? args->green_offset[solve / (unsigned)args->tile_solves] : 0;
+}
 
 struct record_args {
     int row_shares, column_shares; /* of the sums that the x passes and the z pass leave */
@@ -41,11 +49,25 @@ struct subtile {
     int potential[SUBTILE_SIDE][SUBTILE_SIDE]; /* its double in local memory, or -1 */
 };
 
+/* How a tile of a batch differs from the first. These do not fit beside the rest of a kernel's
+ * arguments, so a launch of their own stores a few at a time. */
+#define PUT_TILES 8
+
+struct batched_tile {
+    i64 orbitals[2], gradients[2]; /* offsets in doubles */
+    double occupation[2][SUBTILE_SIDE];
+};
+
+struct put_args {
+    struct batched_tile tile[PUT_TILES];
+};
+
 struct tile_args {
     struct row_args grid;
     i64 orbital_stride[2], gradient_stride[2];
     double factor;
     int subtile_count;
+    int solves;   /* of a tile */
     int is_first; /* tile of the exchange, which starts the partial sums */
     struct subtile subtile[MAX_SUBTILES];
 };

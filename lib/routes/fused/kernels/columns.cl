@@ -3,7 +3,7 @@
  * beyond go to a slot of the overflow, as [z][ky - ny][column]. */
 
 struct column {
-    int kx, line;
+    int kx, line, solve;
     GLOBAL cplx *in_unit, *in_overflow;
     GLOBAL double *energy; /* of the block, in a z pass of one solve */
 };
@@ -16,6 +16,7 @@ DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, G
     struct column column;
     column.kx = block * COLUMNS + c;
     column.line = line;
+    column.solve = solve;
     column.in_unit = units + solve * args->solve_size + block * args->unit_size + c;
     column.in_overflow = overflow + slot * args->overflow_size + c;
     column.energy = (GLOBAL double *)units + args->sums + unit * args->green.length[1] + line;

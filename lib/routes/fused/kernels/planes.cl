@@ -159,6 +159,7 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
     SHARED(cplx, plane, LOCAL_SIZE);
     BIND(units), BIND(y_twiddles), BIND(z_twiddles), BIND(green);
     GLOBAL cplx *unit = units + unit_start(BLOCK_X, &args);
+    green += green_offset_of(&args, BLOCK_X % args.solves);
 
     y_first_stage(0, unit, plane, y_twiddles);
     BARRIER();

@@ -2,7 +2,8 @@
  * of every solve in a subtile. The same rows of the other subtiles follow at once, so each orbital
  * and each gradient comes from memory once for the tile; and one thread makes all the updates of an
  * element, in a fixed order. A solve is one pair if IS_COMPLEX, and otherwise two real pairs, as
- * its real and imaginary parts. */
+ * its real and imaginary parts. An orbital has COMPONENTS. If BATCHED, a launch has a tile for each
+ * BLOCK_Y, and `batch` says how they differ. */
 
 #define DOUBLES (IS_COMPLEX ? 2 : 1) /* of a value */
 
@@ -36,6 +37,13 @@ DEVICE_FN cplx density_at(GLOBAL const double *left, GLOBAL const double *right)
                      IS_COMPLEX ? PAIR_DENSITY_IM(a.x, a.y, b.x, b.y) : 0);
 }
 
+DEVICE_FN double occupation_of(GLOBAL const struct batched_tile *own, const struct subtile *subtile,
+                               int side, int k)
+{
+    return BATCHED ? own->occupation[side][(subtile->first[side] + k) % SUBTILE_SIDE]
+                   : subtile->occupation[side][k];
+}
+
 DEVICE_FN void add_value(GLOBAL double *at, double factor, cplx value)
 {
     ADD_TO(at, factor * value.x);
@@ -67,11 +75,26 @@ DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double 
     }
 }
 
+KERNEL put_tiles(ARRAY(struct batched_tile, batch), struct put_args args)
+{
+    BIND(batch);
+    UNROLL
+    for (int t = 0; t < PUT_TILES; t++)
+        if (BATCHED && THREAD == t % THREADS)
+            batch[t] = args.tile[t];
+}
+
 KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
-                 ARRAY(const cplx, twiddles), struct tile_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch),
+                 struct tile_args args)
 {
     SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(left), BIND(right), BIND(units), BIND(twiddles);
+    BIND(left), BIND(right), BIND(units), BIND(twiddles), BIND(batch);
+    if (BATCHED) {
+        left += batch[BLOCK_Y].orbitals[0];
+        right += batch[BLOCK_Y].orbitals[1];
+        units += BLOCK_Y * args.solves * args.grid.solve_size;
+    }
     const unsigned block = BLOCK_X / args.subtile_count;
     const struct subtile *subtile = &args.subtile[BLOCK_X - block * args.subtile_count];
     const struct tile_line own = tile_line_of(0, block, subtile->pair_count, args.grid.rows);
@@ -100,6 +123,11 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
             if (!IS_INSIDE(a * SPAN, u, SPAN))
                 continue;
             v[a] = density_at(p_left + x, p_right + x);
+            if (COMPONENTS > 1) {
+                const cplx second = density_at(p_left + args.orbital_stride[0] / 2 + x,
+                                               p_right + args.orbital_stride[1] / 2 + x);
+                v[a] = make_cplx(v[a].x + second.x, v[a].y + second.y);
+            }
             if (!IS_COMPLEX)
                 v[a].y = density_at(q_left + x, q_right + x).x;
             v[a] = make_cplx(p_share * v[a].x, q_share * v[a].y);
@@ -116,7 +144,8 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
 DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL const double *left,
                                   GLOBAL const double *right, GLOBAL double *left_gradients,
                                   GLOBAL double *right_gradients, const struct tile_args *args,
-                                  const struct subtile *subtile)
+                                  const struct subtile *subtile,
+                                  GLOBAL const struct batched_tile *own)
 {
     cplx phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
     UNROLL
@@ -133,13 +162,13 @@ DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL
                           : make_cplx(0, 0);
     UNROLL
     for (int j = 0; j < RIGHT; j++)
-        phi_right[j] = make_cplx(subtile->occupation[1][j] * phi_right[j].x,
-                                 subtile->occupation[1][j] * phi_right[j].y);
+        phi_right[j] = make_cplx(occupation_of(own, subtile, 1, j) * phi_right[j].x,
+                                 occupation_of(own, subtile, 1, j) * phi_right[j].y);
 
     double energy = 0;
     UNROLL
     for (int i = 0; i < LEFT; i++) {
-        const double f = subtile->occupation[0][i];
+        const double f = occupation_of(own, subtile, 0, i);
         const cplx phi = make_cplx(f * phi_left[i].x, f * phi_left[i].y);
         cplx to_left = make_cplx(0, 0);
         UNROLL
@@ -168,7 +197,8 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
                                 GLOBAL const double *right, GLOBAL double *left_gradients,
                                 GLOBAL double *right_gradients, GLOBAL const cplx *units,
                                 GLOBAL const cplx *twiddles, const struct tile_args *args,
-                                const struct subtile *subtile)
+                                const struct subtile *subtile,
+                                GLOBAL const struct batched_tile *tile)
 {
     const struct tile_line own = tile_line_of(0, BLOCK_X, subtile->pair_count, args->grid.rows);
     const struct tile_line in = tile_line_of(1, BLOCK_X, subtile->pair_count, args->grid.rows);
@@ -197,25 +227,38 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
 
     double energy = 0;
     for (unsigned p = THREAD; p < ROWS * N && start + p < points; p += THREADS)
-        energy += apply_potentials(
-            (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
-            (start + p) * DOUBLES, left, right, left_gradients, right_gradients, args, subtile);
+        for (int c = 0; c < COMPONENTS; c++)
+            energy += apply_potentials(
+                (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
+                (start + p) * DOUBLES, left + c * args->orbital_stride[0] / 2,
+                right + c * args->orbital_stride[1] / 2,
+                left_gradients + c * args->gradient_stride[0] / 2,
+                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, tile);
     return energy;
 }
 
 KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
                  ARRAY(double, left_gradients), ARRAY(double, right_gradients),
                  ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
-                 struct tile_args args)
+                 ARRAY(const struct batched_tile, batch), struct tile_args args)
 {
     SHARED(cplx, shared, ROW_LOCAL_SIZE);
     BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
-    BIND(units), BIND(twiddles), BIND(sums);
+    BIND(units), BIND(twiddles), BIND(sums), BIND(batch);
+    if (BATCHED) {
+        batch += BLOCK_Y;
+        left += batch->orbitals[0];
+        right += batch->orbitals[1];
+        left_gradients += batch->gradients[0];
+        right_gradients += batch->gradients[1];
+        units += BLOCK_Y * args.solves * args.grid.solve_size;
+        sums += (i64)BLOCK_Y * BLOCKS_X * SUM_SHARES;
+    }
     double energy = 0;
     for (int p = 0; p < args.subtile_count; p++) {
         BARRIER();
         energy += invert_subtile(shared, left, right, left_gradients, right_gradients, units,
-                                 twiddles, &args, &args.subtile[p]);
+                                 twiddles, &args, &args.subtile[p], batch);
     }
     energy = share_of_sum(energy, sum_scratch(shared), SUM_SHARES);
     GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_SHARES + THREAD;

@@ -23,7 +23,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
     double energy = 0;
     EACH_DFT (f, t, BANDS) {
         const struct green_line at = green_line_at(&args->green, column.kx, ky);
-        GLOBAL const double *factors = green + at.start;
+        GLOBAL const double *factors = green + green_offset_of(args, column.solve) + at.start;
         cplx v[LAST];
         last_forward(v, f, line);
         UNROLL

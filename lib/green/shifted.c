@@ -1,0 +1,54 @@
+/* One interaction at many shifts, for a k mesh. */
+#include <stdlib.h>
+
+#include "green/green.h"
+#include "green/recipe.h"
+
+struct green_layout psai_shifted_layout(const psa_green *green)
+{
+    const bool *periodic = green->plan->periodic, is_built = green->has_cell;
+    return psai_green_layout(
+        green->plan,
+        (bool[]){is_built && !periodic[0], is_built && !periodic[1], is_built && !periodic[2]},
+        false);
+}
+
+static int ask_supplier(const psa_green *green, const double shift[3], psa_address to)
+{
+    const struct green_layout layout = psai_shifted_layout(green);
+    double *values = malloc((size_t)(product3(layout.stored) * REAL_BYTES));
+    if (values == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a spectrum");
+    const int status = green->supplier(shift, values, green->supplier_data) == 0
+                           ? psai_upload_spectrum(green->plan, &layout, values, to)
+                           : PSA_FAIL(PSA_ERROR_CANCELLED,
+                                      "the supplier gave no spectrum for the shift (%g, %g, %g)",
+                                      shift[0], shift[1], shift[2]);
+    free(values);
+    return status;
+}
+
+int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_address to)
+{
+    if (!green->has_cell)
+        return ask_supplier(green, shift, to);
+    struct green_recipe recipe = green->recipe;
+    PSA_TRY(psai_recipe_shift(green->plan, &green->cell, shift, &recipe));
+    recipe.layout = psai_shifted_layout(green);
+    struct workspace tables = green->tables; /* which are large enough, whatever the shift */
+    const struct green_target slot = {&(struct workspace){to, 0}, &tables, 0, &(bool){false}};
+    return psai_green_evaluate(green->plan, &green->cell, &recipe, &slot);
+}
+
+bool psai_snap_to_mesh(const psa_green *green, double shift[3])
+{
+    bool is_on_mesh = true;
+    for (int a = 0; a < 3; a++) {
+        const double mesh = (double)psai_option_int(&green->settings, AXIS_OPTION(mesh, a)),
+                     nearest = round(shift[a] * mesh) / mesh;
+        const bool is_near = fabs(shift[a] - nearest) <= SHIFT_LEEWAY;
+        shift[a] = is_near ? nearest : shift[a];
+        is_on_mesh &= is_near;
+    }
+    return is_on_mesh;
+}
