@@ -119,7 +119,7 @@ static void wrap_driver(const char *backend)
         REPLACE(mark_free), REPLACE(unload), REPLACE(synchronize);
 }
 
-enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 6 };
+enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 7 };
 static const int64_t n[3] = {5, 3, 6}, periodic[3] = {0, 0, 1};
 static const double spacing[3] = {0.3, 0.4, 0.5};
 static double orbitals[ORBITALS * POINTS];
@@ -157,6 +157,22 @@ static int solve_in_solvent(void)
                              NULL, NULL, 0);
 }
 
+/* Three k-points of two orbitals, each with two waves. */
+static int exchange_on_mesh(void)
+{
+    psa_pairs *mesh = NULL;
+    PSA_TRY(psa_pairs_create(&mesh));
+    int status = psa_pairs_set_complex(mesh, 1) | psa_pairs_set_host(mesh, 1, 0);
+    for (int64_t k = 0; k < 3 && status == PSA_OK; k++)
+        status =
+            psa_pairs_add_waves(mesh, PSA_LEFT, (double[]){0, 0, 0.5 * (double)(k % 2)}, 1, 2,
+                                (int64_t[]){0, 0, 0, 1, 0, -1}, 2, host_address(orbitals + 8 * k),
+                                host_address(r.host + 8 * k), 0, NULL);
+    status = status != PSA_OK ? status : psa_exchange(r.plan, r.green, mesh, &r.results[6]);
+    psa_pairs_destroy(mesh);
+    return status;
+}
+
 static int step(int which)
 {
     switch (which) {
@@ -177,6 +193,9 @@ static int step(int which)
     case 14: return solve_in_solvent();
     case 15: return psa_solve_batch(r.plan, r.green, 1, orbitals, r.host, &r.results[4]);
     case 16: return psa_event_create(r.context, &r.event);
+    case 17: return psa_options_parse(r.options, "g0=wigner-seitz,mesh_z=2");
+    case 18: return psa_green_update(r.green, NULL, r.options);
+    case 19: return exchange_on_mesh();
     default: return -1;
     }
 }

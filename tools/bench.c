@@ -174,6 +174,11 @@ int run_bench(const struct arguments *arguments, FILE *out)
     for (; count < arguments->grid_count; count++)
         grids[count] = parse_grid(arguments->grids[count]);
     struct workload pattern = {arguments, .context = open_context(arguments, "")};
+    if (arguments->mesh) {
+        bench_meshes(&pattern, grids, out);
+        must(psa_context_destroy(pattern.context));
+        return status;
+    }
     pattern.copy_rate = measure_copy_rate(arguments, pattern.context);
     const int defaults =
         context_int(pattern.context, "is_gpu") ? GPU_DEFAULT_GRIDS : CPU_DEFAULT_GRIDS;

@@ -31,6 +31,8 @@ static const char usage[] =
     "  --profile          that, and each pass's time, bytes and share of the copy rate\n"
     "  --plot FILE        draw the speed-ups, and one pair's time by pass, as SVG\n"
     "  --kinds            time a screened solve, a skew cell and a solvent iteration instead\n"
+    "  --mesh             time a k mesh instead, with --orbitals bands at each point\n"
+    "  --kpoints N        its points along each periodic axis\n"
     "  --sweep            every length from 32 to 512, flat and long boxes, 1 to 256 orbitals\n"
     "  --longest N        end the sweep's lengths at N\n"
     "  --no-baseline      leave out the textbook method, and so the check of the results\n"
@@ -76,6 +78,8 @@ static void take_option(struct arguments *arguments, int option)
     case 's': arguments->setup = true; break;
     case 'p': arguments->setup = arguments->profile = true; break;
     case 'k': arguments->kinds = true; break;
+    case 'm': arguments->mesh = true; break;
+    case 'K': arguments->kpoints = positive("--kpoints", optarg); break;
     case 'w': arguments->sweep = true; break;
     case 'N': arguments->no_baseline = true; break;
     case 'j': arguments->json = true; break;
@@ -96,7 +100,8 @@ static const char *parse(int argc, char **argv, struct arguments *arguments)
         {"sweep", no_argument, NULL, 'w'},         {"device-grids", required_argument, NULL, 'g'},
         {"setup", no_argument, NULL, 's'},         {"no-baseline", no_argument, NULL, 'N'},
         {"json", no_argument, NULL, 'j'},          {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {NULL, 0, NULL, 0},
+        {"version", no_argument, NULL, 'V'},       {"mesh", no_argument, NULL, 'm'},
+        {"kpoints", required_argument, NULL, 'K'}, {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         take_option(arguments, option);
@@ -114,13 +119,18 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
     const bool draws = a->profile || a->plot != NULL, is_plain = a->interface == INTERFACE_EXCHANGE;
     if (a->json && !has_json)
         die(EXIT_USAGE, "--json goes with bench and options");
-    if (!is_bench && (draws || a->sweep || a->kinds || a->setup || !is_plain))
+    if (!is_bench && (draws || a->sweep || a->kinds || a->mesh || a->setup || !is_plain))
         die(EXIT_USAGE, "one of these options goes with bench alone: try --help");
-    if (draws + a->sweep + a->kinds + !is_plain > 1)
-        die(EXIT_USAGE, "--profile or --plot, --sweep, --kinds and --interface go one at a time");
+    if (draws + a->sweep + a->kinds + a->mesh + !is_plain > 1)
+        die(EXIT_USAGE,
+            "--profile or --plot, --sweep, --kinds, --mesh and --interface go one at a time");
     if (a->variant_count > 1 &&
         (!is_bench || a->interface == INTERFACE_BIGDFT || a->sweep || a->kinds))
         die(EXIT_USAGE, "this takes one --options: join them with commas");
+    if (a->kpoints > (a->mesh ? 64 : 0))
+        die(EXIT_USAGE, "--kpoints goes with --mesh, and is at most 64");
+    if (a->mesh && (a->setup || a->no_baseline))
+        die(EXIT_USAGE, "--mesh takes neither --setup nor --no-baseline");
     if (a->sweep && a->grid_count > 0)
         die(EXIT_USAGE, "--sweep has its own grids");
 }

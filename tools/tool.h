@@ -25,9 +25,9 @@ struct arguments {
     const char *backend, *report, *plot;
     const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
     int grid_count, variant_count;
-    int64_t orbitals, repeats, longest, device_grids;
+    int64_t orbitals, repeats, longest, device_grids, kpoints;
     enum interface interface;
-    bool json, no_baseline, setup, profile, sweep, kinds;
+    bool json, no_baseline, setup, profile, sweep, kinds, mesh;
 };
 
 /* Prints and exits with `code`. */

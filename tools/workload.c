@@ -38,6 +38,15 @@ static int64_t default_orbitals(const struct workload *w)
     return w->padded[0] * w->padded[1] * w->padded[2] > 4000000 ? 4 : 8;
 }
 
+void fill_with_noise(double *noise, int64_t size)
+{
+    uint64_t state = 1;
+    for (int64_t i = 0; i < size; i++) {
+        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+        noise[i] = (double)(int64_t)(state >> 11) * 0x1p-52 - 1;
+    }
+}
+
 /* Each orbital is the product of two windows on one random array, which spares the host the lot. */
 void open_workload(struct workload *w)
 {
@@ -55,11 +64,7 @@ void open_workload(struct workload *w)
     w->gradients = w->phi + w->orbitals * bytes;
     const psa_address pool = device_doubles(w->context, size, "bench");
     double *noise = must_allocate(size, sizeof *noise);
-    uint64_t state = 1;
-    for (int64_t i = 0; i < size; i++) {
-        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        noise[i] = (double)(int64_t)(state >> 11) * 0x1p-52 - 1;
-    }
+    fill_with_noise(noise, size);
     must(psa_memory_upload(w->context, pool, noise, 8 * size));
     for (int64_t i = 0; i < w->orbitals; i++)
         must(psa_stage_pre(w->context, w->points, 1, pool + 8 * i, pool + 8 * (3 * i + 1),

@@ -68,10 +68,13 @@ static void make_call(void)
                                         "shift_x",   "shift_z",    "cutoff",         "tolerance",
                                         "padded_x",  "padded_y",   "mesh_x",         "guess",
                                         "tile_left", "tile_right", "workspace_limit"};
-    static const char *const choices[] = {"g0=ewald",     "g0=truncate",   "reserve=skew",
-                                          "route=vendor", "vectors=plain", "vectors=avx2"};
+    static const char *const choices[] = {
+        "g0=ewald",     "g0=truncate",     "reserve=skew",
+        "route=vendor", "vectors=plain",   "vectors=avx2",
+        "g0=probe",     "g0=wigner-seitz", "g0=gygi,g0_alpha=0.5,extrapolation=1",
+        "pair_cutoff=2"};
     static double host[4 * ARENA];
-    const int which = byte() % 36;
+    const int which = byte() % 44;
     const int64_t n[3] = {1 + byte() % 11, 1 + byte() % 6, integer() % 1000},
                   flags[3] = {byte() % 2, byte() % 2, byte() % 2};
     const double cell[9] = {real(), 0, 0, flags[0] ? real() : 0, 2, 0, 0, 0, 1.5};
@@ -81,7 +84,7 @@ static void make_call(void)
     case 0: psa_options_create(slot(OPTIONS)); break;
     case 1: psa_options_set_real(handle(OPTIONS), names[byte() % 8], real()); break;
     case 2: psa_options_set_int(handle(OPTIONS), names[8 + byte() % 7], integer() % 1000); break;
-    case 3: psa_options_parse(handle(OPTIONS), choices[byte() % 6]); break;
+    case 3: psa_options_parse(handle(OPTIONS), choices[byte() % 10]); break;
     case 4: psa_plan_create(context, n, flags, handle(OPTIONS), slot(PLAN)); break;
     case 5: psa_plan_create_part(context, n, flags, integer(), integer(), integer(), handle(OPTIONS), slot(PLAN)); break;
     case 6: psa_plan_destroy(handle(PLAN)); break;
@@ -112,6 +115,13 @@ static void make_call(void)
     case 31: psa_pairs_set_progress(handle(PAIRS), flags[0] ? stop_at_once : NULL, flags[1] ? host : NULL); break;
     case 32: psa_event_create(context, slot(EVENT)), psa_event_destroy(handle(EVENT)), psa_event_wait(handle(EVENT)); break;
     case 33: psa_exchange_stress(handle(PLAN), handle(GREEN), handle(PAIRS), host); break;
+    case 34: psa_pairs_add_kpoint(handle(PAIRS), integer() % 3, (double[]){real(), 0, real()}, real(), integer() % 100, address(), flags[1] ? address() : 0, integer() * (flags[0] != 0), NULL); break;
+    case 35: psa_pairs_add_waves(handle(PAIRS), integer() % 3, (double[]){0, real(), 0}, real(), 2, (int64_t[]){flags[0], -flags[1], 0, 0, 0, integer()}, integer() % 100, address(), address(), integer(), NULL); break;
+    case 36: psa_pairs_set_spinors(handle(PAIRS), flags[0]), psa_pairs_set_mesh_only(handle(PAIRS), flags[1]); break;
+    case 37: psa_waves_to_grids(handle(PLAN), 1, flags, integer(), integer(), real(), address(), integer(), address()); break;
+    case 38: psa_waves_from_grids(handle(PLAN), 1, n, flags[0], integer(), real(), address(), address(), integer()); break;
+    case 39: psa_green_create_from_spectrum(handle(PLAN), host, byte(), real(), slot(GREEN)); break;
+    case 40: psa_green_set_spectrum(handle(GREEN), host, byte()); break;
     default: psa_exchange(handle(PLAN), handle(GREEN), handle(PAIRS), host);
     }
     // clang-format on

@@ -140,6 +140,106 @@ static void check_exchange(psa_plan *plan, const psa_green *green, int64_t point
                "the bytes of the cost model", variant);
 }
 
+enum { KPOINTS = 3, BANDS = 4, WAVES = 3 };
+
+struct drawn {
+    bool is_complex, has_spinors, has_two_sets, as_waves, is_on_host, has_list;
+    int64_t size;                   /* the doubles of an orbital */
+    int owner[2 * KPOINTS * BANDS]; /* rising within each side */
+    double occupations[2 * KPOINTS * BANDS];
+    psa_address orbitals;
+};
+
+/* The orbitals of rank `whose`, or of all for -1. */
+static psa_pairs *describe(const struct drawn *d, int whose, psa_address gradients)
+{
+    static const int64_t miller[WAVES][3] = {{1, 0, -2}, {0, 1, 0}, {2, -1, 1}},
+                         list[2][5] = {{0, 11, 3, 7, 5}, {0, 2, 9, 7, 10}};
+    psa_pairs *pairs = NULL;
+    OK(psa_pairs_create(&pairs));
+    OK(psa_pairs_set_complex(pairs, d->is_complex));
+    OK(psa_pairs_set_spinors(pairs, d->has_spinors));
+    OK(psa_pairs_set_host(pairs, d->is_on_host, 0));
+    OK(psa_pairs_set_scale(pairs, 0.3));
+    OK(psa_pairs_set_list(pairs, d->has_list ? 5 : -1, list[0], list[1]));
+    for (int at = 0; at < (1 + d->has_two_sets) * KPOINTS; at++) {
+        int first = at * BANDS, end = first + BANDS;
+        while (whose >= 0 && first < end && d->owner[first] != whose)
+            first++;
+        while (whose >= 0 && first < end && d->owner[end - 1] != whose)
+            end--;
+        const double k[3] = {0, 0, d->is_complex ? at % KPOINTS / 3.0 : 0};
+        const int64_t offset = 8 * d->size * first, side = at / KPOINTS;
+        if (first < end)
+            OK(d->as_waves
+                   ? psa_pairs_add_waves(pairs, side, k, 0.5, WAVES, miller[0], end - first,
+                                         d->orbitals + offset, gradients + offset, 0,
+                                         d->occupations + first)
+                   : psa_pairs_add_kpoint(pairs, side, k, 0.5, end - first, d->orbitals + offset,
+                                          gradients + offset, 0, d->occupations + first));
+    }
+    return pairs;
+}
+
+static int64_t keep_progress(int64_t done, int64_t total, void *left)
+{
+    *(int64_t *)left = total - done;
+    return 0;
+}
+
+static void check_descriptor_stress(psa_plan *plan, const psa_green *green, const psa_pairs *all,
+                                    const psa_pairs *own)
+{
+    double expected[9], stress[9], error = 0;
+    OK(psa_exchange_stress(plan, green, all, expected));
+    OK(psa_mpi_exchange_stress(mpi, plan, green, own, stress));
+    for (int c = 0; c < 9; c++)
+        error += fabs(stress[c] - expected[c]);
+    expect(error < 1e-11 * fabs(expected[8]), "the stress of descriptors", 0);
+}
+
+/* Each bit of `features` is one. The bands of a k-point may lie on several ranks, and a rank may
+ * have none. */
+static void check_descriptor(psa_plan *plan, const psa_green *green, int64_t points, int features)
+{
+    enum { SIDE = KPOINTS * BANDS };
+    struct drawn d = {features & 1, (features & 3) == 3, features & 4,
+                      features & 8, features & 16,       features & 32};
+    d.size = (d.as_waves ? (int64_t)2 * WAVES : (1 + d.is_complex) * points) * (1 + d.has_spinors);
+    for (int i = 0; i < 2 * SIDE; i++) {
+        d.owner[i] = (i % SIDE > 0 ? d.owner[i - 1] : 0) + (lrand48() % SIDE < ranks);
+        d.owner[i] -= d.owner[i] == ranks;
+        d.occupations[i] = drand48();
+    }
+    const int64_t count = d.size * 2 * SIDE;
+    const psa_address by_one = random_on_device(count), by_all = copy_of(by_one, count);
+    double *host = malloc((size_t)(16 * count)), expected = 0, energy = 0;
+    d.orbitals = random_on_device(count);
+    OK(psa_memory_download(context, host, d.orbitals, 8 * count));
+    OK(psa_memory_download(context, host + count, by_all, 8 * count));
+    struct drawn resident = d;
+    resident.is_on_host = false;
+    d.orbitals = d.is_on_host ? (intptr_t)host : d.orbitals;
+    psa_pairs *all = describe(&resident, -1, by_one),
+              *own = describe(&d, rank, d.is_on_host ? (intptr_t)(host + count) : by_all);
+    int64_t left = 0;
+    OK(psa_pairs_set_progress(own, keep_progress, &left));
+    OK(psa_exchange(plan, green, all, &expected));
+    OK(psa_mpi_exchange_pairs(mpi, plan, green, own, &energy));
+    bool is_right = fabs(energy / expected - 1) < 1e-12 && left == 0;
+    if (features % 5 == 0)
+        check_descriptor_stress(plan, green, all, own);
+    if (d.is_on_host)
+        OK(psa_memory_upload(context, by_all, host + count, 8 * count));
+    for (int i = 0; i < 2 * SIDE; i++)
+        is_right &=
+            d.owner[i] != rank || agree(by_all + 8 * d.size * i, by_one + 8 * d.size * i, d.size);
+    expect(is_right, "descriptors", features);
+    OK(psa_pairs_destroy(all));
+    OK(psa_pairs_destroy(own));
+    free(host);
+}
+
 static void check_solve(const int64_t grid[2][3], psa_plan *whole, const psa_green *of_whole,
                         int variant)
 {
@@ -200,6 +300,31 @@ static void check_disagreements(psa_address phi, psa_address untouched)
     expect_refusal(psa_mpi_solve(mpi, part, green, phi, is_wrong ? phi + 8 : phi, NULL),
                    "partly overlap");
     expect(agree(phi, untouched, 480), "no rank's density is overwritten", 0);
+}
+
+/* The last rank's descriptor does not go with the others. */
+static void check_wrong_descriptors(psa_plan *plan, psa_address phi)
+{
+    const char *const causes[] = {"the scale differs", "the list differs", "not on one mesh",
+                                  "ends after"};
+    psa_green *green = NULL;
+    psa_options *options = NULL;
+    OK(psa_options_create(&options));
+    OK(psa_options_parse(options, "g0=ewald,mesh_z=2"));
+    OK(psa_green_create(plan, spacing, options, &green));
+    OK(psa_options_destroy(options));
+    for (int c = 0; c < 4; c++) {
+        const int wrong = rank == ranks - 1 ? c : -1;
+        psa_pairs *pairs = NULL;
+        OK(psa_pairs_create(&pairs));
+        OK(psa_pairs_set_complex(pairs, 1));
+        OK(psa_pairs_set_scale(pairs, wrong == 0 ? 2 : 1));
+        OK(psa_pairs_set_list(pairs, 1, &(int64_t){0}, &(int64_t){wrong == 1}));
+        OK(psa_pairs_add_kpoint(pairs, PSA_LEFT, (double[]){0, 0, wrong == 2 ? 0.3 : 0.5}, 1,
+                                wrong == 3 ? 2 : 1, phi, 0, 0, NULL));
+        expect_refusal(psa_mpi_exchange_pairs(mpi, plan, green, pairs, NULL), causes[c]);
+        OK(psa_pairs_destroy(pairs));
+    }
 }
 
 /* A seeded draw of a cell and an interaction, the same on every rank. */
@@ -263,8 +388,10 @@ static void check_errors(void)
     expect_refusal(psa_mpi_solve(mpi, part, is_wrong ? green : of_part, phi, phi, NULL),
                    "another plan");
 
-    if (ranks > 1)
+    if (ranks > 1) {
         check_disagreements(phi, gradients);
+        check_wrong_descriptors(plan, phi);
+    }
 
     /* This one fails in mid-flight, with messages under way: one solve fits, a pair does not. */
     psa_options *options = NULL;
@@ -322,6 +449,7 @@ int main(int argc, char **argv)
     OK(psa_mpi_create(context, &(MPI_Comm){MPI_COMM_WORLD}, &mpi));
     srand48(7 + ranks);
     const int64_t is_aware = property("gpu_aware");
+    const bool is_cpu = argc > 1 && strcmp(argv[1], "cpu") == 0;
     if (argc > 2)
         check_long_messages();
     for (int g = 0; g < 4 && argc <= 2; g++) {
@@ -338,6 +466,9 @@ int main(int argc, char **argv)
         }
         if (g == 0)
             check_errors();
+        for (int round = 0; round < (is_cpu ? 8 * g : g == 3 ? 4 : 0); round++)
+            check_descriptor(plan, green, n[0] * n[1] * n[2],
+                             round == 0 ? 15 : (int)(lrand48() % 64));
     }
     OK(psa_mpi_destroy(mpi));
     if (rank == 0)

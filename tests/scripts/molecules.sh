@@ -19,6 +19,12 @@ for name in $names; do
     check "$name" gives_energies_of "$name" "$data/$name.txt"
 done
 
+names="water-hse silicon-pbe0 silicon-spinors"
+[ "$1" != opencl ] || names=silicon-spinors
+for name in $names; do
+    check "$name" gives_crystal_energy "$name" "$builddir/examples/plane_waves"
+done
+
 # shellcheck disable=SC2016 # the fences of Markdown
 tutorial_quotes_its_example() {
     sed 's/^ *//' "$srcdir/examples/tutorial.f90" >code &&
@@ -35,6 +41,9 @@ if [ "$1" = cpu ]; then
     refuses "a file cut short" 'short.txt, line .*ends before' "$fock" short.txt
     sed 's/^grid .*/grid 8 8 0/' "$data/diamond.txt" >empty.txt
     refuses "an empty grid" 'a grid length must be' "$fock" empty.txt
+    { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' water-hse.txt; } >'crystal on windows.txt'
+    says "a crystal saved likewise" 'exchange energy = *-0.86384799' "$builddir/examples/plane_waves" 'crystal on windows.txt'
+    refuses "a crystal that is still packed" 'water-hse.txt.gz' "$builddir/examples/plane_waves" "$srcdir/examples/crystals/water-hse.txt.gz"
     refuses "no such file" 'cannot read absent.txt' "$fock" absent.txt
     refuses "no such backend" "PSA_BACKEND is 'tpu'" env PSA_BACKEND=tpu "$fock" "$data/diamond.txt"
 fi

@@ -26,6 +26,10 @@ if [ ! -x "$builddir/examples/fock_mpi" ]; then
 elif [ "$1" != opencl ]; then
     check "fock_mpi equals fock for diamond, with a rank to spare" equals_fock diamond 5
     check "fock_mpi equals fock for oxygen" equals_fock oxygen 2
+    for name in silicon-pbe0 silicon-spinors water-hse; do
+        check "$name on 3 ranks" gives_crystal_energy "$name" timeout 600 "$MPIRUN" -n 3 "$builddir/examples/plane_waves_mpi"
+    done
+    check "and on 1" gives_crystal_energy silicon-spinors timeout 600 "$MPIRUN" -n 1 "$builddir/examples/plane_waves_mpi"
     refuses "fock_mpi ends on an error" 'PSA_BACKEND' env PSA_BACKEND=tpu timeout 60 "$MPIRUN" -n 2 \
         "$builddir/examples/fock_mpi" "$srcdir/examples/molecules/diamond.txt"
 fi

@@ -69,6 +69,14 @@ allow_small_mpi_machines() {
     export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
 }
 
+# gives_crystal_energy NAME COMMAND...: the energy, and that from the gradients, are those of pw.x.
+gives_crystal_energy() {
+    crystal=$1 && shift
+    published=$(grep "^| $crystal " "$srcdir/examples/crystals/README.md" | cut -d '|' -f 4)
+    gzip -dc "$srcdir/examples/crystals/$crystal.txt.gz" >"$crystal.txt" && "$@" "$crystal.txt" >energies &&
+        awk -v e="$published" '/^(exchange energy|from the gradients) = / { n += ($NF - e) ^ 2 < 4e-16 } END { exit n != 2 }' energies
+}
+
 need_fortran() { [ -x "$builddir/examples/fock" ] || skip_all "this build has no Fortran"; }
 
 # Runs a real binary, not libtool's wrapper, under the loader that this ROCm needs, if any.

@@ -21,6 +21,7 @@ says "options for a context and for a plan together" 'free:8' bench --options th
 says "the options are listed" '^workspace_limit  *method' "$tool" options
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
+says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
 says "a sweep" '^2[0-9] cases' bench --sweep --longest 36
 check "a plot" bench --plot plot.svg free:8 wire:8
 check "with four bars for each grid" test "$(grep -c '^<rect x' plot.svg)" -eq 8

@@ -1,5 +1,5 @@
 /* Seeded draws of features in combination, against a plain sum. A new feature joins by adding to
- * `struct draw`. tests/mpi/ranks.c draws over ranks. */
+ * `struct draw`. kpoints.c draws k meshes, and tests/mpi/ranks.c draws over ranks. */
 #include "reference.h"
 
 struct draw {
@@ -152,20 +152,6 @@ static psa_address place(psa_context *own, const struct draw *d, const struct or
     return address;
 }
 
-static bool *draw_list(psa_pairs *pairs, const struct draw *d, int64_t left, int64_t right)
-{
-    bool *mask = (bool *)zeros(left * right);
-    const int64_t count = 1 + random_below(left * right);
-    int64_t *listed = (int64_t *)zeros(2 * count);
-    for (int64_t p = 0; p < count; p++) {
-        const int64_t i = listed[p] = random_below(left),
-                      j = listed[count + p] = random_below(right);
-        mask[i * right + j] = mask[d->has_two_sets ? i * right + j : j * right + i] = true;
-    }
-    OK(psa_pairs_set_list(pairs, count, listed, listed + count));
-    return mask;
-}
-
 static void check_draw(const struct draw *d, psa_context *own, int round)
 {
     const struct solver s = plain_solver(d);
@@ -192,7 +178,8 @@ static void check_draw(const struct draw *d, psa_context *own, int round)
         OK(psa_pairs_set_gradients(pairs, side, gradients[side], leading));
     }
     const bool *mask =
-        d->has_list ? draw_list(pairs, d, sets[0].count, sets[d->has_two_sets].count) : NULL;
+        d->has_list ? draw_list(pairs, d->has_two_sets, sets[0].count, sets[d->has_two_sets].count)
+                    : NULL;
     double energy = 0, *got = zeros(size);
     OK(psa_pairs_set_complex(pairs, d->is_complex));
     OK(psa_pairs_set_scale(pairs, 0.7));

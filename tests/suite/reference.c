@@ -268,3 +268,17 @@ void expect_reference_exchange(const struct solver *solver, int64_t count)
     CLOSE(from_device(gradients, count * solver->points), set.gradients, count * solver->points,
           ROUNDING);
 }
+
+bool *draw_list(psa_pairs *pairs, bool has_two_sets, int64_t left, int64_t right)
+{
+    bool *mask = (bool *)zeros(left * right);
+    const int64_t count = 1 + random_below(left * right);
+    int64_t *listed = (int64_t *)zeros(2 * count);
+    for (int64_t p = 0; p < count; p++) {
+        const int64_t i = listed[p] = random_below(left),
+                      j = listed[count + p] = random_below(right);
+        mask[i * right + j] = mask[has_two_sets ? i * right + j : j * right + i] = true;
+    }
+    OK(psa_pairs_set_list(pairs, count, listed, listed + count));
+    return mask;
+}

@@ -52,6 +52,9 @@ struct orbitals random_orbitals(const struct solver *solver, int64_t count, bool
 double reference_exchange(const struct solver *solver, struct orbitals *left,
                           struct orbitals *right, double scale, bool is_complex, const bool *mask);
 
+/* Gives the descriptor a random list, and returns its mask. */
+bool *draw_list(psa_pairs *pairs, bool has_two_sets, int64_t left, int64_t right);
+
 double dot(const double *a, const double *b, int64_t count);
 
 /* psa_solve on host data. */

@@ -114,7 +114,7 @@ CASE(TINY, typed_options_that_cannot_act_are_refused_if_strict)
                                    {"alpha=0,screening=1", "an alpha"},
                                    {"cutoff=3", "g0=truncate"},
                                    {"g0_value=3", "g0=value"},
-                                   {"mesh_x=2", "g0=ewald"},
+                                   {"mesh_x=2", "made for a mesh"},
                                    {"g0=truncate,cutoff=3,mesh_z=2", "no cutoff"},
                                    {"g0=ewald,beta=-1,omega=0.1", "long range"},
                                    {"tolerance=1e-3", "psa_solve_solvent"}};
