@@ -47,7 +47,8 @@ lib_libinternal_la_SOURCES = \
     lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
     lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
-    lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/derivatives.c \
+    lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/block_lists.c lib/solver/block_lists.h \
+    lib/solver/derivatives.c \
     lib/solver/exchange.c lib/solver/exchange.h lib/solver/held.c lib/solver/held.h \
     lib/solver/held_runs.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/pairs.c \
     lib/solver/pairs.h lib/solver/parts.c lib/solver/pcg.c lib/solver/pcg.h lib/solver/screen.c \

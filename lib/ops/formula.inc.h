@@ -133,8 +133,8 @@ DEVICE_FN double green_closed_form(const struct green_recipe *r, const double *g
 DEVICE_FN double green_extrapolation(const struct green_recipe *r, const double *q)
 {
     for (int a = 0; a < 3; a++) {
-        const double half = 0.5 * q[a] * r->mesh[a];
-        if (fabs(half - (double)(i64)(half + (half < 0 ? -0.5 : 0.5))) > 1e-6)
+        const double steps = 0.5 * q[a] * r->mesh[a];
+        if (fabs(steps - (double)(i64)(steps + (steps < 0 ? -0.5 : 0.5))) > 1e-6)
             return 8.0 / 7;
     }
     return q[0] == 0 && q[1] == 0 && q[2] == 0; /* whose term is apart */

@@ -12,11 +12,11 @@
 
 #include "device/staging.h"
 #include "routes/routes.h"
+#include "solver/block_lists.h"
 #include "solver/exchange.h"
 #include "solver/shifts.h"
 
-/* Past this many points, one tile keeps an H100 busy, and gives each of a CPU's threads some rows.
- */
+/* Past this many points one tile keeps an H100 busy, and gives each CPU thread some rows. */
 enum { SMALL_GRID = 1 << 16 };
 
 struct strip {
@@ -31,11 +31,6 @@ struct group {
     int64_t first, end; /* strips */
 };
 
-/* A pair of the list, with its strips as one number. */
-struct listed {
-    int64_t key, pair[2];
-};
-
 struct mesh {
     struct loop *loop;
     const psa_pairs *pairs;
@@ -44,8 +39,7 @@ struct mesh {
     int64_t strip_count[2];
     int64_t orbital_bytes, room; /* of one in a store, without its gradient; the most in a store */
     psa_address stores[2];
-    struct listed *listed;
-    int64_t (*block_list)[2];
+    struct block_lists lists;
 };
 
 static bool is_stored(const struct mesh *m, const struct kpoint *at)
@@ -68,6 +62,8 @@ static int reserve_stores(struct mesh *m)
         for (int64_t k = 0; k < pairs_kpoint_count(pairs, side); k++) {
             const struct kpoint at = psai_kpoint(pairs, side, k);
             grids[side] += stored_grids(m, &at, at.set.count);
+            if (at.miller != NULL)
+                PSA_TRY(psai_waves_reserve(m->loop->plan, at.waves));
         }
     }
     const int64_t limit =
@@ -184,12 +180,6 @@ static int move_group(struct mesh *m, struct group group, psa_address store, boo
     return PSA_OK;
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    const struct listed *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
-}
-
 static int compare_with_strip(const void *index, const void *element)
 {
     const struct strip *strip = element;
@@ -197,44 +187,12 @@ static int compare_with_strip(const void *index, const void *element)
            (*(const int64_t *)index < strip->index);
 }
 
-static int sort_list(struct mesh *m)
+static int64_t strip_start(const void *mesh, int side, int64_t index)
 {
-    const psa_pairs *pairs = m->pairs;
-    m->listed = calloc((size_t)pairs->list_count, sizeof *m->listed);
-    m->block_list = malloc((size_t)pairs->list_count * sizeof *m->block_list);
-    if (m->listed == NULL || m->block_list == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the list of pairs");
-    for (int64_t p = 0; p < pairs->list_count; p++) {
-        const bool swap = !pairs->has_two_sets && pairs->list[p][0] > pairs->list[p][1];
-        for (int s = 0; s < 2; s++) {
-            const int64_t index = pairs->list[p][swap ? 1 - s : s];
-            const int side = pairs->has_two_sets ? s : PSA_LEFT;
-            const struct strip *strip =
-                bsearch(&index, m->strips[side], (size_t)m->strip_count[side], sizeof *strip,
-                        compare_with_strip);
-            m->listed[p].key = m->listed[p].key * MAX_ORBITALS + strip->index;
-            m->listed[p].pair[s] = index - strip->index;
-        }
-    }
-    qsort(m->listed, (size_t)pairs->list_count, sizeof *m->listed, compare_keys);
-    return PSA_OK;
-}
-
-/* Fills block_list with the listed pairs of two strips, and gives their number. */
-static int64_t list_of(const struct mesh *m, const struct strip *left, const struct strip *right)
-{
-    const struct listed wanted = {.key = left->index * MAX_ORBITALS + right->index},
-                        *end = m->listed + m->pairs->list_count;
-    const struct listed *at =
-        bsearch(&wanted, m->listed, (size_t)m->pairs->list_count, sizeof wanted, compare_keys);
-    while (at != NULL && at > m->listed && at[-1].key == wanted.key)
-        at--;
-    int64_t count = 0;
-    for (; at != NULL && at < end && at->key == wanted.key; at++, count++) {
-        m->block_list[count][PSA_LEFT] = at->pair[PSA_LEFT];
-        m->block_list[count][PSA_RIGHT] = at->pair[PSA_RIGHT];
-    }
-    return count;
+    const struct mesh *m = mesh;
+    const struct strip *strip = bsearch(&index, m->strips[side], (size_t)m->strip_count[side],
+                                        sizeof *strip, compare_with_strip);
+    return strip->index;
 }
 
 static int take_shift(struct mesh *m, const double shift[3])
@@ -256,9 +214,8 @@ static int run_block(struct mesh *m, const struct strip *left, const struct stri
                        .has_spinors = m->pairs->has_spinors,
                        .scale = m->pairs->scale,
                        .progress = m->pairs->progress,
-                       .progress_data = m->pairs->progress_data,
-                       .list_count = m->listed != NULL ? list_of(m, left, right) : -1,
-                       .list = m->block_list};
+                       .progress_data = m->pairs->progress_data};
+    psai_block_list(&m->lists, left->index, right->index, &block);
     double shift[3] = {left->k[0] - right->k[0], left->k[1] - right->k[1],
                        left->k[2] - right->k[2]};
     const bool is_on_mesh = psai_snap_to_mesh(m->loop->green, shift);
@@ -341,8 +298,7 @@ static int run_mesh(struct mesh *m)
         loop, is_small && pairs->kpoints[PSA_LEFT].count + pairs->kpoints[PSA_RIGHT].count > 2));
     for (int side = 0; side <= pairs->has_two_sets; side++)
         PSA_TRY(cut_strips(m, side));
-    if (pairs->list_count >= 0)
-        PSA_TRY(sort_list(m));
+    PSA_TRY(psai_block_lists_open(&m->lists, pairs, strip_start, m));
     PSA_TRY(run_groups(m));
     return psai_end_tiles(loop->plan);
 }
@@ -356,7 +312,6 @@ int psai_loop_mesh(struct loop *loop)
         psai_free(loop->plan->context, &m.stores[side]);
         free(m.strips[side]);
     }
-    free(m.listed);
-    free(m.block_list);
+    psai_block_lists_close(&m.lists);
     return status;
 }

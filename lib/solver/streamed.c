@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "device/staging.h"
+#include "solver/block_lists.h"
 #include "solver/exchange.h"
 
 enum { PASSING_SLOTS = 2 };
@@ -16,19 +17,13 @@ struct slot {
     void *mark; /* after its last use */
 };
 
-/* A pair of the list, with its blocks as one number. */
-struct listed {
-    int64_t key, pair[2];
-};
-
 struct stream {
     struct loop *loop;
     const psa_pairs *pairs;
     int64_t grid_bytes, block_size, slot_bytes, blocks[2];
     int64_t slot_count, group_size, group_start, uses;
     struct slot *slots;
-    struct listed *listed;
-    int64_t (*block_list)[2];
+    struct block_lists lists;
 };
 
 static int64_t count_in(const struct stream *s, const struct orbital_set *set, int64_t block)
@@ -45,8 +40,10 @@ static struct transfer transfer_of(const struct stream *s, const struct slot *sl
                                    psa_address device, psa_address host, int64_t leading)
 {
     const int64_t stride = pairs_stride(s->pairs, s->loop->plan, leading) * REAL_BYTES;
+    const int64_t components = pairs_components(s->pairs);
     return (struct transfer){device, host + slot->block * s->block_size * stride,
-                             count_in(s, slot->set, slot->block), s->grid_bytes, stride};
+                             components * count_in(s, slot->set, slot->block),
+                             s->grid_bytes / components, stride / components};
 }
 
 /* Gives the slot to a block or, with no set, to none. */
@@ -65,7 +62,7 @@ static int refill(struct stream *s, struct slot *slot, const struct orbital_set 
     PSA_TRY(psai_staged_swap(context, &in, &out, true));
     if (set == NULL || set->gradients == 0)
         return PSA_OK;
-    return psai_fill(context, gradients_in(s, slot), 0, in.count * s->grid_bytes);
+    return psai_fill(context, gradients_in(s, slot), 0, count_in(s, set, block) * s->grid_bytes);
 }
 
 static bool is_in_group(const struct stream *s, const struct slot *slot)
@@ -89,43 +86,10 @@ static int acquire(struct stream *s, int side, int64_t block, struct slot **foun
     return refill(s, oldest, set, block);
 }
 
-static int compare_keys(const void *left, const void *right)
+static int64_t block_start(const void *stream, int side, int64_t index)
 {
-    const struct listed *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
-}
-
-static int sort_list(struct stream *s)
-{
-    const psa_pairs *pairs = s->pairs;
-    s->listed = malloc((size_t)pairs->list_count * sizeof *s->listed);
-    s->block_list = malloc((size_t)pairs->list_count * sizeof *s->block_list);
-    if (s->listed == NULL || s->block_list == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the list of pairs");
-    for (int64_t p = 0; p < pairs->list_count; p++) {
-        const bool swap = !pairs->has_two_sets && pairs->list[p][0] > pairs->list[p][1];
-        const int64_t i = pairs->list[p][swap], j = pairs->list[p][!swap], size = s->block_size;
-        s->listed[p] = (struct listed){i / size * s->blocks[1] + j / size, {i % size, j % size}};
-    }
-    qsort(s->listed, (size_t)pairs->list_count, sizeof *s->listed, compare_keys);
-    return PSA_OK;
-}
-
-/* Fills block_list with the listed pairs of two blocks, and gives their number. */
-static int64_t list_of(const struct stream *s, int64_t left, int64_t right)
-{
-    const struct listed wanted = {.key = left * s->blocks[1] + right},
-                        *end = s->listed + s->pairs->list_count;
-    const struct listed *at =
-        bsearch(&wanted, s->listed, (size_t)s->pairs->list_count, sizeof wanted, compare_keys);
-    while (at != NULL && at > s->listed && at[-1].key == wanted.key)
-        at--;
-    int64_t count = 0;
-    for (; at != NULL && at < end && at->key == wanted.key; at++, count++) {
-        s->block_list[count][PSA_LEFT] = at->pair[PSA_LEFT];
-        s->block_list[count][PSA_RIGHT] = at->pair[PSA_RIGHT];
-    }
-    return count;
+    (void)side;
+    return index - index % ((const struct stream *)stream)->block_size;
 }
 
 static int run_blocks(struct stream *s, int64_t left, int64_t right)
@@ -133,8 +97,7 @@ static int run_blocks(struct stream *s, int64_t left, int64_t right)
     psa_context *context = s->loop->plan->context;
     psa_pairs block = *s->pairs;
     block.has_two_sets |= left != right;
-    block.list = s->block_list;
-    block.list_count = s->listed != NULL ? list_of(s, left, right) : -1;
+    psai_block_list(&s->lists, left * s->block_size, right * s->block_size, &block);
     if (block.list_count == 0)
         return PSA_OK;
     struct slot *slots[2] = {NULL, NULL};
@@ -207,8 +170,7 @@ static int run_stream(struct stream *s)
         return PSA_OUT_OF_HOST_MEMORY("the slots of a stream");
     for (int64_t k = 0; k < s->slot_count; k++)
         PSA_TRY(psai_allocate(context, s->slot_bytes, "psa:stream", &s->slots[k].memory));
-    if (s->pairs->list_count >= 0)
-        PSA_TRY(sort_list(s));
+    PSA_TRY(psai_block_lists_open(&s->lists, s->pairs, block_start, s));
     PSA_TRY(psai_synchronize(context)); /* queued copies may be using the host's arrays */
     for (; s->group_start < s->blocks[0]; s->group_start += s->group_size)
         PSA_TRY(run_group(s));
@@ -226,7 +188,6 @@ int psai_loop_stream(struct loop *loop)
         psai_free(loop->plan->context, &s.slots[k].memory);
     }
     free(s.slots);
-    free(s.listed);
-    free(s.block_list);
+    psai_block_lists_close(&s.lists);
     return status;
 }

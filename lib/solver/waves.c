@@ -5,10 +5,8 @@
 
 #include <stdlib.h>
 
-enum {
-    CACHED_BYTES = 512 << 10,
-    QUEUED_BYTES = 32 << 20
-}; /* of rows at once: a CPU thread, a GPU */
+/* Of rows at once, for a CPU thread and for a GPU. Under a work space limit they go singly. */
+enum { CACHED_BYTES = 512 << 10, QUEUED_BYTES = 32 << 20 };
 
 static int64_t place_of(const psa_plan *plan, const int64_t *miller, int64_t sign)
 {
@@ -56,17 +54,38 @@ struct transform {
     psa_address coefficients, spectra[2];
 };
 
+static int64_t table_entries(const psa_plan *plan, int64_t waves)
+{
+    return waves + plan->n[0] + plan->n[1] + plan->n[2];
+}
+
+static int64_t row_bytes(const psa_plan *plan, int64_t waves)
+{
+    return (waves + 2 * plan->points) * COMPLEX_BYTES;
+}
+
+static int take_space(psa_plan *plan, int64_t waves, int64_t rows, psa_address *start)
+{
+    return psai_workspace(
+        plan, WORKSPACE_SOLVER,
+        table_entries(plan, waves) * COMPLEX_BYTES + rows * row_bytes(plan, waves), start);
+}
+
+int psai_waves_reserve(psa_plan *plan, int64_t waves)
+{
+    return take_space(plan, waves, 1, &(psa_address){0});
+}
+
 static int prepare(struct transform *t, int64_t rows)
 {
     psa_plan *plan = t->plan;
-    const int64_t count = t->waves->count, entries = count + plan->n[0] + plan->n[1] + plan->n[2];
-    const int64_t each = (count + 2 * plan->points) * COMPLEX_BYTES;
-    const int64_t room = min64(
-        psai_spare_room(plan, WORKSPACE_SOLVER) - entries * COMPLEX_BYTES,
-        runs_kernels(plan->context) ? QUEUED_BYTES : CACHED_BYTES * plan->context->facts.threads);
-    t->most = max64(1, min64(rows, room / each));
-    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, entries * COMPLEX_BYTES + t->most * each,
-                           &t->places));
+    const int64_t count = t->waves->count, entries = table_entries(plan, count);
+    const int64_t room = plan->workspace_limit != INT64_MAX ? 0
+                         : runs_kernels(plan->context)
+                             ? QUEUED_BYTES
+                             : CACHED_BYTES * plan->context->facts.threads;
+    t->most = max64(1, min64(rows, room / row_bytes(plan, count)));
+    PSA_TRY(take_space(plan, count, t->most, &t->places));
     t->roots = t->places + count * COMPLEX_BYTES;
     t->coefficients = t->places + entries * COMPLEX_BYTES;
     t->spectra[0] = t->coefficients + t->most * count * COMPLEX_BYTES;

@@ -21,4 +21,7 @@ int psai_waves_to_grids(psa_plan *plan, const struct waves *waves, double scale,
 int psai_waves_from_grids(psa_plan *plan, const struct waves *waves, double scale,
                           struct rows grids, struct rows coefficients);
 
+/* Takes all that the transforms will under a work space limit, so that they displace no tile. */
+int psai_waves_reserve(psa_plan *plan, int64_t waves);
+
 #endif

@@ -245,7 +245,8 @@ CASE(QUICK, k_mesh_reports_progress_and_can_be_stopped)
           "stopped");
 }
 
-/* Coefficients keep their norm, so a strain changes the cell and nothing else. */
+/* Coefficients keep their norm, so a strain changes the cell and nothing else. These fill the zone,
+ * so Wigner-Seitz needs a grid that resolves its split. */
 static void check_mesh_stress(struct grid grid, const char *interaction)
 {
     struct test_mesh mesh = new_mesh(grid, interaction, "");
@@ -278,7 +279,6 @@ CASE(QUICK, stress_of_a_k_mesh)
     check_mesh_stress(small_grid(3),
                       "mesh_x=2,mesh_z=3,g0=gygi,g0_alpha=0.3,extrapolation=1,pair_cutoff=4");
     check_mesh_stress(small_grid(2), "beta=-0.5,omega=0.4,gamma=0.3,exponent=0.5");
-    check_mesh_stress(small_grid(2), "mesh_x=2,mesh_z=3,g0=wigner-seitz");
     if (!backend_is("cpu") && !context_int("is_gpu"))
         return;
     check_mesh_stress(
@@ -289,11 +289,12 @@ CASE(QUICK, stress_of_a_k_mesh)
     check_mesh_stress(
         small_grid(3),
         "mesh_x=2,mesh_z=3,g0=probe,screening=0.2,beta=1,omega=5,gamma=1,exponent=0.02");
-    check_mesh_stress(small_grid(3),
+    check_mesh_stress(PERIODIC(16, 30, 16),
                       "mesh_x=2,mesh_z=3,g0=wigner-seitz,beta=-0.5,omega=0.2,gamma=1,exponent=0.1");
+    check_mesh_stress(SURFACE(20, 16, 16), "mesh_x=2,mesh_z=3,g0=wigner-seitz");
     check_mesh_stress(small_grid(2), "");
     check_mesh_stress(small_grid(1), "");
-    check_mesh_stress(small_grid(1), "mesh_z=3,g0=wigner-seitz");
+    check_mesh_stress(WIRE(16, 16, 16), "mesh_z=3,g0=wigner-seitz");
 }
 
 static int with_waves(const struct solver *s, int64_t is_complex, const double k[3], int64_t waves,

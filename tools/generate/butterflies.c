@@ -4,7 +4,7 @@
 
 #include "base/codelets.h"
 
-enum { MAX_CPU_RADIX = 9 };
+enum { MAX_CPU_RADIX = 16 };
 
 int main(void)
 {

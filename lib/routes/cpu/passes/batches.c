@@ -1,56 +1,75 @@
 /* Turning batches of rows on their side, on the way in and out of the x passes. */
 #include "routes/cpu/passes/passes.h"
 
-/* A row's end is read and written by the double, since the array may end with it. */
+/* The array may end with a row, so a row's last vector steps back over the one before. */
+INLINE void gather_vectors(struct batch batch, const double *rows, vec *to, int64_t step)
+{
+    for (int64_t next = 0; next < batch.length; next += VECTOR) {
+        const int64_t x = min64(next, batch.length - VECTOR);
+        vec v[VECTOR];
+        UNROLL
+        for (int row = 0; row < VECTOR; row++) {
+            v[row] =
+                row < batch.count ? *(const loose_vec *)(rows + row * batch.length + x) : (vec){0};
+            __builtin_prefetch(rows + (row + VECTOR) * batch.length + x, 0, 2);
+        }
+        transpose(v);
+        UNROLL
+        for (int i = 0; i < VECTOR; i++)
+            to[(x + i) * step] = v[i];
+    }
+}
+
 void gather_rows(struct batch batch, const double *array, vec *to, int64_t step)
 {
-    for (int64_t x = 0; x < batch.length; x += VECTOR) {
-        const int64_t start = batch.first * batch.length + x;
-        vec v[VECTOR];
-        if (batch.count == VECTOR && x + VECTOR <= batch.length) {
-            UNROLL
-            for (int row = 0; row < VECTOR; row++) {
-                v[row] = *(const loose_vec *)(array + start + row * batch.length);
-                __builtin_prefetch(array + start + (row + VECTOR) * batch.length, 0, 2);
-            }
-            transpose(v);
-            UNROLL
-            for (int i = 0; i < VECTOR; i++)
-                to[(x + i) * step] = v[i];
-            continue;
+    const double *rows = array + batch.first * batch.length;
+    if (batch.length >= VECTOR && batch.count == VECTOR)
+        gather_vectors((struct batch){0, VECTOR, batch.length}, rows, to, step);
+    else if (batch.length >= VECTOR)
+        gather_vectors(batch, rows, to, step);
+    for (int64_t x = 0; batch.length < VECTOR && x < batch.length; x++)
+        for (int row = 0; row < VECTOR; row++)
+            to[x * step][row] = row < batch.count ? rows[row * batch.length + x] : 0;
+}
+
+/* The last vector's sum is taken before the one that it overlaps is stored, so both agree. */
+INLINE void scatter_vectors(struct batch batch, double *rows, const vec *from, int64_t step,
+                            bool adds)
+{
+    vec last[VECTOR];
+    for (int64_t next = -VECTOR; next < batch.length - VECTOR; next += VECTOR) {
+        const int64_t x = next < 0 ? batch.length - VECTOR : next;
+        vec sums[VECTOR];
+        UNROLL
+        for (int i = 0; i < VECTOR; i++)
+            sums[i] = from[(x + i) * step];
+        transpose(sums);
+        UNROLL
+        for (int row = 0; row < VECTOR; row++) {
+            if (row >= batch.count)
+                continue;
+            loose_vec *at = (loose_vec *)(rows + row * batch.length + x);
+            __builtin_prefetch(rows + (row + VECTOR) * batch.length + x, 0, 2);
+            if (adds)
+                sums[row] += *at;
+            *(next < 0 ? (loose_vec *)&last[row] : at) = sums[row];
         }
-        for (int64_t i = 0; i < min64(VECTOR, batch.length - x); i++)
-            for (int row = 0; row < VECTOR; row++)
-                to[(x + i) * step][row] =
-                    row < batch.count ? array[start + row * batch.length + i] : 0;
     }
+    for (int row = 0; row < batch.count; row++)
+        *(loose_vec *)(rows + (row + 1) * batch.length - VECTOR) = last[row];
 }
 
 void scatter_rows(struct batch batch, double *array, const vec *from, int64_t step, bool adds)
 {
-    for (int64_t x = 0; x < batch.length; x += VECTOR) {
-        const int64_t start = batch.first * batch.length + x;
-        vec v[VECTOR];
-        if (batch.count == VECTOR && x + VECTOR <= batch.length) {
-            UNROLL
-            for (int i = 0; i < VECTOR; i++)
-                v[i] = from[(x + i) * step];
-            transpose(v);
-            UNROLL
-            for (int row = 0; row < VECTOR; row++) {
-                loose_vec *at = (loose_vec *)(array + start + row * batch.length);
-                __builtin_prefetch(array + start + (row + VECTOR) * batch.length, 0, 2);
-                if (adds)
-                    v[row] += *at;
-                *at = v[row];
-            }
-            continue;
-        }
-        for (int64_t i = 0; i < min64(VECTOR, batch.length - x); i++) {
-            for (int row = 0; row < batch.count; row++) {
-                double *at = array + start + row * batch.length + i;
-                *at = (adds ? *at : 0) + from[(x + i) * step][row];
-            }
+    double *rows = array + batch.first * batch.length;
+    if (batch.length >= VECTOR && batch.count == VECTOR)
+        scatter_vectors((struct batch){0, VECTOR, batch.length}, rows, from, step, adds);
+    else if (batch.length >= VECTOR)
+        scatter_vectors(batch, rows, from, step, adds);
+    for (int64_t x = 0; batch.length < VECTOR && x < batch.length; x++) {
+        for (int row = 0; row < batch.count; row++) {
+            double *at = rows + row * batch.length + x;
+            *at = (adds ? *at : 0) + from[x * step][row];
         }
     }
 }
