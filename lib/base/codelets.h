@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { MAX_RADIX = 35 };
+enum { MAX_RADIX = 35, MAX_CPU_RADIX = 16 };
 
 /* Writes `void name(cplx *v)`, a DFT of v[radix] in place, as straight-line code. The inputs from
  * `live` on are taken to be 0, and cost nothing. It uses DEVICE_FN, make_cplx, and the types cplx

@@ -4,8 +4,6 @@
 
 #include "base/codelets.h"
 
-enum { MAX_CPU_RADIX = 16 };
-
 int main(void)
 {
     struct text dfts = {0}, radices = {0};
@@ -17,8 +15,7 @@ int main(void)
         psai_text_print(&radices, " X(%d)", radix);
     }
     const bool failed = dfts.failed || radices.failed ||
-                        printf("enum { MAX_CPU_RADIX = %d };\n#define RADICES(X)%s\n%s",
-                               MAX_CPU_RADIX, radices.bytes, dfts.bytes) < 0;
+                        printf("#define RADICES(X)%s\n%s", radices.bytes, dfts.bytes) < 0;
     psai_text_free(&dfts);
     psai_text_free(&radices);
     return failed;

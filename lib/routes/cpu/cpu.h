@@ -10,11 +10,19 @@
 
 #include <fftw3.h>
 
+#include "base/codelets.h"
 #include "base/openmp.h"
 #include "plan/plan.h"
 
 enum { FORWARD, INVERSE };
 enum { MAX_STAGES = 28 };
+enum { SHORT_LINES_BYTES = 6 << 10 }; /* lines are taken together up to this, to share the calls */
+
+/* Larger DFTs spill their registers, and so pay only where they are the whole line. */
+static inline bool can_precede(int64_t radix)
+{
+    return radix <= 9;
+}
 
 /* The transform along one axis. Our own leaves the frequencies in a scrambled order, which costs
  * nothing to follow and a pass to undo. FFTW takes the lengths with a prime factor above 7. */

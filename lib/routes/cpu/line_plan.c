@@ -66,19 +66,16 @@ static int plan_fftw(struct line *line, const psa_plan *plan)
     return PSA_OK;
 }
 
-/* The fewest stages, since each is a pass over the line, and of those the smallest radices, which
- * stay in registers. `most` is the largest radix to try. */
-static bool split(int64_t length, int stages, int64_t most, int64_t *radices)
+/* As few stages as can be, since each is a pass over the line. */
+static int64_t next_radix(int64_t left)
 {
-    if (stages == 1) {
-        radices[0] = length;
-        return length <= most;
-    }
-    for (radices[0] = 2; radices[0] <= most; radices[0]++)
-        if (length % radices[0] == 0 &&
-            split(length / radices[0], stages - 1, radices[0], radices + 1))
-            return true;
-    return false;
+    static const int64_t radices[] = {8, 9, 6, 4, 7, 5, 3, 2};
+    if (left % 16 == 0 && left % 32 != 0 && left % 3 != 0)
+        return 4;
+    for (int r = 0; r < PSA_COUNT_OF(radices); r++)
+        if (left % radices[r] == 0 && !(radices[r] == 9 && left % 27 != 0 && left % 4 == 0))
+            return radices[r];
+    return 1;
 }
 
 static int plan_stages(struct line *line)
@@ -86,19 +83,16 @@ static int plan_stages(struct line *line)
     double *next = line->twiddle_memory = malloc((size_t)line->length * COMPLEX_BYTES);
     if (next == NULL)
         return PSA_OUT_OF_HOST_MEMORY("twiddles");
-    int64_t left = line->length, radices[PSA_COUNT_OF(line->stages)];
-    do
-        line->stage_count++;
-    while (!split(left, line->stage_count, getenv("MAXR") ? atoi(getenv("MAXR")) : 16, radices));
-    for (int s = 0; s < line->stage_count; s++) {
-        const int64_t radix = radices[getenv("SMALL") ? line->stage_count - 1 - s : s],
+    int64_t left = line->length;
+    do {
+        const int64_t radix = line->length <= MAX_CPU_RADIX ? left : next_radix(left),
                       span = left / radix;
-        line->stages[s] = (struct stage){radix, span, next};
+        line->stages[line->stage_count++] = (struct stage){radix, span, next};
         for (int64_t u = 0; u < span; u++)
             for (int64_t a = 1; a < radix; a++, next += 2)
                 psai_unit_root(a * u, left, next);
         left = span;
-    }
+    } while (left > 1);
     return PSA_OK;
 }
 

@@ -132,7 +132,9 @@ static int choose(psa_plan *plan)
     cpu->passes = passes;
     cpu->threads = (int)plan->context->facts.threads;
     const int64_t each = (int64_t)passes->vector * COMPLEX_BYTES;
-    cpu->line_bytes = (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each;
+    cpu->line_bytes =
+        max64(SHORT_LINES_BYTES,
+              (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each);
     cpu->row_bytes = (plan->n[0] + passes->vector + 1) * each;
     /* A row of each orbital and each gradient, and of their second components. */
     cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +

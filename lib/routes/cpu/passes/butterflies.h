@@ -6,7 +6,6 @@
 #include "routes/cpu/passes/vectors.h"
 
 // clang-format off
-enum { MAX_CPU_RADIX = 16 };
 #define RADICES(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16)
 
 DEVICE_FN void dft_1(cplx *v)

@@ -2,6 +2,8 @@
  * product and z inverse there; y inverse back into the unit. */
 #include "routes/cpu/passes/passes.h"
 
+enum { CACHED_POINTS = 1 << 14 }; /* a grid this small needs no prefetching */
+
 struct unit {
     const psa_plan *plan;
     const struct spectra *spectra;
@@ -26,7 +28,8 @@ static void differentiate(const struct unit *unit, int64_t ky, cplx *spectrum)
 }
 
 /* The columns' values lie side by side, backwards past the fold of kx; a unit that straddles the
- * fold or the end has them fetched one by one. */
+ * fold or the end has them fetched one by one. Spare columns may take the next row's. The line at
+ * `next_ky`, unless -1, is prefetched. */
 static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx *spectrum)
 {
     const struct line *z = &((const struct cpu_plan *)unit->plan->state)->line[2];
@@ -37,14 +40,19 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
     const int length = (int)z->length;
     const int32_t *frequency = z->frequency;
     const bool is_backwards = first >= layout->stored[0];
-    if (last < width && (is_backwards || last < layout->stored[0])) {
-        const struct green_line at = green_line_at(layout, is_backwards ? last : first, ky);
+    const struct green_line line = green_line_at(layout, is_backwards ? last : first, ky);
+    const bool may_overrun = width <= layout->stored[0] && line.start + VECTOR <= line.stride;
+    if (may_overrun || (last < width && (is_backwards || last < layout->stored[0]))) {
         const int64_t ahead =
-            green_line_at(layout, is_backwards ? last : first, next_ky).start - at.start;
+            next_ky < 0
+                ? 0
+                : green_line_at(layout, is_backwards ? last : first, next_ky).start - line.start;
         for (int i = 0; i < length; i++) {
-            const double *factors = green + green_index(at, frequency[i], length);
-            __builtin_prefetch(factors + ahead, 0, 2);
-            __builtin_prefetch(factors + ahead + VECTOR - 1, 0, 2);
+            const double *factors = green + green_index(line, frequency[i], length);
+            if (ahead != 0) {
+                __builtin_prefetch(factors + ahead, 0, 2);
+                __builtin_prefetch(factors + ahead + VECTOR - 1, 0, 2);
+            }
             const vec stored = *(const loose_vec *)factors,
                       factor = is_backwards ? reversed(stored) : stored;
             spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
@@ -63,30 +71,33 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
     }
 }
 
-static void z_pass(const struct unit *unit, int64_t place)
+static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct cpu_plan *cpu = unit->plan->state;
-    const struct line *y = &cpu->line[1];
+    const struct line *y = &cpu->line[1], *z = &cpu->line[2];
     const int64_t pitch = unit->spectra->plane_pitch;
-    cplx *spectrum = line_buffer(cpu, LINE_BUFFER), *points = unit->scratch + place;
-    line_forward(cpu, 2, points, pitch, spectrum);
-    for (int64_t z = 0; z < cpu->line[2].n; z++)
-        prefetch(points + z * pitch + 1, sizeof *points);
-    multiply(unit, y->frequency[place], y->frequency[(place + 1) % y->length], spectrum);
-    if (unit->job->multiplier.differentiate)
-        differentiate(unit, y->frequency[place], spectrum);
-    line_inverse(cpu, 2, spectrum, points, pitch);
+    const struct lines lines = {
+        unit->scratch + first, line_buffer(cpu, LINE_BUFFER), pitch, count, 1, z->length};
+    const bool is_cached = product3(unit->plan->padded) <= CACHED_POINTS;
+    transform_lines(cpu, 2, FORWARD, &lines);
+    for (int64_t i = 0; !is_cached && i < z->n; i++)
+        prefetch(lines.points + i * pitch + count, count * (int64_t)sizeof(cplx));
+    for (int64_t place = first; place < first + count; place++) {
+        cplx *spectrum = lines.spectrum + (place - first) * z->length;
+        multiply(unit, y->frequency[place],
+                 is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1], spectrum);
+        if (unit->job->multiplier.differentiate)
+            differentiate(unit, y->frequency[place], spectrum);
+    }
+    transform_lines(cpu, 2, INVERSE, &lines);
 }
 
-static void y_pass(const struct unit *unit, int sense, int64_t z)
+static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
 {
-    const struct cpu_plan *cpu = unit->plan->state;
-    const int64_t n = unit->plan->n[1];
-    cplx *points = unit->values + z * n, *spectrum = unit->scratch + z * unit->spectra->plane_pitch;
-    if (sense == FORWARD)
-        line_forward(cpu, 1, points, 1, spectrum);
-    else
-        line_inverse(cpu, 1, spectrum, points, 1);
+    const int64_t n = unit->plan->n[1], pitch = unit->spectra->plane_pitch;
+    transform_lines(
+        unit->plan->state, 1, sense,
+        &(struct lines){unit->values + z * n, unit->scratch + z * pitch, 1, count, n, pitch});
 }
 
 /* Does share `share` of `shares`. With more than one, all the team's threads must be here. A thread
@@ -95,11 +106,14 @@ static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares
 {
     for (int pass = 0; pass < 3; pass++) {
         const int64_t count = pass == 1 ? unit->plan->padded[1] : unit->plan->n[2];
-        for (int64_t i = count * share / shares; i < count * (share + 1) / shares; i++) {
+        const int64_t end = count * (share + 1) / shares,
+                      most = max64(1, SHORT_LINES_BYTES / (int64_t)sizeof(cplx) /
+                                          unit->plan->padded[pass == 1 ? 2 : 1]);
+        for (int64_t i = count * share / shares; i < end; i += most) {
             if (pass == 1)
-                z_pass(unit, i);
+                z_pass(unit, i, min64(most, end - i));
             else
-                y_pass(unit, pass == 0 ? FORWARD : INVERSE, i);
+                y_pass(unit, pass == 0 ? FORWARD : INVERSE, i, min64(most, end - i));
         }
         if (shares > 1 && pass < 2) {
             OMP(omp barrier)

@@ -137,7 +137,7 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
         for (int solve = 0; solve < spectra->solves; solve++) {
             for (int half = 0; half < pairs; half++)
                 form_density(&r, solve * pairs + half, (vec *)line + half);
-            line_forward(cpu, 0, line, 1, line);
+            transform_row(cpu, FORWARD, line);
             store_spectrum(spectra, solve, batch, line, cpu->line[0].place);
         }
     }
@@ -159,7 +159,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
                 memset(r.sum[k % 2][k / 2], 0, (size_t)(r.components * r.pitch) * sizeof(vec));
         for (int solve = 0; solve < spectra->solves; solve++) {
             load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
-            line_inverse(cpu, 0, line, line, 1);
+            transform_row(cpu, INVERSE, line);
             for (int half = 0; half < pairs && solve * pairs + half < r.tile->pair_count; half++)
                 for (int64_t c = 0; c < r.components; c++)
                     apply_potential(&r, solve * pairs + half, c, (vec *)line + half);

@@ -4,20 +4,25 @@
 
 #include "routes/cpu/passes/vectors.h"
 
-#define line_forward FOR_ISA(line_forward)
-#define line_inverse FOR_ISA(line_inverse)
+#define transform_lines FOR_ISA(transform_lines)
 #define gather_rows FOR_ISA(gather_rows)
 #define scatter_rows FOR_ISA(scatter_rows)
 #define store_spectrum FOR_ISA(store_spectrum)
 #define load_spectrum FOR_ISA(load_spectrum)
 
-/* From the line's n points, `stride` apart, to its whole spectrum, which may be in their place. */
-void line_forward(const struct cpu_plan *cpu, int axis, const cplx *points, int64_t stride,
-                  cplx *spectrum);
+/* Lines a step apart, each with n points `stride` apart, and with a whole spectrum. */
+struct lines {
+    cplx *points, *spectrum;
+    int64_t stride, count, points_step, spectrum_step;
+};
 
-/* The way back. It spoils the spectrum. */
-void line_inverse(const struct cpu_plan *cpu, int axis, cplx *spectrum, cplx *points,
-                  int64_t stride);
+/* The inverse spoils the spectrum. */
+void transform_lines(const struct cpu_plan *cpu, int axis, int sense, const struct lines *lines);
+
+static inline void transform_row(const struct cpu_plan *cpu, int sense, cplx *in_place)
+{
+    transform_lines(cpu, 0, sense, &(struct lines){in_place, in_place, .stride = 1, .count = 1});
+}
 
 /* A batch of up to VECTOR rows of an array, each `length` doubles. */
 struct batch {

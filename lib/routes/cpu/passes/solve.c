@@ -40,7 +40,7 @@ static void rows_forward(const psa_plan *plan, const struct spectra *spectra, co
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += step) {
         gather_line(spectra, x, job, first, line);
-        line_forward(cpu, 0, line, 1, line);
+        transform_row(cpu, FORWARD, line);
         if (!job->source.is_complex) {
             unpack(x, line, second);
             store_spectrum(spectra, 0, batch_at(spectra, first + VECTOR, 0), second, x->place);
@@ -63,7 +63,7 @@ static void rows_inverse(const psa_plan *plan, const struct spectra *spectra, co
             load_spectrum(spectra, 0, batch_at(spectra, first + VECTOR, 0), second, x->place);
             pack(x, line, second);
         }
-        line_inverse(cpu, 0, line, line, 1);
+        transform_row(cpu, INVERSE, line);
         if (job->sink.sum != 0) { /* first, since the potential may take the density's place */
             vec sum = {0};
             gather_line(spectra, x, job, first, second);
