@@ -81,11 +81,13 @@ INLINE void load_bands(int radix, cplx *v, const cplx *at, int64_t span, bool tu
                       stride = s == 0 ? lines->stride : 1, live = axis->n, \
                       own_span = can_precede(radix) ? axis->stages[s].span : 1; \
         cplx *line = lines->spectrum, *points = s == 0 ? lines->points : line; \
-        if (s == 0 && live < length) \
+        if (s == 0 && live < length) { \
             EACH_DFT (radix, own_span, can_precede(radix), live, body) \
-                else if (own_span > 1) \
-                    EACH_DFT (radix, own_span, true, INT64_MAX, \
-                              body) else EACH_DFT (radix, 1, false, INT64_MAX, body) \
+        } else if (own_span > 1) { \
+            EACH_DFT (radix, own_span, true, INT64_MAX, body) \
+        } else { \
+            EACH_DFT (radix, 1, false, INT64_MAX, body) \
+        } \
     }
 
 #define DEFINE_STAGES(r) \
