@@ -37,6 +37,8 @@ dnl Otherwise Clang divides ahead of the test that guards it, and sets off a hos
 PSA_KNOWN_FLAGS([TRAP_CFLAGS], [-ftrapping-math])
 
 PSA_WITH_OPENMP
+PSA_DEPENDENCY([cpu], [CPU], [], [build the CPU backend], [psa_found="its own transforms"])
+PSA_DEFINE_HAVE([PSA_HAVE_CPU], [cpu])
 PSA_WITH_FFTW
 PSA_WITH_VECTORS
 PSA_WITH_CUDA
@@ -49,7 +51,7 @@ AS_IF([test "$psa_have_cuda" = yes], [PSA_BACKENDS="$PSA_BACKENDS cuda"])
 AS_IF([test "$psa_have_rocm" = yes], [PSA_BACKENDS="$PSA_BACKENDS hip"])
 AS_IF([test "$psa_have_opencl" = yes], [PSA_BACKENDS="$PSA_BACKENDS opencl"])
 AM_CONDITIONAL([HAVE_GPU], [test -n "$PSA_BACKENDS"])
-AS_IF([test "$psa_have_fftw" = yes], [PSA_BACKENDS="$PSA_BACKENDS cpu"])
+AS_IF([test "$psa_have_cpu" = yes], [PSA_BACKENDS="$PSA_BACKENDS cpu"])
 AM_CONDITIONAL([HAVE_BACKEND], [test -n "$PSA_BACKENDS"])
 AC_SUBST([PSA_BACKENDS], [${PSA_BACKENDS# }])
 

@@ -362,6 +362,12 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
+        integer(c_int) function psa_next_fast_length(n, length) bind(c)
+            import
+            integer(c_int64_t), value :: n
+            integer(c_int64_t), intent(out) :: length
+        end function
+
         integer(c_int) function psa_c_plan_estimate(context, n, periodic, options, padded, bytes) &
                 bind(c,name='psa_plan_estimate')
             import

@@ -206,6 +206,10 @@ int psa_memory_label(psa_context *context, int64_t index, char *text /* out host
 /* ---- Plans: one grid, its kernels and its work space ----
  * n[3] are the lengths. periodic[3] is 1 for a periodic axis and 0 for a free one. */
 
+/* The first length from n on that runs at full speed on a periodic axis, on every backend. Any
+ * other works too, at up to about three times the cost for a point. Since 1.1. */
+int psa_next_fast_length(int64_t n, int64_t *length /* out host */);
+
 /* What psa_plan_create would choose, with nothing allocated or compiled: the padded[3] lengths of
  * the transforms, and the bytes of work space for psa_solve. */
 int psa_plan_estimate(psa_context *context, const int64_t *n /* in host[3] */,
@@ -233,7 +237,8 @@ int psa_plan_keep_tuning(psa_plan *plan);
  * plan). */
 int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value /* out host */);
 
-/* "route": "fused", "vendor", "general" or "fftw". "tuning": the tuning options that are set. */
+/* "route": "fused", "vendor", "general" or "fftw". "precision": "double" or, since 1.1,
+ * "mixed". "tuning": the tuning options that are set. */
 int psa_plan_get_text(psa_plan *plan, const char *name, char *text /* out host[size] */,
                       int64_t size);
 

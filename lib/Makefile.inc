@@ -1,6 +1,6 @@
 DEVICE_CODE = \
     lib/device/prelude.cl lib/ops/arrays.cl lib/ops/formula.inc.h lib/ops/grid_ops.inc.h \
-    lib/ops/pair.inc.h lib/ops/pcg.inc.h lib/ops/pointwise.inc.h lib/routes/axes/axes.cl \
+    lib/ops/magnitude.inc.h lib/ops/pair.inc.h lib/ops/pcg.inc.h lib/ops/pointwise.inc.h lib/routes/axes/axes.cl \
     lib/routes/axes/axes_args.inc.h lib/routes/fused/kernels/args.inc.h \
     lib/routes/fused/kernels/columns.cl lib/routes/fused/kernels/packed_rows.cl \
     lib/routes/fused/kernels/pipeline.cl lib/routes/fused/kernels/planes.cl \
@@ -39,7 +39,7 @@ lib_libinternal_la_SOURCES = \
     lib/device/trace.c lib/device/trace.h lib/device/transfers.c lib/green/cell.c \
     lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h lib/green/gaussians.c \
     lib/green/gaussians.h lib/green/green.c lib/green/green.h lib/green/host_array.c \
-    lib/green/line_fft.c lib/green/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
+    lib/base/line_fft.c lib/base/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
     lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
     lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h lib/ops/portable.h \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
@@ -47,6 +47,7 @@ lib_libinternal_la_SOURCES = \
     lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
     lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
+    lib/routes/fused/splits.c lib/routes/fused/splits.h \
     lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/block_lists.c lib/solver/block_lists.h \
     lib/solver/derivatives.c \
     lib/solver/exchange.c lib/solver/exchange.h lib/solver/held.c lib/solver/held.h \
@@ -59,31 +60,44 @@ lib_libinternal_la_SOURCES = \
     lib/solver/rows.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
     lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h
 
-# Compiled once as they are, and once more for each wider instruction set.
+# Compiled for each instruction set and each precision.
 CPU_PASSES = \
     lib/routes/cpu/passes/batches.c lib/routes/cpu/passes/butterflies.h \
     lib/routes/cpu/passes/columns.c lib/routes/cpu/passes/exchange.c \
     lib/routes/cpu/passes/lines.c lib/routes/cpu/passes/passes.h lib/routes/cpu/passes/solve.c \
-    lib/routes/cpu/passes/vectors.h
+    lib/routes/cpu/passes/primes.c lib/routes/cpu/passes/stages.h lib/routes/cpu/passes/vectors.h
 lib_libplain_la_SOURCES = $(CPU_PASSES)
 lib_libplain_la_CPPFLAGS = $(LIB_CPPFLAGS)
 lib_libplain_la_CFLAGS = $(lib_libinternal_la_CFLAGS) $(VECTOR_CFLAGS)
 lib_libavx2_la_SOURCES = $(CPU_PASSES)
-lib_libavx2_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx2 -DVECTOR=4
+lib_libavx2_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx2 -DDOUBLES=4
 lib_libavx2_la_CFLAGS = $(lib_libplain_la_CFLAGS) $(AVX2_CFLAGS)
 lib_libavx512_la_SOURCES = $(CPU_PASSES)
-lib_libavx512_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx512 -DVECTOR=8
+lib_libavx512_la_CPPFLAGS = $(LIB_CPPFLAGS) -DISA=avx512 -DDOUBLES=8
 lib_libavx512_la_CFLAGS = $(lib_libplain_la_CFLAGS) $(AVX512_CFLAGS)
+lib_libplain_single_la_SOURCES = $(CPU_PASSES)
+lib_libplain_single_la_CPPFLAGS = $(lib_libplain_la_CPPFLAGS) -DSINGLE
+lib_libplain_single_la_CFLAGS = $(lib_libplain_la_CFLAGS)
+lib_libavx2_single_la_SOURCES = $(CPU_PASSES)
+lib_libavx2_single_la_CPPFLAGS = $(lib_libavx2_la_CPPFLAGS) -DSINGLE
+lib_libavx2_single_la_CFLAGS = $(lib_libavx2_la_CFLAGS)
+lib_libavx512_single_la_SOURCES = $(CPU_PASSES)
+lib_libavx512_single_la_CPPFLAGS = $(lib_libavx512_la_CPPFLAGS) -DSINGLE
+lib_libavx512_single_la_CFLAGS = $(lib_libavx512_la_CFLAGS)
 
-if HAVE_FFTW
+if HAVE_CPU
 lib_libinternal_la_SOURCES += \
     lib/device/drivers/cpu.c lib/routes/cpu/cpu.h lib/routes/cpu/line_plan.c \
     lib/routes/cpu/plan.c
-noinst_LTLIBRARIES += lib/libplain.la
-lib_libinternal_la_LIBADD += lib/libplain.la
+noinst_LTLIBRARIES += lib/libplain.la lib/libplain_single.la
+lib_libinternal_la_LIBADD += lib/libplain.la lib/libplain_single.la
 if HAVE_X86_VECTORS
-noinst_LTLIBRARIES += lib/libavx2.la lib/libavx512.la
-lib_libinternal_la_LIBADD += lib/libavx2.la lib/libavx512.la
+X86_PASSES = lib/libavx2.la lib/libavx2_single.la lib/libavx512.la lib/libavx512_single.la
+noinst_LTLIBRARIES += $(X86_PASSES)
+lib_libinternal_la_LIBADD += $(X86_PASSES)
+endif
+if HAVE_FFTW
+lib_libinternal_la_SOURCES += lib/routes/cpu/fftw_lines.c
 endif
 endif
 

@@ -1,8 +1,8 @@
-# FFTW3, for the CPU backend. Its OpenMP library is only for the benchmark's baseline.
+# FFTW3, for the CPU's route=vendor and the benchmark's baseline, which alone needs its OpenMP library.
 AC_DEFUN([PSA_WITH_FFTW], [
 AC_ARG_VAR([FFTW_CFLAGS], [compiler flags for FFTW3 or a stand-in for it, overriding the search])
 AC_ARG_VAR([FFTW_LIBS], [linker flags for FFTW3 or a stand-in for it, overriding the search])
-PSA_DEPENDENCY([fftw], [FFTW3], [@<:@=PREFIX@:>@], [build the CPU backend], [
+PSA_DEPENDENCY([fftw], [FFTW3], [@<:@=PREFIX@:>@], [add FFTW as a cross-check and a baseline], [
   AS_IF([test -n "$FFTW_LIBS"], [],
         [test -n "$psa_prefix"],
         [PSA_FIND_LIBDIR([$psa_prefix], [libfftw3.*])

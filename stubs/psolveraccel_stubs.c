@@ -242,6 +242,11 @@ int psa_memory_label(psa_context *context, int64_t index, char *text, int64_t si
     return unavailable();
 }
 
+int psa_next_fast_length(int64_t n, int64_t *length)
+{
+    return unavailable();
+}
+
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
                       const psa_options *options, int64_t *padded, int64_t *bytes)
 {

@@ -110,6 +110,7 @@ static void time_library(const struct workload *w, const struct baseline *baseli
                        ? time_exchange(&solver)
                        : time_stages(&solver, interface == INTERFACE_DEFERRED);
     result->pair /= pair_count(w);
+    result->tolerance = tolerance_for(solver.plan, BENCH_TOLERANCE);
     result->error = baseline->method != NULL ? compare(w, baseline, solver.energy) : NAN;
     must(psa_plan_destroy(solver.plan));
 }
@@ -159,9 +160,9 @@ void bench_grid(struct workload *w, FILE *out, struct bench_result *results)
         if (arguments->profile || arguments->plot != NULL)
             profile_passes(w, result);
         print_result(out, w, result);
-        if (result->error > BENCH_TOLERANCE)
+        if (result->error > result->tolerance)
             die(EXIT_FAILURE, "the results differ from the textbook method's by more than %g",
-                BENCH_TOLERANCE);
+                result->tolerance);
     }
     must(psa_memory_free(w->context, baseline.gradients));
     close_workload(w);

@@ -63,7 +63,7 @@ extern const char *const pass_names[PASSES];
 struct bench_result {
     char grid[TEXT_SIZE], backend[TEXT_SIZE], device[TEXT_SIZE], route[TEXT_SIZE];
     const char *options, *baseline;
-    double pair, textbook_pair, error, solve;
+    double pair, textbook_pair, error, tolerance, solve;
     double resident_pair; /* beside a streamed one */
     double solve_memory;  /* the work space and the Green's function, in grids */
     double cold_setup, warm_setup;

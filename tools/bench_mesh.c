@@ -180,7 +180,7 @@ static void bench_case(struct workload w, const struct mesh_case *of, const char
                 error, settings);
     }
     fflush(out);
-    if (!(error <= 3 * BENCH_TOLERANCE))
+    if (!(error <= 3 * tolerance_for(run.solver.plan, BENCH_TOLERANCE)))
         die(EXIT_FAILURE, "the three ways differ by %g", error);
     must(psa_memory_free(w.context, run.orbitals));
     must(psa_plan_destroy(run.solver.plan));

@@ -44,7 +44,8 @@ void count_pass_bytes(const struct workload *w, psa_plan *plan, struct bench_res
             touched += fmin((double)right, (double)(count - j)) +
                        (j > i) * fmin((double)left, (double)(count - i));
     const double grid = 8 * (double)w->points, orbitals = grid * touched / pair_count(w);
-    const double rows = grid * (double)w->padded[0] / (double)w->grid.n[0];
+    const double rows =
+        (is_mixed(plan) ? 0.5 : 1) * grid * (double)w->padded[0] / (double)w->grid.n[0];
     const double planes = rows * (double)w->padded[1] / (double)w->grid.n[1];
     const double bytes[PASSES] = {
         [X_FORWARD] = orbitals + rows, [COLUMNS] = 2 * rows,      [X_INVERSE] = rows + 3 * orbitals,

@@ -21,6 +21,7 @@ static const struct cell_kind {
 
 struct checker {
     FILE *out;
+    double tolerance;
     psa_context *context;
     int passed, failed;
 };
@@ -90,7 +91,7 @@ static int check_exchange(psa_context *context, struct problem *p, psa_address g
 static void record(struct checker *checker, const char *cell, const char *what, const char *route,
                    int status, double error)
 {
-    const bool passed = status == PSA_OK && error < TOLERANCE;
+    const bool passed = status == PSA_OK && error < checker->tolerance;
     char detail[4096];
     if (status == PSA_OK)
         snprintf(detail, sizeof detail, "error %.1e", error);
@@ -117,6 +118,7 @@ static void check_cell(struct checker *checker, const struct cell_kind *kind)
         double error = 0;
         const psa_address grids = device_doubles(context, 6 * p.points + 1, "check");
         must(psa_plan_get_text(p.plan, "route", route, sizeof route));
+        checker->tolerance = tolerance_for(p.plan, TOLERANCE);
         p.host = must_allocate(p.points, sizeof *p.host);
         status = check_potential(context, &p, grids, &error);
         record(checker, kind->name, "potential", route, status, error);
@@ -134,8 +136,9 @@ int run_check(const struct arguments *arguments, FILE *out)
     char backend[TEXT_SIZE], device[TEXT_SIZE];
     must(psa_context_get_text(checker.context, "backend", backend, sizeof backend));
     must(psa_context_get_text(checker.context, "device_name", device, sizeof device));
-    fprintf(out, "%s on %s; errors are relative, and must be below %g\n", backend, device,
-            TOLERANCE);
+    fprintf(out,
+            "%s on %s; errors are relative, and must be below %g, or 1e-06 in mixed precision\n",
+            backend, device, TOLERANCE);
 
     for (int k = 0; k < COUNT_OF(kinds); k++)
         check_cell(&checker, &kinds[k]);

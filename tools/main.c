@@ -33,7 +33,8 @@ static const char usage[] =
     "  --kinds            time a screened solve, a skew cell and a solvent iteration instead\n"
     "  --mesh             time a k mesh instead, with --orbitals bands at each point\n"
     "  --kpoints N        its points along each periodic axis\n"
-    "  --sweep            every length from 32 to 512, flat and long boxes, 1 to 256 orbitals\n"
+    "  --sweep            every length from 12 to 256 and some up to 512, flat and long boxes,\n"
+    "                     and 1 to 256 orbitals\n"
     "  --longest N        end the sweep's lengths at N\n"
     "  --no-baseline      leave out the textbook method, and so the check of the results\n"
     "  --json             a line of JSON for each result\n";

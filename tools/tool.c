@@ -116,3 +116,15 @@ void json_text(FILE *out, const char *key, const char *text)
                 *text);
     fputc('"', out);
 }
+
+bool is_mixed(psa_plan *plan)
+{
+    char precision[TEXT_SIZE];
+    must(psa_plan_get_text(plan, "precision", precision, sizeof precision));
+    return strcmp(precision, "mixed") == 0;
+}
+
+double tolerance_for(psa_plan *plan, double of_double)
+{
+    return is_mixed(plan) ? 1e-6 : of_double;
+}

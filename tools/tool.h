@@ -62,4 +62,9 @@ int run_tune(const struct arguments *arguments, FILE *out);
 int run_report(const struct arguments *arguments, FILE *out);
 int run_bug_report(const struct arguments *arguments);
 
+bool is_mixed(psa_plan *plan);
+
+/* The relative error past which a result is wrong, if in double precision that is `of_double`. */
+double tolerance_for(psa_plan *plan, double of_double);
+
 #endif

@@ -27,6 +27,7 @@ static const struct field {
     {false,
      {"lag=-1,lanes=1,slab_bytes=4000000000", "lag=-1,lanes=2,slab_bytes=16000000",
       "lag=-1,lanes=4,slab_bytes=8000000", "lag=-1,lanes=6,slab_bytes=4000000"}},
+    {true, {"largest_prime=13", "largest_prime=31", "largest_prime=127"}},
     {false, {"registers_x=64", "registers_x=96", "registers_x=128"}},
     {false, {"registers_y=64", "registers_y=96", "registers_y=128"}},
     {false, {"registers_z=80", "registers_z=96", "registers_z=128", "registers_z=168"}},
@@ -34,7 +35,7 @@ static const struct field {
 
 struct trial {
     char settings[TEXT_SIZE];
-    double time, energy;
+    double time, energy, tolerance;
 };
 
 /* A choice that the grid or the device cannot take just loses. */
@@ -51,6 +52,7 @@ static struct trial try_out(const struct workload *w, const char *base, const ch
     if (status == PSA_OK) {
         trial.time = time_exchange(&solver) / pair_count(w);
         trial.energy = solver.energy;
+        trial.tolerance = tolerance_for(solver.plan, BENCH_TOLERANCE);
         must(psa_plan_get_text(solver.plan, "tuning", trial.settings, sizeof trial.settings));
         must(psa_plan_destroy(solver.plan));
     }
@@ -69,7 +71,7 @@ static void tune_grid(struct workload *w, FILE *out)
             for (int c = 0; field->choices[c] != NULL && (field->is_for_cpu || !is_cpu); c++) {
                 const struct trial trial = try_out(w, best.settings, field->choices[c]);
                 if (trial.time < CLEARLY * best.time &&
-                    fabs(trial.energy / start.energy - 1) < BENCH_TOLERANCE)
+                    fabs(trial.energy / start.energy - 1) < start.tolerance)
                     best = trial;
             }
         }

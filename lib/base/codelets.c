@@ -32,7 +32,8 @@ static void write_constant(struct text *source, double positive)
 {
     int exponent = 0;
     const double mantissa = frexp(positive, &exponent);
-    psai_text_print(source, "0x%" PRIx64 "p%d * ", (uint64_t)ldexp(mantissa, 53), exponent - 53);
+    psai_text_print(source, "(scalar)0x%" PRIx64 "p%d * ", (uint64_t)ldexp(mantissa, 53),
+                    exponent - 53);
 }
 
 static int linear(struct writer *w, const struct term *terms, int count)

@@ -1,6 +1,7 @@
 #include "base/numbers.h"
 
 #include <math.h>
+#include <string.h>
 
 /* cos(2 pi k / n), as the sine of an angle of at most a quarter turn. */
 static double cos_turn(int64_t k, int64_t n)
@@ -15,4 +16,11 @@ void psai_unit_root(int64_t k, int64_t n, double root[2])
 {
     root[0] = cos_turn(k, n);
     root[1] = cos_turn(4 * (k % n) + n, 4 * n);
+}
+
+void psai_narrow(double *values, int64_t count)
+{
+    for (int64_t k = 0; k < count; k++)
+        memcpy((char *)values + (size_t)k * sizeof(float), &(float){(float)values[k]},
+               sizeof(float));
 }

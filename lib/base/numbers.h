@@ -55,6 +55,13 @@ static inline int64_t smallest_factor(int64_t n)
     return n;
 }
 
+static inline int64_t largest_factor(int64_t n)
+{
+    while (smallest_factor(n) < n)
+        n /= smallest_factor(n);
+    return n;
+}
+
 /* Whether n has no prime factor but 2, 3, 5 and 7. */
 static inline int is_smooth(int64_t n)
 {
@@ -62,6 +69,20 @@ static inline int is_smooth(int64_t n)
         while (n % p == 0)
             n /= p;
     return n == 1;
+}
+
+/* The first such multiple of `step` from n on. */
+static inline int64_t next_smooth(int64_t n, int64_t step)
+{
+    for (n = round_up(n, step); !is_smooth(n);)
+        n += step;
+    return n;
+}
+
+/* Of a value of the transforms. */
+static inline int complex_bytes(bool is_single)
+{
+    return is_single ? COMPLEX_BYTES / 2 : COMPLEX_BYTES;
 }
 
 static inline void *host_pointer(int64_t address)
@@ -76,5 +97,8 @@ static inline int64_t host_address(const void *pointer)
 
 /* exp(-2 pi i k / n), exact at the quarter turns and correctly symmetric about them. */
 void psai_unit_root(int64_t k, int64_t n, double root[2]);
+
+/* Turns doubles into as many floats, at the start of the same memory. */
+void psai_narrow(double *values, int64_t count);
 
 #endif

@@ -38,6 +38,7 @@ enum option_owner {
     X(opencl_memory, MACHINE, CHOICE("auto|usm|svm|buffers"), "how OpenCL's memory gets addresses") \
     \
     X(route, METHOD, CHOICE("auto|fused|vendor|general"), "our passes; cuFFT, hipFFT or FFTW; or a slow kernel for any length (FFTW on the CPU)") \
+    X(precision, METHOD, CHOICE("double|mixed"), "mixed runs our own transforms in single precision; arrays and sums stay double") \
     X(workspace_limit, METHOD, BYTES(0, INT64_MAX), "the most that a plan's work space may take; 0 is no limit") \
     X(tuned, METHOD, SWITCH(1), "whether to use what psolver-accel tune has kept") \
     X(family, METHOD, TEXT, "whose defaults to use: generic, h100, a100, mi200, mi300, rdna3, intel-max or cpu-opencl") \
@@ -67,9 +68,10 @@ enum option_owner {
     X(max_iterations, SOLVENT, INTEGER(50, 0, 1000000), "the most iterations") \
     X(guess, SOLVENT, SWITCH(0), "starts from the potential that is passed in") \
     \
-    X(tile_left, TUNING, INTEGER(0, 0, 8), "the left orbitals in a tile of pairs; the CPU has only this and tile_right") \
+    X(tile_left, TUNING, INTEGER(0, 0, 8), "the left orbitals in a tile of pairs; the CPU has only this, tile_right and largest_prime") \
     X(tile_right, TUNING, INTEGER(0, 0, 8), "the right orbitals in a tile") \
     X(batch, TUNING, INTEGER(0, 0, 16), "the tiles of a k mesh that share a launch on a small grid") \
+    X(largest_prime, TUNING, INTEGER(0, 0, 127), "the largest prime that is a radix; a length with a larger factor takes a chirp") \
     X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \
     X(max_local_bytes, TUNING, BYTES(0, 1 << 20), "the most local memory of a block") \
     X(rows, TUNING, INTEGER(0, 0, 64), "the rows of a block in an x pass") \

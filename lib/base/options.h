@@ -21,6 +21,7 @@ enum option_id { PSA_OPTION_TABLE(PSA_OPTION_ID) OPTION_COUNT };
 enum { OPENCL_TYPE_AUTO, OPENCL_TYPE_GPU, OPENCL_TYPE_CPU, OPENCL_TYPE_ACCELERATOR };
 enum { OPENCL_MEMORY_AUTO, OPENCL_MEMORY_USM, OPENCL_MEMORY_SVM, OPENCL_MEMORY_BUFFERS };
 enum { ROUTE_AUTO, ROUTE_FUSED, ROUTE_VENDOR, ROUTE_GENERAL };
+enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { PLANNER_ESTIMATE, PLANNER_MEASURE };
 enum { VECTORS_AUTO, VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512 };
 enum { G0_NEUTRAL, G0_DROP, G0_VALUE, G0_EWALD, G0_TRUNCATE, G0_GYGI, G0_PROBE, G0_WIGNER_SEITZ };
@@ -48,6 +49,11 @@ struct psa_options {
 int64_t psai_option_int(const struct settings *settings, int id);
 double psai_option_real(const struct settings *settings, int id);
 const char *psai_option_text(const struct settings *settings, int id);
+
+static inline bool wants_single(const struct settings *settings)
+{
+    return psai_option_int(settings, OPTION_precision) == PRECISION_MIXED;
+}
 
 /* Of a number or a choice. */
 bool psai_option_is_default(const struct settings *settings, int id);

@@ -23,13 +23,14 @@
 #else
 #define OPENCL_DRIVER NULL
 #endif
-#if PSA_HAVE_FFTW
+#if PSA_HAVE_CPU
 #define CPU_DRIVER &psai_cpu_driver
 #else
 #define CPU_DRIVER NULL
 #endif
 
-/* Best first. OpenCL comes twice, since FFTW beats an OpenCL device that is only the CPU. */
+/* Best first. OpenCL comes twice, since our own passes beat an OpenCL device that is only the CPU.
+ */
 static const struct candidate {
     const char *name, *needs;
     const struct driver *driver;
@@ -38,7 +39,7 @@ static const struct candidate {
     {"cuda", "the CUDA toolkit (--with-cuda)", CUDA_DRIVER, true, true},
     {"hip", "ROCm (--with-rocm)", HIP_DRIVER, true, true},
     {"opencl", "the OpenCL headers (--with-opencl)", OPENCL_DRIVER, true, false},
-    {"cpu", "FFTW3 (--with-fftw)", CPU_DRIVER, false, true},
+    {"cpu", "its passes (--with-cpu)", CPU_DRIVER, false, true},
     {"opencl", "the OpenCL headers (--with-opencl)", OPENCL_DRIVER, false, true},
 };
 

@@ -72,7 +72,9 @@ int psai_family_for(const char *detected, const struct device_facts *device,
         (int)min64(device->max_local_bytes,
                    psai_option_or(settings, OPTION_max_local_bytes,
                                   max64(family->plane_local_bytes, family->max_local_bytes)));
-    family->columns = (int)psai_option_or(settings, OPTION_columns, family->columns);
+    family->columns = (int)psai_option_or(settings, OPTION_columns,
+                                          family->columns * COMPLEX_BYTES /
+                                              complex_bytes(wants_single(settings)));
     family->array_threads = (int)min64(family->array_threads, family->max_threads);
     family->lag =
         device->orders_blocks ? (int)psai_option_or(settings, OPTION_lag, family->lag) : -1;

@@ -23,7 +23,7 @@ struct family {
     int array_threads;    /* of the kernels that step through an array */
 
     /* The fused route. */
-    int columns;         /* of a unit: 8 complex values fill a cache line of 128 bytes */
+    int columns;         /* of a unit: 8 complex doubles fill a cache line of 128 bytes */
     int tile_side;       /* 8 x 8 orbitals make their loads a small share of the traffic */
     int lanes;           /* slabs in flight */
     int64_t slab_bytes;  /* with the lanes, about half of the last cache */

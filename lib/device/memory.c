@@ -161,6 +161,18 @@ int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
                     address);
 }
 
+int psai_ensure_room(psa_context *context, struct workspace *space, int64_t wanted,
+                     const char *label)
+{
+    if (space->bytes >= wanted)
+        return PSA_OK;
+    psa_address larger = 0;
+    PSA_TRY(psai_allocate(context, wanted, label, &larger));
+    psai_free(context, &space->address);
+    *space = (struct workspace){larger, wanted};
+    return PSA_OK;
+}
+
 void psai_free(psa_context *context, psa_address *address)
 {
     struct allocation *entry = *address != 0 ? containing(&context->memory, *address) : NULL;

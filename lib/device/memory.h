@@ -12,6 +12,10 @@ struct workspace {
     int64_t bytes;
 };
 
+/* Swaps `space` for a larger one if it must; on failure it stays. */
+int psai_ensure_room(psa_context *context, struct workspace *space, int64_t wanted,
+                     const char *label);
+
 struct memory_registry {
     struct allocation {
         psa_address address;

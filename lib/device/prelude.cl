@@ -1,7 +1,7 @@
 /* What CUDA, HIP and OpenCL spell differently. Every program starts with this file.
  *
  * Expects: one of PSA_CUDA, PSA_HIP, PSA_OPENCL; PSA_BUFFERS if arrays come as a buffer and an
- * offset; THREADS in a block; MIN_BLOCKS that a multiprocessor should hold.
+ * offset; SINGLE if transforms are in single precision; THREADS in a block; MIN_BLOCKS that a multiprocessor should hold.
  *
  * A kernel takes its arrays, then one struct. It must BIND each array before using it. No kernel
  * relies on threads running in step, so the size of a sub-group does not matter. */
@@ -89,6 +89,12 @@ typedef long long i64;
     seen = atomic_add(count, 0)
 #endif
 
+#ifdef PSA_OPENCL
+#define RAISE_TO(at, value) atomic_max(at, value)
+#else
+#define RAISE_TO(at, value) atomicMax(at, value)
+#endif
+
 #ifdef PSA_BUFFERS
 #define ARRAY(type, name) GLOBAL type *name, i64 name##_offset
 #define BIND(name) name += name##_offset / (i64)sizeof *name
@@ -111,16 +117,38 @@ DEVICE_FN void await_last_kernel()
 #define EACH_ELEMENT(i, count) \
     for (i64 i = (i64)BLOCK_X * THREADS + THREAD; i < (count); i += (i64)BLOCKS_X * THREADS)
 
+/* The values of the transforms. What the host sees, and every sum, is a double or `wide`. */
+#ifdef SINGLE
+typedef float real;
+typedef float2 cplx;
+#else
+#define SINGLE 0
 typedef double real;
 typedef double2 cplx;
+#endif
+typedef real scalar;
+typedef double2 wide;
 
-DEVICE_FN cplx make_cplx(double re, double im)
+DEVICE_FN cplx make_cplx(real re, real im)
 {
     cplx z;
     z.x = re;
     z.y = im;
     return z;
 }
+
+DEVICE_FN wide make_wide(double re, double im)
+{
+    wide z;
+    z.x = re;
+    z.y = im;
+    return z;
+}
+
+/* Into a transform and out of it, by factors that only single precision has. */
+#define NARROWED(z, magnitude) make_cplx((z).x * (SINGLE ? one_over(magnitude) : 1), (z).y * (SINGLE ? one_over(magnitude) : 1))
+#define GREEN_FACTOR(at, args) (LOAD_SHARED(at) * (SINGLE ? one_over((args)->green_magnitude) : 1))
+#define WIDENED(z, magnitude) make_wide((z).x * (SINGLE ? (magnitude) : 1), (z).y * (SINGLE ? (magnitude) : 1))
 
 DEVICE_FN cplx times(cplx a, cplx b)
 {
@@ -135,12 +163,12 @@ DEVICE_FN cplx times_conjugate(cplx a, cplx b)
 /* A line that holds the real rows a + i b has Z(k) and Z(-k); these give A(k) and B(k). */
 DEVICE_FN cplx first_of_packed(cplx at_k, cplx at_minus_k)
 {
-    return make_cplx(0.5 * (at_k.x + at_minus_k.x), 0.5 * (at_k.y - at_minus_k.y));
+    return make_cplx(0.5F * (at_k.x + at_minus_k.x), 0.5F * (at_k.y - at_minus_k.y));
 }
 
 DEVICE_FN cplx second_of_packed(cplx at_k, cplx at_minus_k)
 {
-    return make_cplx(0.5 * (at_k.y + at_minus_k.y), 0.5 * (at_minus_k.x - at_k.x));
+    return make_cplx(0.5F * (at_k.y + at_minus_k.y), 0.5F * (at_minus_k.x - at_k.x));
 }
 
 /* The way back: Z(k) from A and B at k or, if `mirror`, at -k. */

@@ -9,9 +9,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/line_fft.h"
 #include "base/numbers.h"
 #include "base/status.h"
-#include "green/line_fft.h"
 #include "green/quadrature.h"
 
 #define RESOLVED 4.0 /* from this a up, exp(-a pi^2) is below rounding */

@@ -43,18 +43,6 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green)
     return PSA_OK;
 }
 
-/* Swaps `space` for a larger one if it must; on failure it stays. */
-static int ensure_room(psa_context *context, struct workspace *space, int64_t wanted)
-{
-    if (space->bytes >= wanted)
-        return PSA_OK;
-    psa_address larger = 0;
-    PSA_TRY(psai_allocate(context, wanted, "psa:green", &larger));
-    psai_free(context, &space->address);
-    *space = (struct workspace){larger, wanted};
-    return PSA_OK;
-}
-
 /* Room for the layout, and for the least symmetric one that the host says it may update to. */
 static int64_t values_bytes(const psa_plan *plan, const struct green_layout *layout,
                             int64_t reserve)
@@ -68,7 +56,7 @@ static int64_t values_bytes(const psa_plan *plan, const struct green_layout *lay
 static int fill(psa_context *context, const struct green_recipe *recipe,
                 const struct green_target *to)
 {
-    PSA_TRY(ensure_room(context, to->values, to->bytes));
+    PSA_TRY(psai_ensure_room(context, to->values, to->bytes, "psa:green"));
     PSA_TRY(psai_green_fill(context, recipe, to->tables->address, to->values->address));
     *to->is_touched = true;
     return PSA_OK;
@@ -84,7 +72,7 @@ static int add_gaussians(const psa_plan *plan, const struct cell *cell, struct g
     PSA_TRY(psai_gaussians(plan, cell, recipe, &sum));
     const int64_t term_bytes = psai_term_doubles(recipe) * REAL_BYTES;
     const int64_t most = min64(USUAL_TERMS, 2 * max64(1, TABLE_BYTES / 2 / term_bytes));
-    PSA_TRY(ensure_room(context, to->tables, most * term_bytes));
+    PSA_TRY(psai_ensure_room(context, to->tables, most * term_bytes, "psa:green"));
     double *tables = malloc((size_t)(most * term_bytes));
     int status =
         tables != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
@@ -119,7 +107,8 @@ static int make_table(psa_green *green, const struct cell *cell, struct green_re
     const uint64_t hosts = psai_arithmetic_begin();
     int status = psai_wigner_seitz(green->plan, cell, recipe, &table);
     psai_arithmetic_end(hosts);
-    status = status != PSA_OK ? status : ensure_room(context, &green->tables, bytes);
+    status =
+        status != PSA_OK ? status : psai_ensure_room(context, &green->tables, bytes, "psa:green");
     green->is_half_built |= status == PSA_OK;
     status = status != PSA_OK ? status : psai_upload(context, green->tables.address, table, bytes);
     free(table);
@@ -141,6 +130,21 @@ static bool only_shifts(const psa_green *green, const struct cell *cell,
             is_same &= was->is_set == is->is_set && was->integer == is->integer;
     }
     return is_same;
+}
+
+/* Each piece of the interaction is largest at the longest wave that the cell holds. */
+static double rough_magnitude(const struct cell *cell, const struct settings *settings,
+                              const struct green_recipe *r)
+{
+    const double reach = fmax(cell->length[0], fmax(cell->length[1], cell->length[2])),
+                 screened = reach / (1 + r->screening * reach),
+                 width = reach / (1 + sqrt(psai_option_real(settings, OPTION_exponent)) * reach);
+    const double largest = fabs(r->alpha) * screened * screened +
+                           fabs(psai_option_real(settings, OPTION_beta)) * reach * reach *
+                               fmin(1, psai_option_real(settings, OPTION_omega) * reach) +
+                           fabs(psai_option_real(settings, OPTION_gamma)) * width * width * width +
+                           fabs(r->at_zero);
+    return magnitude_of(largest * r->norm);
 }
 
 int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
@@ -166,6 +170,7 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
     PSA_TRY(psai_green_evaluate(plan, cell, &recipe, &own));
 
     green->stored.layout = recipe.layout;
+    green->stored.magnitude = rough_magnitude(cell, settings, &recipe);
     green->volume_element = cell->volume / (double)plan->points;
     green->is_shifted = recipe.shift[0] != 0 || recipe.shift[1] != 0 || recipe.shift[2] != 0;
     green->is_half_built = false;

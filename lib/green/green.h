@@ -63,7 +63,8 @@ bool psai_snap_to_mesh(const psa_green *green, double shift[3]);
 int psai_upload_spectrum(const psa_plan *plan, const struct green_layout *layout,
                          const double *values, psa_address to);
 
-double psai_array_sum(const double *values, int64_t count);
+/* Sets what the function knows of the host's values as a whole. */
+void psai_survey_array(psa_green *green, const double *values, int64_t count);
 
 /* The stored values in host memory, which the caller frees. */
 int psai_green_fetch(const psa_green *green, double **values);

@@ -76,12 +76,15 @@ static int check_array(const psa_plan *plan, const double *values, int64_t count
     return PSA_OK;
 }
 
-double psai_array_sum(const double *values, int64_t count)
+void psai_survey_array(psa_green *green, const double *values, int64_t count)
 {
-    double sum = 0;
-    for (int64_t k = 0; k < count; k++) /* uneven weights, so that the order counts too */
+    double sum = 0, largest = 0;
+    for (int64_t k = 0; k < count; k++) { /* uneven weights, so that the order counts too */
         sum += values[k] / (double)count * (double)(64 + k % 61) / 128;
-    return sum;
+        largest = fmax(largest, fabs(values[k]));
+    }
+    green->array_sum = sum;
+    green->stored.magnitude = magnitude_of((largest > 0 ? largest : 1) / (double)count);
 }
 
 int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t count,
@@ -99,7 +102,7 @@ int psa_green_create_from_array(psa_plan *plan, const double *values, int64_t co
     psa_green *made = NULL;
     PSA_TRY(psai_green_new(plan, &made));
     made->volume_element = volume_element;
-    made->array_sum = psai_array_sum(values, count);
+    psai_survey_array(made, values, count);
     return psai_green_hand_over(made, store(made, &(struct host_array){values, plan->padded}),
                                 green);
 }

@@ -52,7 +52,7 @@ static int take_values(psa_green *green, const double *values, int64_t count)
     green->stored.layout = psai_shifted_layout(green);
     PSA_TRY(psai_upload_spectrum(plan, &green->stored.layout, values, stored->address));
     green->is_shifted = !is_symmetric(plan->padded, values);
-    green->array_sum = psai_array_sum(values, count);
+    psai_survey_array(green, values, count);
     return PSA_OK;
 }
 

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-#include "green/line_fft.h"
+#include "base/line_fft.h"
 
 #define VANISHED 5.5 /* erfc of it is 1e-14 */
 #define TIE 1e-10
@@ -148,8 +148,9 @@ int psai_wigner_seitz(const psa_plan *plan, const struct cell *cell, struct gree
     for (int64_t k = 0; k < product3(length); k++) {
         const int64_t at[3] = {k % length[0], k / length[0] % length[1], k / length[0] / length[1]};
         double point[3] = {0};
-        for (int e = 0; e < 9; e++)
-            point[e % 3] += (double)at[e / 3] * step[e / 3][e % 3];
+        for (int a = 0; a < 3; a++)
+            for (int c = 0; c < 3; c++)
+                point[c] += (double)at[a] * step[a][c];
         (*table)[2 * k] =
             lattice.volume / size * smooth_part(r, eta, nearest_image(&lattice, r, point));
     }

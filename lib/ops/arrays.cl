@@ -39,3 +39,29 @@ KERNEL green_fill(ARRAY(double, values), ARRAY(const double, tables), struct gre
         values[i] = (recipe.adds ? values[i] : 0) + green_value(&recipe, tables, k);
     }
 }
+
+/* A run for each BLOCK_Y. The upper halves of magnitudes have the same order as they do. */
+KERNEL measure(ARRAY(const double, values), ARRAY(int, magnitudes), struct measure_args args)
+{
+    SHARED(double, scratch, THREADS + BLOCK_SUM_SHARES);
+    BIND(values), BIND(magnitudes);
+    values += BLOCK_Y * args.stride;
+    double largest = 0;
+    EACH_ELEMENT (i, args.length)
+        largest = fmax(largest, fabs(LOAD_SHARED(values + i)));
+    scratch[THREAD] = largest;
+    BARRIER();
+    if (THREAD < BLOCK_SUM_SHARES) {
+        for (unsigned i = THREAD; i < THREADS; i += BLOCK_SUM_SHARES)
+            largest = fmax(largest, scratch[i]);
+        scratch[THREADS + THREAD] = largest;
+    }
+    BARRIER();
+    if (THREAD == 0) {
+        for (int i = 1; i < BLOCK_SUM_SHARES; i++)
+            largest = fmax(largest, scratch[THREADS + i]);
+        union double_bits magnitude;
+        magnitude.value = magnitude_of(largest);
+        RAISE_TO(magnitudes + 2 * BLOCK_Y + 1, (int)(magnitude.bits >> 32));
+    }
+}

@@ -14,8 +14,8 @@ struct grid_args {
     i64 to_strides[2], from_strides[2];  /* along y and z, or as the operation says */
     i64 n[3], edge[3], doubles;          /* block_norm: the grid, a block, the doubles of a value */
     i64 axis, is_periodic, is_odd, adds; /* stencil */
-    i64 width, columns, shares, is_split, to_units; /* repack */
-    i64 radix, done, turns, is_half;                /* dft_pass, and the waves */
+    i64 width, columns, shares, is_split, to_units, is_single; /* repack */
+    i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
     double factor;
     double weight[STENCIL_REACH];
 };
@@ -30,11 +30,11 @@ DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
 }
 
 /* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
- * `width` columns. x is the column and y the row. The units' spare columns become 0. */
+ * `width` columns. x is the column and y the row. The units' spare columns become 0. Units in
+ * single precision are over the magnitude in the table, and come out times the factor too. */
 DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, GLOBAL const double *table,
                            const struct grid_args *g, i64 x, i64 y, i64 z)
 {
-    (void)table;
     const i64 rows = g->outputs[1], share = ((x + 1) * g->shares - 1) / g->width;
     const i64 first = g->width * share / g->shares, next = g->width * (share + 1) / g->shares;
     const i64 in_units =
@@ -42,10 +42,15 @@ DEVICE_FN void grid_repack(GLOBAL double *to, GLOBAL const double *from, GLOBAL 
     const i64 gap = g->is_split ? g->columns : 1;
     const i64 in_shares = 2 * (first * rows + y * (next - first) + x - first);
     for (int part = 0; part < 2; part++) {
-        if (g->to_units)
-            to[in_units + part * gap] = x < g->width ? from[in_shares + part] : 0;
+        const i64 at = in_units + part * gap;
+        if (g->to_units && g->is_single)
+            ((GLOBAL float *)to)[at] =
+                x < g->width ? (float)(from[in_shares + part] * one_over(*table)) : 0;
+        else if (g->to_units)
+            to[at] = x < g->width ? from[in_shares + part] : 0;
         else if (x < g->width)
-            to[in_shares + part] = from[in_units + part * gap];
+            to[in_shares + part] =
+                g->is_single ? ((GLOBAL const float *)from)[at] * *table * g->factor : from[at];
     }
 }
 

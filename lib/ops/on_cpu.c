@@ -50,6 +50,48 @@ int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job)
     return PSA_OK;
 }
 
+static void largest_of_pieces(const double *values, int64_t count, int64_t piece, double *largest)
+{
+    OMP(omp for nowait)
+    for (int64_t p = 0; p < ceil_div(count, piece); p++) {
+        /* The upper halves of the bits have the same order, and no NaN among them can trap. */
+        enum { LANES = 16 };
+        int32_t upper[LANES] = {0};
+        const int64_t end = min64((p + 1) * piece, count);
+        for (int64_t i = p * piece; i < end; i += LANES) {
+            union double_bits numbers[LANES] = {0};
+            if (i + LANES <= end)
+                memcpy(numbers, values + i, sizeof numbers);
+            else
+                memcpy(numbers, values + i, (size_t)(end - i) * sizeof *values);
+            OMP(omp simd)
+            for (int k = 0; k < LANES; k++) {
+                const int32_t half = (int32_t)((uint64_t)numbers[k].bits >> 32) & 0x7ff00000;
+                upper[k] = half > upper[k] ? half : upper[k];
+            }
+        }
+        for (int k = 1; k < LANES; k++)
+            upper[0] = (int32_t)max64(upper[0], upper[k]);
+        largest[p] = (union double_bits){.bits = (int64_t)upper[0] << 32}.value;
+    }
+}
+
+int psai_cpu_measure(psa_context *context, psa_address values, struct measure_args runs,
+                     psa_address magnitudes)
+{
+    const int64_t piece = max64(MIN_PIECE, ceil_div(runs.length, MAX_PIECES)),
+                  pieces = ceil_div(runs.length, piece);
+    double largest[MAX_PIECES], *raised = host_pointer(magnitudes);
+    for (int64_t r = 0; r < runs.count; r++) {
+        ON_THREADS(pieces > 4 ? context->facts.threads : 1,
+                   largest_of_pieces(host_pointer(values + r * runs.stride * REAL_BYTES),
+                                     runs.length, piece, largest));
+        for (int64_t p = 0; p < pieces; p++)
+            raised[r] = fmax(raised[r], magnitude_of(largest[p]));
+    }
+    return PSA_OK;
+}
+
 static int64_t neighbour(const struct grid_args *g, int64_t place)
 {
     const int64_t n = g->outputs[g->axis];

@@ -1,11 +1,11 @@
 /* The loops of ops.h as the kernels of arrays.cl. */
 #include "ops/ops.h"
 
-extern const char psai_source_formula[], psai_source_pcg[], psai_source_pair[],
-    psai_source_pointwise[], psai_source_grid_ops[], psai_source_arrays[];
+extern const char psai_source_magnitude[], psai_source_formula[], psai_source_pcg[],
+    psai_source_pair[], psai_source_pointwise[], psai_source_grid_ops[], psai_source_arrays[];
 
-enum { GREEN_FILL_KERNEL = POINTWISE_OP_COUNT + GRID_OP_COUNT };
-_Static_assert((int)GREEN_FILL_KERNEL < (int)MAX_PROGRAM_KERNELS, "too many kernels");
+enum { GREEN_FILL_KERNEL = POINTWISE_OP_COUNT + GRID_OP_COUNT, MEASURE_KERNEL };
+_Static_assert((int)MEASURE_KERNEL < (int)MAX_PROGRAM_KERNELS, "too many kernels");
 
 /* Up to this many elements for each thread, one block is faster than a second launch. */
 enum { ONE_BLOCK_DEPTH = 32 };
@@ -14,6 +14,7 @@ void psai_ops_source_begin(struct text *source, const char *defines,
                            const struct block_shape *block)
 {
     psai_source_begin(source, defines, block);
+    psai_text_add(source, psai_source_magnitude);
     psai_text_add(source, psai_source_formula);
     psai_text_add(source, psai_source_pcg);
     psai_text_add(source, psai_source_pair);
@@ -33,7 +34,7 @@ void psai_arrays_source(const struct block_shape *block, const char *defines, st
 static int find_program(psa_context *context, const struct program **program)
 {
     static const char *const names[] = {
-        POINTWISE_OPS(POINTWISE_NAME) GRID_OPS(GRID_NAME) "green_fill", NULL};
+        POINTWISE_OPS(POINTWISE_NAME) GRID_OPS(GRID_NAME) "green_fill", "measure", NULL};
     return psai_array_program(context, psai_arrays_source, names, program);
 }
 
@@ -88,4 +89,13 @@ int psai_gpu_green_fill(psa_context *context, const struct green_recipe *recipe,
 {
     return run(context, GREEN_FILL_KERNEL, product3(recipe->layout.stored),
                (struct launch){WITH_ARRAYS(values, tables), WITH_ARGS(*recipe)});
+}
+
+/* A thread takes several values, so that few blocks meet at a magnitude. */
+int psai_gpu_measure(psa_context *context, psa_address values, struct measure_args runs,
+                     psa_address magnitudes)
+{
+    return run(
+        context, MEASURE_KERNEL, ceil_div(runs.length, 8),
+        (struct launch){.blocks[1] = runs.count, WITH_ARRAYS(values, magnitudes), WITH_ARGS(runs)});
 }

@@ -17,6 +17,14 @@ int psai_green_fill(psa_context *context, const struct green_recipe *recipe, psa
                                                                                tables, values);
 }
 
+int psai_measure(psa_context *context, psa_address values, struct measure_args runs,
+                 psa_address magnitudes)
+{
+    return PSA_SPAN(context, "measure",
+                    (runs_kernels(context) ? psai_gpu_measure
+                                           : psai_cpu_measure)(context, values, runs, magnitudes));
+}
+
 int psai_sum(psa_context *context, psa_address values, int64_t count, psa_address sum)
 {
     return psai_pointwise(context,

@@ -6,6 +6,8 @@
 #include "device/context.h"
 #include "ops/portable.h"
 
+#include "ops/magnitude.inc.h"
+
 #include "ops/formula.inc.h"
 #include "ops/grid_ops.inc.h"
 #include "ops/pair.inc.h"
@@ -37,6 +39,10 @@ int psai_grid_op(psa_context *context, const struct grid_job *job);
 int psai_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
                     psa_address values);
 
+/* Raises each of magnitudes[count], which come as 0 or as magnitudes, to that of its run. */
+int psai_measure(psa_context *context, psa_address values, struct measure_args runs,
+                 psa_address magnitudes);
+
 /* *sum = the sum of values[count] */
 int psai_sum(psa_context *context, psa_address values, int64_t count, psa_address sum);
 
@@ -57,7 +63,11 @@ int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job);
 int psai_cpu_grid_op(psa_context *context, const struct grid_job *job);
 int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
                         psa_address values);
+int psai_cpu_measure(psa_context *context, psa_address values, struct measure_args runs,
+                     psa_address magnitudes);
 source_fn psai_arrays_source;
+int psai_gpu_measure(psa_context *context, psa_address values, struct measure_args runs,
+                     psa_address magnitudes);
 int psai_gpu_pointwise(psa_context *context, const struct pointwise_job *job);
 int psai_gpu_grid_op(psa_context *context, const struct grid_job *job);
 int psai_gpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,

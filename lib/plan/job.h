@@ -17,6 +17,7 @@ struct tile {
     psa_address orbitals[2]; /* the first of each side */
     int64_t stride[2];       /* in doubles; a spinor's second component is half way */
     int64_t green_offset;    /* in doubles, to its own values of the job's Green's function */
+    int64_t magnitudes[2];   /* where those of the first orbitals are among the plan's */
     int pair_count;
     struct tile_pair {
         uint8_t index[2];
@@ -42,6 +43,7 @@ struct source {
 struct stored_green {
     struct workspace values;
     struct green_layout layout;
+    double magnitude; /* roughly: single precision has 20 decades to spare either way */
 };
 
 struct multiplier {
@@ -83,6 +85,12 @@ static inline struct job solve_job(const struct stored_green *green, psa_address
                                    psa_address potential, psa_address sum)
 {
     return (struct job){{.grid = rho}, {.green = green}, .sink = {potential, .sum = sum}};
+}
+
+/* What a potential in single precision is over, beside its source's magnitude. */
+static inline double multiplier_magnitude(const struct job *job)
+{
+    return job->multiplier.green != NULL ? job->multiplier.green->magnitude : 1;
 }
 
 /* One tile of a batch as a job of its own, whose Green's function is written to `green`. */

@@ -7,11 +7,16 @@
 /* 2n - 1 keeps the images apart. A multiple of 4 is nearly always faster than a shorter length. */
 static int64_t good_padded_length(int64_t n)
 {
-    const int64_t step = n > 8 ? 4 : 2;
-    int64_t length = round_up(2 * n - 1, step);
-    while (!is_smooth(length))
-        length += step;
-    return length;
+    return next_smooth(2 * n - 1, n > 8 ? 4 : 2);
+}
+
+int psa_next_fast_length(int64_t n, int64_t *length)
+{
+    PSA_REQUIRE_POINTER(length);
+    PSA_REQUIRE(n >= 1 && n <= PSA_MAX_LENGTH, "n is %" PRId64 ": it must be from 1 to %d", n,
+                PSA_MAX_LENGTH);
+    *length = next_smooth(n, 1);
+    return PSA_OK;
 }
 
 static int set_axis(psa_plan *plan, int a, int64_t n, int64_t periodic)
@@ -58,13 +63,20 @@ static void release_areas(psa_plan *plan)
         psai_workspace_release(plan, area);
 }
 
+void psai_free_route(psa_plan *plan)
+{
+    if (plan != NULL && plan->state != NULL)
+        plan->route->free(plan);
+    free(plan);
+}
+
 static void plan_free(void *object)
 {
     psa_plan *plan = object;
     release_areas(plan);
-    if (plan->state != NULL)
-        plan->route->free(plan);
-    free(plan);
+    psai_free(plan->context, &plan->magnitudes.address);
+    psai_free_route(plan->other_precision);
+    psai_free_route(plan);
 }
 
 int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
@@ -152,6 +164,8 @@ int psa_plan_get_text(psa_plan *plan, const char *name, char *text, int64_t size
     PSA_REQUIRE_POINTER(name);
     if (psai_is_word(name, "route"))
         return psai_return_text(plan->route_name, text, size);
+    if (psai_is_word(name, "precision"))
+        return psai_return_text(plan->is_single ? "mixed" : "double", text, size);
     PSA_REQUIRE(psai_is_word(name, "tuning"), "name is '%.100s': there is no such text property",
                 name);
     struct text tuning = {0};

@@ -49,12 +49,18 @@ struct psa_plan {
 
     /* Set by the route's `choose`. */
     struct tile_shape tile; /* of a real exchange */
+    bool is_single;         /* the precision of its transforms */
     bool works_on_planes;   /* of one kx each, so that its Green's functions have x slowest */
     int unit_columns;       /* 0 if the route has no units, and so serves no part */
     bool has_split_units;   /* a row's real parts come before its imaginary ones */
     const char *route_name;
     int64_t solve_bytes, exchange_bytes;
     int64_t spare_solve_bytes; /* that a whole solve can do without */
+
+    /* In single precision. */
+    struct workspace
+        magnitudes; /* of the grid that is being solved, then of an exchange's orbitals */
+    psa_plan *other_precision; /* holds no more than the route's choices, for the solvent */
 
     struct tile_shape running; /* of the exchange that is under way */
     int64_t workspace_limit;
@@ -116,6 +122,9 @@ int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area);
 /* A plan with its lengths and options, but no route yet. psai_destroy frees it. */
 int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
                   struct plan_part part, const psa_options *options, psa_plan **out);
+
+/* Frees the route's state, and the struct itself. NULL is passed over. */
+void psai_free_route(psa_plan *plan);
 
 int64_t psai_workspace_bytes(const psa_plan *plan);
 

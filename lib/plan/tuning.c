@@ -5,8 +5,8 @@
 static void write_key(const psa_plan *plan, struct text *key)
 {
     const psa_context *context = plan->context;
-    psai_text_print(key, "%s\n%s\n%s\n%" PRId64, PSA_RELEASE, context->driver->name,
-                    context->facts.name, context->facts.threads);
+    psai_text_print(key, "%s\n%s\n%s\n%" PRId64 " %d", PSA_RELEASE, context->driver->name,
+                    context->facts.name, context->facts.threads, wants_single(&plan->settings));
     for (int a = 0; a < 3; a++)
         psai_text_print(key, "\n%" PRId64 " %" PRId64, plan->n[a], plan->padded[a]);
 }

@@ -1,8 +1,11 @@
 /* Making a plan: the choice of its route, then its memory, then its kernels. */
+#include <stdlib.h>
+
 #include "routes/axes/axes.h"
 #include "routes/fused/fused.h"
+#include "routes/routes.h"
 
-#if PSA_HAVE_FFTW
+#if PSA_HAVE_CPU
 #include "routes/cpu/cpu.h"
 #endif
 
@@ -14,8 +17,8 @@ static int take_route(psa_plan *plan, const struct route *route)
 
 static int choose_route(psa_plan *plan)
 {
-#if PSA_HAVE_FFTW
-    if (!runs_kernels(plan->context)) /* it chooses between our transform and FFTW's by the axis */
+#if PSA_HAVE_CPU
+    if (!runs_kernels(plan->context)) /* it has FFTW inside it */
         return take_route(plan, &psai_cpu_route);
 #endif
     const int64_t wanted = psai_option_int(&plan->settings, OPTION_route);
@@ -42,6 +45,12 @@ static int plan_new(psa_context *context, const int64_t *n, const int64_t *perio
             PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                      "a GPU shares a solve only on the fused route, and this grid takes the %s one",
                      (*plan)->route_name);
+    if (status == PSA_OK && wants_single(&(*plan)->settings) && !(*plan)->is_single &&
+        psai_option_int(&(*plan)->settings, OPTION_strict))
+        status =
+            PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                     "option precision is mixed and strict is 1, but the %s route has only double",
+                     (*plan)->route_name);
     if (status != PSA_OK)
         psai_destroy(*plan);
     return status;
@@ -51,6 +60,45 @@ static int prepare(psa_plan *plan)
 {
     PSA_TRY(psai_ops_prepare(plan->context));
     return plan->route->prepare(plan);
+}
+
+static int make_other_precision(psa_plan *plan)
+{
+    psa_plan *other = calloc(1, sizeof *other);
+    if (other == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a plan");
+    *other = *plan;
+    other->state = NULL;
+    other->is_single = false;
+    other->settings.values[OPTION_precision].is_set = false;
+    int status = choose_route(other);
+    if (status == PSA_OK)
+        status = PSA_SPAN(plan->context, "plan", prepare(other));
+    if (status == PSA_OK)
+        plan->other_precision = other;
+    else
+        psai_free_route(other);
+    return status;
+}
+
+static void take_choices(psa_plan *plan, const psa_plan *from)
+{
+    plan->route = from->route;
+    plan->state = from->state;
+    plan->is_single = from->is_single;
+    plan->works_on_planes = from->works_on_planes;
+    plan->solve_bytes = from->solve_bytes;
+    plan->spare_solve_bytes = from->spare_solve_bytes;
+}
+
+int psai_swap_precision(psa_plan *plan)
+{
+    if (plan->other_precision == NULL)
+        PSA_TRY(make_other_precision(plan));
+    const psa_plan own = *plan;
+    take_choices(plan, plan->other_precision);
+    take_choices(plan->other_precision, &own);
+    return PSA_OK;
 }
 
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,

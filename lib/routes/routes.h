@@ -15,6 +15,15 @@ int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho
 int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape);
 int psai_end_tiles(psa_plan *plan);
 
+/* In single precision a source is divided by its magnitude. psai_run finds that of a whole grid,
+ * and the caller those of a tile's orbitals, in room that it takes here and that comes as zeros. */
+int psai_clear_magnitudes(psa_plan *plan, int64_t count);
+int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles);
+
+/* Gives a plan in single precision the same route in double, or takes that back. Only the first
+ * call can fail. */
+int psai_swap_precision(psa_plan *plan);
+
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
 
 static inline psa_address record_field(psa_address record, enum pcg_field field)

@@ -7,11 +7,35 @@
  * streamed. */
 enum { UNFUSED_TILE_SIDE = 4 };
 
+int psai_clear_magnitudes(psa_plan *plan, int64_t count)
+{
+    PSA_TRY(psai_ensure_room(plan->context, &plan->magnitudes, count * REAL_BYTES, "psa:plan"));
+    return psai_fill(plan->context, plan->magnitudes.address, 0, count * REAL_BYTES);
+}
+
+int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles)
+{
+    if (!plan->is_single)
+        return PSA_OK;
+    PSA_TRY(psai_clear_magnitudes(plan, 1));
+    return psai_measure(plan->context, grid, (struct measure_args){1, doubles, 0},
+                        plan->magnitudes.address);
+}
+
+static int run_grid(psa_plan *plan, const struct job *job)
+{
+    if (runs(job->passes, ROWS_FORWARD))
+        PSA_TRY(psai_measure_grid(plan, job->source.grid,
+                                  plan_extent(plan, job->passes, false).rows * plan->n[0] *
+                                      (job->source.is_complex ? 2 : 1)));
+    return plan->route->run(plan, job);
+}
+
 int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho,
                psa_address potential, psa_address sum)
 {
     const struct job job = solve_job(green, rho, potential, sum);
-    return plan->route->run(plan, &job);
+    return run_grid(plan, &job);
 }
 
 static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pair *pair,
@@ -44,7 +68,7 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
                                                                  orbital[0] + to_second[0]},
                                                                 .a = 1,
                                                                 .b = -1}));
-    PSA_TRY(plan->route->run(plan, &solve));
+    PSA_TRY(run_grid(plan, &solve));
     const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);
     PSA_TRY(psai_combine(context, 1, weight, own_energy, 1, energy, energy));
 
@@ -66,7 +90,9 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
 int psai_run(psa_plan *plan, const struct job *job)
 {
     const struct tile *tile = job->source.tile;
-    if (tile == NULL || plan->running.batch > 0)
+    if (tile == NULL)
+        return run_grid(plan, job);
+    if (plan->running.batch > 0)
         return plan->route->run(plan, job);
     struct stored_green green;
     const struct job single = job_of_tile(job, 0, &green);
@@ -104,8 +130,11 @@ int psai_end_tiles(psa_plan *plan)
 
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step)
 {
-    if (plan->route->pcg_step != NULL)
+    if (plan->route->pcg_step != NULL) {
+        if (!step->makes_residual) /* or it has the magnitude of an earlier one, near enough */
+            PSA_TRY(psai_measure_grid(plan, step->r[0], plan->points));
         return plan->route->pcg_step(plan, step);
+    }
     const struct pointwise_job charge = {POINTWISE_pcg_charge,
                                          plan->points,
                                          {step->y, step->c},

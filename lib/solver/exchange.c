@@ -32,6 +32,7 @@ static struct tile_work empty_tile(const struct loop *loop, const int64_t first[
         const struct orbital_set *set = pairs_side(pairs, s);
         work.tile.stride[s] = pairs_stride(pairs, loop->plan, set->orbital_leading);
         work.tile.orbitals[s] = set->orbitals + first[s] * work.tile.stride[s] * REAL_BYTES;
+        work.tile.magnitudes[s] = loop->magnitude_start[s] + loop->block_start[s] + first[s];
         work.gradients.stride[s] = pairs_stride(pairs, loop->plan, set->gradient_leading);
         if (set->gradients != 0)
             work.gradients.start[s] =
@@ -120,10 +121,36 @@ static bool may_join(const struct loop *loop, const struct tile_work *work)
     return are_alike(loop->plan->context, work, loop->tiles, loop->gradients);
 }
 
+/* An orbital is measured when a tile first needs it, wherever it lies then. */
+static int measure_side(const struct loop *loop, const struct tile *tile, int side)
+{
+    const psa_plan *plan = loop->plan;
+    bool *is_measured = loop->is_measured + tile->magnitudes[side];
+    int64_t first = MAX_TILE_SIDE, end = 0;
+    for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
+        if (!is_measured[pair->index[side]]) {
+            first = min64(first, pair->index[side]);
+            end = max64(end, pair->index[side] + 1);
+        }
+    }
+    const int64_t length = plan->points * (loop->shape.is_complex ? 2 : 1),
+                  stride = tile->stride[side];
+    for (int64_t c = 0; first < end && c < pairs_components(loop->pairs); c++)
+        PSA_TRY(psai_measure(
+            plan->context, tile->orbitals[side] + (first * stride + c * stride / 2) * REAL_BYTES,
+            (struct measure_args){end - first, length, stride},
+            plan->magnitudes.address + (tile->magnitudes[side] + first) * REAL_BYTES));
+    for (int64_t k = first; k < end; k++)
+        is_measured[k] = true;
+    return PSA_OK;
+}
+
 static int run_tile(struct loop *loop, const struct tile_work *work)
 {
     if (work->tile.pair_count == 0)
         return PSA_OK;
+    for (int side = 0; loop->is_measured != NULL && side < 2; side++)
+        PSA_TRY(measure_side(loop, &work->tile, side));
     if (loop->waiting > 0 && !may_join(loop, work))
         PSA_TRY(psai_loop_flush(loop));
     loop->tiles[loop->waiting] = work->tile;
@@ -212,7 +239,15 @@ int psai_loop_begin(struct loop *loop, bool wants_batches)
                             pairs->is_complex,
                             pairs->has_spinors,
                             wants_batches ? MAX_BATCH : 0};
-    return psai_begin_tiles(loop->plan, &loop->shape);
+    PSA_TRY(psai_begin_tiles(loop->plan, &loop->shape));
+    if (!loop->plan->is_single || loop->plan->running.side[0] == 0)
+        return PSA_OK;
+    loop->magnitude_start[PSA_RIGHT] = pairs->has_two_sets ? pairs_count(pairs, PSA_LEFT) : 0;
+    const int64_t count = loop->magnitude_start[PSA_RIGHT] + pairs_count(pairs, PSA_RIGHT);
+    loop->is_measured = calloc((size_t)count, sizeof *loop->is_measured);
+    if (loop->is_measured == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("an exchange");
+    return psai_clear_magnitudes(loop->plan, count);
 }
 
 static int run_loop(struct loop *loop)
@@ -241,6 +276,7 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs
     psa_context *context = plan->context;
     struct loop loop = {plan, green, pairs, .stored = &green->stored};
     const int status = PSA_SPAN(context, "exchange", run_loop(&loop));
+    free(loop.is_measured);
     psai_mark_drop(context, &loop.in_flight[0].mark);
     psai_mark_drop(context, &loop.in_flight[1].mark);
     PSA_TRY(status);

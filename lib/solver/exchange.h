@@ -13,6 +13,9 @@ struct loop {
     const psa_pairs *pairs;            /* all of them, or the block that is running */
     const struct stored_green *stored; /* the function's values, or those at many shifts */
     int64_t green_offset;              /* of the running block's, in them */
+    int64_t block_start[2];            /* the numbers of its first orbitals, over all */
+    int64_t magnitude_start[2];        /* of each side, among the plan's */
+    bool *is_measured;                 /* likewise; NULL unless tiles run in single precision */
     struct tile_shape shape;
     int waiting; /* tiles, for the rest of their batch */
     struct tile tiles[MAX_BATCH];

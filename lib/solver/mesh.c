@@ -226,6 +226,8 @@ static int run_block(struct mesh *m, const struct strip *left, const struct stri
     if (m->shifts.green != NULL)
         PSA_TRY(take_shift(m, shift));
     m->loop->pairs = &block;
+    m->loop->block_start[PSA_LEFT] = left->index;
+    m->loop->block_start[PSA_RIGHT] = right->index;
     const int status = psai_loop_run(m->loop);
     m->loop->pairs = m->pairs;
     return status;

@@ -30,13 +30,19 @@ static int run(psa_plan *plan, const struct job *job, psa_address spectrum)
         .columns = plan->unit_columns,
         .shares = job->passes == COLUMN_PASSES ? 1 : plan->part.count,
         .is_split = plan->has_split_units,
-        .to_units = true};
-    if (job->passes != ROWS_FORWARD)
-        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, units, spectrum, args}));
+        .to_units = true,
+        .is_single = plan->is_single,
+        .factor = multiplier_magnitude(job)};
+    if (job->passes != ROWS_FORWARD) {
+        PSA_TRY(psai_measure_grid(plan, spectrum, 2 * extent.rows * extent.width));
+        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, units, spectrum, args,
+                                                         plan->magnitudes.address}));
+    }
     PSA_TRY(psai_run(plan, job));
     args.to_units = false;
     if (job->passes != ROWS_INVERSE)
-        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, spectrum, units, args}));
+        PSA_TRY(psai_grid_op(context, &(struct grid_job){GRID_repack, spectrum, units, args,
+                                                         plan->magnitudes.address}));
     return PSA_OK;
 }
 
@@ -61,8 +67,7 @@ int psa_stage_rows_inverse(psa_plan *plan, const psa_green *green, psa_address s
     PSA_TRY(check_part(plan, ROWS_INVERSE, spectrum));
     PSA_TRY(psai_check_green(plan, green, false));
     PSA_TRY(psai_check_grids(plan->context, rho, potential, slab_points(plan)));
-    struct job job =
-        solve_job(&green->stored, rho, potential, energy != NULL ? plan->context->scalars : 0);
+    struct job job = solve_job(NULL, rho, potential, energy != NULL ? plan->context->scalars : 0);
     job.passes = ROWS_INVERSE;
     PSA_TRY(run(plan, &job, spectrum));
     return psai_fetch_energy(green, job.sink.sum, energy);

@@ -8,7 +8,8 @@
 int psai_shifts_open(struct shifts *shifts, const psa_green *green, int64_t wanted)
 {
     psa_plan *plan = green->plan;
-    *shifts = (struct shifts){green, .slots.layout = psai_shifted_layout(green)};
+    *shifts = (struct shifts){green, .slots = {.layout = psai_shifted_layout(green),
+                                               .magnitude = green->stored.magnitude}};
     shifts->size = product3(shifts->slots.layout.stored);
     /* A quarter of what a limit leaves, so that tiles get the rest. */
     const int64_t room =

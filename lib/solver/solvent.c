@@ -24,10 +24,13 @@
 #define DRIFT_FACTOR 10
 #define DRIFT_FLOOR 1e-10
 
+/* Single precision is trusted to lower a residual by this much, before it is found afresh. */
+#define SINGLE_FALL 4e-6
+
 struct solvent {
     struct pcg pcg;
     psa_address rho, epsilon, ions, potential;
-    bool has_guess, wants_energy;
+    bool has_guess, wants_energy, is_mixed;
     double true_residual;
 
     bool holds_constant;
@@ -165,6 +168,39 @@ static int make_u(struct solvent *solvent)
     return PSA_OK;
 }
 
+/* Runs in single precision, each from the true residual that the last has left. */
+static int refine(struct solvent *solvent)
+{
+    struct pcg *pcg = &solvent->pcg;
+    for (;;) {
+        const double before = pcg->residual;
+        const int64_t listed = min64(pcg->iterations, pcg->room);
+        struct pcg run = *pcg;
+        run.tolerance =
+            isfinite(before) ? fmax(pcg->tolerance, SINGLE_FALL * before) : pcg->tolerance;
+        run.max_iterations -= pcg->iterations;
+        run.iterations = 0;
+        run.history = listed > 0 ? pcg->history + listed : pcg->history;
+        run.room -= listed;
+        psai_swap_precision(pcg->plan);
+        const int status = psai_pcg_run(&run);
+        psai_swap_precision(pcg->plan);
+        PSA_TRY(status);
+        pcg->iterations += run.iterations;
+        pcg->residual = run.residual;
+        PSA_TRY(make_u(solvent));
+        if (pcg->iterations == pcg->max_iterations ||
+            !isless(solvent->true_residual, 0.5 * before) ||
+            (run.residual <= pcg->tolerance &&
+             solvent->true_residual <= 1.1 * pcg->tolerance + 1e-14))
+            return PSA_OK;
+        pcg->residual = solvent->true_residual;
+        PSA_TRY(psai_combine(pcg->plan->context, pcg->plan->points, 1, pcg->r, -1, pcg->w, pcg->r));
+        PSA_TRY(apply(pcg, (struct pointwise_job){POINTWISE_add_product,
+                                                  .arrays = {pcg->r, pcg->c, pcg->y}, .a = -1}));
+    }
+}
+
 static int converge(struct solvent *solvent)
 {
     struct pcg *pcg = &solvent->pcg;
@@ -177,6 +213,8 @@ static int converge(struct solvent *solvent)
         PSA_TRY(psai_fill(context, pcg->w, isfinite(pcg->scale) ? 0 : 0xff, /* NaN */
                           pcg->plan->points * REAL_BYTES));
     pcg->residual = pcg->scale != 0 ? sqrt(square / pcg->scale) : 0;
+    if (solvent->is_mixed)
+        return refine(solvent);
     PSA_TRY(psai_pcg_run(pcg));
     return make_u(solvent);
 }
@@ -297,7 +335,12 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
         PSA_TRY(prepare_screened(plan, green));
         solvent.pcg.green = plan->screened;
     }
+    solvent.is_mixed = plan->is_single;
+    if (solvent.is_mixed)
+        PSA_TRY(psai_swap_precision(plan));
     int status = converge(&solvent);
+    if (solvent.is_mixed)
+        psai_swap_precision(plan);
     if (status == PSA_OK && iterations != NULL)
         *iterations = solvent.pcg.iterations;
     if (status == PSA_OK)

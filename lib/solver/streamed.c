@@ -105,6 +105,7 @@ static int run_blocks(struct stream *s, int64_t left, int64_t right)
         const int64_t index = side == PSA_LEFT ? left : right;
         PSA_TRY(acquire(s, side, index, &slots[side]));
         const struct orbital_set *set = slots[side]->set;
+        s->loop->block_start[side] = index * s->block_size;
         block.set[side] = (struct orbital_set){
             count_in(s, set, index), slots[side]->memory, gradients_in(s, slots[side]),
             .occupations = set->occupations + index * s->block_size};

@@ -9,7 +9,7 @@ cpu | cuda | hip) exec "$suite" "$1" ;;
 *-vendor) exec "$suite" "${1%-vendor}" route=vendor ;;
 opencl) exec "$suite" opencl ;;
 opencl-general) exec "$suite" opencl route=general -tuning ;;
-*-lengths) exec "$suite" "${1%-lengths}" --long --share "$([ "$1" = cpu-lengths ] && echo 0/1 || echo 40/83)" every_smooth ;;
+*-lengths) exec "$suite" "${1%-lengths}" --long --share "$([ "$1" = cpu-lengths ] && echo 0/1 || echo 40/151)" every_length ;;
 opencl-buffers) exec "$suite" opencl opencl_memory=buffers --tiny ;;
 opencl-second)
     [ -n "${PSA_TEST_SECOND_OPENCL-}" ] || skip_all "PSA_TEST_SECOND_OPENCL names no .icd file"

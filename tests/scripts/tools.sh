@@ -22,7 +22,8 @@ says "the options are listed" '^workspace_limit  *method' "$tool" options
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
 says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
-says "a sweep" '^2[0-9] cases' bench --sweep --longest 36
+says "a sweep" '^3 lengths with a factor above 13.* at most' bench --sweep --longest 24
+says "mixed precision, against the textbook method" ' [1-9]e-0[78] .*precision=mixed' bench --options precision=mixed periodic:24
 check "a plot" bench --plot plot.svg free:8 wire:8
 check "with four bars for each grid" test "$(grep -c '^<rect x' plot.svg)" -eq 8
 refuses "a grid of two lengths" "the grid 'free:8x8'" bench free:8x8

@@ -35,6 +35,7 @@ void expect_close_at(const char *file, int line, const double *got, const double
                      int64_t count, double tolerance)
 {
     double largest = 0;
+    tolerance = fmax(tolerance, least_tolerance);
     for (int64_t i = 0; i < count; i++)
         largest = fmax(largest, fabs(expected[i]));
     for (int64_t i = 0; i < count; i++)

@@ -33,6 +33,11 @@ void add_case(const char *name, enum tier tier, void (*run)(void));
 extern psa_context *context;
 extern const char *backend, *context_settings;
 
+/* Runs the cases whose names start so, in a context with more settings, and with no tolerance below
+ * `least`. Both hold until the calling case ends. */
+void rerun(const char *start, const char *settings, double least);
+extern double least_tolerance;
+
 /* For a long case that several processes share: whether item `index` is this one's. */
 bool is_my_share(int64_t index);
 

@@ -17,7 +17,7 @@ static void draw_side(struct test_mesh *mesh, int side, int count, int64_t bands
 {
     for (int k = 0; k < count; k++) {
         const int64_t *periodic = mesh->solver.grid.periodic;
-        const double at[3] = {(double)(k / 3 * periodic[0]) / 2, 0,
+        const double at[3] = {k >= 3 && periodic[0] ? 0.5 : 0, 0,
                               (double)((k % 3 - 1) * periodic[2]) / 3};
         draw_kpoint(mesh, side, mesh->is_complex ? at : origin, bands > 0 ? bands : random_below(7),
                     kind < 2 ? kind : random_below(2));

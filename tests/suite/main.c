@@ -18,6 +18,9 @@ static struct test_case {
     void (*run)(void);
 } cases[256];
 static int case_count, share, shares = 1;
+static psa_context *suites_context;
+static const char *suites_settings;
+double least_tolerance;
 
 enum outcome { PASSED, FAILED, SKIPPED };
 static jmp_buf end_of_case;
@@ -79,7 +82,7 @@ static enum outcome run_case(const struct test_case *test)
     OK(psa_context_synchronize(context));
     tidy_up();
     note("after the case");
-    EXPECT(held_bytes() == before);
+    EXPECT(context != suites_context || held_bytes() == before);
     return PASSED;
 }
 
@@ -109,9 +112,41 @@ static int open_context(void)
     return status;
 }
 
+static void restore_context(void)
+{
+    if (context != suites_context)
+        psa_context_destroy(context);
+    context = suites_context;
+    context_settings = suites_settings;
+    least_tolerance = 0;
+}
+
+void rerun(const char *start, const char *settings, double least)
+{
+    static char all[512];
+    tidy_up();
+    restore_context();
+    snprintf(all, sizeof all, "%s,%s", suites_settings, settings);
+    context_settings = all;
+    least_tolerance = least;
+    OK(open_context());
+    int count = 0;
+    for (const struct test_case *test = cases; test < cases + case_count; test++) {
+        if (strncmp(test->name, start, strlen(start)) != 0)
+            continue;
+        note("%s", test->name);
+        test->run();
+        tidy_up();
+        count++;
+    }
+    EXPECT(count > 0);
+}
+
 static int run_cases(enum tier tier, char **patterns, int pattern_count)
 {
     int chosen = 0, count = 0, failures = 0;
+    suites_context = context;
+    suites_settings = context_settings;
     for (int c = 0; c < case_count; c++) {
         const struct test_case *test = &cases[c];
         if ((tier == LONG ? test->tier != LONG : test->tier > tier) ||
@@ -119,6 +154,7 @@ static int run_cases(enum tier tier, char **patterns, int pattern_count)
             (strncmp(test->name, "every_", strlen("every_")) != 0 && !is_my_share(chosen++)))
             continue;
         const enum outcome outcome = run_case(test);
+        restore_context();
         printf("%sok %d - %s%s%s\n", outcome == FAILED ? "not " : "", ++count, test->name,
                outcome == SKIPPED  ? " # SKIP "
                : outcome == FAILED ? "\n# "

@@ -110,7 +110,7 @@ double complex *grid_of(const struct test_mesh *mesh, const struct test_kpoint *
     for (int64_t p = 0; p < mesh->solver.points; p++) {
         if (at->miller == NULL)
             grid[p] = mesh->is_complex ? row[2 * p] + I * row[2 * p + 1] : row[p];
-        for (int64_t w = 0; w < at->waves; w++) {
+        for (int64_t w = 0; at->miller != NULL && w < at->waves; w++) {
             const double complex term =
                 (row[2 * w] + I * row[2 * w + 1]) * wave_at(mesh, at->miller + 3 * w, p);
             grid[p] += mesh->is_complex || w == 0 ? term : term + conj(term);
@@ -123,11 +123,12 @@ static void set_expected(const struct test_mesh *mesh, struct test_kpoint *at, i
                          const double complex *grid)
 {
     double *to = at->expected + row * at->size;
+    EXPECT(grid != NULL);
     memset(to, 0, 8 * (size_t)at->size);
     for (int64_t p = 0; p < mesh->solver.points; p++) {
         if (at->miller == NULL)
             memcpy(to + p * (1 + mesh->is_complex), grid + p, mesh->is_complex ? 16 : 8);
-        for (int64_t w = 0; w < at->waves; w++)
+        for (int64_t w = 0; at->miller != NULL && w < at->waves; w++)
             ((double complex *)to)[w] +=
                 mesh->solver.volume_element * grid[p] * conj(wave_at(mesh, at->miller + 3 * w, p));
     }
@@ -170,9 +171,12 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
         if (mask != NULL && !mask[(own->first + i) * strides[0] + (other->first + j) * strides[1]])
             continue;
         memset(rho, 0, 16 * (size_t)s.points);
-        for (int c = 0; c < components; c++)
+        for (int c = 0; c < components; c++) {
+            const double complex *a = own->u[i * components + c], *b = other->u[j * components + c];
+            EXPECT(a != NULL && b != NULL);
             for (int64_t p = 0; p < s.points; p++)
-                rho[p] += own->u[i * components + c][p] * conj(other->u[j * components + c][p]);
+                rho[p] += a[p] * conj(b[p]);
+        }
         const double complex *v = (double complex *)reference_solve(&s, (double *)rho, true);
         for (int c = 0; c < components; c++)
             for (int64_t p = 0; p < s.points; p++)

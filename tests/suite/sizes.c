@@ -40,19 +40,58 @@ CASE(QUICK, sizes_with_three_stages_or_other_factors)
     check_grids(grids, COUNT_OF(grids), 0);
 }
 
+CASE(QUICK, sizes_with_large_primes)
+{
+    const struct grid grids[] = {PERIODIC(47, 22, 6), PERIODIC(8, 83, 26), SURFACE(85, 6, 97)};
+    check_grids(grids, backend_is("cpu") || context_int("is_gpu") ? COUNT_OF(grids) : 1, 2);
+    EXPECT(strstr(context_settings, "route=") || route_is(plan_only(*grids, "").plan, "fused"));
+}
+
+/* With no prime as a radix, even the small grids take a chirp along every axis. */
+CASE(TINY, sizes_by_chirps)
+{
+    rerun("exchange_of_complex", "largest_prime=1", 0);
+}
+
+CASE(QUICK, sizes_by_chirps_with_every_feature)
+{
+    if (strstr(context_settings, "route="))
+        skip("only our own passes have chirps");
+    static const char *const names[] = {"parts_of_a_skew", "solvent_energy_is_off",
+                                        "exchange_of_one_set", "field_is_the_slope",
+                                        "differential_draws_of_k"};
+    for (int k = 0; k < (backend_is("cpu") || context_int("is_gpu") ? COUNT_OF(names) : 2); k++)
+        rerun(names[k], "largest_prime=1", 0);
+}
+
+CASE(QUICK, sizes_that_are_fast)
+{
+    static const int64_t known[][2] = {
+        {1, 1}, {11, 12}, {47, 48}, {97, 98}, {143, 144}, {211, 216}, {(1 << 24) - 1, 1 << 24}};
+    int64_t length = 0;
+    for (int k = 0; k < COUNT_OF(known); k++) {
+        OK(psa_next_fast_length(known[k][0], &length));
+        EXPECT(length == known[k][1]);
+    }
+    REFUSED(psa_next_fast_length(0, &length), "n is 0");
+    REFUSED(psa_next_fast_length(INT64_MAX, &length), "it must be from 1");
+}
+
 CASE(QUICK, sizes_with_rows_longer_than_a_block)
 {
     check_grids((struct grid[]){FREE(513, 4, 6), FREE(600, 4, 6)}, 2, 1);
 }
 
-CASE(LONG, every_smooth_length_on_every_axis)
+CASE(LONG, every_length_on_every_axis)
 {
     for (int64_t length = 1, index = 0; length <= 2048; length++) {
         int64_t rest = length;
         for (int64_t p = 2; p <= 7; p++)
             while (rest % p == 0)
                 rest /= p;
-        for (int axis = 0; axis < 3 && rest == 1; axis++) {
+        for (int axis = 0;
+             axis < 3 && (rest == 1 || length <= 300 || (length <= 1025 && length % 16 == 1));
+             axis++) {
             if (!is_my_share(index++))
                 continue;
             const struct solver s = random_solver(long_along(axis, length), "");

@@ -1,5 +1,4 @@
 /* The CPU as a device. Work is done as it is asked for, so there is never anything to wait for. */
-#include <fftw3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,13 @@
 
 #include "base/openmp.h"
 #include "device/driver.h"
+
+#if PSA_HAVE_FFTW
+#include <fftw3.h>
+#define RUNTIME fftw_version
+#else
+#define RUNTIME "no FFTW"
+#endif
 
 enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
 
@@ -45,7 +51,7 @@ static int open_cpu(const struct settings *settings, struct device_facts *facts,
     read_system_field("/proc/cpuinfo", "model name", facts->name, sizeof facts->name);
     if (facts->name[0] == '\0')
         snprintf(facts->name, sizeof facts->name, "CPU");
-    snprintf(facts->runtime, sizeof facts->runtime, "%s", fftw_version);
+    snprintf(facts->runtime, sizeof facts->runtime, "%s", RUNTIME);
     facts->family = "cpu";
     facts->threads = host_threads(settings);
     facts->total_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

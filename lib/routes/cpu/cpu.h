@@ -4,40 +4,46 @@
  * shuffles: the lines are adjacent rows along x, and adjacent kx columns along y and z. Between the
  * x passes a solve is held as units of those columns, each [z][y][real or imaginary][column].
  *
- * passes/ is compiled once for each instruction set, and a plan picks one as it is made. */
+ * passes/ is compiled once for each instruction set and precision, and a plan picks one as it is
+ * made. */
 #ifndef PSA_ROUTES_CPU_CPU_H
 #define PSA_ROUTES_CPU_CPU_H
-
-#include <fftw3.h>
 
 #include "base/codelets.h"
 #include "base/openmp.h"
 #include "plan/plan.h"
 
 enum { FORWARD, INVERSE };
-enum { MAX_STAGES = 28 };
+enum { MAX_STAGES = 28, MAX_CPU_PRIME = 127 };
 enum { SHORT_LINES_BYTES = 6 << 10 }; /* lines are taken together up to this, to share the calls */
 
-/* Larger DFTs spill their registers, and so pay only where they are the whole line. */
+/* Larger DFTs spill their registers, and so pay only where they are the whole line, or prime. */
 static inline bool can_precede(int64_t radix)
 {
-    return radix <= 9;
+    return radix <= 9 || radix == 11 || radix == 13;
 }
 
-/* The transform along one axis. Our own leaves the frequencies in a scrambled order, which costs
- * nothing to follow and a pass to undo. FFTW takes the lengths with a prime factor above 7. */
+/* The transform along one axis. Its stages leave the frequencies in a scrambled order, which costs
+ * nothing to follow and a pass to undo. Its tables are in the precision of the passes. */
 struct line {
     int64_t n, length;
     int32_t *place, *frequency; /* of each other */
     int stage_count;
     struct stage {
         int64_t radix, span;
-        const double *twiddles; /* [span][radix - 1][2] */
+        int64_t twiddles; /* where they start in the tables: [span][radix - 1][2] */
+        int64_t roots;    /* of a prime above MAX_CPU_RADIX: see passes/primes.c */
     } stages[MAX_STAGES];
-    double *twiddle_memory;
-    fftw_plan fftw[2]; /* if not NULL: a batch of interleaved lines, `pitch` apart */
+    void *tables;
+
+    /* In place of stages, one of these. */
+    struct line *chirped; /* the convolution of base/line_fft.h; the tables are chirp and filter */
+    void *fftw[2];        /* plans for a batch of interleaved lines, `pitch` apart */
     int64_t pitch;
 };
+
+/* The k that a large prime's stage takes at a time. */
+enum { PRIME_STEP = 2 };
 
 /* Where the solves in flight lie in the work space. Sizes are in complex vectors. */
 struct spectra {
@@ -53,7 +59,7 @@ struct spectra {
 
 /* Each is run by all the threads of a team. */
 struct cpu_passes {
-    int vector; /* its doubles */
+    int vector, vector_bytes; /* its values; those of a complex one */
     void (*rows_forward)(const psa_plan *plan, const struct spectra *spectra,
                          const struct job *job);
     void (*rows_inverse)(const psa_plan *plan, const struct spectra *spectra,
@@ -65,10 +71,11 @@ struct cpu_passes {
     void (*columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job);
 };
 
-extern const struct cpu_passes psai_cpu_passes_plain, psai_cpu_passes_avx2, psai_cpu_passes_avx512;
+extern const struct cpu_passes psai_cpu_passes_plain, psai_cpu_passes_avx2, psai_cpu_passes_avx512,
+    psai_cpu_passes_plain_single, psai_cpu_passes_avx2_single, psai_cpu_passes_avx512_single;
 
 /* A thread's buffers, each as long as the longest line. A tile's orbitals and gradients follow. */
-enum { LINE_BUFFER, OTHER_LINE_BUFFER, FFTW_IN, FFTW_OUT, LINE_BUFFERS };
+enum { LINE_BUFFER, OTHER_LINE_BUFFER, INNER_BUFFER, OTHER_INNER_BUFFER, LINE_BUFFERS };
 
 struct cpu_plan {
     const struct cpu_passes *passes;
@@ -85,9 +92,17 @@ static inline void *line_buffer(const struct cpu_plan *cpu, int which)
                         which * cpu->line_bytes);
 }
 
+/* The longest line that the transform along an axis holds. */
+int64_t psai_cpu_line_size(const psa_plan *plan, int axis);
+
 /* The plan must have its buffers by now: FFTW tries out its plans on them. */
 int psai_cpu_line_prepare(struct line *line, const psa_plan *plan, int axis, bool uses_fftw);
 void psai_cpu_line_free(struct line *line);
+
+/* fftw_lines.c, which only a build with FFTW has. A run goes from one inner buffer to the other. */
+int psai_fftw_prepare(struct line *line, const psa_plan *plan);
+void psai_fftw_run(const struct cpu_plan *cpu, const struct line *line, int sense);
+void psai_fftw_free(struct line *line);
 
 extern const struct route psai_cpu_route;
 

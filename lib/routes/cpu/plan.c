@@ -12,7 +12,7 @@ static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_
                               int64_t room, psa_address base)
 {
     const struct cpu_plan *cpu = plan->state;
-    const int64_t vector = cpu->passes->vector, each = vector * COMPLEX_BYTES;
+    const int64_t vector = cpu->passes->vector, each = cpu->passes->vector_bytes;
     struct spectra s = {.extent = plan_extent(plan, passes, is_half),
                         .plane_pitch =
                             plan->padded[1] | 1, /* so that a z line uses all cache sets */
@@ -91,13 +91,16 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 static int choose_passes(const psa_plan *plan, const struct cpu_passes **passes)
 {
     const int64_t wanted = psai_option_int(&plan->settings, OPTION_vectors);
+    const bool is_single = plan->is_single;
     const struct cpu_passes *present[] = {
-        [VECTORS_PLAIN] = &psai_cpu_passes_plain, [VECTORS_AVX512] = NULL};
+        [VECTORS_PLAIN] = is_single ? &psai_cpu_passes_plain_single : &psai_cpu_passes_plain,
+        [VECTORS_AVX512] = NULL};
 #if PSA_HAVE_X86_VECTORS
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        present[VECTORS_AVX2] = &psai_cpu_passes_avx2;
+        present[VECTORS_AVX2] = is_single ? &psai_cpu_passes_avx2_single : &psai_cpu_passes_avx2;
     if (__builtin_cpu_supports("avx512f"))
-        present[VECTORS_AVX512] = &psai_cpu_passes_avx512;
+        present[VECTORS_AVX512] =
+            is_single ? &psai_cpu_passes_avx512_single : &psai_cpu_passes_avx512;
 #endif
     for (int k = VECTORS_PLAIN; k <= VECTORS_AVX512; k++)
         present[VECTORS_AUTO] = present[k] != NULL ? present[k] : present[VECTORS_AUTO];
@@ -108,34 +111,34 @@ static int choose_passes(const psa_plan *plan, const struct cpu_passes **passes)
     return PSA_OK;
 }
 
-static bool uses_fftw(const psa_plan *plan, int axis)
+static bool uses_fftw(const psa_plan *plan)
 {
-    return psai_option_int(&plan->settings, OPTION_route) >= ROUTE_VENDOR ||
-           !is_smooth(plan->padded[axis]);
+    return psai_option_int(&plan->settings, OPTION_route) >= ROUTE_VENDOR;
 }
 
 static int choose(psa_plan *plan)
 {
-    const struct cpu_passes *passes = NULL;
-    PSA_TRY(choose_passes(plan, &passes));
-    const bool is_fused = !uses_fftw(plan, 0) && !uses_fftw(plan, 1) && !uses_fftw(plan, 2);
-    if (!is_fused && psai_option_int(&plan->settings, OPTION_route) == ROUTE_FUSED)
+#if !PSA_HAVE_FFTW
+    if (uses_fftw(plan))
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
-                        "the fused route takes lengths with the factors 2, 3, 5 and 7");
+                        "option route asks for FFTW, but this build has none");
+#endif
+    const struct cpu_passes *passes = NULL;
+    plan->is_single = wants_single(&plan->settings) && !uses_fftw(plan);
+    PSA_TRY(choose_passes(plan, &passes));
     struct cpu_plan *cpu = calloc(1, sizeof *cpu);
     if (cpu == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a plan");
     plan->state = cpu;
-    plan->route_name = is_fused ? "fused" : "fftw";
+    plan->route_name = uses_fftw(plan) ? "fftw" : "fused";
     plan->unit_columns = passes->vector;
     plan->has_split_units = true;
     cpu->passes = passes;
     cpu->threads = (int)plan->context->facts.threads;
-    const int64_t each = (int64_t)passes->vector * COMPLEX_BYTES;
-    cpu->line_bytes =
-        max64(SHORT_LINES_BYTES,
-              (max64(plan->padded[0], max64(plan->padded[1], plan->padded[2])) + 16) * each);
-    cpu->row_bytes = (plan->n[0] + passes->vector + 1) * each;
+    const int64_t longest = max64(psai_cpu_line_size(plan, 0),
+                                  max64(psai_cpu_line_size(plan, 1), psai_cpu_line_size(plan, 2)));
+    cpu->line_bytes = max64(SHORT_LINES_BYTES, (longest + 16) * passes->vector_bytes);
+    cpu->row_bytes = (plan->n[0] + passes->vector + 1) * passes->vector * COMPLEX_BYTES;
     /* A row of each orbital and each gradient, and of their second components. */
     cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
                         cpu->row_bytes * 4 * (tile_side(plan, 0) + tile_side(plan, 1));
@@ -155,7 +158,7 @@ static int prepare(psa_plan *plan)
     PSA_TRY(
         psai_allocate(plan->context, cpu->thread_bytes * cpu->threads, "psa:plan", &cpu->buffers));
     for (int a = 0; a < 3; a++)
-        PSA_TRY(psai_cpu_line_prepare(&cpu->line[a], plan, a, uses_fftw(plan, a)));
+        PSA_TRY(psai_cpu_line_prepare(&cpu->line[a], plan, a, uses_fftw(plan)));
     return PSA_OK;
 }
 

@@ -28,7 +28,7 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
         args.first_unit = (int)(slab * run->slab_units);
         const int64_t units = min64(run->slab_units, run->unit_count - args.first_unit);
         const psa_address overflow =
-            run->overflow + lane * run->slab_units * args.overflow_size * COMPLEX_BYTES;
+            run->overflow + lane * run->slab_units * args.overflow_size * fused->shape.value_bytes;
         const struct launch y = {.blocks = {plan->n[2], units},
                                  .lane = lane + on_lanes,
                                  WITH_ARRAYS(run->units, overflow, fused->twiddles[1], run->green),
@@ -126,6 +126,7 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
     run.z_kind = z_kind;
     run.args.solves = solves;
     run.args.green = green->layout;
+    run.args.green_magnitude = plan->is_single ? green->magnitude : 1;
     if (z_kind == PASS_Z_DERIVATIVE)
         memcpy(run.args.slope, slope, sizeof run.args.slope);
 

@@ -27,8 +27,9 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
         const struct family *family = &fused->shape.family;
         for (int s = 0; s < 2; s++)
             shape->side[s] = (int)min64(shape->side[s], BATCH_TILE_SIDE);
-        const int64_t fitting = family->lanes * family->slab_bytes /
-                                (tile_solves(shape) * product3(plan->padded) * COMPLEX_BYTES);
+        const int64_t fitting =
+            family->lanes * family->slab_bytes /
+            (tile_solves(shape) * product3(plan->padded) * fused->shape.value_bytes);
         const int64_t batch =
             psai_option_or(&plan->settings, OPTION_batch, min64(FUSED_BATCH, max64(2, fitting)));
         shape->batch = batch > 1 ? (int)batch : 0;
@@ -103,6 +104,7 @@ static int describe(const struct pass *pass, const struct job *job, struct tile_
     *args = (struct tile_args){.factor = job->sink.gradients->factor};
     for (int s = 0; s < 2; s++) {
         args->orbital_stride[s] = job->source.tile->stride[s];
+        args->magnitudes[s] = job->source.tile->magnitudes[s];
         args->gradient_stride[s] = job->sink.gradients->stride[s];
     }
     for (int left = 0; left < pass->tile.side[PSA_LEFT]; left += pass->subtile.side[PSA_LEFT]) {
@@ -132,6 +134,7 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
         for (int s = 0; s < 2; s++) {
             own->orbitals[s] = (tiles[t].orbitals[s] - tiles->orbitals[s]) / REAL_BYTES;
             own->gradients[s] = (sinks[t].start[s] - sinks->start[s]) / REAL_BYTES;
+            own->magnitudes[s] = tiles[t].magnitudes[s];
             memcpy(own->occupation[s], sinks[t].occupation[s], sizeof own->occupation[s]);
         }
         const struct launch put = {.blocks = {1},
@@ -156,17 +159,20 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
         PSA_TRY(put_batch(plan, &x->program, job, solves, &space));
     args.solves = solves;
     args.grid = space.rows;
+    args.grid.green_magnitude = multiplier_magnitude(job);
+    args.factor *= plan->is_single ? args.grid.green_magnitude : 1;
     args.is_first = !fused->has_run_tile;
     fused->has_run_tile = true;
 
-    const struct launch forward = {
-        .blocks = {space.row_blocks * args.subtile_count, tiles},
-        WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0], space.batch),
-        WITH_ARGS(args)};
+    const struct launch forward = {.blocks = {space.row_blocks * args.subtile_count, tiles},
+                                   WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units,
+                                               fused->twiddles[0], space.batch,
+                                               plan->magnitudes.address),
+                                   WITH_ARGS(args)};
     const struct launch inverse = {.blocks = {space.row_blocks, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
                                                space.run.units, fused->twiddles[0], space.sums,
-                                               space.batch),
+                                               space.batch, plan->magnitudes.address),
                                    WITH_ARGS(args)};
     psa_context *context = plan->context;
 

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+#include "base/line_fft.h"
+
 static const struct tile_shape no_tile = {.is_complex = false};
 
 /* The least lags of kernels/pipeline.cl that put `gap` blocks between a pass of a unit and the
@@ -55,7 +57,8 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
 
     /* What fits in the cache whole is one slab. Otherwise the slabs are made even. */
     const int64_t lanes = context->driver->record_begin != NULL ? family->lanes : 1;
-    const int64_t unit_bytes = (run->args.unit_size + run->args.overflow_size) * COMPLEX_BYTES;
+    const int64_t unit_bytes =
+        (run->args.unit_size + run->args.overflow_size) * fused->shape.value_bytes;
     const int64_t slabs = units * unit_bytes <= lanes * family->slab_bytes
                               ? 1
                               : ceil_div(units, max64(1, family->slab_bytes / unit_bytes));
@@ -76,9 +79,9 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     space.row_blocks = ceil_div(rows, (int64_t)pass->rows * (is_packed ? 2 : 1));
     space.sum_count = space.row_blocks * pass->sum_shares * max64(1, pass->tile.batch);
     run->units = base;
-    run->overflow = run->units + units * run->args.unit_size * COMPLEX_BYTES;
-    run->counts =
-        run->overflow + run->lanes * run->slab_units * run->args.overflow_size * COMPLEX_BYTES;
+    run->overflow = run->units + units * run->args.unit_size * fused->shape.value_bytes;
+    run->counts = run->overflow +
+                  run->lanes * run->slab_units * run->args.overflow_size * fused->shape.value_bytes;
     space.sums = run->counts + (fused->shape.is_pipelined ? (units + 1) * COUNT_BYTES : 0);
     space.z_blocks = units * (fused->shape.plane_threads > 0 ? 1 : plan->padded[1]);
     /* A real solve has room for the solvent's sums, so that its work space does not grow. */
@@ -139,6 +142,7 @@ static int choose(psa_plan *plan)
     fused->shape = shape;
     plan->state = fused;
     plan->route_name = "fused";
+    plan->is_single = wants_single(&plan->settings);
     plan->unit_columns = shape.columns;
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->works_on_planes = shape.plane_threads > 0;
@@ -146,27 +150,42 @@ static int choose(psa_plan *plan)
     return PSA_OK;
 }
 
+static int64_t table_size(const struct axis_split *split)
+{
+    return (split->is_chirped ? 3 : 1) * split_size(split) + (int64_t)split->middle * split->last;
+}
+
 /* In the order that kernels/transform.cl states. */
+static int write_tables(const struct axis_split *split, double (*roots)[2])
+{
+    const int64_t size = split_size(split), span = (int64_t)split->middle * split->last;
+    for (int64_t i = 0; i < size; i++)
+        psai_unit_root(i / span * (i % span), size, *roots++);
+    for (int64_t i = 0; i < span; i++)
+        psai_unit_root(i / split->last * (i % split->last), span, *roots++);
+    return split->is_chirped ? psai_chirp_tables(split->length, size, roots[0], roots[size])
+                             : PSA_OK;
+}
+
 static int upload_twiddles(psa_plan *plan)
 {
     struct fused_plan *fused = plan->state;
-    const int64_t room = 2 * (plan->padded[0] + plan->padded[1] + plan->padded[2]);
-    PSA_TRY(psai_allocate(plan->context, room * COMPLEX_BYTES, "psa:plan", &fused->twiddle_memory));
-    double(*roots)[2] = calloc((size_t)room, sizeof *roots);
+    const struct axis_split *splits = fused->shape.axis;
+    const int64_t count = table_size(splits) + table_size(splits + 1) + table_size(splits + 2),
+                  each = fused->shape.value_bytes;
+    PSA_TRY(psai_allocate(plan->context, count * each, "psa:plan", &fused->twiddle_memory));
+    double(*roots)[2] = calloc((size_t)count, sizeof *roots);
     if (roots == NULL)
         return PSA_OUT_OF_HOST_MEMORY("twiddles");
-    int64_t count = 0;
-    for (int a = 0; a < 3; a++) {
-        const struct axis_split *split = &fused->shape.axis[a];
-        const int64_t span = (int64_t)split->middle * split->last;
-        fused->twiddles[a] = fused->twiddle_memory + count * COMPLEX_BYTES;
-        for (int64_t i = 0; i < split->length; i++)
-            psai_unit_root(i / span * (i % span), split->length, roots[count++]);
-        for (int64_t i = 0; i < span; i++)
-            psai_unit_root(i / split->last * (i % split->last), span, roots[count++]);
+    int status = PSA_OK;
+    for (int64_t a = 0, start = 0; status == PSA_OK && a < 3; start += table_size(splits + a++)) {
+        fused->twiddles[a] = fused->twiddle_memory + start * each;
+        status = write_tables(splits + a, roots + start);
     }
-    const int status =
-        psai_upload(plan->context, fused->twiddle_memory, roots, count * COMPLEX_BYTES);
+    if (plan->is_single)
+        psai_narrow((double *)roots, 2 * count);
+    if (status == PSA_OK)
+        status = psai_upload(plan->context, fused->twiddle_memory, roots, count * each);
     free(roots);
     return status;
 }
@@ -213,14 +232,17 @@ static int run(psa_plan *plan, const struct job *job)
                            psai_fused_space(plan, &x->pass, job->passes, 0).bytes, &base));
     struct fused_space space = psai_fused_space(plan, &x->pass, job->passes, base);
     space.rows.wants_sum = job->sink.sum != 0;
+    space.rows.green_magnitude = multiplier_magnitude(job);
 
-    const struct launch forward = {.blocks = {space.row_blocks},
-                                   WITH_ARRAYS(job->source.grid, base, fused->twiddles[0]),
-                                   WITH_ARGS(space.rows)};
-    const struct launch inverse = {
+    const struct launch forward = {
         .blocks = {space.row_blocks},
-        WITH_ARRAYS(job->source.grid, job->sink.grid, base, fused->twiddles[0], space.sums),
+        WITH_ARRAYS(job->source.grid, base, fused->twiddles[0], plan->magnitudes.address),
         WITH_ARGS(space.rows)};
+    const struct launch inverse = {.blocks = {space.row_blocks},
+                                   WITH_ARRAYS(job->source.grid, job->sink.grid, base,
+                                               fused->twiddles[0], space.sums,
+                                               plan->magnitudes.address),
+                                   WITH_ARGS(space.rows)};
     psa_context *context = plan->context;
     if (runs(job->passes, ROWS_FORWARD))
         PSA_TRY(PSA_SPAN(context, "x forward",

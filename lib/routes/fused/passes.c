@@ -1,7 +1,6 @@
 /* Fitting the five passes to a grid and a device, and writing their source.
  *
- * A length is split into two or three radices, each a DFT that one thread does in registers. The
- * threads that share a line are its team. A block takes as many lines as its threads and local
+ * The threads that share a line are its team. A block takes as many lines as its threads and local
  * memory allow: adjacent rows in an x pass, and the columns of a unit in a y or z pass. */
 #include "routes/fused/passes.h"
 
@@ -14,77 +13,23 @@ extern const char psai_source_args[], psai_source_transform[], psai_source_rows[
     psai_source_columns[], psai_source_y_passes[], psai_source_z_pass[], psai_source_pipeline[];
 
 enum {
-    THIRD_STAGE_COST = 17, /* in radix: a second trip through local memory */
-    AWKWARD_COST = 4,      /* of a radix that takes every register, or leaves most threads idle */
-    MAX_SUM_SHARES = 32,   /* that a block leaves of its sum, which spares it a second barrier */
-    PLANE_ROWS = 4,        /* of an x block beside whole planes: 64 bytes of each kx */
+    MAX_SUM_SHARES = 32,  /* that a block leaves of its sum, which spares it a second barrier */
+    PLANE_ROW_BYTES = 64, /* of each kx, that an x block beside whole planes writes */
 };
-
-static int largest_radix(const struct axis_split *split)
-{
-    return (int)max64(split->first, max64(split->middle, split->last));
-}
-
-/* Small, even radices first. Along x the first radix is how many threads write adjacent
- * frequencies, so it should be a multiple of 2, 4 or 8. Along y and z the last stage should be the
- * smaller: it sees no padding zeros, and holds the Green's function too. */
-static int split_cost(const struct axis_split *split, int axis)
-{
-    const int smallest = (int)min64(split->first, split->last);
-    int cost = 1000 * (largest_radix(split) + (split->middle > 1 ? THIRD_STAGE_COST : 0));
-    if (largest_radix(split) > 24 ||
-        (largest_radix(split) > 16 && largest_radix(split) >= 3 * smallest))
-        cost += 1000 * AWKWARD_COST;
-    cost -= 10 * (split->middle > 1 ? (int)min64(smallest, split->middle) : smallest);
-    if (axis == 0)
-        return cost +
-               2 * ((split->first % 2 != 0) + (split->first % 4 != 0) + (split->first % 8 != 0)) +
-               (split->first > split->last);
-    return cost + (split->first < split->last);
-}
-
-/* A complex value takes four registers, and about 32 more go to addresses and twiddles. */
-static int default_registers(int axis, const struct axis_split *split)
-{
-    const int radix = largest_radix(split);
-    return radix <= 12 ? 80 : radix <= 18 && axis == 0 ? 96 : radix <= 24 ? 128 : 255;
-}
-
-static int split_axis(int axis, int64_t n, int64_t length, const struct settings *settings,
-                      struct axis_split *best)
-{
-    if (length > MAX_FUSED_LENGTH || !is_smooth(length))
-        return PSA_FAIL(
-            PSA_ERROR_UNSUPPORTED,
-            "the fused route takes lengths up to %d with the factors 2, 3, 5 and 7, but "
-            "%c has %" PRId64,
-            MAX_FUSED_LENGTH, "xyz"[axis], length);
-    const int64_t wanted = psai_option_int(settings, AXIS_OPTION(radix, axis));
-    *best = (struct axis_split){.first = 0};
-    for (int first = 1; first <= MAX_RADIX; first++) {
-        for (int last = 1; last <= MAX_RADIX; last++) {
-            const struct axis_split split = {
-                (int)n, (int)length, first, (int)length / (first * last), last, 0};
-            if (length % ((int64_t)first * last) == 0 && split.middle <= MAX_RADIX &&
-                (wanted == 0 || first == wanted) &&
-                (best->first == 0 || split_cost(&split, axis) < split_cost(best, axis)))
-                *best = split;
-        }
-    }
-    PSA_REQUIRE(best->first != 0, "option radix_%c is %" PRId64 ", which cannot split %" PRId64,
-                "xyz"[axis], wanted, length);
-    best->registers =
-        (int)psai_option_or(settings, AXIS_OPTION(registers, axis), default_registers(axis, best));
-    return PSA_OK;
-}
 
 /* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
 static int team_for(const struct axis_split *split, int most)
 {
     const int64_t smallest =
         min64(min64(split->first, split->last), split->middle > 1 ? split->middle : MAX_RADIX);
-    const int64_t dfts = split->length / smallest;
+    const int64_t dfts = split_size(split) / smallest;
     return (int)ceil_div(dfts, ceil_div(dfts, max64(most, 1)));
+}
+
+/* That fill the banks of local memory once. */
+static int bank_values(const struct fused_shape *shape)
+{
+    return 128 / shape->value_bytes;
 }
 
 /* Beside whole planes an x block needs more rows, and may grow while two fit a multiprocessor. */
@@ -101,12 +46,13 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     const struct family *family = &shape->family;
     const int64_t row_threads = (int64_t)pass->team * solves;
     const int64_t row_bytes =
-        (int64_t)(pass->line_size + (shape->plane_threads > 0 ? 7 : 0)) * solves * COMPLEX_BYTES +
+        (int64_t)(pass->line_size + (shape->plane_threads > 0 ? bank_values(shape) - 1 : 0)) *
+            solves * shape->value_bytes +
         row_threads * REAL_BYTES;
     const int64_t allowed = min64(most_threads(shape) / row_threads,
                                   (family->max_local_bytes - REAL_BYTES) / row_bytes);
     if (shape->rows == 0 && shape->plane_threads > 0) { /* rows, not columns, must fill a sector */
-        int rows = PLANE_ROWS;
+        int rows = PLANE_ROW_BYTES / shape->value_bytes;
         while (rows > 1 && rows > allowed)
             rows /= 2;
         return rows;
@@ -146,19 +92,25 @@ static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     const int span = split->middle * split->last;
     *pass = (struct pass){.kind = kind, .tile = *tile, .subtile = *tile};
 
-    /* Odd strides keep local memory free of bank conflicts; eight columns fill the banks anyway. */
-    pass->pitch = is_x || shape->columns < 8 ? span | 1 : span;
+    /* Odd strides keep local memory free of bank conflicts; enough columns fill the banks anyway.
+     */
+    const int banks = bank_values(shape);
+    pass->pitch = is_x || shape->columns < banks ? span | 1 : span;
     pass->line_size = is_x ? (split->first * pass->pitch) | 1 : split->first * pass->pitch;
     pass->team = team_for(split, family->max_threads / (is_x ? solves : shape->columns));
     pass->rows = is_x ? rows_for(shape, pass, solves) : 0;
-    if (is_x && shape->plane_threads > 0 && (pass->rows == 2 || pass->rows == 4)) /* see rows.cl */
-        pass->line_size = (int)round_up(pass->line_size - 8 / pass->rows, 8) + 8 / pass->rows;
+    if (is_x && shape->plane_threads > 0 && pass->rows > 1 && pass->rows < banks &&
+        banks % pass->rows == 0) /* see rows.cl */
+        pass->line_size =
+            (int)round_up(pass->line_size - banks / pass->rows, banks) + banks / pass->rows;
     pass->lines = is_x ? solves * pass->rows : shape->columns;
 
     struct block_shape *block = &pass->block;
     block->threads = pass->team * pass->lines;
-    block->local_bytes =
-        COMPLEX_BYTES * (pass->lines * pass->line_size + (is_x ? (block->threads + 1) / 2 : 0));
+    block->local_bytes = (int)round_up(max64(shape->value_bytes * pass->lines * pass->line_size +
+                                                 (is_x ? block->threads * REAL_BYTES : 0),
+                                             closing_sum_bytes(block->threads)),
+                                       shape->value_bytes);
     fit_blocks(family, block, split->registers);
     pass->sum_shares = (int)min64(MAX_SUM_SHARES, block->threads);
     return block->threads <= most_threads(shape) && block->local_bytes <= family->max_local_bytes;
@@ -195,7 +147,7 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
         axis_pass_for(shape, PASS_Y, tile, &y);
         pass->block.threads = (int)max64(pass->block.threads, y.block.threads);
         pass->block.local_bytes = (int)max64(pass->block.local_bytes, y.block.local_bytes) +
-                                  COMPLEX_BYTES; /* and the ticket */
+                                  shape->value_bytes; /* and the ticket */
         fit_blocks(&shape->family, &pass->block,
                    (int)max64(shape->axis[1].registers, shape->axis[2].registers));
     }
@@ -221,10 +173,11 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                      const struct settings *settings, struct fused_shape *shape)
 {
     *shape = (struct fused_shape){.family = *family,
+                                  .value_bytes = complex_bytes(wants_single(settings)),
                                   .columns = family->columns,
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
-        PSA_TRY(split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
+        PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
     psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
     shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
@@ -239,7 +192,8 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
 
 static void write_transform(const struct axis_split *split, struct text *source)
 {
-    const int live = (int)ceil_div(split->n, (int64_t)split->middle * split->last);
+    const int live = (int)ceil_div(split->is_chirped ? split->length : split->n,
+                                   (int64_t)split->middle * split->last);
     psai_write_dft(source, "dft_first_forward", split->first, live, false);
     psai_write_dft(source, "dft_first_inverse", split->first, split->first, true);
     psai_write_dft(source, "dft_middle_forward", split->middle, split->middle, false);
@@ -258,11 +212,14 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
         "dft_first_forward", "dft_first_inverse", "dft_middle_forward", "dft_middle_inverse",
         "dft_last_forward",  "dft_last_inverse",  "place_of_point",     "place_of_band",
         "twiddle_of",        "first_forward",     "first_inverse",      "middle",
-        "last_forward",      "last_inverse"};
+        "last_forward",      "last_inverse",      "place_in_last",      "outer_forward",
+        "outer_inverse",     "between",           "apply_chirp"};
     const struct axis_split *split = &shape->axis[axis_of(pass->kind)];
     const bool is_x = axis_of(pass->kind) == 0;
     const struct named_int constants[] = {
         {"N", split->n},
+        {"LENGTH", split->length},
+        {"CHIRPED", split->is_chirped},
         {"FIRST", split->first},
         {"MIDDLE", split->middle},
         {"LAST", split->last},
@@ -306,6 +263,9 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
 void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
                       struct text *source)
 {
+    psai_text_print(source, "%s#define LOCAL_SIZE %d\n",
+                    shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
+                    pass->block.local_bytes / shape->value_bytes);
     psai_ops_source_begin(source, defines, &pass->block);
     psai_text_add(source, psai_source_args);
     if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
@@ -315,11 +275,8 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
     } else {
         struct pass y;
         axis_pass_for(shape, PASS_Y, &pass->tile, &y);
-        psai_text_print(source,
-                        "#define PIPELINED\n#define NY %d\n#define LY %d\n#define NZ %d\n#define "
-                        "LOCAL_SIZE %d\n",
-                        shape->axis[1].n, shape->axis[1].length, shape->axis[2].n,
-                        pass->block.local_bytes / COMPLEX_BYTES);
+        psai_text_print(source, "#define PIPELINED\n#define NY %d\n#define LY %d\n#define NZ %d\n",
+                        shape->axis[1].n, shape->axis[1].length, shape->axis[2].n);
         write_pass(shape, &y, "y_", source);
         write_pass(shape, pass, NULL, source);
         psai_text_add(source, psai_source_pipeline);

@@ -4,8 +4,7 @@
 
 #include "plan/job.h"
 #include "routes/fused/kernels/args.inc.h"
-
-enum { MAX_FUSED_LENGTH = 2048 };
+#include "routes/fused/splits.h"
 
 enum pass_kind {
     PASS_X_SOLVE,
@@ -18,15 +17,10 @@ enum pass_kind {
     PASS_KINDS
 };
 
-/* The names are those of kernels/transform.cl. */
-struct axis_split {
-    int n, length, first, middle, last;
-    int registers;
-};
-
 struct fused_shape {
     struct family family;
     struct axis_split axis[3];
+    int value_bytes;   /* of a complex value of the transforms */
     int columns, rows; /* rows: 0 to choose them for each program */
     int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
     int plane_chunk;   /* the ky that it takes along z at a time */
@@ -70,6 +64,12 @@ static inline int pass_solves(const struct pass *pass)
                ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile) *
                      (int)max64(1, pass->tile.batch)
                : 1;
+}
+
+/* What closing_sum of the prelude takes. */
+static inline int64_t closing_sum_bytes(int threads)
+{
+    return (threads + min64(threads, 16)) * REAL_BYTES;
 }
 
 /* Whether the z pass has the y passes inside it. */

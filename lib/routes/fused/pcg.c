@@ -20,14 +20,15 @@ static int launch_forward(psa_plan *plan, const struct pcg_step *step,
     const struct fused_plan *fused = plan->state;
     const psa_address units = space->run.units, twiddles = fused->twiddles[0];
     if (!step->makes_residual)
-        return psai_program_launch(plan->context, &fused->x_solve[0].program, FORWARD_KERNEL,
-                                   (struct launch){.blocks = {space->row_blocks},
-                                                   WITH_ARRAYS(step->r[0], units, twiddles),
-                                                   WITH_ARGS(space->rows)});
-    const struct launch launch = {
-        .blocks = {space->row_blocks},
-        WITH_ARRAYS(step->r[0], step->r[1], step->r[2], step->record[1], units, twiddles, r_dot_r),
-        WITH_ARGS(space->rows)};
+        return psai_program_launch(
+            plan->context, &fused->x_solve[0].program, FORWARD_KERNEL,
+            (struct launch){.blocks = {space->row_blocks},
+                            WITH_ARRAYS(step->r[0], units, twiddles, plan->magnitudes.address),
+                            WITH_ARGS(space->rows)});
+    const struct launch launch = {.blocks = {space->row_blocks},
+                                  WITH_ARRAYS(step->r[0], step->r[1], step->r[2], step->record[1],
+                                              units, twiddles, r_dot_r, plan->magnitudes.address),
+                                  WITH_ARGS(space->rows)};
     return psai_program_launch(plan->context, &fused->x_pcg.program, FORWARD_KERNEL, launch);
 }
 
@@ -45,14 +46,16 @@ int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step)
                       r_dot_z = y_dot_z + space.row_blocks * REAL_BYTES;
     space.run.args.sums = (r_dot_z - base) / REAL_BYTES;
     const struct record_args sums = {(int)space.row_blocks, (int)space.z_blocks,
-                                     step->makes_residual, step->is_first};
-    const struct launch inverse = {.blocks = {space.row_blocks},
-                                   WITH_ARRAYS(step->c, step->y, base, fused->twiddles[0], y_dot_z),
-                                   WITH_ARGS(space.rows)};
-    const struct launch record = {
-        .blocks = {1},
-        WITH_ARRAYS(step->record[0], step->record[1], r_dot_r, r_dot_z, y_dot_z),
-        WITH_ARGS(sums)};
+                                     step->makes_residual, step->is_first, step->green->magnitude};
+    space.rows.green_magnitude = step->green->magnitude;
+    const struct launch inverse = {
+        .blocks = {space.row_blocks},
+        WITH_ARRAYS(step->c, step->y, base, fused->twiddles[0], y_dot_z, plan->magnitudes.address),
+        WITH_ARGS(space.rows)};
+    const struct launch record = {.blocks = {1},
+                                  WITH_ARRAYS(step->record[0], step->record[1], r_dot_r, r_dot_z,
+                                              y_dot_z, plan->magnitudes.address),
+                                  WITH_ARGS(sums)};
     psa_context *context = plan->context;
     PSA_TRY(PSA_SPAN(context, "x forward", launch_forward(plan, step, &space, r_dot_r)));
     PSA_TRY(

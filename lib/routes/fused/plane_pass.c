@@ -14,7 +14,7 @@ enum {
 static int64_t local_bytes(const struct fused_shape *shape, int64_t chunk)
 {
     const struct axis_split *y = &shape->axis[1], *z = &shape->axis[2];
-    return COMPLEX_BYTES * ((int64_t)z->n * (y->length | 1) + (z->length - z->n) * chunk);
+    return shape->value_bytes * ((int64_t)z->n * (y->length | 1) + (z->length - z->n) * chunk);
 }
 
 /* Up to `most` threads, as many as leave fewest idle in the last round of each stage. */
@@ -45,8 +45,8 @@ void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
            y->length / chunks > MIN_CHUNK)
         chunks++;
     const int64_t chunk = ceil_div(y->length, chunks), bytes = local_bytes(shape, chunk);
-    if (family->plane_threads < 32 || y->middle > 1 || z->middle > 1 ||
-        bytes > family->plane_local_bytes)
+    if (family->plane_threads < 32 || y->middle > 1 || z->middle > 1 || y->is_chirped ||
+        z->is_chirped || bytes > family->plane_local_bytes)
         return;
     /* Alone on a multiprocessor, a plane gains only if its rows are loaded in whole cache lines. */
     if (!is_asked_for && 2 * bytes > family->plane_local_bytes && y->last % 8 != 0)
@@ -66,7 +66,7 @@ struct block_shape psai_plane_block(const struct fused_shape *shape)
 {
     const int64_t bytes = /* a tiny plane still needs room for the block's sum */
         max64(local_bytes(shape, shape->plane_chunk),
-              (int64_t)shape->plane_threads * COMPLEX_BYTES);
+              round_up(closing_sum_bytes(shape->plane_threads), shape->value_bytes));
     const int64_t registers =
         max64(shape->axis[1].registers, shape->axis[2].registers) * shape->plane_threads;
     return (struct block_shape){
@@ -92,8 +92,7 @@ void psai_plane_source(const struct fused_shape *shape, const struct pass *pass,
         psai_write_dft(source, names[a][2], split->last, split->last, false);
         psai_write_dft(source, names[a][3], split->last, split->last, true);
     }
-    psai_text_print(source, "#define CHUNK %d\n#define LOCAL_SIZE %d\n", shape->plane_chunk,
-                    pass->block.local_bytes / COMPLEX_BYTES);
+    psai_text_print(source, "#define CHUNK %d\n", shape->plane_chunk);
     psai_text_print(source, "#define DIFFERENTIATE %d\n#define SUMS_ENERGY %d\n",
                     pass->kind == PASS_Z_DERIVATIVE, pass->kind == PASS_Z_ENERGY);
     psai_text_add(source, psai_source_planes);

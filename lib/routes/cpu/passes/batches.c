@@ -2,71 +2,71 @@
 #include "routes/cpu/passes/passes.h"
 
 /* The array may end with a row, so a row's last vector steps back over the one before. */
-INLINE void gather_vectors(struct batch batch, const double *rows, vec *to, int64_t step)
+INLINE void gather_vectors(struct batch batch, const double *rows, wide *to, int64_t step)
 {
-    for (int64_t next = 0; next < batch.length; next += VECTOR) {
-        const int64_t x = min64(next, batch.length - VECTOR);
-        vec v[VECTOR];
+    for (int64_t next = 0; next < batch.length; next += DOUBLES) {
+        const int64_t x = min64(next, batch.length - DOUBLES);
+        wide v[DOUBLES];
         UNROLL
-        for (int row = 0; row < VECTOR; row++) {
-            v[row] =
-                row < batch.count ? *(const loose_vec *)(rows + row * batch.length + x) : (vec){0};
+        for (int row = 0; row < DOUBLES; row++) {
+            v[row] = row < batch.count ? *(const loose_wide *)(rows + row * batch.length + x)
+                                       : (wide){0};
             __builtin_prefetch(rows + (row + VECTOR) * batch.length + x, 0, 2);
         }
-        transpose(v);
+        transpose_wide(v);
         UNROLL
-        for (int i = 0; i < VECTOR; i++)
+        for (int i = 0; i < DOUBLES; i++)
             to[(x + i) * step] = v[i];
     }
 }
 
-void gather_rows(struct batch batch, const double *array, vec *to, int64_t step)
+void gather_rows(struct batch batch, const double *array, wide *to, int64_t step)
 {
     const double *rows = array + batch.first * batch.length;
-    if (batch.length >= VECTOR && batch.count == VECTOR)
-        gather_vectors((struct batch){0, VECTOR, batch.length}, rows, to, step);
-    else if (batch.length >= VECTOR)
+    if (batch.length >= DOUBLES && batch.count == DOUBLES)
+        gather_vectors((struct batch){0, DOUBLES, batch.length}, rows, to, step);
+    else if (batch.length >= DOUBLES)
         gather_vectors(batch, rows, to, step);
-    for (int64_t x = 0; batch.length < VECTOR && x < batch.length; x++)
-        for (int row = 0; row < VECTOR; row++)
+    for (int64_t x = 0; batch.length < DOUBLES && x < batch.length; x++)
+        for (int row = 0; row < DOUBLES; row++)
             to[x * step][row] = row < batch.count ? rows[row * batch.length + x] : 0;
 }
 
 /* The last vector's sum is taken before the one that it overlaps is stored, so both agree. */
-INLINE void scatter_vectors(struct batch batch, double *rows, const vec *from, int64_t step,
+INLINE void scatter_vectors(struct batch batch, double *rows, const wide *from, int64_t step,
                             bool adds)
 {
-    vec last[VECTOR];
-    for (int64_t next = -VECTOR; next < batch.length - VECTOR; next += VECTOR) {
-        const int64_t x = next < 0 ? batch.length - VECTOR : next;
-        vec sums[VECTOR];
+    wide last[DOUBLES];
+    for (int64_t next = -DOUBLES; next < batch.length - DOUBLES; next += DOUBLES) {
+        const int64_t x = next < 0 ? batch.length - DOUBLES : next;
+        wide sums[DOUBLES];
         UNROLL
-        for (int i = 0; i < VECTOR; i++)
+        for (int i = 0; i < DOUBLES; i++)
             sums[i] = from[(x + i) * step];
-        transpose(sums);
+        transpose_wide(sums);
         UNROLL
-        for (int row = 0; row < VECTOR; row++) {
+        for (int row = 0; row < DOUBLES; row++) {
             if (row >= batch.count)
                 continue;
-            loose_vec *at = (loose_vec *)(rows + row * batch.length + x);
+            loose_wide *at = (loose_wide *)(rows + row * batch.length + x);
             __builtin_prefetch(rows + (row + VECTOR) * batch.length + x, 0, 2);
             if (adds)
                 sums[row] += *at;
-            *(next < 0 ? (loose_vec *)&last[row] : at) = sums[row];
+            *(next < 0 ? (loose_wide *)&last[row] : at) = sums[row];
         }
     }
     for (int row = 0; row < batch.count; row++)
-        *(loose_vec *)(rows + (row + 1) * batch.length - VECTOR) = last[row];
+        *(loose_wide *)(rows + (row + 1) * batch.length - DOUBLES) = last[row];
 }
 
-void scatter_rows(struct batch batch, double *array, const vec *from, int64_t step, bool adds)
+void scatter_rows(struct batch batch, double *array, const wide *from, int64_t step, bool adds)
 {
     double *rows = array + batch.first * batch.length;
-    if (batch.length >= VECTOR && batch.count == VECTOR)
-        scatter_vectors((struct batch){0, VECTOR, batch.length}, rows, from, step, adds);
-    else if (batch.length >= VECTOR)
+    if (batch.length >= DOUBLES && batch.count == DOUBLES)
+        scatter_vectors((struct batch){0, DOUBLES, batch.length}, rows, from, step, adds);
+    else if (batch.length >= DOUBLES)
         scatter_vectors(batch, rows, from, step, adds);
-    for (int64_t x = 0; batch.length < VECTOR && x < batch.length; x++) {
+    for (int64_t x = 0; batch.length < DOUBLES && x < batch.length; x++) {
         for (int row = 0; row < batch.count; row++) {
             double *at = rows + row * batch.length + x;
             *at = (adds ? *at : 0) + from[x * step][row];

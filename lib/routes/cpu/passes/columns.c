@@ -18,11 +18,12 @@ static void differentiate(const struct unit *unit, int64_t ky, cplx *spectrum)
     const double *slope = unit->job->multiplier.slope;
     vec across = {0};
     for (int c = 0; c < VECTOR; c++)
-        across[c] = slope[0] * signed_frequency((int)unit->first_column + c, (int)lines[0].length) +
-                    slope[1] * signed_frequency((int)ky, (int)lines[1].length);
+        across[c] = (scalar)(slope[0] * signed_frequency((int)unit->first_column + c,
+                                                         (int)lines[0].length) +
+                             slope[1] * signed_frequency((int)ky, (int)lines[1].length));
     for (int64_t i = 0; i < lines[2].length; i++) {
-        const vec factor =
-            across + slope[2] * signed_frequency(lines[2].frequency[i], (int)lines[2].length);
+        const vec factor = across + (scalar)(slope[2] * signed_frequency(lines[2].frequency[i],
+                                                                         (int)lines[2].length));
         spectrum[i] = (cplx){factor * spectrum[i].y, -factor * spectrum[i].x};
     }
 }
@@ -37,6 +38,7 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
     const double *green = host_pointer(unit->job->multiplier.green->values.address);
     const int64_t first = unit->first_column, last = first + VECTOR - 1,
                   width = unit->spectra->extent.width;
+    const double scale = SINGLE ? one_over(unit->job->multiplier.green->magnitude) : 1;
     const int length = (int)z->length;
     const int32_t *frequency = z->frequency;
     const bool is_backwards = first >= layout->stored[0];
@@ -53,7 +55,7 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
                 __builtin_prefetch(factors + ahead, 0, 2);
                 __builtin_prefetch(factors + ahead + VECTOR - 1, 0, 2);
             }
-            const vec stored = *(const loose_vec *)factors,
+            const vec stored = load_narrowed(factors, scale),
                       factor = is_backwards ? reversed(stored) : stored;
             spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
         }
@@ -66,7 +68,7 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
         vec factor = {0};
         UNROLL
         for (int c = 0; c < VECTOR; c++)
-            factor[c] = green[green_index(at[c], frequency[i], length)];
+            factor[c] = (scalar)(scale * green[green_index(at[c], frequency[i], length)]);
         spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
     }
 }

@@ -2,24 +2,37 @@
  * orbitals and gradients come from memory once, and no two threads write the same element. */
 #include "routes/cpu/passes/passes.h"
 
-/* A batch of each orbital that the tile uses, and the sum of f V phi that goes to its gradient. */
+/* A batch of each orbital that the tile uses, and the sum of f V phi that goes to its gradient.
+ * Each is [component][double of a row][half]. */
 struct rows {
     const struct tile *tile;
     const struct gradients *gradients;
-    int64_t n, components, pitch; /* the last from one component to the next */
+    int64_t length, components, pitch; /* the vectors of a component, and from one to the next */
     bool is_complex, is_used[2][MAX_TILE_SIDE];
-    vec *orbital[2][MAX_TILE_SIDE], *sum[2][MAX_TILE_SIDE];
+    wide *orbital[2][MAX_TILE_SIDE], *sum[2][MAX_TILE_SIDE];
+    double magnitude[2][MAX_TILE_SIDE], weight[2][MAX_TILE_SIDE]; /* the last is f times it */
+    double green_magnitude;
 };
+
+/* From a real part to its imaginary one, and to the next point. */
+enum { IM = HALVES, POINT = 2 * HALVES };
+
+#define EACH_HALF(x, point) \
+    UNROLL \
+    for (int64_t x = (point); x < (point) + HALVES; x++)
 
 static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
 {
     const struct cpu_plan *cpu = plan->state;
     const struct tile *tile = job->source.tile;
-    struct rows r = {tile, job->sink.gradients, plan->n[0], .is_complex = job->source.is_complex};
+    struct rows r = {tile, job->sink.gradients,
+                     plan->n[0] * (job->source.is_complex ? POINT : HALVES),
+                     .is_complex = job->source.is_complex,
+                     .green_magnitude = SINGLE ? multiplier_magnitude(job) : 1};
     r.components = plan->running.has_spinors ? 2 : 1;
-    r.pitch = (r.n * (r.is_complex ? 2 : 1)) | 1;
+    r.pitch = r.length | 1;
     const int64_t pitch = r.components * r.pitch;
-    vec *next = line_buffer(cpu, LINE_BUFFERS);
+    wide *next = line_buffer(cpu, LINE_BUFFERS);
     for (int p = 0; p < tile->pair_count; p++) {
         for (int s = 0; s < 2; s++) {
             const int index = tile->pair[p].index[s];
@@ -28,6 +41,8 @@ static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
             r.is_used[s][index] = true;
             r.orbital[s][index] = next;
             r.sum[s][index] = next + pitch;
+            r.magnitude[s][index] = magnitude_at(plan, tile->magnitudes[s] + index);
+            r.weight[s][index] = r.gradients->occupation[s][index] * r.magnitude[s][index];
             next += 2 * pitch;
         }
     }
@@ -39,60 +54,70 @@ static void gather_orbitals(const struct rows *r, struct batch batch)
     for (int s = 0; s < 2; s++) {
         for (int k = 0; k < MAX_TILE_SIDE; k++)
             for (int64_t c = 0; r->is_used[s][k] && c < r->components; c++)
-                gather_rows(batch,
-                            (const double *)host_pointer(r->tile->orbitals[s]) +
-                                k * r->tile->stride[s] + c * r->tile->stride[s] / 2,
-                            r->orbital[s][k] + c * r->pitch, 1);
+                for (int64_t half = 0; half < HALVES; half++)
+                    gather_rows(half_of(batch, half),
+                                (const double *)host_pointer(r->tile->orbitals[s]) +
+                                    k * r->tile->stride[s] + c * r->tile->stride[s] / 2,
+                                r->orbital[s][k] + c * r->pitch + half, HALVES);
     }
 }
 
-/* Pair p's density goes to every second vector of `to`, or to all if it is complex. */
-static void form_density(const struct rows *r, int p, vec *to)
+/* Pair p's density goes to the real parts of the line at `to`, or to both if it is complex. */
+static void form_density(const struct rows *r, int p, narrow *to)
 {
     const bool is_there = p < r->tile->pair_count;
     const struct tile_pair pair = r->tile->pair[is_there ? p : p - 1];
-    const vec *a = r->orbital[PSA_LEFT][pair.index[PSA_LEFT]],
-              *b = r->orbital[PSA_RIGHT][pair.index[PSA_RIGHT]];
-    const double share = !is_there ? 0 : pair.is_own ? 0.5 : 1;
-    const int64_t n = r->n;
-    if (!r->is_complex) {
-        for (int64_t x = 0; x < n; x++)
-            to[2 * x] = share * PAIR_DENSITY_RE(false, a[x], a[x], b[x], b[x]);
-        return;
-    }
-    for (int64_t x = 0; x < 2 * n; x += 2) {
-        to[x] = share * PAIR_DENSITY_RE(true, a[x], a[x + 1], b[x], b[x + 1]);
-        to[x + 1] = share * PAIR_DENSITY_IM(a[x], a[x + 1], b[x], b[x + 1]);
-    }
-    for (int64_t x = 0, at = r->pitch; r->components > 1 && x < 2 * n; x += 2, at += 2) {
-        to[x] += share * PAIR_DENSITY_RE(true, a[at], a[at + 1], b[at], b[at + 1]);
-        to[x + 1] += share * PAIR_DENSITY_IM(a[at], a[at + 1], b[at], b[at + 1]);
+    const int i = pair.index[PSA_LEFT], j = pair.index[PSA_RIGHT];
+    const wide *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j];
+    const double share = (!is_there     ? 0
+                          : pair.is_own ? 0.5
+                                        : 1) *
+                         one_over(r->magnitude[PSA_LEFT][i]) * one_over(r->magnitude[PSA_RIGHT][j]);
+    const int64_t length = r->length, second = r->components > 1 ? r->pitch : 0;
+    for (int64_t point = 0; !r->is_complex && point < length; point += HALVES)
+        EACH_HALF (x, point)
+            to[point + x] = narrowed(share * PAIR_DENSITY_RE(false, a[x], a[x], b[x], b[x]));
+    for (int64_t point = 0; r->is_complex && point < length; point += POINT) {
+        EACH_HALF (x, point) {
+            wide re = PAIR_DENSITY_RE(true, a[x], a[x + IM], b[x], b[x + IM]),
+                 im = PAIR_DENSITY_IM(a[x], a[x + IM], b[x], b[x + IM]);
+            if (second != 0) {
+                const int64_t at = x + second;
+                re += PAIR_DENSITY_RE(true, a[at], a[at + IM], b[at], b[at + IM]);
+                im += PAIR_DENSITY_IM(a[at], a[at + IM], b[at], b[at + IM]);
+            }
+            to[x] = narrowed(share * re);
+            to[x + IM] = narrowed(share * im);
+        }
     }
 }
 
-static void apply_potential(const struct rows *r, int p, int64_t component, const vec *v)
+static void apply_potential(const struct rows *r, int p, int64_t component, const narrow *v)
 {
     const int i = r->tile->pair[p].index[PSA_LEFT], j = r->tile->pair[p].index[PSA_RIGHT];
-    const int64_t at = component * r->pitch;
-    const vec *a = r->orbital[PSA_LEFT][i] + at, *b = r->orbital[PSA_RIGHT][j] + at;
-    vec *to_a = r->sum[PSA_LEFT][i] + at, *to_b = r->sum[PSA_RIGHT][j] + at;
-    const double fa = r->gradients->occupation[PSA_LEFT][i],
-                 fb = r->gradients->occupation[PSA_RIGHT][j];
-    const int64_t n = r->n;
+    const int64_t at = component * r->pitch, length = r->length;
+    const wide *a = r->orbital[PSA_LEFT][i] + at, *b = r->orbital[PSA_RIGHT][j] + at;
+    wide *to_a = r->sum[PSA_LEFT][i] + at, *to_b = r->sum[PSA_RIGHT][j] + at;
+    const double fa = r->weight[PSA_LEFT][i], fb = r->weight[PSA_RIGHT][j];
     if (!r->is_complex) {
-        for (int64_t x = 0; x < n; x++) {
-            const vec potential = v[2 * x];
-            to_a[x] += fb * potential * b[x];
-            to_b[x] += fa * potential * a[x];
+        for (int64_t point = 0; point < length; point += HALVES) {
+            EACH_HALF (x, point) {
+                const wide potential = widened(v[point + x]);
+                to_a[x] += fb * potential * b[x];
+                to_b[x] += fa * potential * a[x];
+            }
         }
         return;
     }
-    for (int64_t x = 0; x < 2 * n; x += 2) {
-        const vec re = v[x], im = v[x + 1];
-        to_a[x] += fb * (re * b[x] - im * b[x + 1]);
-        to_a[x + 1] += fb * (re * b[x + 1] + im * b[x]);
-        to_b[x] += fa * (re * a[x] + im * a[x + 1]);
-        to_b[x + 1] += fa * (re * a[x + 1] - im * a[x]);
+    for (int64_t point = 0; point < length; point += POINT) {
+        EACH_HALF (x, point) {
+            const wide re = widened(v[x]), im = widened(v[x + IM]);
+            const wide a_re = a[x], a_im = a[x + IM], b_re = b[x], b_im = b[x + IM];
+            to_a[x] += fb * (re * b_re - im * b_im);
+            to_a[x + IM] += fb * (re * b_im + im * b_re);
+            to_b[x] += fa * (re * a_re + im * a_im);
+            to_b[x + IM] += fa * (re * a_im - im * a_re);
+        }
     }
 }
 
@@ -104,23 +129,23 @@ static double finish_batch(const struct rows *r, struct batch batch, int64_t com
         for (int k = 0; k < MAX_TILE_SIDE; k++) {
             if (!r->is_used[s][k])
                 continue;
-            vec overlap = {0}, *sum = r->sum[s][k] + component * r->pitch;
-            const vec *orbital = r->orbital[s][k] + component * r->pitch;
-            const double factor = r->gradients->factor;
-            for (int64_t x = 0; x < batch.length; x++) {
+            wide overlap = {0}, *sum = r->sum[s][k] + component * r->pitch;
+            const wide *orbital = r->orbital[s][k] + component * r->pitch;
+            const double factor = r->gradients->factor * r->magnitude[s][k] * r->green_magnitude;
+            for (int64_t x = 0, length = r->length; x < length; x++) {
                 overlap += orbital[x] * sum[x];
                 sum[x] *= factor;
             }
-            energy += s == PSA_LEFT ? r->gradients->occupation[s][k] * vector_sum(overlap) : 0;
-            if (r->gradients->start[s] != 0)
-                scatter_rows(batch,
+            energy += s == PSA_LEFT ? r->weight[s][k] * vector_sum(overlap) : 0;
+            for (int64_t half = 0; r->gradients->start[s] != 0 && half < HALVES; half++)
+                scatter_rows(half_of(batch, half),
                              (double *)host_pointer(r->gradients->start[s]) +
                                  k * r->gradients->stride[s] +
                                  component * r->gradients->stride[s] / 2,
-                             sum, 1, true);
+                             sum + half, HALVES, true);
         }
     }
-    return energy;
+    return energy * r->green_magnitude;
 }
 
 void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
@@ -132,11 +157,11 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
-        const struct batch batch = batch_at(spectra, first, r.n * 2 / pairs);
+        const struct batch batch = batch_at(spectra, first, r.length / HALVES);
         gather_orbitals(&r, batch);
         for (int solve = 0; solve < spectra->solves; solve++) {
-            for (int half = 0; half < pairs; half++)
-                form_density(&r, solve * pairs + half, (vec *)line + half);
+            for (int64_t part = 0; part < pairs; part++)
+                form_density(&r, solve * pairs + (int)part, (narrow *)line + part * IM);
             transform_row(cpu, FORWARD, line);
             store_spectrum(spectra, solve, batch, line, cpu->line[0].place);
         }
@@ -152,17 +177,18 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
-        const struct batch batch = batch_at(spectra, first, r.n * 2 / pairs);
+        const struct batch batch = batch_at(spectra, first, r.length / HALVES);
         gather_orbitals(&r, batch);
         for (int k = 0; k < 2 * MAX_TILE_SIDE; k++)
             if (r.is_used[k % 2][k / 2])
-                memset(r.sum[k % 2][k / 2], 0, (size_t)(r.components * r.pitch) * sizeof(vec));
+                memset(r.sum[k % 2][k / 2], 0, (size_t)(r.components * r.pitch) * sizeof(wide));
         for (int solve = 0; solve < spectra->solves; solve++) {
             load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
             transform_row(cpu, INVERSE, line);
-            for (int half = 0; half < pairs && solve * pairs + half < r.tile->pair_count; half++)
+            for (int64_t part = 0; part < pairs && solve * pairs + part < r.tile->pair_count;
+                 part++)
                 for (int64_t c = 0; c < r.components; c++)
-                    apply_potential(&r, solve * pairs + half, c, (vec *)line + half);
+                    apply_potential(&r, solve * pairs + (int)part, c, (narrow *)line + part * IM);
         }
         spectra->partials[first / VECTOR] =
             finish_batch(&r, batch, 0) + (r.components > 1 ? finish_batch(&r, batch, 1) : 0);

@@ -2,60 +2,7 @@
  * going back. The first stage reads the points where they lie, and supplies the zeros of the
  * padding. */
 #include "routes/cpu/passes/butterflies.h"
-#include "routes/cpu/passes/passes.h"
-
-/* The points' side of a stage: those from `live` on are 0, or are not wanted. */
-struct points {
-    cplx *values;
-    int64_t stride, live;
-};
-
-/* INT64_MAX lets the compiler drop the branches, which would make it load all before it adds. */
-INLINE bool is_live(struct points p, int64_t at)
-{
-    return (__builtin_constant_p(p.live) && p.live == INT64_MAX) || at < p.live;
-}
-
-/* Between DFT u's points and v. An inverse DFT is a forward one with the two parts swapped. */
-INLINE void load_points(int radix, cplx *v, struct points p, int64_t at, int64_t span)
-{
-    UNROLL
-    for (int a = 0; a < radix; a++, at += span)
-        v[a] = is_live(p, at) ? p.values[at * p.stride] : (cplx){{0}, {0}};
-}
-
-INLINE void store_points(int radix, const cplx *v, struct points p, int64_t at, int64_t span)
-{
-    UNROLL
-    for (int a = 0; a < radix; a++, at += span)
-        if (is_live(p, at))
-            p.values[at * p.stride] = (cplx){v[a].y, v[a].x};
-}
-
-INLINE cplx times(cplx a, double re, double im)
-{
-    return (cplx){a.x * re - a.y * im, a.y * re + a.x * im};
-}
-
-INLINE void store_bands(int radix, const cplx *v, cplx *at, int64_t span, bool turns,
-                        const double *w)
-{
-    at[0] = v[0];
-    UNROLL
-    for (int a = 1; a < radix; a++, w += 2)
-        at[a * span] = turns ? times(v[a], w[0], w[1]) : v[a];
-}
-
-INLINE void load_bands(int radix, cplx *v, const cplx *at, int64_t span, bool turns,
-                       const double *w)
-{
-    v[0] = (cplx){at[0].y, at[0].x};
-    UNROLL
-    for (int a = 1; a < radix; a++, w += 2) {
-        v[a] = (cplx){at[a * span].y, at[a * span].x};
-        v[a] = turns ? times(v[a], w[0], w[1]) : v[a];
-    }
-}
+#include "routes/cpu/passes/stages.h"
 
 #define EACH_DFT(radix, stage_span, has_twiddles, live_points, body) \
     for (int64_t l = 0; l < count; l++, line += line_step) { \
@@ -63,7 +10,7 @@ INLINE void load_bands(int radix, cplx *v, const cplx *at, int64_t span, bool tu
         const bool turns = has_twiddles; \
         for (int64_t start = 0, span = stage_span; start < length; start += (radix)*span) \
             for (int64_t u = 0, at = start; u < span; u++, at++) { \
-                const double *w = twiddles + u * 2 * ((radix)-1); \
+                const scalar *w = twiddles + u * 2 * ((radix)-1); \
                 cplx v[MAX_CPU_RADIX]; \
                 body; \
             } \
@@ -74,7 +21,7 @@ INLINE void load_bands(int radix, cplx *v, const cplx *at, int64_t span, bool tu
 #define DEFINE_STAGE(name, radix, body) \
     static void name(const struct line *axis, int s, const struct lines *lines) \
     { \
-        const double *twiddles = axis->stages[s].twiddles; \
+        const scalar *twiddles = (const scalar *)axis->tables + axis->stages[s].twiddles; \
         const int64_t length = axis->length, count = lines->count, \
                       line_step = lines->spectrum_step, \
                       points_step = s == 0 ? lines->points_step : line_step, \
@@ -104,11 +51,46 @@ RADICES(DEFINE_STAGES)
 static void (*const stages[][2])(const struct line *, int,
                                  const struct lines *) = {RADICES(STAGE_NAMES)};
 
+static void run_stages(const struct line *line, int sense, const struct lines *lines)
+{
+    for (int step = 0; step < line->stage_count; step++) {
+        const int s = sense == FORWARD ? step : line->stage_count - 1 - step;
+        if (line->stages[s].radix > MAX_CPU_RADIX)
+            prime_stage(line, s, sense, lines);
+        else
+            stages[line->stages[s].radix][sense](line, s, lines);
+    }
+}
+
+static void multiply_by(const scalar *table, int sense, int64_t count, struct points from,
+                        struct points to)
+{
+    for (int64_t i = 0; i < count; i++)
+        to.values[i * to.stride] = times(from.values[i * from.stride], table[2 * i],
+                                         sense == FORWARD ? table[2 * i + 1] : -table[2 * i + 1]);
+}
+
+static void through_chirp(const struct cpu_plan *cpu, const struct line *line, int sense,
+                          struct points from, struct points to)
+{
+    const struct points inner = {line_buffer(cpu, INNER_BUFFER), 1};
+    const struct lines in_place = {inner.values, inner.values, .stride = 1, .count = 1};
+    const scalar *chirp = line->tables, *filter = chirp + 2 * line->length;
+    multiply_by(chirp, sense, from.live, from, inner);
+    memset(inner.values + from.live, 0, (size_t)(line->length - from.live) * sizeof(cplx));
+    run_stages(line->chirped, FORWARD, &in_place);
+    multiply_by(filter, sense, line->chirped->length, inner, inner);
+    run_stages(line->chirped, INVERSE, &in_place);
+    multiply_by(chirp, sense, to.live, inner, to);
+}
+
+#if PSA_HAVE_FFTW && !SINGLE
 /* FFTW wants each line by itself, with its parts interleaved. */
 static void through_fftw(const struct cpu_plan *cpu, const struct line *line, int sense,
                          struct points from, struct points to)
 {
-    fftw_complex *in = line_buffer(cpu, FFTW_IN), *out = line_buffer(cpu, FFTW_OUT);
+    double(*in)[2] = line_buffer(cpu, INNER_BUFFER),
+    (*out)[2] = line_buffer(cpu, OTHER_INNER_BUFFER);
     for (int64_t i = 0; i < line->length; i++) {
         const cplx v = i < from.live ? from.values[i * from.stride] : (cplx){{0}, {0}};
         UNROLL
@@ -117,7 +99,7 @@ static void through_fftw(const struct cpu_plan *cpu, const struct line *line, in
             in[e * line->pitch + i][1] = v.y[e];
         }
     }
-    fftw_execute_dft(line->fftw[sense], in, out);
+    psai_fftw_run(cpu, line, sense);
     for (int64_t i = 0; i < to.live; i++) {
         cplx v = {{0}, {0}};
         UNROLL
@@ -128,18 +110,19 @@ static void through_fftw(const struct cpu_plan *cpu, const struct line *line, in
         to.values[i * to.stride] = v;
     }
 }
+#else
+#define through_fftw through_chirp /* no line has its plans */
+#endif
 
 void transform_lines(const struct cpu_plan *cpu, int axis, int sense, const struct lines *lines)
 {
     const struct line *line = &cpu->line[axis];
-    for (int64_t l = 0; line->fftw[sense] != NULL && l < lines->count; l++) {
+    for (int64_t l = 0; line->stage_count == 0 && l < lines->count; l++) {
         const struct points sides[] = {
             {lines->points + l * lines->points_step, lines->stride, line->n},
             {lines->spectrum + l * lines->spectrum_step, 1, line->length}};
-        through_fftw(cpu, line, sense, sides[sense == INVERSE], sides[sense == FORWARD]);
+        (line->chirped != NULL ? through_chirp : through_fftw)(
+            cpu, line, sense, sides[sense == INVERSE], sides[sense == FORWARD]);
     }
-    for (int step = 0; step < line->stage_count; step++) {
-        const int s = sense == FORWARD ? step : line->stage_count - 1 - step;
-        stages[line->stages[s].radix][sense](line, s, lines);
-    }
+    run_stages(line, sense, lines);
 }

@@ -5,6 +5,7 @@
 #include "routes/cpu/passes/vectors.h"
 
 #define transform_lines FOR_ISA(transform_lines)
+#define prime_stage FOR_ISA(prime_stage)
 #define gather_rows FOR_ISA(gather_rows)
 #define scatter_rows FOR_ISA(scatter_rows)
 #define store_spectrum FOR_ISA(store_spectrum)
@@ -18,6 +19,9 @@ struct lines {
 
 /* The inverse spoils the spectrum. */
 void transform_lines(const struct cpu_plan *cpu, int axis, int sense, const struct lines *lines);
+
+/* Stage s of a line, if its radix is above MAX_CPU_RADIX. */
+void prime_stage(const struct line *axis, int s, int sense, const struct lines *lines);
 
 static inline void transform_row(const struct cpu_plan *cpu, int sense, cplx *in_place)
 {
@@ -34,9 +38,21 @@ static inline struct batch batch_at(const struct spectra *spectra, int64_t first
     return (struct batch){first, max64(0, min64(VECTOR, spectra->extent.rows - first)), length};
 }
 
-/* Between a batch and vectors `step` apart, with a row in each element and 0 in spare ones. */
-void gather_rows(struct batch batch, const double *array, vec *to, int64_t step);
-void scatter_rows(struct batch batch, double *array, const vec *from, int64_t step, bool adds);
+static inline struct batch half_of(struct batch batch, int64_t half)
+{
+    return (struct batch){batch.first + half * DOUBLES,
+                          max64(0, min64(DOUBLES, batch.count - half * DOUBLES)), batch.length};
+}
+
+/* Between such a half and vectors `step` apart, with a row in each element and 0 in spare ones. */
+void gather_rows(struct batch batch, const double *array, wide *to, int64_t step);
+void scatter_rows(struct batch batch, double *array, const wide *from, int64_t step, bool adds);
+
+/* Of the plan's grid or orbital `index`. */
+static inline double magnitude_at(const psa_plan *plan, int64_t index)
+{
+    return SINGLE ? ((const double *)host_pointer(plan->magnitudes.address))[index] : 1;
+}
 
 /* Between a batch's spectrum and one solve's units. Frequency k is at place[k]. */
 void store_spectrum(const struct spectra *spectra, int solve, struct batch batch, const cplx *line,

@@ -14,6 +14,7 @@
 struct row_args {
     i64 rows, unit_size, solve_size;
     i64 wants_sum;
+    double green_magnitude;
 };
 
 /* A launch of the y or z pass takes a slab: a run of the units, counted solves first. */
@@ -24,7 +25,7 @@ struct column_args {
     i64 wave;                                          /* the multiprocessors */
     i64 sums; /* where the blocks' energies go, in doubles from the units */
     struct green_layout green;
-    double slope[3];
+    double green_magnitude, slope[3];
     i64 tile_solves; /* unless 0, the solves come in runs of this many, each with its own values */
     i64 green_offset[FUSED_BATCH];
 };
@@ -37,6 +38,7 @@ DEVICE_FN i64 green_offset_of(const struct column_args *args, unsigned solve)
 struct record_args {
     int row_shares, column_shares; /* of the sums that the x passes and the z pass leave */
     int has_square, is_first;
+    double green_magnitude;
 };
 
 /* As much of a tile as a block holds at once. */
@@ -54,7 +56,7 @@ struct subtile {
 #define PUT_TILES 8
 
 struct batched_tile {
-    i64 orbitals[2], gradients[2]; /* offsets in doubles */
+    i64 orbitals[2], gradients[2], magnitudes[2]; /* offsets in doubles */
     double occupation[2][SUBTILE_SIDE];
 };
 
@@ -65,6 +67,7 @@ struct put_args {
 struct tile_args {
     struct row_args grid;
     i64 orbital_stride[2], gradient_stride[2];
+    i64 magnitudes[2]; /* where those of the first orbitals are */
     double factor;
     int subtile_count;
     int solves;   /* of a tile */

@@ -33,7 +33,7 @@ DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, G
     KERNEL name(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, twiddles), \
                 ARRAY(const double, green), struct column_args args) \
     { \
-        SHARED(cplx, shared, LINE_SIZE *COLUMNS); \
+        SHARED(cplx, shared, LOCAL_SIZE); \
         BIND(units), BIND(overflow), BIND(twiddles), BIND(green); \
         const struct column column = \
             column_of(args.first_unit + BLOCK_Y, BLOCK_Y, BLOCK_X, units, overflow, &args); \

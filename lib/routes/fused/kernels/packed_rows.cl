@@ -13,8 +13,17 @@ DEVICE_FN i64 first_row_of(unsigned line)
     return ((i64)BLOCK_X * LINES + line) * ROWS_PER_LINE;
 }
 
+DEVICE_FN void finish_points(wide *points, int u, LOCAL const cplx *line, GLOBAL const cplx *twiddles, double magnitude)
+{
+    cplx v[FIRST];
+    first_inverse(v, u, line, twiddles);
+    UNROLL
+    for (int a = 0; a < FIRST; a++)
+        points[a] = WIDENED(v[a], magnitude);
+}
+
 /* The points of the first stage's DFT u, from `start`, the place of the first. */
-DEVICE_FN void store_points(GLOBAL double *start, const cplx *v, int u, int has_second)
+DEVICE_FN void store_points(GLOBAL double *start, const wide *v, int u, int has_second)
 {
     UNROLL
     for (int a = 0; a < FIRST; a++) {
@@ -26,14 +35,13 @@ DEVICE_FN void store_points(GLOBAL double *start, const cplx *v, int u, int has_
     }
 }
 
-DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args)
+DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args, GLOBAL const cplx *twiddles)
 {
     LOCAL cplx *own = shared + THREAD / TEAM * LINE_SIZE;
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        last_forward(v, f, own);
-        UNROLL
-        for (int b = 0; b < LAST; b++)
+        cplx v[BAND_SIZE];
+        last_forward(v, f, own, twiddles);
+        EACH_FREQUENCY (b, f)
             own[place_of_band(f, b)] = v[b];
     }
     BARRIER();
@@ -54,18 +62,17 @@ DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struc
 }
 
 DEVICE_FN void load_packed(int t, LOCAL cplx *line, GLOBAL const cplx *row, int has_second,
-                           i64 unit_size)
+                           i64 unit_size, GLOBAL const cplx *twiddles)
 {
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        UNROLL
-        for (int b = 0; b < LAST; b++) {
+        cplx v[BAND_SIZE];
+        EACH_FREQUENCY (b, f) {
             const int k = b * BANDS + f;
             const int mirror = b * BANDS >= HALF || ((b + 1) * BANDS > HALF && k >= HALF);
             GLOBAL const cplx *from = row + spectrum_offset(mirror ? LENGTH - k : k, unit_size);
             v[b] = pack(LOAD_SHARED(from),
                         has_second ? LOAD_SHARED(from + COLUMNS) : make_cplx(0, 0), mirror);
         }
-        last_inverse(v, f, line);
+        last_inverse(v, f, line, twiddles);
     }
 }

@@ -116,12 +116,11 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
         if (LY % CHUNK != 0 && y >= LY)
             continue;
         const struct green_line at = green_line_at(&args->green, kx, ky);
-        double factor[Z_LAST];
+        real factor[Z_LAST];
         cplx v[Z_LAST];
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
-            factor[b] = LOAD_SHARED(green + at.start +
-                                    (int)at.stride * green_fold(at.turn, b * Z_FIRST + f, LZ));
+            factor[b] = GREEN_FACTOR(green + at.start + (int)at.stride * green_fold(at.turn, b * Z_FIRST + f, LZ), args);
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
             v[b] = *z_place(plane, f * Z_LAST + b,
@@ -176,8 +175,9 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
 
     /* Nothing else runs here to hide a wait for memory, so the next block's plane is sent for. */
     const unsigned next = BLOCK_X + (unsigned)args.wave * MIN_BLOCKS;
-    EACH (i, next < BLOCKS_X ? NZ * NY / 4 : 0)
-        PREFETCH(units + unit_start(next, &args) + 4 * i);
+    const int at_once = 64 / sizeof(cplx);
+    EACH (i, next < BLOCKS_X ? NZ * NY / at_once : 0)
+        PREFETCH(units + unit_start(next, &args) + at_once * i);
     BARRIER();
     y_last_stage(1, plane);
     BARRIER();

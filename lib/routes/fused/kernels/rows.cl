@@ -1,8 +1,6 @@
 /* What the x passes share. A block transforms LINES lines, LINE_SIZE apart in local memory, and
  * keeps THREADS doubles after them for its sum, of which SUM_SHARES shares go to global memory. */
 
-#define ROW_LOCAL_SIZE (LINES * LINE_SIZE + (THREADS + 1) / 2)
-
 DEVICE_FN LOCAL double *sum_scratch(LOCAL cplx *shared)
 {
     return (LOCAL double *)(shared + LINES * LINE_SIZE);
@@ -37,24 +35,22 @@ DEVICE_FN i64 band_offset(int f, int b, i64 unit_size)
 }
 
 /* The last stage of a complex row, out to the units and back. */
-DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i64 unit_size)
+DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i64 unit_size, GLOBAL const cplx *twiddles)
 {
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        last_forward(v, f, line);
-        UNROLL
-        for (int b = 0; b < LAST; b++)
+        cplx v[BAND_SIZE];
+        last_forward(v, f, line, twiddles);
+        EACH_FREQUENCY (b, f)
             STORE_ONCE(row + band_offset(f, b, unit_size), v[b]);
     }
 }
 
-DEVICE_FN void load_spectrum(int t, LOCAL cplx *line, GLOBAL const cplx *row, i64 unit_size)
+DEVICE_FN void load_spectrum(int t, LOCAL cplx *line, GLOBAL const cplx *row, i64 unit_size, GLOBAL const cplx *twiddles)
 {
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        UNROLL
-        for (int b = 0; b < LAST; b++)
+        cplx v[BAND_SIZE];
+        EACH_FREQUENCY (b, f)
             v[b] = LOAD_ONCE(row + band_offset(f, b, unit_size));
-        last_inverse(v, f, line);
+        last_inverse(v, f, line, twiddles);
     }
 }

@@ -25,26 +25,34 @@ DEVICE_FN struct tile_line tile_line_of(int is_at_spectrum, unsigned block, int 
 }
 
 /* An orbital's value. For real orbitals the imaginary parts fold away when compiling. */
-DEVICE_FN cplx load_value(GLOBAL const double *at)
+DEVICE_FN wide load_value(GLOBAL const double *at)
 {
-    return make_cplx(LOAD_SHARED(at), IS_COMPLEX ? LOAD_SHARED(at + 1) : 0);
+    return make_wide(LOAD_SHARED(at), IS_COMPLEX ? LOAD_SHARED(at + 1) : 0);
 }
 
-DEVICE_FN cplx density_at(GLOBAL const double *left, GLOBAL const double *right)
+DEVICE_FN wide density_at(GLOBAL const double *left, GLOBAL const double *right)
 {
-    const cplx a = load_value(left), b = load_value(right);
-    return make_cplx(PAIR_DENSITY_RE(IS_COMPLEX, a.x, a.y, b.x, b.y),
+    const wide a = load_value(left), b = load_value(right);
+    return make_wide(PAIR_DENSITY_RE(IS_COMPLEX, a.x, a.y, b.x, b.y),
                      IS_COMPLEX ? PAIR_DENSITY_IM(a.x, a.y, b.x, b.y) : 0);
 }
 
-DEVICE_FN double occupation_of(GLOBAL const struct batched_tile *own, const struct subtile *subtile,
-                               int side, int k)
+/* What an orbital of a subtile is multiplied by: where it meets a potential, or in the sum for its
+ * gradient. In single precision that undoes what the densities were divided by. */
+DEVICE_FN double weight_of(int of_sum, int side, int k, const struct tile_args *args, const struct subtile *subtile,
+                           GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
 {
-    return BATCHED ? own->occupation[side][(subtile->first[side] + k) % SUBTILE_SIDE]
-                   : subtile->occupation[side][k];
+    const int index = subtile->first[side] + k;
+    const double weight = of_sum ? args->factor : BATCHED ? own->occupation[side][index % SUBTILE_SIDE] : subtile->occupation[side][k];
+    if (!SINGLE)
+        return weight;
+    const i64 first = BATCHED ? own->magnitudes[side] : args->magnitudes[side];
+    return subtile->used[side] >> k & 1 ? weight * LOAD_SHARED(magnitudes + first + index) : 0;
 }
 
-DEVICE_FN void add_value(GLOBAL double *at, double factor, cplx value)
+#define WEIGHT(of_sum, side, k) weight_of(of_sum, side, k, args, subtile, own, magnitudes)
+
+DEVICE_FN void add_value(GLOBAL double *at, double factor, wide value)
 {
     ADD_TO(at, factor * value.x);
     if (IS_COMPLEX)
@@ -52,11 +60,11 @@ DEVICE_FN void add_value(GLOBAL double *at, double factor, cplx value)
 }
 
 /* sum + v phi */
-DEVICE_FN cplx add_product(cplx sum, cplx v, cplx phi)
+DEVICE_FN wide add_product(wide sum, wide v, wide phi)
 {
     if (!IS_COMPLEX)
-        return make_cplx(sum.x + v.x * phi.x, 0);
-    return make_cplx(sum.x + v.x * phi.x - v.y * phi.y, sum.y + v.x * phi.y + v.y * phi.x);
+        return make_wide(sum.x + v.x * phi.x, 0);
+    return make_wide(sum.x + v.x * phi.x - v.y * phi.y, sum.y + v.x * phi.y + v.y * phi.x);
 }
 
 /* Sends for a block's rows of a subtile's orbitals; a thread asks for 32 bytes of each. */
@@ -84,12 +92,22 @@ KERNEL put_tiles(ARRAY(struct batched_tile, batch), struct put_args args)
             batch[t] = args.tile[t];
 }
 
-KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch),
-                 struct tile_args args)
+/* What a pair's density is multiplied by. */
+DEVICE_FN double share_of(int pair, const struct tile_args *args, const struct subtile *subtile,
+                          GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(left), BIND(right), BIND(units), BIND(twiddles), BIND(batch);
+    double share = pair >> 16 ? 0.5 : 1;
+    UNROLL
+    for (int side = 0; SINGLE && side < 2; side++)
+        share *= one_over(LOAD_SHARED(magnitudes + (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) + subtile->first[side] + (pair >> 8 * side & 255)));
+    return share;
+}
+
+KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
+                 ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch), ARRAY(const double, magnitudes), struct tile_args args)
+{
+    SHARED(cplx, shared, LOCAL_SIZE);
+    BIND(left), BIND(right), BIND(units), BIND(twiddles), BIND(batch), BIND(magnitudes);
     if (BATCHED) {
         left += batch[BLOCK_Y].orbitals[0];
         right += batch[BLOCK_Y].orbitals[1];
@@ -109,7 +127,7 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
         const int index = own.solve * (2 / DOUBLES);
         const int p = subtile->pair[index];
         const int q = IS_COMPLEX || index + 1 == subtile->pair_count ? p : subtile->pair[index + 1];
-        const double p_share = p >> 16 ? 0.5 : 1, q_share = q >> 16 ? 0.5 : 1;
+        const double p_share = share_of(p, &args, subtile, batch + BLOCK_Y, magnitudes), q_share = share_of(q, &args, subtile, batch + BLOCK_Y, magnitudes);
         const i64 start = (own.row * N + u) * DOUBLES;
         GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
         GLOBAL const double *p_right = right + (p >> 8 & 255) * args.orbital_stride[1] + start;
@@ -122,35 +140,35 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
             v[a] = make_cplx(0, 0);
             if (!IS_INSIDE(a * SPAN, u, SPAN))
                 continue;
-            v[a] = density_at(p_left + x, p_right + x);
+            wide density = density_at(p_left + x, p_right + x);
             if (COMPONENTS > 1) {
-                const cplx second = density_at(p_left + args.orbital_stride[0] / 2 + x,
+                const wide second = density_at(p_left + args.orbital_stride[0] / 2 + x,
                                                p_right + args.orbital_stride[1] / 2 + x);
-                v[a] = make_cplx(v[a].x + second.x, v[a].y + second.y);
+                density = make_wide(density.x + second.x, density.y + second.y);
             }
             if (!IS_COMPLEX)
-                v[a].y = density_at(q_left + x, q_right + x).x;
-            v[a] = make_cplx(p_share * v[a].x, q_share * v[a].y);
+                density.y = density_at(q_left + x, q_right + x).x;
+            v[a] = make_cplx(p_share * density.x, q_share * density.y);
         }
         first_forward(v, u, line, twiddles);
     }
     middle_forward(own.t, line, twiddles);
     store_spectrum(out.t, shared + out.start,
                    units + out.solve * args.grid.solve_size + out.row * COLUMNS,
-                   args.grid.unit_size);
+                   args.grid.unit_size, twiddles);
 }
 
 /* Applies all the subtile's potentials at one point, and returns the energy there. */
-DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL const double *left,
+DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL const double *left,
                                   GLOBAL const double *right, GLOBAL double *left_gradients,
                                   GLOBAL double *right_gradients, const struct tile_args *args,
                                   const struct subtile *subtile,
-                                  GLOBAL const struct batched_tile *own)
+                                  GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
 {
-    cplx phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
+    wide phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
     UNROLL
     for (int j = 0; j < RIGHT; j++) {
-        to_right[j] = make_cplx(0, 0);
+        to_right[j] = make_wide(0, 0);
         phi_right[j] = subtile->used[1] >> j & 1
                            ? load_value(right + j * args->orbital_stride[1] + at)
                            : to_right[j];
@@ -159,36 +177,34 @@ DEVICE_FN double apply_potentials(LOCAL const double *potentials, i64 at, GLOBAL
     for (int i = 0; i < LEFT; i++)
         phi_left[i] = subtile->used[0] >> i & 1
                           ? load_value(left + i * args->orbital_stride[0] + at)
-                          : make_cplx(0, 0);
+                          : make_wide(0, 0);
     UNROLL
     for (int j = 0; j < RIGHT; j++)
-        phi_right[j] = make_cplx(occupation_of(own, subtile, 1, j) * phi_right[j].x,
-                                 occupation_of(own, subtile, 1, j) * phi_right[j].y);
+        phi_right[j] = make_wide(WEIGHT(0, 1, j) * phi_right[j].x, WEIGHT(0, 1, j) * phi_right[j].y);
 
     double energy = 0;
     UNROLL
     for (int i = 0; i < LEFT; i++) {
-        const double f = occupation_of(own, subtile, 0, i);
-        const cplx phi = make_cplx(f * phi_left[i].x, f * phi_left[i].y);
-        cplx to_left = make_cplx(0, 0);
+        const double f = WEIGHT(0, 0, i);
+        const wide phi = make_wide(f * phi_left[i].x, f * phi_left[i].y);
+        wide to_left = make_wide(0, 0);
         UNROLL
         for (int j = 0; j < RIGHT; j++) {
             const int place = subtile->potential[i][j];
             if (place < 0)
                 continue;
-            const cplx v = make_cplx(potentials[place], IS_COMPLEX ? potentials[place + 1] : 0);
+            const wide v = make_wide(potentials[place], IS_COMPLEX ? potentials[place + 1] : 0);
             to_left = add_product(to_left, v, phi_right[j]);
-            to_right[j] = add_product(to_right[j], make_cplx(v.x, -v.y), phi);
+            to_right[j] = add_product(to_right[j], make_wide(v.x, -v.y), phi);
         }
         energy += IS_COMPLEX ? phi.x * to_left.x + phi.y * to_left.y : phi.x * to_left.x;
         if (subtile->written[0] >> i & 1)
-            add_value(left_gradients + i * args->gradient_stride[0] + at, args->factor, to_left);
+            add_value(left_gradients + i * args->gradient_stride[0] + at, WEIGHT(1, 0, i), to_left);
     }
     UNROLL
     for (int j = 0; j < RIGHT; j++)
         if (subtile->written[1] >> j & 1)
-            add_value(right_gradients + j * args->gradient_stride[1] + at, args->factor,
-                      to_right[j]);
+            add_value(right_gradients + j * args->gradient_stride[1] + at, WEIGHT(1, 1, j), to_right[j]);
     return energy;
 }
 
@@ -198,7 +214,7 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
                                 GLOBAL double *right_gradients, GLOBAL const cplx *units,
                                 GLOBAL const cplx *twiddles, const struct tile_args *args,
                                 const struct subtile *subtile,
-                                GLOBAL const struct batched_tile *tile)
+                                GLOBAL const struct batched_tile *tile, GLOBAL const double *magnitudes)
 {
     const struct tile_line own = tile_line_of(0, BLOCK_X, subtile->pair_count, args->grid.rows);
     const struct tile_line in = tile_line_of(1, BLOCK_X, subtile->pair_count, args->grid.rows);
@@ -213,7 +229,7 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
     prefetch_orbitals(left, right, args, subtile); /* they travel while the rows are transformed */
     load_spectrum(in.t, shared + in.start,
                   units + in.solve * args->grid.solve_size + in.row * COLUMNS,
-                  args->grid.unit_size);
+                  args->grid.unit_size, twiddles);
     middle_inverse(own.t, line, twiddles);
     EACH_DFT (u, own.t, SPAN) {
         cplx v[FIRST];
@@ -229,22 +245,22 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
     for (unsigned p = THREAD; p < ROWS * N && start + p < points; p += THREADS)
         for (int c = 0; c < COMPONENTS; c++)
             energy += apply_potentials(
-                (LOCAL const double *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
+                (LOCAL const real *)(shared + p / N * LINE_SIZE + place_of_point(p % N)),
                 (start + p) * DOUBLES, left + c * args->orbital_stride[0] / 2,
                 right + c * args->orbital_stride[1] / 2,
                 left_gradients + c * args->gradient_stride[0] / 2,
-                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, tile);
+                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, tile, magnitudes);
     return energy;
 }
 
 KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
                  ARRAY(double, left_gradients), ARRAY(double, right_gradients),
                  ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
-                 ARRAY(const struct batched_tile, batch), struct tile_args args)
+                 ARRAY(const struct batched_tile, batch), ARRAY(const double, magnitudes), struct tile_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    SHARED(cplx, shared, LOCAL_SIZE);
     BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
-    BIND(units), BIND(twiddles), BIND(sums), BIND(batch);
+    BIND(units), BIND(twiddles), BIND(sums), BIND(batch), BIND(magnitudes);
     if (BATCHED) {
         batch += BLOCK_Y;
         left += batch->orbitals[0];
@@ -258,9 +274,9 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
     for (int p = 0; p < args.subtile_count; p++) {
         BARRIER();
         energy += invert_subtile(shared, left, right, left_gradients, right_gradients, units,
-                                 twiddles, &args, &args.subtile[p], batch);
+                                 twiddles, &args, &args.subtile[p], batch, magnitudes);
     }
-    energy = share_of_sum(energy, sum_scratch(shared), SUM_SHARES);
+    energy = share_of_sum(SINGLE ? energy * args.grid.green_magnitude : energy, sum_scratch(shared), SUM_SHARES);
     GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_SHARES + THREAD;
     if (THREAD < SUM_SHARES && args.is_first)
         *sum = energy;

@@ -4,10 +4,12 @@
 /* y, in r's place, becomes the residual on its way into the transform. */
 KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double, older),
                  ARRAY(const double, record), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
-                 ARRAY(double, sums), struct row_args args)
+                 ARRAY(double, sums), ARRAY(const double, magnitudes), struct row_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
+    SHARED(cplx, shared, LOCAL_SIZE);
     BIND(r), BIND(old), BIND(older), BIND(record), BIND(units), BIND(twiddles), BIND(sums);
+    BIND(magnitudes);
+    const double magnitude = SINGLE ? *magnitudes : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
     const int has_second = row + 1 < args.rows;
@@ -15,7 +17,8 @@ KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double,
 
     double sum = 0;
     EACH_DFT (u, t, SPAN) {
-        cplx v[FIRST];
+        wide v[FIRST];
+        cplx narrow[FIRST];
         UNROLL
         for (int a = 0; a < FIRST; a++) {
             const i64 i = row * N + u + a * SPAN, j = i + N;
@@ -36,11 +39,12 @@ KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double,
                 at[N] = v[a].y;
             if (a * SPAN < N)
                 sum += v[a].x * v[a].x + v[a].y * v[a].y;
+            narrow[a] = NARROWED(v[a], magnitude);
         }
-        first_forward(v, u, line, twiddles);
+        first_forward(narrow, u, line, twiddles);
     }
     middle_forward(t, line, twiddles);
-    store_packed(t, shared, units, args);
+    store_packed(t, shared, units, args, twiddles);
     sum = closing_sum(sum, shared);
     if (THREAD == 0)
         sums[BLOCK_X] = sum;
@@ -48,10 +52,11 @@ KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double,
 
 /* Of z, only y = c z is stored. */
 KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(double, sums), struct row_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes), struct row_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(c), BIND(y), BIND(units), BIND(twiddles), BIND(sums);
+    SHARED(cplx, shared, LOCAL_SIZE);
+    BIND(c), BIND(y), BIND(units), BIND(twiddles), BIND(sums), BIND(magnitudes);
+    const double magnitude = SINGLE ? *magnitudes * args.green_magnitude : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
     const int has_second = row + 1 < args.rows;
@@ -62,19 +67,19 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
     const struct seat in = seat_of(1);
     const i64 in_row = first_row_of(in.line);
     load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
-                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size);
+                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size, twiddles);
     middle_inverse(t, line, twiddles);
     double sum = 0;
     EACH_DFT (u, t, SPAN) {
-        cplx v[FIRST];
-        first_inverse(v, u, line, twiddles);
+        wide v[FIRST];
+        finish_points(v, u, line, twiddles, magnitude);
         /* Every load comes before any store, to be in flight together. */
         UNROLL
         for (int a = 0; a < FIRST; a++) {
             GLOBAL const double *at = c + row * N + u + a * SPAN;
             if (IS_INSIDE(a * SPAN, u, SPAN)) {
-                const cplx z = v[a];
-                v[a] = make_cplx(z.x * LOAD_SHARED(at), has_second ? z.y * LOAD_SHARED(at + N) : 0);
+                const wide z = v[a];
+                v[a] = make_wide(z.x * LOAD_SHARED(at), has_second ? z.y * LOAD_SHARED(at + N) : 0);
                 sum += v[a].x * z.x + v[a].y * z.y;
             }
         }
@@ -88,10 +93,10 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
 /* One block. */
 KERNEL complete_record(ARRAY(double, record), ARRAY(const double, before),
                        ARRAY(const double, r_dot_r), ARRAY(const double, r_dot_z),
-                       ARRAY(const double, y_dot_z), struct record_args args)
+                       ARRAY(const double, y_dot_z), ARRAY(const double, magnitudes), struct record_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(record), BIND(before), BIND(r_dot_r), BIND(r_dot_z), BIND(y_dot_z);
+    SHARED(cplx, shared, LOCAL_SIZE);
+    BIND(record), BIND(before), BIND(r_dot_r), BIND(r_dot_z), BIND(y_dot_z), BIND(magnitudes);
     double rr = 0, rz = 0, yz = 0;
     for (int first = THREAD; first < args.row_shares || first < args.column_shares;
          first += 4 * THREADS) {
@@ -108,7 +113,7 @@ KERNEL complete_record(ARRAY(double, record), ARRAY(const double, before),
     yz = closing_sum(yz, shared);
     if (THREAD == 0) {
         record[PCG_R_DOT_R] = rr;
-        record[PCG_R_DOT_Z] = rz;
+        record[PCG_R_DOT_Z] = SINGLE ? rz * *magnitudes * args.green_magnitude * *magnitudes : rz;
         record[PCG_Y_DOT_Z] = yz;
         pcg_lengths(record, before, args.is_first);
     }

@@ -1,11 +1,11 @@
 /* Passes 1 and 5 of one solve. The host's arrays are read a double at a time, since they may be 8
  * bytes off a multiple of 16. */
 
-KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
-                 struct row_args args)
+KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles), ARRAY(const double, magnitudes), struct row_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(rho), BIND(units), BIND(twiddles);
+    SHARED(cplx, shared, LOCAL_SIZE);
+    BIND(rho), BIND(units), BIND(twiddles), BIND(magnitudes);
+    const double magnitude = SINGLE ? *magnitudes : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
     const int has_second = IS_COMPLEX || row + 1 < args.rows;
@@ -17,8 +17,8 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
         for (int a = 0; a < FIRST; a++) {
             GLOBAL const double *at = rho + (row * N + a * SPAN + u) * POINT_STEP;
             const int is_inside = IS_INSIDE(a * SPAN, u, SPAN);
-            v[a] = make_cplx(is_inside ? LOAD_SHARED(at) : 0,
-                             is_inside && has_second ? LOAD_SHARED(at + IMAGINARY) : 0);
+            const wide value = make_wide(is_inside ? LOAD_SHARED(at) : 0, is_inside && has_second ? LOAD_SHARED(at + IMAGINARY) : 0);
+            v[a] = NARROWED(value, magnitude);
         }
         first_forward(v, u, line, twiddles);
     }
@@ -27,17 +27,18 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
     const struct seat out = seat_of(1);
     const i64 out_row = first_row_of(out.line);
     store_spectrum(out_row < args.rows ? out.t : IDLE, shared + out.line * LINE_SIZE,
-                   units + out_row * COLUMNS, args.unit_size);
+                   units + out_row * COLUMNS, args.unit_size, twiddles);
 #else
-    store_packed(t, shared, units, args);
+    store_packed(t, shared, units, args, twiddles);
 #endif
 }
 
 KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(double, sums), struct row_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes), struct row_args args)
 {
-    SHARED(cplx, shared, ROW_LOCAL_SIZE);
-    BIND(rho), BIND(potential), BIND(units), BIND(twiddles), BIND(sums);
+    SHARED(cplx, shared, LOCAL_SIZE);
+    BIND(rho), BIND(potential), BIND(units), BIND(twiddles), BIND(sums), BIND(magnitudes);
+    const double magnitude = SINGLE ? *magnitudes * args.green_magnitude : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
     const int has_second = IS_COMPLEX || row + 1 < args.rows;
@@ -47,16 +48,16 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
     const i64 in_row = first_row_of(in.line);
 #if IS_COMPLEX
     load_spectrum(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
-                  units + in_row * COLUMNS, args.unit_size);
+                  units + in_row * COLUMNS, args.unit_size, twiddles);
 #else
     load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
-                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size);
+                units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size, twiddles);
 #endif
     middle_inverse(t, line, twiddles);
     double sum = 0;
     EACH_DFT (u, t, SPAN) {
-        cplx v[FIRST];
-        first_inverse(v, u, line, twiddles);
+        wide v[FIRST];
+        finish_points(v, u, line, twiddles, magnitude);
         const i64 start = (row * N + u) * POINT_STEP;
         if (args.wants_sum) { /* before any store: the potential may take the density's place */
             UNROLL

@@ -36,10 +36,9 @@ DEVICE_FN void run_y_forward(struct column column, LOCAL cplx *shared, GLOBAL co
     }
     middle_forward(t, line, twiddles);
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        last_forward(v, f, line);
-        UNROLL
-        for (int b = 0; b < LAST; b++)
+        cplx v[BAND_SIZE];
+        last_forward(v, f, line, twiddles);
+        EACH_FREQUENCY (b, f)
             STORE_SLAB(band_of(plane, f, b), v[b]);
     }
 }
@@ -52,11 +51,10 @@ DEVICE_FN void run_y_inverse(struct column column, LOCAL cplx *shared, GLOBAL co
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
     EACH_DFT (f, t, BANDS) {
-        cplx v[LAST];
-        UNROLL
-        for (int b = 0; b < LAST; b++)
+        cplx v[BAND_SIZE];
+        EACH_FREQUENCY (b, f)
             v[b] = LOAD_SLAB(band_of(plane, f, b));
-        last_inverse(v, f, line);
+        last_inverse(v, f, line, twiddles);
     }
     middle_inverse(t, line, twiddles);
     EACH_DFT (u, t, SPAN) {

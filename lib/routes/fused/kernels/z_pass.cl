@@ -24,13 +24,11 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
     EACH_DFT (f, t, BANDS) {
         const struct green_line at = green_line_at(&args->green, column.kx, ky);
         GLOBAL const double *factors = green + green_offset_of(args, column.solve) + at.start;
-        cplx v[LAST];
-        last_forward(v, f, line);
-        UNROLL
-        for (int b = 0; b < LAST; b++) {
+        cplx v[BAND_SIZE];
+        last_forward(v, f, line, twiddles);
+        EACH_FREQUENCY (b, f) {
             const int kz = b * BANDS + f;
-            double factor =
-                LOAD_SHARED(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH));
+            real factor = GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH), args);
 #if DIFFERENTIATE
             factor *= args->slope[0] * signed_frequency(column.kx, (int)args->green.length[0]) +
                       args->slope[1] * signed_frequency(ky, (int)args->green.length[1]) +
@@ -41,7 +39,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
                 energy += factor * (v[b].x * v[b].x + v[b].y * v[b].y);
             v[b] = make_cplx(factor * v[b].x, factor * v[b].y);
         }
-        last_inverse(v, f, line);
+        last_inverse(v, f, line, twiddles);
     }
     middle_inverse(t, line, twiddles);
     EACH_DFT (u, t, SPAN) {

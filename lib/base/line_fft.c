@@ -1,9 +1,6 @@
-/* A short FFT for the tables of a Green's function, since a build for a GPU alone has no FFTW.
- *
- * It is Stockham's, with a plain sum for each prime factor. A length with a large factor goes by
- * Bluestein's identity, j k = (j^2 + k^2 - (k - j)^2) / 2, which makes the DFT a convolution with a
- * chirp, and that may be padded to a length with small factors. */
-#include "green/line_fft.h"
+/* A short FFT on the host, for tables. It is Stockham's, with a plain sum for each prime factor,
+ * and a chirp for a length with a large one. */
+#include "base/line_fft.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +35,7 @@ static int stockham(int64_t length, int64_t width, double *lines)
 {
     double *roots = malloc((size_t)(length * (1 + width) * COMPLEX_BYTES));
     if (roots == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
+        return PSA_OUT_OF_HOST_MEMORY("a table");
     for (int64_t k = 0; k < length; k++)
         psai_unit_root(k, length, roots + 2 * k);
     double *now = lines, *next = roots + 2 * length;
@@ -64,21 +61,28 @@ static void scale_point(int64_t width, const double factor[2], const double *fro
     }
 }
 
+int psai_chirp_tables(int64_t length, int64_t size, double *chirp, double *filter)
+{
+    memset(filter, 0, (size_t)(size * COMPLEX_BYTES));
+    for (int64_t k = 0; k < length; k++) {
+        psai_unit_root(k * k % (2 * length), 2 * length, chirp + 2 * k);
+        double *ahead = filter + 2 * k, *behind = filter + 2 * ((size - k) % size);
+        ahead[0] = behind[0] = chirp[2 * k] / (double)size;
+        ahead[1] = behind[1] = -chirp[2 * k + 1] / (double)size;
+    }
+    return stockham(size, 1, filter);
+}
+
 /* `work` comes as zeros, with room for `padded` points of width + 2. */
 static int bluestein(int64_t length, int64_t padded, int64_t width, double *lines, double *work)
 {
-    double *kernel = work + 2 * width * padded, *chirp = kernel + 2 * padded;
-    for (int64_t k = 0; k < length; k++) {
-        psai_unit_root(k * k % (2 * length), 2 * length, chirp + 2 * k);
+    double *filter = work + 2 * width * padded, *chirp = filter + 2 * padded;
+    PSA_TRY(psai_chirp_tables(length, padded, chirp, filter));
+    for (int64_t k = 0; k < length; k++)
         scale_point(width, chirp + 2 * k, lines + 2 * width * k, work + 2 * width * k);
-        double *ahead = kernel + 2 * k, *behind = kernel + 2 * ((padded - k) % padded);
-        ahead[0] = behind[0] = chirp[2 * k] / (double)padded;
-        ahead[1] = behind[1] = -chirp[2 * k + 1] / (double)padded;
-    }
-    PSA_TRY(stockham(padded, 1, kernel));
     PSA_TRY(stockham(padded, width, work));
     for (int64_t k = 0; k < padded; k++)
-        scale_point(width, kernel + 2 * k, work + 2 * width * k, work + 2 * width * k);
+        scale_point(width, filter + 2 * k, work + 2 * width * k, work + 2 * width * k);
     PSA_TRY(stockham(padded, width, work)); /* the inverse, with its points in reverse */
     for (int64_t k = 0; k < length; k++)
         scale_point(width, chirp + 2 * k, work + 2 * width * ((padded - k) % padded),
@@ -88,16 +92,12 @@ static int bluestein(int64_t length, int64_t padded, int64_t width, double *line
 
 int psai_line_fft(int64_t length, int64_t width, double *lines)
 {
-    int64_t largest = length, padded = 2 * length - 1;
-    while (smallest_factor(largest) < largest)
-        largest /= smallest_factor(largest);
-    if (largest <= MAX_PLAIN_FACTOR)
+    if (largest_factor(length) <= MAX_PLAIN_FACTOR)
         return stockham(length, width, lines);
-    while (!is_smooth(padded))
-        padded++;
+    const int64_t padded = next_smooth(2 * length - 1, 1);
     double *work = calloc((size_t)(padded * (width + 2)), COMPLEX_BYTES);
     const int status = work != NULL ? bluestein(length, padded, width, lines, work)
-                                    : PSA_OUT_OF_HOST_MEMORY("the tables of a Green's function");
+                                    : PSA_OUT_OF_HOST_MEMORY("a table");
     free(work);
     return status;
 }
