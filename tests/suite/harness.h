@@ -34,7 +34,7 @@ extern psa_context *context;
 extern const char *backend, *context_settings;
 
 /* Runs the cases whose names start so, in a context with more settings, and with no tolerance below
- * `least`. Both hold until the calling case ends. */
+ * `least`. It tidies up first. */
 void rerun(const char *start, const char *settings, double least);
 extern double least_tolerance;
 

@@ -82,7 +82,7 @@ static enum outcome run_case(const struct test_case *test)
     OK(psa_context_synchronize(context));
     tidy_up();
     note("after the case");
-    EXPECT(context != suites_context || held_bytes() == before);
+    EXPECT(held_bytes() == before);
     return PASSED;
 }
 
@@ -112,6 +112,7 @@ static int open_context(void)
     return status;
 }
 
+/* After a rerun that failed or was skipped. */
 static void restore_context(void)
 {
     if (context != suites_context)
@@ -123,13 +124,16 @@ static void restore_context(void)
 
 void rerun(const char *start, const char *settings, double least)
 {
-    static char all[512];
+    char all[512];
+    psa_context *const outer = context;
+    const char *const outer_settings = context_settings;
+    const double outer_least = least_tolerance;
     tidy_up();
-    restore_context();
-    snprintf(all, sizeof all, "%s,%s", suites_settings, settings);
+    snprintf(all, sizeof all, "%s,%s", outer_settings, settings);
     context_settings = all;
-    least_tolerance = least;
+    least_tolerance = fmax(least, outer_least);
     OK(open_context());
+    const int64_t before = held_bytes();
     int count = 0;
     for (const struct test_case *test = cases; test < cases + case_count; test++) {
         if (strncmp(test->name, start, strlen(start)) != 0)
@@ -139,7 +143,11 @@ void rerun(const char *start, const char *settings, double least)
         tidy_up();
         count++;
     }
-    EXPECT(count > 0);
+    EXPECT(count > 0 && held_bytes() == before);
+    OK(psa_context_destroy(context));
+    context = outer;
+    context_settings = outer_settings;
+    least_tolerance = outer_least;
 }
 
 static int run_cases(enum tier tier, char **patterns, int pattern_count)

@@ -244,7 +244,8 @@ void expect_reference_solve(const struct solver *solver)
     double energy = 0;
     CLOSE(solved(solver, rho, &energy), expected, points, ROUNDING);
     EXPECT(fabs(2 * energy / solver->volume_element - dot(rho, expected, points)) <=
-           ROUNDING * sqrt(dot(rho, rho, points) * dot(expected, expected, points)));
+           fmax(ROUNDING, least_tolerance) *
+               sqrt(dot(rho, rho, points) * dot(expected, expected, points)));
 }
 
 psa_address describe_side(psa_pairs *pairs, int64_t side, const struct orbitals *set, int64_t size)

@@ -40,6 +40,16 @@ CASE(QUICK, sizes_with_three_stages_or_other_factors)
     check_grids(grids, COUNT_OF(grids), 0);
 }
 
+CASE(QUICK, sizes_of_each_radix)
+{
+    if (!backend_is("cpu"))
+        skip("each length is a compilation: the long tier has them");
+    for (int64_t length = 1; length <= 19; length += 3)
+        check_grids((struct grid[]){PERIODIC(length, length + 1, length + 2)}, 1, 2);
+    check_grids((struct grid[]){PERIODIC(143, 3, 2), PERIODIC(2, 289, 3), PERIODIC(3, 2, 166)}, 3,
+                1);
+}
+
 CASE(QUICK, sizes_with_large_primes)
 {
     const struct grid grids[] = {PERIODIC(47, 22, 6), PERIODIC(8, 83, 26), SURFACE(85, 6, 97)};

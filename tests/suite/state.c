@@ -212,6 +212,11 @@ CASE(QUICK, tuning_to_each_instruction_set_changes_nothing)
         const struct solver s = random_solver(grid, settings[k]);
         expect_reference_solve(&s);
         check_tuning(&settings[k], 1);
+        rerun("sizes_of_each_radix", settings[k], 0);
+        char mixed[64];
+        snprintf(mixed, sizeof mixed, "%s,precision=mixed", settings[k]);
+        rerun("sizes_of_each_radix", mixed, 2e-6);
+        rerun("exchange_of_complex", mixed, 2e-6);
     }
 }
 
