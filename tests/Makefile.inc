@@ -3,12 +3,12 @@
 #   make check             everything that needs only this build
 #   make check-hosts       hosts' builds against installed copies, tarballs and clones
 #   make check-toolchains  other compilers, layouts and processors
-#   make check-long        the suite's long tier on the best backend
+#   make check-long        the suite's long tier on the best backend, then every variant of the rest
 TESTS = $(QUICK_TESTS)
 QUICK_TESTS = \
-    tests/suite+opencl.run tests/suite+opencl-second.run tests/kernels+hip.run \
+    tests/suite+opencl-0.run tests/suite+opencl-1.run \
     tests/faults+opencl.run tests/suite+opencl-general.run tests/suite+opencl-buffers.run \
-    tests/suite+oclgrind.run tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
+    tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
     tests/suite+opencl-lengths.run tests/suite+cpu-lengths.run \
     tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
     $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
@@ -21,6 +21,7 @@ QUICK_TESTS = \
 CPU_TESTS = tests/suite+cpu.run tests/suite+cpu-vendor.run tests/bigdft+cpu.run tests/faults+cpu.run
 HOST_TESTS = tests/hosts.run tests/releases.run
 TOOLCHAIN_TESTS = \
+    tests/suite+oclgrind.run tests/suite+opencl-second.run tests/kernels+hip.run \
     tests/arm.run tests/configure.run tests/kernels+ocloc.run tests/kernels+hiprtc-6.run \
     tests/kernels+nvrtc-12.0.run tests/kernels+nvrtc-12.4.run tests/kernels+nvrtc-13.run
 
@@ -43,6 +44,7 @@ check-toolchains: all
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(TOOLCHAIN_TESTS)'
 check-long: tests/suite/suite$(EXEEXT)
 	tests/suite/suite auto --long
+	PSA_TEST_ALL=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(QUICK_TESTS) $(TOOLCHAIN_TESTS)'
 .PHONY: check-hosts check-toolchains check-long
 
 TEST_LDADD = $(LIBRARY) $(SYSTEM_LIBS)

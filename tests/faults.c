@@ -119,7 +119,7 @@ static void wrap_driver(const char *backend)
         REPLACE(mark_free), REPLACE(unload), REPLACE(synchronize);
 }
 
-enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 7 };
+enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 9 };
 static const int64_t n[3] = {5, 3, 6}, periodic[3] = {0, 0, 1};
 static const double spacing[3] = {0.3, 0.4, 0.5};
 static double orbitals[ORBITALS * POINTS];
@@ -147,14 +147,14 @@ static int exchange(bool is_on_host, double *energy)
     return psa_exchange(r.plan, r.green, r.pairs, energy);
 }
 
-static int solve_in_solvent(void)
+static int solve_in_solvent(double *energy)
 {
     double epsilon[POINTS];
     for (int i = 0; i < POINTS; i++)
         epsilon[i] = 2;
     PSA_TRY(psa_memory_upload(r.context, r.out + BYTES, epsilon, BYTES));
-    return psa_solve_solvent(r.plan, r.green, r.phi, r.out + BYTES, 0, r.out, NULL, &r.results[3],
-                             NULL, NULL, 0);
+    return psa_solve_solvent(r.plan, r.green, r.phi, r.out + BYTES, 0, r.out, NULL, energy, NULL,
+                             NULL, 0);
 }
 
 /* Three k-points of two orbitals, each with two waves. */
@@ -170,6 +170,23 @@ static int exchange_on_mesh(void)
                                 host_address(r.host + 8 * k), 0, NULL);
     status = status != PSA_OK ? status : psa_exchange(r.plan, r.green, mesh, &r.results[6]);
     psa_pairs_destroy(mesh);
+    return status;
+}
+
+/* A chirp's tables, the magnitudes, and the solvent's route in double precision. */
+static int solve_in_mixed_precision(void)
+{
+    const struct run own = r;
+    r.plan = NULL;
+    int status = psa_options_parse(r.options, "precision=mixed,largest_prime=5,padded_x=14");
+    status =
+        status != PSA_OK ? status : psa_plan_create(r.context, n, periodic, r.options, &r.plan);
+    status = status != PSA_OK ? status : psa_green_create(r.plan, spacing, NULL, &r.green);
+    status = status != PSA_OK ? status : exchange(false, &r.results[7]);
+    status = status != PSA_OK ? status : solve_in_solvent(&r.results[8]);
+    psa_plan_destroy(r.plan);
+    r.plan = own.plan;
+    r.green = own.green;
     return status;
 }
 
@@ -190,12 +207,13 @@ static int step(int which)
     case 11: return psa_pairs_screen(r.pairs, r.plan, r.green, 0, &(int64_t){0}, &r.results[5]);
     case 12: return psa_pairs_set_list(r.pairs, 2, (int64_t[]){0, 1}, (int64_t[]){1, 1});
     case 13: return exchange(true, &r.results[2]);
-    case 14: return solve_in_solvent();
+    case 14: return solve_in_solvent(&r.results[3]);
     case 15: return psa_solve_batch(r.plan, r.green, 1, orbitals, r.host, &r.results[4]);
     case 16: return psa_event_create(r.context, &r.event);
     case 17: return psa_options_parse(r.options, "g0=wigner-seitz,mesh_z=2");
     case 18: return psa_green_update(r.green, NULL, r.options);
     case 19: return exchange_on_mesh();
+    case 20: return strcmp(r.backend, "opencl") != 0 ? solve_in_mixed_precision() : -1; /* slow */
     default: return -1;
     }
 }

@@ -123,7 +123,8 @@ static const struct textbook *choose_baseline(psa_context *context)
     const struct textbook *method = vendor_textbook(backend);
     method = method != NULL ? method : fftw_textbook();
     if (method == NULL)
-        die(EXIT_FAILURE, "this build has no FFTW for the textbook method: give --no-baseline");
+        fputs("this build has no FFTW, so there is no baseline and results are not checked\n",
+              stderr);
     return method;
 }
 

@@ -21,7 +21,7 @@ class Libpsolveraccel(AutotoolsPackage):
     variant("cuda", default=False, description="Build the CUDA backend")
     variant("rocm", default=False, description="Build the HIP backend")
     variant("opencl", default=False, description="Build the OpenCL backend")
-    variant("fftw", default=True, description="Build the CPU backend")
+    variant("fftw", default=True, description="Add FFTW as a cross-check and a baseline")
     variant("openmp", default=True, description="Run the CPU backend on several threads")
     variant("fortran", default=True, description="Build the Fortran module")
     variant("mpi", default=False, description="Build libpsolveraccel-mpi")

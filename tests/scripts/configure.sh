@@ -11,7 +11,7 @@ here=$PWD
 configure_in() {
     rm -rf "${here:?}/$1" && mkdir "$here/$1" && cd "$here/$1" && shift &&
         "$srcdir/configure" --disable-dependency-tracking CFLAGS=-O0 FCFLAGS=-O0 --without-cuda --without-rocm \
-            --without-opencl --without-mpi --without-fftw --without-fortran --disable-static "$@"
+            --without-opencl --without-mpi --without-fftw --without-cpu --without-x86_vectors --without-fortran --disable-static "$@"
 }
 
 for name in fftw cuda rocm opencl mpi; do
@@ -44,18 +44,22 @@ SCRIPT
 chmod +x nvc ftn
 
 with_nvc() {
-    configure_in b CC="$here/nvc" --with-fftw --without-x86_vectors && make -j2 examples/gaussian && ! grep gomp psolver-accel.pc && examples/gaussian
+    configure_in b CC="$here/nvc" --with-cpu && make -j2 examples/gaussian && ! grep 'gomp\|fftw' psolver-accel.pc && examples/gaussian
 }
 with_cray() { configure_in b FC="$here/ftn" --with-fortran --prefix="$here/cray" && make install && ls "$here/cray/include/psolveraccel"; }
-says "a compiler that defines __GNUC__ and lacks some of its flags" '^energy = 0.39894228040' with_nvc
+says "a compiler that defines __GNUC__ and lacks some of its flags, and no FFTW" '^energy = 0.39894228040' with_nvc
 says "one that names its modules in capitals" '^PSOLVERACCEL_MPI.mod' with_cray
 
 # Without __ELF__, as on Apple's systems.
 has_no_weak_symbol() {
-    gcc -U__ELF__ -c -I"$srcdir/include" -I"$srcdir/lib" -include "$builddir/config.h" "$srcdir/lib/routes/cpu/line_plan.c" &&
-        nm line_plan.o >symbols && grep fftw_plan_many symbols && ! grep ' w ' symbols
+    gcc -U__ELF__ -c -I"$srcdir/include" -I"$srcdir/lib" -include "$builddir/config.h" "$srcdir/lib/routes/cpu/fftw_lines.c" &&
+        nm fftw_lines.o >symbols && grep fftw_plan_many symbols && ! grep ' w ' symbols
 }
-check "a linker that allows no undefined weak symbol" has_no_weak_symbol
+if has_fftw; then
+    check "a linker that allows no undefined weak symbol" has_no_weak_symbol
+else
+    skip "a linker that allows no undefined weak symbol" "this build has no FFTW"
+fi
 
 # toolkit CUDA-DIRECTORY CUFFT-DIRECTORY PREFIX: with only what configure looks at.
 toolkit() {
@@ -70,7 +74,7 @@ check "and as NVIDIA's HPC SDK does" toolkit sdk/cuda/12.4 sdk/math_libs/12.4 sd
 with_intel_mpi() {
     export I_MPI_ROOT="$PSA_TEST_TOOLCHAINS/intel-mpi" I_MPI_FABRICS=shm OMP_NUM_THREADS=1
     export PATH="$I_MPI_ROOT/bin:$PATH" LD_LIBRARY_PATH="$I_MPI_ROOT/lib"
-    configure_in b --with-fftw --with-fortran --without-x86_vectors --with-mpi="$I_MPI_ROOT" && grep '^MPIFC = .*mpif90' Makefile &&
+    configure_in b --with-cpu --with-fortran --with-mpi="$I_MPI_ROOT" && grep '^MPIFC = .*mpif90' Makefile &&
         make -j2 tests/mpi/ranks && mpirun -n 3 tests/mpi/ranks cpu
 }
 if [ -d "${PSA_TEST_TOOLCHAINS-}/intel-mpi" ]; then

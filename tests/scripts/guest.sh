@@ -5,13 +5,18 @@
 need_backend cpu
 export PSA_BACKEND=cpu
 
-says "beside the host's FFTW plans, and alive at exit" "ours right, the host's unharmed" "$builddir/tests/fftw_host"
-if [ -n "${PSA_TEST_MKL-}" ]; then
+if has_fftw; then
+    says "beside the host's FFTW plans, and alive at exit" "ours right, the host's unharmed" \
+        env PSA_OPTIONS=route=vendor "$builddir/tests/fftw_host"
+else
+    skip "beside the host's FFTW plans" "this build has no FFTW"
+fi
+if has_fftw && [ -n "${PSA_TEST_MKL-}" ]; then
     says "with MKL in FFTW's place" '^ok 1 ' env LD_PRELOAD="$PSA_TEST_MKL" MKL_THREADING_LAYER=SEQUENTIAL \
         "$builddir/tests/suite/suite" cpu route=vendor solve_ sizes_that exchange_of
     says "which is the one that answers" 'MKL' env LD_PRELOAD="$PSA_TEST_MKL" "$tool" info
 else
-    skip "with MKL in FFTW's place" "PSA_TEST_MKL names no libmkl_rt.so"
+    skip "with MKL in FFTW's place" "it needs a build with FFTW, and libmkl_rt.so in PSA_TEST_MKL"
 fi
 
 # shellcheck disable=SC3045 # every sh that we meet has it
@@ -35,10 +40,12 @@ spans_in() {
     python3 -c 'import json, sys; print(*sorted({e["name"] for e in json.load(open(sys.argv[1])) if e.get("dur", 0) > 0}), sep=",")' "$1"
 }
 if has python3; then
-    PSA_TRACE=trace.json "$builddir/tests/fftw_host" >/dev/null
     PSA_TRACE=check.json "$tool" check >/dev/null
     says "PSA_TRACE writes a timeline" 'columns,.*exchange,.*x forward,x inverse' spans_in check.json
-    says "also for a host that never waits or tidies up" 'solve' spans_in trace.json
+    if has_fftw; then
+        PSA_TRACE=trace.json "$builddir/tests/fftw_host" >/dev/null
+        says "also for a host that never waits or tidies up" 'solve' spans_in trace.json
+    fi
 else
     skip "PSA_TRACE writes a timeline" "reading it takes Python"
 fi

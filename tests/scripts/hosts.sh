@@ -15,7 +15,7 @@ install_copy() {
     shift
     mkdir "build-$name" && cd "build-$name" &&
         "$srcdir/configure" --prefix="$here/$name" --disable-dependency-tracking CFLAGS=-O0 FCFLAGS=-O0 \
-            --without-cuda --without-rocm --without-opencl --without-mpi "$@" && make -j2 install
+            --without-cuda --without-rocm --without-opencl --without-mpi --without-x86_vectors "$@" && make -j2 install
 }
 
 # run_package DIRECTORY [CONFIGURE ARGUMENT...]: the last one's build stays, as ./last.
@@ -57,7 +57,7 @@ run_on_psolver_pc() {
 check "this build installs" make -C "$builddir" install DESTDIR="$here/staged"
 mv "$(dirname "$(dirname "$(find staged -name psolveraccel.h -path '*/include/*')")")" full # so it has been moved too
 check "a static copy installs" install_copy fftw --disable-shared "$(is_built opencl && echo --with-opencl || echo --without-opencl)"
-check "neither installs" install_copy neither --without-fftw
+check "the stubs alone install" install_copy neither --without-cpu
 cp -R "$srcdir/examples/host" host && chmod -R u+w host
 check "the host bootstraps from an installed copy" host/bootstrap "$here/full"
 check "a package like BigDFT's bootstraps" bootstrap_package tests/bigdft/package bigdft

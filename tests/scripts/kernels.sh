@@ -17,12 +17,13 @@ stand_in() {
     export LD_LIBRARY_PATH="$PWD:${library%/*}"
 }
 
+# shellcheck disable=SC2046 # lists of targets
 case $1 in
 cuda) need_built cuda && "$compile" benchmark sm_90 ;;
-hip) need_built hip && under_rocm "$compile" benchmark gfx90a gfx942 gfx1100 ;;
-nvrtc-13) need_built cuda && "$compile" kinds sm_75 sm_100 ;;
-nvrtc-12.0) stand_in cuda libnvrtc.so.12 libnvrtc.so.12 libnvrtc.so.13 && "$compile" kinds sm_70 sm_90 ;;
-nvrtc-12.4) stand_in cuda libnvrtc.so.12 libnvrtc.so.12 libnvrtc.so.13 && "$compile" kinds sm_80 sm_90 ;;
-hiprtc-6) stand_in hip libhiprtc.so.6 libhiprtc.so.5 libhiprtc.so.7 && "$compile" kinds gfx90a gfx942 ;;
+hip) need_built hip && under_rocm "$compile" benchmark $(some_or_all gfx942 "gfx90a gfx942 gfx1100") ;;
+nvrtc-13) need_built cuda && "$compile" kinds sm_100 $(some_or_all "" sm_75) ;;
+nvrtc-12.0) stand_in cuda libnvrtc.so.12 libnvrtc.so.12 libnvrtc.so.13 && "$compile" kinds sm_70 $(some_or_all "" sm_90) ;;
+nvrtc-12.4) stand_in cuda libnvrtc.so.12 libnvrtc.so.12 libnvrtc.so.13 && "$compile" kinds sm_90 $(some_or_all "" sm_80) ;;
+hiprtc-6) stand_in hip libhiprtc.so.6 libhiprtc.so.5 libhiprtc.so.7 && "$compile" kinds gfx90a $(some_or_all "" gfx942) ;;
 ocloc) stand_in opencl libocloc.so && PATH=$toolchain/usr/bin:$PATH "$compile" kinds pvc ;;
 esac

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Exchange and solves on 1 to 8 ranks, and the Fortran example.
+# Exchange and solves on several ranks, and the Fortran example.
 # shellcheck source=tests/scripts/tap.sh
 . "${srcdir:?}/tests/scripts/tap.sh"
 [ -e "$builddir/lib/mpi/libpsolveraccel-mpi.la" ] || skip_all "this build has no MPI"
@@ -8,7 +8,7 @@ need_backend "$1"
 allow_small_mpi_machines
 export OMP_NUM_THREADS=1 PSA_BACKEND="$1"
 
-counts="1 2 3 4 5 6 7 8"
+counts=$(some_or_all "1 2 3 5" "1 2 3 4 5 6 7 8")
 [ "$1" != opencl ] || counts="1 4"
 for ranks in $counts; do
     says "$ranks ranks" '^1\.\.[1-9]' timeout 600 "$MPIRUN" -n "$ranks" "$builddir/tests/mpi/ranks" "$1"

@@ -6,7 +6,7 @@ need_fortran
 need_backend cpu
 unset MAKEFLAGS MAKELEVEL
 here=$PWD
-flags="--without-cuda --without-rocm --without-opencl --without-mpi --disable-static CFLAGS=-O0 FCFLAGS=-O0"
+flags="--without-cuda --without-rocm --without-opencl --without-mpi --without-x86_vectors --disable-static CFLAGS=-O0 FCFLAGS=-O0"
 
 # shellcheck disable=SC2046,SC2086
 build_and_run() {

@@ -4,16 +4,21 @@
 . "${srcdir:?}/tests/scripts/tap.sh"
 suite=$builddir/tests/suite/suite
 
+# shellcheck disable=SC2046 # lists of cases
 case $1 in
 cpu | cuda | hip) exec "$suite" "$1" ;;
-*-vendor) exec "$suite" "${1%-vendor}" route=vendor ;;
-opencl) exec "$suite" opencl ;;
-opencl-general) exec "$suite" opencl route=general -tuning ;;
-*-lengths) exec "$suite" "${1%-lengths}" --long --share "$([ "$1" = cpu-lengths ] && echo 0/1 || echo 40/151)" every_length ;;
+*-vendor)
+    [ "$1" != cpu-vendor ] || has_fftw || skip_all "this build has no FFTW"
+    exec "$suite" "${1%-vendor}" route=vendor
+    ;;
+opencl-[01]) exec "$suite" opencl --share "${1#opencl-}/2" ;;
+opencl-general) exec "$suite" opencl route=general -tuning $(some_or_all "-sizes_with -potential_ -solvent_manufactured" "") ;;
+cpu-lengths) exec "$suite" cpu --long --share "$(some_or_all 0/7 0/1)" every_length ;;
+opencl-lengths) exec "$suite" opencl --long --share "$(some_or_all 40/211 40/151)" every_length ;;
 opencl-buffers) exec "$suite" opencl opencl_memory=buffers --tiny ;;
 opencl-second)
     [ -n "${PSA_TEST_SECOND_OPENCL-}" ] || skip_all "PSA_TEST_SECOND_OPENCL names no .icd file"
-    OCL_ICD_VENDORS=$PSA_TEST_SECOND_OPENCL exec "$suite" opencl
+    OCL_ICD_VENDORS=$PSA_TEST_SECOND_OPENCL exec "$suite" opencl $(some_or_all "memory_ exchange_of solve_against streamed_ events_ waves_to mixed_is_single" "")
     ;;
 hip-on-cuda*)
     need_backend cuda
@@ -29,7 +34,7 @@ oclgrind)
     ln -s "$(oclgrind printenv LD_PRELOAD | cut -d : -f 1)" libOpenCL.so.1
     export LD_LIBRARY_PATH="$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
     says "Oclgrind is the device" '^opencl .*Oclgrind' oclgrind "$tool" info
-grind() { # it exits with 0 whatever it finds, and starts a log file afresh for each context
+    grind() { # it exits with 0 whatever it finds, and starts a log file afresh for each context
         oclgrind --local-mem-size 65536 "$@" >found 2>&1 && cat found && grep -q '^ok 1 ' found &&
             ! grep -v '^ok \|^1\.\.\|^#\|warnings* generated' found
     }

@@ -57,6 +57,11 @@ has() { command -v "$1" >/dev/null 2>&1; }
 
 is_built() { grep -q "^backends=.*$1" "$builddir/psolver-accel.pc"; }
 
+has_fftw() { grep -q 'PSA_HAVE_FFTW 1' "$builddir/config.h"; }
+
+# some_or_all SOME ALL: the second under make check-long.
+some_or_all() { if [ -n "${PSA_TEST_ALL-}" ]; then echo "$2"; else echo "$1"; fi; }
+
 is_available() { "$tool" info | grep "^$1 " | grep -qv unavailable; }
 
 need_backend() { is_available "$1" || skip_all "the $1 backend is unavailable"; }

@@ -8,14 +8,15 @@ refuses "an unknown command" "no command 'benchmark'" "$tool" benchmark
 is_available cpu || { finish && exit; }
 export PSA_BACKEND=cpu XDG_CACHE_HOME="$PWD/cache"
 bench() { "$tool" bench --repeats 1 --orbitals 3 "$@"; }
+compares() { if has_fftw; then says "$@"; else skip "$1" "this build has no FFTW for a baseline"; fi; }
 
 says "check" '^10 passed, 0 failed' "$tool" check
 says "a bug report" '^wrote bug.txt' "$tool" check --report bug.txt --repeats 1 free:8
 check "has every part" test "$(grep -c '^== \|^10 passed\|^free:8 .*fused' bug.txt)" -eq 6
 refuses "a report that cannot be written" 'cannot write' "$tool" check --report absent/bug.txt
 
-says "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench free:9 SURFACE:8,6,10 periodic:11 Wire-6X7X8
-says "through BigDFT's calls" '^free:8 .*e-1[4-7]' bench --interface BigDFT free:8
+compares "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench free:9 SURFACE:8,6,10 periodic:11 Wire-6X7X8
+compares "through BigDFT's calls" '^free:8 .*e-1[4-7]' bench --interface BigDFT free:8
 says "streamed" 'times resident' bench --interface streamed --options poison=1 free:8
 says "options for a context and for a plan together" 'free:8' bench --options threads=1,padded_x=18 free:8
 says "the options are listed" '^workspace_limit  *method' "$tool" options
@@ -23,9 +24,9 @@ says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
 says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
 says "a sweep" '^3 lengths with a factor above 13.* at most' bench --sweep --longest 24
-says "mixed precision, against the textbook method" ' [1-9]e-0[78] .*precision=mixed' bench --options precision=mixed periodic:24
+compares "mixed precision, against the textbook method" ' [1-9]e-0[78] .*precision=mixed' bench --options precision=mixed periodic:24
 check "a plot" bench --plot plot.svg free:8 wire:8
-check "with four bars for each grid" test "$(grep -c '^<rect x' plot.svg)" -eq 8
+compares "with four bars for each grid" '^8$' grep -c '^<rect x' plot.svg
 refuses "a grid of two lengths" "the grid 'free:8x8'" bench free:8x8
 refuses "a grid of length 0" 'n\[0\] is 0' bench free:0
 refuses "a count that is none" "orbitals is 'many'" bench --orbitals many
@@ -40,7 +41,7 @@ says "tune" '^free:8: from .* kept' "$tool" tune --repeats 1 --orbitals 3 free:8
 check "keeps one entry" test "$(find cache -name 'tuning-*' | wc -l)" -eq 1
 refuses "tune with nowhere to keep it" 'cache is off' "$tool" tune --options cache=0 --orbitals 2 free:4
 
-says "JSON" '^{.*"speedup": [0-9].*}$' bench --json free:8
+says "JSON" '^{.*"pair_us": [0-9].*}$' bench --json free:8
 cp output noisy.json
 cat >a.json <<JSON
 {"grid": "one", "device": "A", "backend": "cuda", "pair_us": 10, "speedup": 4, "efficiency": 0.6}

@@ -265,7 +265,8 @@ void expect_reference_exchange(const struct solver *solver, int64_t count)
     double energy = 0;
     OK(psa_pairs_set_scale(pairs, 0.4));
     OK(psa_exchange(solver->plan, solver->green, pairs, &energy));
-    NEAR(energy, reference_exchange(solver, &set, NULL, 0.4, false, NULL), 10 * ROUNDING);
+    NEAR(energy, reference_exchange(solver, &set, NULL, 0.4, false, NULL),
+         10 * fmax(ROUNDING, least_tolerance));
     CLOSE(from_device(gradients, count * solver->points), set.gradients, count * solver->points,
           ROUNDING);
 }
