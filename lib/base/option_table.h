@@ -68,8 +68,8 @@ enum option_owner {
     X(max_iterations, SOLVENT, INTEGER(50, 0, 1000000), "the most iterations") \
     X(guess, SOLVENT, SWITCH(0), "starts from the potential that is passed in") \
     \
-    X(tile_left, TUNING, INTEGER(0, 0, 8), "the left orbitals in a tile of pairs; the CPU has only this, tile_right and largest_prime") \
-    X(tile_right, TUNING, INTEGER(0, 0, 8), "the right orbitals in a tile") \
+    X(tile_left, TUNING, INTEGER(0, 0, 16), "the left orbitals in a tile of pairs; the CPU has only this, tile_right and largest_prime") \
+    X(tile_right, TUNING, INTEGER(0, 0, 16), "the right orbitals in a tile") \
     X(batch, TUNING, INTEGER(0, 0, 16), "the tiles of a k mesh that share a launch on a small grid") \
     X(largest_prime, TUNING, INTEGER(0, 0, 127), "the largest prime that is a radix; a length with a larger factor takes a chirp") \
     X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \

@@ -66,15 +66,17 @@ int psai_family_for(const char *detected, const struct device_facts *device,
     family->max_local_bytes =
         (int)min64(device->max_local_bytes,
                    psai_option_or(settings, OPTION_max_local_bytes, family->max_local_bytes));
-    family->plane_threads = (int)min64(
-        device->max_threads, psai_option_or(settings, OPTION_plane_threads, family->plane_threads));
+    const int halves =
+        COMPLEX_BYTES / complex_bytes(wants_single(settings)); /* values are smaller */
+    family->plane_threads =
+        (int)min64(device->max_threads, psai_option_or(settings, OPTION_plane_threads,
+                                                       (int64_t)family->plane_threads * halves));
     family->plane_local_bytes =
         (int)min64(device->max_local_bytes,
                    psai_option_or(settings, OPTION_max_local_bytes,
                                   max64(family->plane_local_bytes, family->max_local_bytes)));
-    family->columns = (int)psai_option_or(settings, OPTION_columns,
-                                          family->columns * COMPLEX_BYTES /
-                                              complex_bytes(wants_single(settings)));
+    family->columns =
+        (int)psai_option_or(settings, OPTION_columns, (int64_t)family->columns * halves);
     family->array_threads = (int)min64(family->array_threads, family->max_threads);
     family->lag =
         device->orders_blocks ? (int)psai_option_or(settings, OPTION_lag, family->lag) : -1;

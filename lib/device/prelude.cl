@@ -1,7 +1,8 @@
 /* What CUDA, HIP and OpenCL spell differently. Every program starts with this file.
  *
  * Expects: one of PSA_CUDA, PSA_HIP, PSA_OPENCL; PSA_BUFFERS if arrays come as a buffer and an
- * offset; SINGLE if transforms are in single precision; THREADS in a block; MIN_BLOCKS that a multiprocessor should hold.
+ * offset; SINGLE if transforms are in single precision; THREADS in a block; MIN_BLOCKS that a
+ * multiprocessor should hold.
  *
  * A kernel takes its arrays, then one struct. It must BIND each array before using it. No kernel
  * relies on threads running in step, so the size of a sub-group does not matter. */
@@ -146,9 +147,11 @@ DEVICE_FN wide make_wide(double re, double im)
 }
 
 /* Into a transform and out of it, by factors that only single precision has. */
-#define NARROWED(z, magnitude) make_cplx((z).x * (SINGLE ? one_over(magnitude) : 1), (z).y * (SINGLE ? one_over(magnitude) : 1))
+#define NARROWED(z, magnitude) \
+    make_cplx((z).x *(SINGLE ? one_over(magnitude) : 1), (z).y *(SINGLE ? one_over(magnitude) : 1))
 #define GREEN_FACTOR(at, args) (LOAD_SHARED(at) * (SINGLE ? one_over((args)->green_magnitude) : 1))
-#define WIDENED(z, magnitude) make_wide((z).x * (SINGLE ? (magnitude) : 1), (z).y * (SINGLE ? (magnitude) : 1))
+#define WIDENED(z, magnitude) \
+    make_wide((z).x *(SINGLE ? (magnitude) : 1), (z).y *(SINGLE ? (magnitude) : 1))
 
 DEVICE_FN cplx times(cplx a, cplx b)
 {

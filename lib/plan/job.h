@@ -5,7 +5,7 @@
 
 #include "ops/ops.h"
 
-enum { MAX_TILE_SIDE = 8, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
+enum { MAX_TILE_SIDE = 16, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
 
 /* On a small grid several tiles make one job, a batch. They have the same pairs and strides, and
  * none adds to a gradient of another. */

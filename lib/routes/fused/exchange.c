@@ -1,6 +1,7 @@
 /* A tile of pairs on the fused route. Pass 1 forms the densities as it loads and pass 5 adds to the
  * gradients, so no density or potential is ever a grid in memory. This file cuts a tile into the
  * subtiles that a block can hold, and describes them to kernels/x_exchange.cl. */
+#include <stddef.h>
 #include <string.h>
 
 #include "plan/tiles.h"
@@ -19,10 +20,9 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
-    const int side = fused->shape.family.tile_side;
-    shape->side[0] =
-        (int)psai_option_or(&plan->settings, OPTION_tile_left, shape->is_complex ? side / 2 : side);
-    shape->side[1] = (int)psai_option_or(&plan->settings, OPTION_tile_right, side);
+    shape->side[0] = (int)psai_option_or(&plan->settings, OPTION_tile_left,
+                                         fused->shape.tile_side[0] / (shape->is_complex ? 2 : 1));
+    shape->side[1] = fused->shape.tile_side[1];
     if (shape->batch > 0) { /* as many tiles as stay in the cache from pass to pass */
         const struct family *family = &fused->shape.family;
         for (int s = 0; s < 2; s++)
@@ -164,16 +164,20 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
     args.is_first = !fused->has_run_tile;
     fused->has_run_tile = true;
 
+    const size_t args_size =
+        offsetof(struct tile_args, subtile) + (size_t)fused->shape.subtiles * sizeof *args.subtile;
     const struct launch forward = {.blocks = {space.row_blocks * args.subtile_count, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units,
                                                fused->twiddles[0], space.batch,
                                                plan->magnitudes.address),
-                                   WITH_ARGS(args)};
+                                   .args = &args,
+                                   .args_size = args_size};
     const struct launch inverse = {.blocks = {space.row_blocks, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
                                                space.run.units, fused->twiddles[0], space.sums,
                                                space.batch, plan->magnitudes.address),
-                                   WITH_ARGS(args)};
+                                   .args = &args,
+                                   .args_size = args_size};
     psa_context *context = plan->context;
 
     PSA_TRY(PSA_SPAN(context, "x forward",

@@ -129,7 +129,7 @@ static bool exchange_pass_for(const struct fused_shape *shape, const struct tile
         subtile.side[subtile.side[0] < subtile.side[1]] =
             (subtile.side[subtile.side[0] < subtile.side[1]] + 1) / 2;
     pass->tile = *tile;
-    return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= MAX_SUBTILES;
+    return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= shape->subtiles;
 }
 
 bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
@@ -178,6 +178,11 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
         PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
+    shape->tile_side[PSA_LEFT] = (int)psai_option_or(settings, OPTION_tile_left, family->tile_side);
+    shape->tile_side[PSA_RIGHT] =
+        (int)psai_option_or(settings, OPTION_tile_right, family->tile_side);
+    shape->subtiles = (int)max64(4, ceil_div(shape->tile_side[0], SUBTILE_SIDE) *
+                                        ceil_div(shape->tile_side[1], SUBTILE_SIDE));
     psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
     shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
@@ -266,6 +271,8 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
     psai_text_print(source, "%s#define LOCAL_SIZE %d\n",
                     shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
                     pass->block.local_bytes / shape->value_bytes);
+    if (pass->kind == PASS_X_EXCHANGE)
+        psai_text_print(source, "#define SUBTILES %d\n", shape->subtiles);
     psai_ops_source_begin(source, defines, &pass->block);
     psai_text_add(source, psai_source_args);
     if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {

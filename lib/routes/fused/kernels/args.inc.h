@@ -3,10 +3,12 @@
 #ifndef PSA_ROUTES_FUSED_KERNELS_ARGS_INC_H
 #define PSA_ROUTES_FUSED_KERNELS_ARGS_INC_H
 
-/* A block holds a subtile of 4 x 4 real pairs: its 8 solves fill the local memory. A tile is 2 x 2
- * of them. */
+/* A block holds a subtile of 4 x 4 real pairs: its 8 solves fill the local memory. A kernel has
+ * room for SUBTILES of them in its arguments, which some devices limit to 1 KiB. */
 #define SUBTILE_SIDE 4
-#define MAX_SUBTILES 4
+#ifndef SUBTILES
+#define SUBTILES 16
+#endif
 #define FUSED_BATCH 16   /* tiles in a launch */
 #define COUNT_SPACING 32 /* ints: each unit's count has a cache line to itself */
 
@@ -72,7 +74,7 @@ struct tile_args {
     int subtile_count;
     int solves;   /* of a tile */
     int is_first; /* tile of the exchange, which starts the partial sums */
-    struct subtile subtile[MAX_SUBTILES];
+    struct subtile subtile[SUBTILES];
 };
 
 #endif

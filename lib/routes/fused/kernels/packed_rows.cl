@@ -13,7 +13,8 @@ DEVICE_FN i64 first_row_of(unsigned line)
     return ((i64)BLOCK_X * LINES + line) * ROWS_PER_LINE;
 }
 
-DEVICE_FN void finish_points(wide *points, int u, LOCAL const cplx *line, GLOBAL const cplx *twiddles, double magnitude)
+DEVICE_FN void finish_points(wide *points, int u, LOCAL const cplx *line,
+                             GLOBAL const cplx *twiddles, double magnitude)
 {
     cplx v[FIRST];
     first_inverse(v, u, line, twiddles);
@@ -35,7 +36,8 @@ DEVICE_FN void store_points(GLOBAL double *start, const wide *v, int u, int has_
     }
 }
 
-DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args, GLOBAL const cplx *twiddles)
+DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args,
+                            GLOBAL const cplx *twiddles)
 {
     LOCAL cplx *own = shared + THREAD / TEAM * LINE_SIZE;
     EACH_DFT (f, t, BANDS) {

@@ -35,7 +35,8 @@ DEVICE_FN i64 band_offset(int f, int b, i64 unit_size)
 }
 
 /* The last stage of a complex row, out to the units and back. */
-DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i64 unit_size, GLOBAL const cplx *twiddles)
+DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i64 unit_size,
+                              GLOBAL const cplx *twiddles)
 {
     EACH_DFT (f, t, BANDS) {
         cplx v[BAND_SIZE];
@@ -45,7 +46,8 @@ DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i
     }
 }
 
-DEVICE_FN void load_spectrum(int t, LOCAL cplx *line, GLOBAL const cplx *row, i64 unit_size, GLOBAL const cplx *twiddles)
+DEVICE_FN void load_spectrum(int t, LOCAL cplx *line, GLOBAL const cplx *row, i64 unit_size,
+                             GLOBAL const cplx *twiddles)
 {
     EACH_DFT (f, t, BANDS) {
         cplx v[BAND_SIZE];

@@ -113,7 +113,8 @@ DEVICE_FN void apply_chirp(int is_inverse, int count, cplx *v, int u, GLOBAL con
     for (int a = 0; CHIRPED && a < FIRST; a++) {
         GLOBAL const cplx *chirp = twiddles + SIZE + SPAN + a * SPAN + u;
         v[a] = !IS_BELOW(count, a * SPAN, u, SPAN) ? make_cplx(0, 0)
-               : is_inverse ? times_conjugate(v[a], LOAD_SHARED(chirp)) : times(v[a], LOAD_SHARED(chirp));
+               : is_inverse                        ? times_conjugate(v[a], LOAD_SHARED(chirp))
+                                                   : times(v[a], LOAD_SHARED(chirp));
     }
 }
 

@@ -39,11 +39,14 @@ DEVICE_FN wide density_at(GLOBAL const double *left, GLOBAL const double *right)
 
 /* What an orbital of a subtile is multiplied by: where it meets a potential, or in the sum for its
  * gradient. In single precision that undoes what the densities were divided by. */
-DEVICE_FN double weight_of(int of_sum, int side, int k, const struct tile_args *args, const struct subtile *subtile,
-                           GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
+DEVICE_FN double weight_of(int of_sum, int side, int k, const struct tile_args *args,
+                           const struct subtile *subtile, GLOBAL const struct batched_tile *own,
+                           GLOBAL const double *magnitudes)
 {
     const int index = subtile->first[side] + k;
-    const double weight = of_sum ? args->factor : BATCHED ? own->occupation[side][index % SUBTILE_SIDE] : subtile->occupation[side][k];
+    const double weight = of_sum    ? args->factor
+                          : BATCHED ? own->occupation[side][index % SUBTILE_SIDE]
+                                    : subtile->occupation[side][k];
     if (!SINGLE)
         return weight;
     const i64 first = BATCHED ? own->magnitudes[side] : args->magnitudes[side];
@@ -99,12 +102,15 @@ DEVICE_FN double share_of(int pair, const struct tile_args *args, const struct s
     double share = pair >> 16 ? 0.5 : 1;
     UNROLL
     for (int side = 0; SINGLE && side < 2; side++)
-        share *= one_over(LOAD_SHARED(magnitudes + (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) + subtile->first[side] + (pair >> 8 * side & 255)));
+        share *= one_over(LOAD_SHARED(magnitudes +
+                                      (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) +
+                                      subtile->first[side] + (pair >> 8 * side & 255)));
     return share;
 }
 
 KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch), ARRAY(const double, magnitudes), struct tile_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch),
+                 ARRAY(const double, magnitudes), struct tile_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(left), BIND(right), BIND(units), BIND(twiddles), BIND(batch), BIND(magnitudes);
@@ -127,7 +133,8 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
         const int index = own.solve * (2 / DOUBLES);
         const int p = subtile->pair[index];
         const int q = IS_COMPLEX || index + 1 == subtile->pair_count ? p : subtile->pair[index + 1];
-        const double p_share = share_of(p, &args, subtile, batch + BLOCK_Y, magnitudes), q_share = share_of(q, &args, subtile, batch + BLOCK_Y, magnitudes);
+        const double p_share = share_of(p, &args, subtile, batch + BLOCK_Y, magnitudes),
+                     q_share = share_of(q, &args, subtile, batch + BLOCK_Y, magnitudes);
         const i64 start = (own.row * N + u) * DOUBLES;
         GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
         GLOBAL const double *p_right = right + (p >> 8 & 255) * args.orbital_stride[1] + start;
@@ -163,7 +170,8 @@ DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL c
                                   GLOBAL const double *right, GLOBAL double *left_gradients,
                                   GLOBAL double *right_gradients, const struct tile_args *args,
                                   const struct subtile *subtile,
-                                  GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
+                                  GLOBAL const struct batched_tile *own,
+                                  GLOBAL const double *magnitudes)
 {
     wide phi_right[RIGHT], to_right[RIGHT], phi_left[LEFT];
     UNROLL
@@ -180,7 +188,8 @@ DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL c
                           : make_wide(0, 0);
     UNROLL
     for (int j = 0; j < RIGHT; j++)
-        phi_right[j] = make_wide(WEIGHT(0, 1, j) * phi_right[j].x, WEIGHT(0, 1, j) * phi_right[j].y);
+        phi_right[j] =
+            make_wide(WEIGHT(0, 1, j) * phi_right[j].x, WEIGHT(0, 1, j) * phi_right[j].y);
 
     double energy = 0;
     UNROLL
@@ -204,7 +213,8 @@ DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL c
     UNROLL
     for (int j = 0; j < RIGHT; j++)
         if (subtile->written[1] >> j & 1)
-            add_value(right_gradients + j * args->gradient_stride[1] + at, WEIGHT(1, 1, j), to_right[j]);
+            add_value(right_gradients + j * args->gradient_stride[1] + at, WEIGHT(1, 1, j),
+                      to_right[j]);
     return energy;
 }
 
@@ -214,7 +224,8 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
                                 GLOBAL double *right_gradients, GLOBAL const cplx *units,
                                 GLOBAL const cplx *twiddles, const struct tile_args *args,
                                 const struct subtile *subtile,
-                                GLOBAL const struct batched_tile *tile, GLOBAL const double *magnitudes)
+                                GLOBAL const struct batched_tile *tile,
+                                GLOBAL const double *magnitudes)
 {
     const struct tile_line own = tile_line_of(0, BLOCK_X, subtile->pair_count, args->grid.rows);
     const struct tile_line in = tile_line_of(1, BLOCK_X, subtile->pair_count, args->grid.rows);
@@ -228,8 +239,8 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
 
     prefetch_orbitals(left, right, args, subtile); /* they travel while the rows are transformed */
     load_spectrum(in.t, shared + in.start,
-                  units + in.solve * args->grid.solve_size + in.row * COLUMNS,
-                  args->grid.unit_size, twiddles);
+                  units + in.solve * args->grid.solve_size + in.row * COLUMNS, args->grid.unit_size,
+                  twiddles);
     middle_inverse(own.t, line, twiddles);
     EACH_DFT (u, own.t, SPAN) {
         cplx v[FIRST];
@@ -249,14 +260,16 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
                 (start + p) * DOUBLES, left + c * args->orbital_stride[0] / 2,
                 right + c * args->orbital_stride[1] / 2,
                 left_gradients + c * args->gradient_stride[0] / 2,
-                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, tile, magnitudes);
+                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, tile,
+                magnitudes);
     return energy;
 }
 
 KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
                  ARRAY(double, left_gradients), ARRAY(double, right_gradients),
                  ARRAY(const cplx, units), ARRAY(const cplx, twiddles), ARRAY(double, sums),
-                 ARRAY(const struct batched_tile, batch), ARRAY(const double, magnitudes), struct tile_args args)
+                 ARRAY(const struct batched_tile, batch), ARRAY(const double, magnitudes),
+                 struct tile_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(left), BIND(right), BIND(left_gradients), BIND(right_gradients);
@@ -276,7 +289,8 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
         energy += invert_subtile(shared, left, right, left_gradients, right_gradients, units,
                                  twiddles, &args, &args.subtile[p], batch, magnitudes);
     }
-    energy = share_of_sum(SINGLE ? energy * args.grid.green_magnitude : energy, sum_scratch(shared), SUM_SHARES);
+    energy = share_of_sum(SINGLE ? energy * args.grid.green_magnitude : energy, sum_scratch(shared),
+                          SUM_SHARES);
     GLOBAL double *sum = sums + (i64)BLOCK_X * SUM_SHARES + THREAD;
     if (THREAD < SUM_SHARES && args.is_first)
         *sum = energy;

@@ -52,7 +52,8 @@ KERNEL x_forward(ARRAY(double, r), ARRAY(const double, old), ARRAY(const double,
 
 /* Of z, only y = c z is stored. */
 KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes), struct row_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes),
+                 struct row_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(c), BIND(y), BIND(units), BIND(twiddles), BIND(sums), BIND(magnitudes);
@@ -93,7 +94,8 @@ KERNEL x_inverse(ARRAY(const double, c), ARRAY(double, y), ARRAY(const cplx, uni
 /* One block. */
 KERNEL complete_record(ARRAY(double, record), ARRAY(const double, before),
                        ARRAY(const double, r_dot_r), ARRAY(const double, r_dot_z),
-                       ARRAY(const double, y_dot_z), ARRAY(const double, magnitudes), struct record_args args)
+                       ARRAY(const double, y_dot_z), ARRAY(const double, magnitudes),
+                       struct record_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(record), BIND(before), BIND(r_dot_r), BIND(r_dot_z), BIND(y_dot_z), BIND(magnitudes);

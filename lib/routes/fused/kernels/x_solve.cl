@@ -1,7 +1,8 @@
 /* Passes 1 and 5 of one solve. The host's arrays are read a double at a time, since they may be 8
  * bytes off a multiple of 16. */
 
-KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles), ARRAY(const double, magnitudes), struct row_args args)
+KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
+                 ARRAY(const double, magnitudes), struct row_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(rho), BIND(units), BIND(twiddles), BIND(magnitudes);
@@ -17,7 +18,8 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
         for (int a = 0; a < FIRST; a++) {
             GLOBAL const double *at = rho + (row * N + a * SPAN + u) * POINT_STEP;
             const int is_inside = IS_INSIDE(a * SPAN, u, SPAN);
-            const wide value = make_wide(is_inside ? LOAD_SHARED(at) : 0, is_inside && has_second ? LOAD_SHARED(at + IMAGINARY) : 0);
+            const wide value = make_wide(is_inside ? LOAD_SHARED(at) : 0,
+                                         is_inside && has_second ? LOAD_SHARED(at + IMAGINARY) : 0);
             v[a] = NARROWED(value, magnitude);
         }
         first_forward(v, u, line, twiddles);
@@ -34,7 +36,8 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
 }
 
 KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const cplx, units),
-                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes), struct row_args args)
+                 ARRAY(const cplx, twiddles), ARRAY(double, sums), ARRAY(const double, magnitudes),
+                 struct row_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(rho), BIND(potential), BIND(units), BIND(twiddles), BIND(sums), BIND(magnitudes);

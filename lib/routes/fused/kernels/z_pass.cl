@@ -28,7 +28,8 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
         last_forward(v, f, line, twiddles);
         EACH_FREQUENCY (b, f) {
             const int kz = b * BANDS + f;
-            real factor = GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH), args);
+            real factor =
+                GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH), args);
 #if DIFFERENTIATE
             factor *= args->slope[0] * signed_frequency(column.kx, (int)args->green.length[0]) +
                       args->slope[1] * signed_frequency(ky, (int)args->green.length[1]) +
