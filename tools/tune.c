@@ -16,7 +16,8 @@ static const struct field {
 } fields[] = {
     {true,
      {"tile_left=2,tile_right=2", "tile_left=2,tile_right=4", "tile_left=4,tile_right=4",
-      "tile_left=4,tile_right=8", "tile_left=8,tile_right=8"}},
+      "tile_left=4,tile_right=8", "tile_left=8,tile_right=8", "tile_left=16,tile_right=8",
+      "tile_left=16,tile_right=16"}},
     {false, {"max_threads=128", "max_threads=256", "max_threads=512", "max_threads=1024"}},
     {false,
      {"plane_threads=-1", "plane_threads=256", "plane_threads=384", "plane_threads=512",

@@ -11,6 +11,8 @@
 #include "green/green.h"
 #include "solver/solve.h"
 
+enum { STREAMED_TILE_SIDE = 8 }; /* larger blocks would leave fewer orbitals resident */
+
 /* A listed pair, as the tile that holds it and its place there. */
 struct placed_pair {
     int64_t first[2];
@@ -232,7 +234,9 @@ int psai_loop_run(struct loop *loop)
 int psai_loop_begin(struct loop *loop, bool wants_batches)
 {
     const psa_pairs *pairs = loop->pairs;
-    const int64_t most = wants_batches ? BATCH_TILE_SIDE : MAX_ORBITALS;
+    const int64_t most = wants_batches       ? BATCH_TILE_SIDE
+                         : pairs->is_on_host ? STREAMED_TILE_SIDE
+                                             : MAX_ORBITALS;
     loop->shape =
         (struct tile_shape){{loop->total > 0 ? (int)min64(most, pairs_count(pairs, PSA_LEFT)) : 0,
                              (int)min64(most, pairs_count(pairs, PSA_RIGHT))},

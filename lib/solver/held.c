@@ -13,7 +13,7 @@
 
 enum {
     MAX_PAIR_CALLS = 16,
-    LEAST_BAND_ROWS = 8,
+    BAND_ROWS = 8,
     LEAST_BAND_PAIRS = 256, /* beside which the fixed cost of an exchange is nothing */
     MAX_RUN_PAIRS = 1 << 15 /* about 20 MB of calls, for a host whose pairs form no rows */
 };
@@ -150,8 +150,7 @@ static bool completes_a_band(struct held *held, const struct held_pair *next)
     if (held->pair_count == 0 || last->orbital[0] == next->orbital[0] ||
         last->orbital[1] == next->orbital[1])
         return false;
-    const int64_t band = max64(LEAST_BAND_ROWS, held->frame.green->plan->tile.side[PSA_LEFT]);
-    return ++held->rows % band == 0 && held->pair_count >= LEAST_BAND_PAIRS;
+    return ++held->rows % BAND_ROWS == 0 && held->pair_count >= LEAST_BAND_PAIRS;
 }
 
 /* The open calls join the run if they are a pair like its others, start a new run if they are

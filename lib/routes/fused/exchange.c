@@ -20,9 +20,12 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
-    shape->side[0] = (int)psai_option_or(&plan->settings, OPTION_tile_left,
-                                         fused->shape.tile_side[0] / (shape->is_complex ? 2 : 1));
-    shape->side[1] = fused->shape.tile_side[1];
+    const int side = fused->shape.family.tile_side;
+    const bool is_real = !shape->is_complex;
+    shape->side[0] = is_real ? fused->shape.tile_side[0]
+                             : (int)psai_option_or(&plan->settings, OPTION_tile_left, side / 2);
+    shape->side[1] = is_real ? fused->shape.tile_side[1]
+                             : (int)psai_option_or(&plan->settings, OPTION_tile_right, side);
     if (shape->batch > 0) { /* as many tiles as stay in the cache from pass to pass */
         const struct family *family = &fused->shape.family;
         for (int s = 0; s < 2; s++)
@@ -57,8 +60,8 @@ int psai_fused_begin_tiles(psa_plan *plan)
     const struct tile_shape counts = *shape;
     choose_tile(plan, shape);
     for (int s = 0; s < 2; s++) /* less work space, with the same kernel */
-        if (counts.side[s] <= SUBTILE_SIDE && shape->side[s] > SUBTILE_SIDE)
-            shape->side[s] = SUBTILE_SIDE;
+        shape->side[s] =
+            (int)min64(shape->side[s], round_up(max64(1, counts.side[s]), SUBTILE_SIDE));
     PSA_TRY(psai_reserve_tile(plan, shape, tile_bytes));
     fused->has_run_tile = false;
     if (shape->side[0] == 0)

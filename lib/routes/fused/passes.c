@@ -15,6 +15,7 @@ extern const char psai_source_args[], psai_source_transform[], psai_source_rows[
 enum {
     MAX_SUM_SHARES = 32,  /* that a block leaves of its sum, which spares it a second barrier */
     PLANE_ROW_BYTES = 64, /* of each kx, that an x block beside whole planes writes */
+    LEAST_GROWN_SOLVE = 4 << 20, /* bytes: smaller ones keep the small kernel arguments */
 };
 
 /* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
@@ -160,11 +161,29 @@ static bool fits(const struct fused_shape *shape, enum pass_kind kind)
     return psai_pass_for(shape, kind, &(struct tile_shape){.is_complex = false}, &pass);
 }
 
+/* Doubling a side saves up to a quarter of the orbitals' traffic. Slabs would lose that, and more,
+ * in recording their launches. */
+static void choose_tile_sides(const struct settings *settings, struct fused_shape *shape)
+{
+    const int side = shape->family.tile_side;
+    const int64_t solve_bytes =
+        (int64_t)shape->axis[0].length * shape->axis[1].n * shape->axis[2].n * shape->value_bytes;
+    for (int s = 0; s < 2; s++) {
+        const bool grows = has_one_column_pass(shape) && solve_bytes >= LEAST_GROWN_SOLVE &&
+                           (side * side << s) * solve_bytes <= shape->family.grown_tile_bytes;
+        shape->tile_side[s] = (int)psai_option_or(
+            settings, s == PSA_LEFT ? OPTION_tile_left : OPTION_tile_right, side << grows);
+    }
+    shape->subtiles = (int)max64(4, ceil_div(shape->tile_side[0], SUBTILE_SIDE) *
+                                        ceil_div(shape->tile_side[1], SUBTILE_SIDE));
+}
+
 static bool suits_pipeline(const struct fused_shape *shape)
 {
     struct pass z;
     psai_pass_for(shape, PASS_Z, &(struct tile_shape){.is_complex = false}, &z);
-    return z.block.min_blocks >= shape->family.pipeline_blocks &&
+    return !shape->axis[1].is_chirped && !shape->axis[2].is_chirped &&
+           z.block.min_blocks >= shape->family.pipeline_blocks &&
            max64(largest_radix(&shape->axis[1]), largest_radix(&shape->axis[2])) <=
                shape->family.pipeline_radix;
 }
@@ -178,16 +197,12 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
         PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
-    shape->tile_side[PSA_LEFT] = (int)psai_option_or(settings, OPTION_tile_left, family->tile_side);
-    shape->tile_side[PSA_RIGHT] =
-        (int)psai_option_or(settings, OPTION_tile_right, family->tile_side);
-    shape->subtiles = (int)max64(4, ceil_div(shape->tile_side[0], SUBTILE_SIDE) *
-                                        ceil_div(shape->tile_side[1], SUBTILE_SIDE));
     psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
     shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
     shape->is_pipelined &= psai_option_int(settings, OPTION_lag) > 0 || suits_pipeline(shape);
+    choose_tile_sides(settings, shape);
     if (!fits(shape, PASS_X_SOLVE) || !fits(shape, PASS_Y) || !fits(shape, PASS_Z))
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "a line of this grid does not fit in %d bytes of local memory",

@@ -22,7 +22,7 @@ struct fused_shape {
     struct axis_split axis[3];
     int value_bytes;            /* of a complex value of the transforms */
     int columns, rows;          /* rows: 0 to choose them for each program */
-    int tile_side[2], subtiles; /* of a tile of real pairs, with room to spare */
+    int tile_side[2], subtiles; /* of a tile of real pairs; that its kernel has room for */
     int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
     int plane_chunk;   /* the ky that it takes along z at a time */
     bool is_pipelined; /* the y and z passes of all units are one launch */
