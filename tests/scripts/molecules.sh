@@ -13,6 +13,11 @@ gives_energies_of() {
     "$fock" "$2" >energies && energies_match energies 2e-7 $(grep "^| $1.txt" "$data/README.md" | cut -d '|' -f 3-5 | tr '|' ' ')
 }
 
+is_near_in_mixed_precision() {
+    { "$fock" "$1" && PSA_OPTIONS=precision=mixed "$fock" "$1"; } | tee /dev/stderr |
+        awk '/^exchange/ { e[++n] = $NF } END { exit !(n == 2 && e[1] != e[2] && (e[2] / e[1] - 1) ^ 2 < 9e-14) }'
+}
+
 names="water oxygen benzene silicon diamond"
 [ "$1" != opencl ] || names=diamond
 for name in $names; do
@@ -35,6 +40,7 @@ says "the tutorial's three ways agree" '^exchange energy' "$builddir/examples/tu
 if [ "$1" = cpu ]; then
     check "and its page quotes it" tutorial_quotes_its_example
     says "the C example" '^energy = 0.39894228040.* (exact: 0.39894228040' "$builddir/examples/gaussian"
+    check "water in mixed precision" is_near_in_mixed_precision "$data/water.txt"
     { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' "$data/diamond.txt"; } >'saved on windows.txt'
     check "a byte order mark, tabs, capitals and CRLF" gives_energies_of diamond 'saved on windows.txt'
     head -n 20 "$data/diamond.txt" >short.txt
