@@ -58,7 +58,8 @@ lib_libinternal_la_SOURCES = \
     lib/green/spectrum.c lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/solver/kpoints.c \
     lib/solver/mesh.c lib/solver/pair_checks.c lib/solver/parcel.c lib/solver/rows.c \
     lib/solver/rows.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
-    lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h
+    lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h lib/solver/packing.c \
+    lib/solver/packing.h
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

@@ -14,10 +14,11 @@ enum { MAX_BATCH = 64, BATCH_TILE_SIDE = 4 };
 /* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
  * phi_i conj(phi_j), summed over their components, or half of that for an orbital's own pair. */
 struct tile {
-    psa_address orbitals[2]; /* the first of each side */
-    int64_t stride[2];       /* in doubles; a spinor's second component is half way */
-    int64_t green_offset;    /* in doubles, to its own values of the job's Green's function */
-    int64_t magnitudes[2];   /* where those of the first orbitals are among the plan's */
+    psa_address orbitals[2];   /* the first of each side */
+    int row[2][MAX_TILE_SIDE]; /* strides from it to each orbital: 0, 1, 2 ... unless gathered */
+    int64_t stride[2];         /* in doubles; a spinor's second component is half way */
+    int64_t green_offset;      /* in doubles, to its own values of the job's Green's function */
+    int64_t magnitudes[2];     /* where those of the first orbitals are among the plan's */
     int pair_count;
     struct tile_pair {
         uint8_t index[2];
@@ -28,7 +29,8 @@ struct tile {
 struct tile_shape {
     int side[2]; /* left and right orbitals at most; 0 if there are no tiles */
     bool is_complex, has_spinors;
-    int batch; /* tiles in a job at most; 0 for no batches */
+    int batch;        /* tiles in a job at most; 0 for no batches */
+    bool is_gathered; /* a side's orbitals lie anywhere in their set */
 };
 
 /* A grid, or the densities of some tiles. */

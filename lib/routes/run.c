@@ -48,8 +48,10 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
     const psa_address energy = context->scalars, own_energy = energy + REAL_BYTES;
     psa_address orbital[2];
     double occupation[2];
+    int64_t row[2];
     for (int s = 0; s < 2; s++) {
-        orbital[s] = tile->orbitals[s] + pair->index[s] * tile->stride[s] * REAL_BYTES;
+        row[s] = tile->row[s][pair->index[s]];
+        orbital[s] = tile->orbitals[s] + row[s] * tile->stride[s] * REAL_BYTES;
         occupation[s] = gradients->occupation[s][pair->index[s]];
     }
     const struct pointwise_job density = {is_complex ? POINTWISE_complex_density
@@ -77,8 +79,8 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
         const struct pointwise_job post = {
             is_complex ? POINTWISE_complex_add_product : POINTWISE_add_product,
             plan->points,
-            {gradients->start[s] + (2 * pair->index[s] + c) * gradients->stride[s] / 2 * REAL_BYTES,
-             grid, orbital[1 - s] + c * to_second[1 - s]},
+            {gradients->start[s] + (2 * row[s] + c) * gradients->stride[s] / 2 * REAL_BYTES, grid,
+             orbital[1 - s] + c * to_second[1 - s]},
             .a = gradients->factor * occupation[1 - s],
             .b = s == PSA_LEFT ? 1 : -1};
         if (gradients->start[s] != 0)
@@ -119,6 +121,7 @@ int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
     if (shape->side[0] > 0)
         return PSA_OK;
     shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
+    shape->is_gathered = false;
     return psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES);
 }
 

@@ -9,6 +9,7 @@
 
 #include "device/staging.h"
 #include "green/green.h"
+#include "solver/packing.h"
 #include "solver/solve.h"
 
 enum { STREAMED_TILE_SIDE = 8 }; /* larger blocks would leave fewer orbitals resident */
@@ -39,8 +40,10 @@ static struct tile_work empty_tile(const struct loop *loop, const int64_t first[
         if (set->gradients != 0)
             work.gradients.start[s] =
                 set->gradients + first[s] * work.gradients.stride[s] * REAL_BYTES;
-        for (int k = 0; k < min64(loop->shape.side[s], set->count - first[s]); k++)
+        for (int k = 0; k < min64(loop->shape.side[s], set->count - first[s]); k++) {
+            work.tile.row[s][k] = k;
             work.gradients.occupation[s][k] = set->occupations[first[s] + k];
+        }
     }
     return work;
 }
@@ -56,7 +59,8 @@ static void add_pair(struct loop *loop, struct tile_work *work, const int64_t fi
     if (!(left_acts && right_acts) && !(left_acts && g->start[PSA_RIGHT] != 0) &&
         !(right_acts && g->start[PSA_LEFT] != 0))
         return;
-    const bool is_own = !loop->pairs->has_two_sets && first[0] + i == first[1] + j;
+    const bool is_own = !loop->pairs->has_two_sets &&
+                        first[0] + work->tile.row[0][i] == first[1] + work->tile.row[1][j];
     work->tile.pair[work->tile.pair_count++] = (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
 }
 
@@ -123,18 +127,10 @@ static bool may_join(const struct loop *loop, const struct tile_work *work)
     return are_alike(loop->plan->context, work, loop->tiles, loop->gradients);
 }
 
-/* An orbital is measured when a tile first needs it, wherever it lies then. */
-static int measure_side(const struct loop *loop, const struct tile *tile, int side)
+static int measure_run(const struct loop *loop, const struct tile *tile, int side, int64_t first,
+                       int64_t end)
 {
     const psa_plan *plan = loop->plan;
-    bool *is_measured = loop->is_measured + tile->magnitudes[side];
-    int64_t first = MAX_TILE_SIDE, end = 0;
-    for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
-        if (!is_measured[pair->index[side]]) {
-            first = min64(first, pair->index[side]);
-            end = max64(end, pair->index[side] + 1);
-        }
-    }
     const int64_t length = plan->points * (loop->shape.is_complex ? 2 : 1),
                   stride = tile->stride[side];
     for (int64_t c = 0; first < end && c < pairs_components(loop->pairs); c++)
@@ -143,8 +139,26 @@ static int measure_side(const struct loop *loop, const struct tile *tile, int si
             (struct measure_args){end - first, length, stride},
             plan->magnitudes.address + (tile->magnitudes[side] + first) * REAL_BYTES));
     for (int64_t k = first; k < end; k++)
-        is_measured[k] = true;
+        loop->is_measured[tile->magnitudes[side] + k] = true;
     return PSA_OK;
+}
+
+/* An orbital is measured when a tile first needs it, wherever it lies then. */
+static int measure_side(const struct loop *loop, const struct tile *tile, int side)
+{
+    int64_t first = MAX_TILE_SIDE, end = 0;
+    for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
+        const int64_t row = tile->row[side][pair->index[side]];
+        if (loop->is_measured[tile->magnitudes[side] + row])
+            continue;
+        if (loop->shape.is_gathered) {
+            PSA_TRY(measure_run(loop, tile, side, row, row + 1));
+        } else {
+            first = min64(first, row);
+            end = max64(end, row + 1);
+        }
+    }
+    return measure_run(loop, tile, side, first, end);
 }
 
 static int run_tile(struct loop *loop, const struct tile_work *work)
@@ -226,9 +240,45 @@ static int run_list(struct loop *loop)
     return status;
 }
 
+static int run_packed_tile(struct loop *loop, const struct packed_tile *packed)
+{
+    static const int64_t first[2] = {0, 0};
+    struct tile_work work = empty_tile(loop, first);
+    for (int s = 0; s < 2; s++) {
+        for (int k = 0; k < packed->count[s]; k++) {
+            work.tile.row[s][k] = packed->orbital[s][k];
+            work.gradients.occupation[s][k] =
+                pairs_side(loop->pairs, s)->occupations[packed->orbital[s][k]];
+        }
+    }
+    for (int i = 0; i < packed->count[PSA_LEFT]; i++)
+        for (int j = 0; j < packed->count[PSA_RIGHT]; j++)
+            if (packed->has_pair[i][j])
+                add_pair(loop, &work, first, i, j);
+    return run_tile(loop, &work);
+}
+
+static int run_packed(struct loop *loop)
+{
+    struct packing packing;
+    struct packed_tile tile;
+    int status = psai_packing_open(&packing, loop->pairs);
+    while (status == PSA_OK && psai_pack_tile(&packing, loop->shape.side, &tile))
+        status = run_packed_tile(loop, &tile);
+    psai_packing_close(&packing);
+    return status;
+}
+
 int psai_loop_run(struct loop *loop)
 {
-    return loop->pairs->list_count >= 0 ? run_list(loop) : run_all(loop);
+    return loop->shape.is_gathered        ? run_packed(loop)
+           : loop->pairs->list_count >= 0 ? run_list(loop)
+                                          : run_all(loop);
+}
+
+static bool streams(const struct loop *loop)
+{
+    return loop->pairs->is_on_host && psai_must_stream(loop->plan->context);
 }
 
 int psai_loop_begin(struct loop *loop, bool wants_batches)
@@ -243,6 +293,8 @@ int psai_loop_begin(struct loop *loop, bool wants_batches)
                             pairs->is_complex,
                             pairs->has_spinors,
                             wants_batches ? MAX_BATCH : 0};
+    if (!pairs_has_kpoints(pairs) && !streams(loop)) /* those have few orbitals at a time */
+        PSA_TRY(psai_is_sparse(loop->plan, pairs, &loop->shape.is_gathered));
     PSA_TRY(psai_begin_tiles(loop->plan, &loop->shape));
     if (!loop->plan->is_single || loop->plan->running.side[0] == 0)
         return PSA_OK;
@@ -264,8 +316,7 @@ static int run_loop(struct loop *loop)
     } else {
         PSA_TRY(psai_loop_begin(loop, false));
         if (loop->total > 0)
-            PSA_TRY(pairs->is_on_host && psai_must_stream(context) ? psai_loop_stream(loop)
-                                                                   : psai_loop_run(loop));
+            PSA_TRY(streams(loop) ? psai_loop_stream(loop) : psai_loop_run(loop));
         PSA_TRY(psai_end_tiles(loop->plan));
     }
     if (pairs->progress != NULL) {

@@ -46,10 +46,15 @@ void psai_fused_size_exchange(psa_plan *plan)
     plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
 }
 
+static struct built_pass *running_pass(const psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    return &fused->x_exchange[2 * plan->running.is_gathered + plan->running.is_complex];
+}
+
 static struct fused_space running_space(const psa_plan *plan)
 {
-    const struct fused_plan *fused = plan->state;
-    return psai_fused_space(plan, &fused->x_exchange[plan->running.is_complex].pass, ALL_PASSES,
+    return psai_fused_space(plan, &running_pass(plan)->pass, ALL_PASSES,
                             plan->workspace[WORKSPACE_TRANSFORM].address);
 }
 
@@ -66,7 +71,7 @@ int psai_fused_begin_tiles(psa_plan *plan)
     fused->has_run_tile = false;
     if (shape->side[0] == 0)
         return PSA_OK;
-    PSA_TRY(psai_fused_build(plan, PASS_X_EXCHANGE, shape, &fused->x_exchange[shape->is_complex]));
+    PSA_TRY(psai_fused_build(plan, PASS_X_EXCHANGE, shape, running_pass(plan)));
     const struct fused_space space = running_space(plan);
     fused->has_run_tile = shape->batch > 0; /* the first batch may not reach all the sums */
     return shape->batch > 0 ? psai_fill(plan->context, space.sums, 0, space.sum_count * REAL_BYTES)
@@ -88,11 +93,12 @@ static struct subtile describe_subtile(const struct pass *pass, const struct job
             continue;
         const int solve = pass->tile.is_complex ? p : p / 2,
                   half = pass->tile.is_complex ? 0 : p % 2;
-        subtile.pair[subtile.pair_count++] = i | j << 8 | pair->is_own << 16;
+        subtile.pair[subtile.pair_count++] = (short)(i | j << 4 | pair->is_own << 8);
         subtile.potential[i][j] = 2 * solve * pass->rows * pass->line_size + half;
         for (int s = 0; s < 2; s++) {
             const int k = s == PSA_LEFT ? i : j;
             subtile.used[s] |= 1 << k;
+            subtile.row[s][k] = tile->row[s][pair->index[s]];
             subtile.written[s] = job->sink.gradients->start[s] != 0 ? subtile.used[s] : 0;
             subtile.occupation[s][k] = job->sink.gradients->occupation[s][pair->index[s]];
         }
@@ -152,7 +158,7 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
 int psai_fused_run_tile(psa_plan *plan, const struct job *job)
 {
     struct fused_plan *fused = plan->state;
-    const struct built_pass *x = &fused->x_exchange[plan->running.is_complex];
+    const struct built_pass *x = running_pass(plan);
     struct fused_space space = running_space(plan);
     const psa_address *orbitals = job->source.tile->orbitals,
                       *gradients = job->sink.gradients->start;

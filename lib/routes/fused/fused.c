@@ -204,10 +204,10 @@ static void free_plan(psa_plan *plan)
 {
     struct fused_plan *fused = plan->state;
     psai_fused_free_graphs(plan);
-    for (int k = 0; k < 2; k++) {
+    for (int k = 0; k < PSA_COUNT_OF(fused->x_solve); k++)
         psai_program_free(plan->context, &fused->x_solve[k].program);
+    for (int k = 0; k < PSA_COUNT_OF(fused->x_exchange); k++)
         psai_program_free(plan->context, &fused->x_exchange[k].program);
-    }
     for (int k = 0; k < PSA_COUNT_OF(fused->z); k++)
         psai_program_free(plan->context, &fused->z[k].program);
     psai_program_free(plan->context, &fused->x_pcg.program);

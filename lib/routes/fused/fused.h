@@ -27,7 +27,8 @@ struct column_run {
 struct fused_plan {
     struct fused_shape shape;
     psa_address twiddle_memory, twiddles[3];
-    struct built_pass x_solve[2], x_exchange[2]; /* real, complex; built when first used */
+    struct built_pass x_solve[2];    /* real, complex; built when first used */
+    struct built_pass x_exchange[4]; /* likewise, and then the same two for gathered tiles */
     struct built_pass x_pcg, y;
     struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
     struct {

@@ -256,6 +256,7 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
         {"IS_COMPLEX", pass->tile.is_complex},
         {"COMPONENTS", pass->tile.has_spinors ? 2 : 1},
         {"BATCHED", pass->tile.batch > 0},
+        {"GATHERED", pass->tile.is_gathered},
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
         {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
     };

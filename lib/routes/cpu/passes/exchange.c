@@ -19,7 +19,7 @@ enum { IM = HALVES, POINT = 2 * HALVES };
 
 #define EACH_HALF(x, point) \
     UNROLL \
-    for (int64_t x = (point); x < (point) + HALVES; x++)
+    for (int64_t x = (point); x < (point) + HALVES; x++) /* NOLINT(bugprone-macro-parentheses) */
 
 static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
 {
@@ -41,7 +41,7 @@ static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
             r.is_used[s][index] = true;
             r.orbital[s][index] = next;
             r.sum[s][index] = next + pitch;
-            r.magnitude[s][index] = magnitude_at(plan, tile->magnitudes[s] + index);
+            r.magnitude[s][index] = magnitude_at(plan, tile->magnitudes[s] + tile->row[s][index]);
             r.weight[s][index] = r.gradients->occupation[s][index] * r.magnitude[s][index];
             next += 2 * pitch;
         }
@@ -57,7 +57,8 @@ static void gather_orbitals(const struct rows *r, struct batch batch)
                 for (int64_t half = 0; half < HALVES; half++)
                     gather_rows(half_of(batch, half),
                                 (const double *)host_pointer(r->tile->orbitals[s]) +
-                                    k * r->tile->stride[s] + c * r->tile->stride[s] / 2,
+                                    r->tile->row[s][k] * r->tile->stride[s] +
+                                    c * r->tile->stride[s] / 2,
                                 r->orbital[s][k] + c * r->pitch + half, HALVES);
     }
 }
@@ -140,7 +141,7 @@ static double finish_batch(const struct rows *r, struct batch batch, int64_t com
             for (int64_t half = 0; r->gradients->start[s] != 0 && half < HALVES; half++)
                 scatter_rows(half_of(batch, half),
                              (double *)host_pointer(r->gradients->start[s]) +
-                                 k * r->gradients->stride[s] +
+                                 r->tile->row[s][k] * r->gradients->stride[s] +
                                  component * r->gradients->stride[s] / 2,
                              sum + half, HALVES, true);
         }

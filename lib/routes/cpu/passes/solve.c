@@ -63,13 +63,15 @@ static void rows_forward(const psa_plan *plan, const struct spectra *spectra, co
     const struct line *x = &cpu->line[0];
     cplx *line = line_buffer(cpu, LINE_BUFFER), *second = line_buffer(cpu, OTHER_LINE_BUFFER);
     wide *rho = wide_line(cpu, LINE_BUFFER);
-    const double scale = one_over(magnitude_at(plan, 0));
     const int64_t step = job->source.is_complex ? VECTOR : 2 * VECTOR;
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += step) {
         gather_line(spectra, job, x->n, first, rho);
-        for (int64_t i = 0; SINGLE && i < x->n * 2 * HALVES; i++)
-            ((narrow *)line)[i] = narrowed(rho[i] * scale);
+        if (SINGLE) {
+            const double scale = one_over(magnitude_at(plan, 0));
+            for (int64_t i = 0; i < x->n * 2 * HALVES; i++)
+                ((narrow *)line)[i] = narrowed(rho[i] * scale);
+        }
         transform_row(cpu, FORWARD, line);
         if (!job->source.is_complex) {
             unpack(x, line, second);
@@ -85,7 +87,6 @@ static void rows_inverse(const psa_plan *plan, const struct spectra *spectra, co
     const struct line *x = &cpu->line[0];
     cplx *line = line_buffer(cpu, LINE_BUFFER), *second = line_buffer(cpu, OTHER_LINE_BUFFER);
     wide *potential = wide_line(cpu, LINE_BUFFER), *rho = wide_line(cpu, OTHER_LINE_BUFFER);
-    const double scale = magnitude_at(plan, 0) * multiplier_magnitude(job);
     const int64_t step = job->source.is_complex ? VECTOR : 2 * VECTOR;
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += step) {
@@ -95,8 +96,11 @@ static void rows_inverse(const psa_plan *plan, const struct spectra *spectra, co
             pack(x, line, second);
         }
         transform_row(cpu, INVERSE, line);
-        for (int64_t i = 0; SINGLE && i < x->n * 2 * HALVES; i++)
-            potential[i] = widened(((const narrow *)line)[i]) * scale;
+        if (SINGLE) {
+            const double scale = magnitude_at(plan, 0) * multiplier_magnitude(job);
+            for (int64_t i = 0; i < x->n * 2 * HALVES; i++)
+                potential[i] = widened(((const narrow *)line)[i]) * scale;
+        }
         if (job->sink.sum != 0) { /* first, since the potential may take the density's place */
             wide sum = {0};
             gather_line(spectra, job, x->n, first, rho);

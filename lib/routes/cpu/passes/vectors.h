@@ -33,7 +33,7 @@ typedef int64_t scalar_index;
 
 /* The transforms work on a `vec`. The host's values, and all sums, are `wide`, and it takes HALVES
  * of those to fill a vec, each as a `narrow`. */
-#define VECTOR (HALVES * DOUBLES)
+#define VECTOR (1L * HALVES * DOUBLES)
 typedef scalar vec __attribute__((vector_size(8 * DOUBLES), may_alias));
 typedef scalar narrow __attribute__((vector_size(8 * DOUBLES / HALVES), may_alias));
 typedef double wide __attribute__((vector_size(8 * DOUBLES), may_alias));

@@ -46,10 +46,11 @@ struct record_args {
 /* As much of a tile as a block holds at once. */
 struct subtile {
     double occupation[2][SUBTILE_SIDE];
-    int first[2]; /* orbital of each side */
+    int first[2];             /* orbital of each side */
+    int row[2][SUBTILE_SIDE]; /* or each orbital, if they are gathered */
     int first_solve, pair_count;
     int used[2], written[2];                   /* a bit for each orbital of the side */
-    int pair[SUBTILE_SIDE * SUBTILE_SIDE];     /* left | right << 8 | is_own << 16 */
+    short pair[SUBTILE_SIDE * SUBTILE_SIDE];   /* left | right << 4 | is_own << 8 */
     int potential[SUBTILE_SIDE][SUBTILE_SIDE]; /* its double in local memory, or -1 */
 };
 

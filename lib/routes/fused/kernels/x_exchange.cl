@@ -7,6 +7,10 @@
 
 #define DOUBLES (IS_COMPLEX ? 2 : 1) /* of a value */
 
+/* A subtile's orbital k is this many strides into the tile's, in all. */
+#define FIRST_ORBITAL(side) (GATHERED ? 0 : subtile->first[side])
+#define ORBITAL(side, k) (GATHERED ? subtile->row[side][k] : (k))
+
 struct tile_line {
     int t, solve, start;
     i64 row;
@@ -43,7 +47,7 @@ DEVICE_FN double weight_of(int of_sum, int side, int k, const struct tile_args *
                            const struct subtile *subtile, GLOBAL const struct batched_tile *own,
                            GLOBAL const double *magnitudes)
 {
-    const int index = subtile->first[side] + k;
+    const int index = FIRST_ORBITAL(side) + ORBITAL(side, k);
     const double weight = of_sum    ? args->factor
                           : BATCHED ? own->occupation[side][index % SUBTILE_SIDE]
                                     : subtile->occupation[side][k];
@@ -79,9 +83,9 @@ DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double 
         UNROLL
         for (int k = 0; k < SUBTILE_SIDE; k++) {
             if (k < LEFT && subtile->used[0] >> k & 1)
-                PREFETCH(left + k * args->orbital_stride[0] + start + i);
+                PREFETCH(left + ORBITAL(0, k) * args->orbital_stride[0] + start + i);
             if (k < RIGHT && subtile->used[1] >> k & 1)
-                PREFETCH(right + k * args->orbital_stride[1] + start + i);
+                PREFETCH(right + ORBITAL(1, k) * args->orbital_stride[1] + start + i);
         }
     }
 }
@@ -99,12 +103,12 @@ KERNEL put_tiles(ARRAY(struct batched_tile, batch), struct put_args args)
 DEVICE_FN double share_of(int pair, const struct tile_args *args, const struct subtile *subtile,
                           GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes)
 {
-    double share = pair >> 16 ? 0.5 : 1;
+    double share = pair >> 8 ? 0.5 : 1;
     UNROLL
     for (int side = 0; SINGLE && side < 2; side++)
         share *= one_over(LOAD_SHARED(magnitudes +
                                       (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) +
-                                      subtile->first[side] + (pair >> 8 * side & 255)));
+                                      FIRST_ORBITAL(side) + ORBITAL(side, pair >> 4 * side & 15)));
     return share;
 }
 
@@ -124,8 +128,8 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
     const struct tile_line own = tile_line_of(0, block, subtile->pair_count, args.grid.rows);
     const struct tile_line out = tile_line_of(1, block, subtile->pair_count, args.grid.rows);
     LOCAL cplx *line = shared + own.start;
-    left += subtile->first[0] * args.orbital_stride[0];
-    right += subtile->first[1] * args.orbital_stride[1];
+    left += FIRST_ORBITAL(0) * args.orbital_stride[0];
+    right += FIRST_ORBITAL(1) * args.orbital_stride[1];
     units += subtile->first_solve * args.grid.solve_size;
 
     EACH_DFT (u, own.t, SPAN) {
@@ -136,10 +140,12 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
         const double p_share = share_of(p, &args, subtile, batch + BLOCK_Y, magnitudes),
                      q_share = share_of(q, &args, subtile, batch + BLOCK_Y, magnitudes);
         const i64 start = (own.row * N + u) * DOUBLES;
-        GLOBAL const double *p_left = left + (p & 255) * args.orbital_stride[0] + start;
-        GLOBAL const double *p_right = right + (p >> 8 & 255) * args.orbital_stride[1] + start;
-        GLOBAL const double *q_left = left + (q & 255) * args.orbital_stride[0] + start;
-        GLOBAL const double *q_right = right + (q >> 8 & 255) * args.orbital_stride[1] + start;
+        GLOBAL const double *p_left = left + ORBITAL(0, p & 15) * args.orbital_stride[0] + start;
+        GLOBAL const double *p_right =
+            right + ORBITAL(1, p >> 4 & 15) * args.orbital_stride[1] + start;
+        GLOBAL const double *q_left = left + ORBITAL(0, q & 15) * args.orbital_stride[0] + start;
+        GLOBAL const double *q_right =
+            right + ORBITAL(1, q >> 4 & 15) * args.orbital_stride[1] + start;
         cplx v[FIRST];
         UNROLL
         for (int a = 0; a < FIRST; a++) {
@@ -178,13 +184,13 @@ DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL c
     for (int j = 0; j < RIGHT; j++) {
         to_right[j] = make_wide(0, 0);
         phi_right[j] = subtile->used[1] >> j & 1
-                           ? load_value(right + j * args->orbital_stride[1] + at)
+                           ? load_value(right + ORBITAL(1, j) * args->orbital_stride[1] + at)
                            : to_right[j];
     }
     UNROLL
     for (int i = 0; i < LEFT; i++)
         phi_left[i] = subtile->used[0] >> i & 1
-                          ? load_value(left + i * args->orbital_stride[0] + at)
+                          ? load_value(left + ORBITAL(0, i) * args->orbital_stride[0] + at)
                           : make_wide(0, 0);
     UNROLL
     for (int j = 0; j < RIGHT; j++)
@@ -208,13 +214,14 @@ DEVICE_FN double apply_potentials(LOCAL const real *potentials, i64 at, GLOBAL c
         }
         energy += IS_COMPLEX ? phi.x * to_left.x + phi.y * to_left.y : phi.x * to_left.x;
         if (subtile->written[0] >> i & 1)
-            add_value(left_gradients + i * args->gradient_stride[0] + at, WEIGHT(1, 0, i), to_left);
+            add_value(left_gradients + ORBITAL(0, i) * args->gradient_stride[0] + at,
+                      WEIGHT(1, 0, i), to_left);
     }
     UNROLL
     for (int j = 0; j < RIGHT; j++)
         if (subtile->written[1] >> j & 1)
-            add_value(right_gradients + j * args->gradient_stride[1] + at, WEIGHT(1, 1, j),
-                      to_right[j]);
+            add_value(right_gradients + ORBITAL(1, j) * args->gradient_stride[1] + at,
+                      WEIGHT(1, 1, j), to_right[j]);
     return energy;
 }
 
@@ -231,10 +238,10 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
     const struct tile_line in = tile_line_of(1, BLOCK_X, subtile->pair_count, args->grid.rows);
     LOCAL cplx *line = shared + own.start;
     const i64 start = (i64)BLOCK_X * ROWS * N, points = args->grid.rows * N;
-    left += subtile->first[0] * args->orbital_stride[0];
-    right += subtile->first[1] * args->orbital_stride[1];
-    left_gradients += subtile->first[0] * args->gradient_stride[0];
-    right_gradients += subtile->first[1] * args->gradient_stride[1];
+    left += FIRST_ORBITAL(0) * args->orbital_stride[0];
+    right += FIRST_ORBITAL(1) * args->orbital_stride[1];
+    left_gradients += FIRST_ORBITAL(0) * args->gradient_stride[0];
+    right_gradients += FIRST_ORBITAL(1) * args->gradient_stride[1];
     units += subtile->first_solve * args->grid.solve_size;
 
     prefetch_orbitals(left, right, args, subtile); /* they travel while the rows are transformed */
