@@ -781,6 +781,34 @@ module psolveraccel
             type(c_ptr), value :: stress
         end function
 
+        integer(c_int) function psa_pairs_set_tolerance(pairs, tolerance) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            real(c_double), value :: tolerance
+        end function
+
+        integer(c_int) function psa_pairs_set_localised(pairs, are_localised) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: are_localised
+        end function
+
+        integer(c_int) function psa_pairs_set_warm_start(pairs, is_on) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_on
+        end function
+
+        integer(c_int) function psa_c_pairs_get_report(pairs, error, share, text, size) &
+                bind(c,name='psa_pairs_get_report')
+            import
+            type(c_ptr), value :: pairs
+            real(c_double), intent(out) :: error
+            real(c_double), intent(out) :: share
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
         integer(c_int) function psa_c_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, &
                 gradients, leading, occupations) bind(c,name='psa_pairs_add_kpoint')
             import
@@ -1198,6 +1226,17 @@ contains
         if (present(stress)) stress_at = c_loc(stress)
         status = psa_c_exchange_shared(plan, green, pairs, rank, ranks, swap, data, energy_at, &
                 stress_at)
+    end function
+
+    integer(c_int) function psa_pairs_get_report(pairs, error, share, text) result(status)
+        type(c_ptr), intent(in) :: pairs
+        real(c_double), intent(out) :: error
+        real(c_double), intent(out) :: share
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = psa_c_pairs_get_report(pairs, error, share, buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, &

@@ -479,6 +479,27 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
                         void *data /* in host kept */, double *energy /* out host optional */,
                         double *stress /* out host[9] optional */);
 
+/* ---- Exchange to a tolerance ----
+ * psa_exchange then mixes equally occupied orbitals into localised ones, in a copy, solves only the
+ * pairs that matter, and mixes the gradients back. Where that cannot be done, or would not pay, it
+ * runs the exact loop. It waits. docs/tolerance.md says what to ask for. */
+
+/* The relative error, in the 2-norm over all gradients, that the host accepts. 0 is the exact loop.
+ * Until this is called, the plan's option exchange_tolerance holds. Since 1.1. */
+int psa_pairs_set_tolerance(psa_pairs *pairs, double tolerance);
+
+/* 1: the orbitals are localised as they are, and are not mixed. Since 1.1. */
+int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised);
+
+/* 1: the descriptor keeps each exchange's rotation, and the next starts from it. Since 1.1. */
+int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on);
+
+/* Of the last exchange under a tolerance: its estimated error, the pairs that it solved as a share
+ * of all, and why it ran the exact loop, which is the empty text if it did not. Since 1.1. */
+int psa_pairs_get_report(const psa_pairs *pairs, double *error /* out host */,
+                         double *share /* out host */, char *text /* out host[size] */,
+                         int64_t size);
+
 /* ---- k-points and plane waves ----
  * A side of the descriptor may be a list of k-points, in reciprocal lattice vectors. Its orbitals
  * are then the periodic parts u, numbered through the list, and each f above is the occupation

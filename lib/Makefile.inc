@@ -59,7 +59,9 @@ lib_libinternal_la_SOURCES = \
     lib/solver/mesh.c lib/solver/pair_checks.c lib/solver/parcel.c lib/solver/rows.c \
     lib/solver/rows.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
     lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h lib/solver/packing.c \
-    lib/solver/packing.h
+    lib/solver/packing.h lib/solver/local.h lib/solver/local_room.c lib/solver/probes.c \
+    lib/solver/ranking.c lib/solver/rotation.c lib/solver/sample.c lib/solver/tolerance.c \
+    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

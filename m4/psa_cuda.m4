@@ -32,6 +32,7 @@ PSA_DEPENDENCY([cuda], [CUDA], [@<:@=PREFIX@:>@], [build the CUDA backend], [
          AS_VAR_ARITH([psa_major], [$psa_version / 1000])
          AC_DEFINE_UNQUOTED([PSA_CUDA_LIBDIR], ["$psa_libdir"], [Where NVRTC was.])
          AC_DEFINE_UNQUOTED([PSA_NVRTC_FILE], ["libnvrtc.so.$psa_major"], [NVRTC's name.])
+         AC_DEFINE_UNQUOTED([PSA_CUBLAS_FILE], ["libcublas.so.$psa_major"], [cuBLAS's name.])
          AC_DEFINE_UNQUOTED([PSA_CUFFT_FILE], ["libcufft.so.$psa_cufft"], [cuFFT's name.])
          AC_SUBST([CUDA_LIBDIR], [$psa_libdir])
          psa_found="version $psa_major in $psa_prefix"])

@@ -525,6 +525,27 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
     return unavailable();
 }
 
+int psa_pairs_set_tolerance(psa_pairs *pairs, double tolerance)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on)
+{
+    return unavailable();
+}
+
+int psa_pairs_get_report(const psa_pairs *pairs, double *error, double *share, char *text,
+                         int64_t size)
+{
+    return unavailable();
+}
+
 int psa_pairs_add_kpoint(psa_pairs *pairs, int64_t side, const double *k, double weight,
                          int64_t count, psa_address orbitals, psa_address gradients,
                          int64_t leading, const double *occupations)

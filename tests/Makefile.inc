@@ -59,7 +59,8 @@ tests_suite_suite_SOURCES = \
     tests/suite/memory.c tests/suite/parts.c tests/suite/potentials.c tests/suite/screening.c \
     tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
     tests/suite/state.c tests/suite/typed.c tests/suite/interactions.c tests/suite/kpoints.c \
-    tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c
+    tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c tests/suite/tolerance.c \
+    tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
 tests_suite_suite_LDFLAGS = -no-install

@@ -176,8 +176,11 @@ int run_bench(const struct arguments *arguments, FILE *out)
     for (; count < arguments->grid_count; count++)
         grids[count] = parse_grid(arguments->grids[count]);
     struct workload pattern = {arguments, .context = open_context(arguments, "")};
-    if (arguments->mesh) {
-        bench_meshes(&pattern, grids, out);
+    if (arguments->mesh || arguments->from != NULL) {
+        if (arguments->mesh)
+            bench_meshes(&pattern, grids, out);
+        else
+            bench_tolerances(&(struct workload){arguments, grids[0], pattern.context}, out);
         must(psa_context_destroy(pattern.context));
         return status;
     }

@@ -33,6 +33,9 @@ static const char usage[] =
     "  --kinds            time a screened solve, a skew cell and a solvent iteration instead\n"
     "  --mesh             time a k mesh instead, with --orbitals bands at each point\n"
     "  --kpoints N        its points along each periodic axis\n"
+    "  --from FILE        time the orbitals in FILE, raw doubles on one GRID, to a tolerance\n"
+    "  --spacing H        of that grid, in bohr\n"
+    "  --tolerance T      it takes several\n"
     "  --sweep            every length from 12 to 256 and some up to 512, flat and long boxes,\n"
     "                     and 1 to 256 orbitals\n"
     "  --longest N        end the sweep's lengths at N\n"
@@ -45,6 +48,16 @@ static int64_t positive(const char *option, const char *text)
     const int64_t value = strtoll(text, &end, 10);
     if (end == text || end[strspn(end, " \t\r\n")] != '\0' || value < 1 || value > 100000)
         die(EXIT_USAGE, "%s is '%s': it must be a whole number from 1 to 100000", option, text);
+    return value;
+}
+
+static double positive_real(const char *option, const char *text)
+{
+    char *end = NULL;
+    const double value = strtod(text, &end);
+    if (end == text || end[strspn(end, " \t\r\n")] != '\0' || !(value > 0))
+        die(EXIT_USAGE, "%s is '%s': it must be a positive number, such as 1e-3 or 0.3", option,
+            text);
     return value;
 }
 
@@ -81,6 +94,13 @@ static void take_option(struct arguments *arguments, int option)
     case 'k': arguments->kinds = true; break;
     case 'm': arguments->mesh = true; break;
     case 'K': arguments->kpoints = positive("--kpoints", optarg); break;
+    case 'f': arguments->from = optarg; break;
+    case 'H': arguments->spacing = positive_real("--spacing", optarg); break;
+    case 't':
+        if (arguments->tolerance_count == MAX_LISTED || positive_real("--tolerance", optarg) > 1)
+            die(EXIT_USAGE, "--tolerance is at most 1, and comes at most %d times", MAX_LISTED);
+        arguments->tolerances[arguments->tolerance_count++] = strtod(optarg, NULL);
+        break;
     case 'w': arguments->sweep = true; break;
     case 'N': arguments->no_baseline = true; break;
     case 'j': arguments->json = true; break;
@@ -93,16 +113,29 @@ static void take_option(struct arguments *arguments, int option)
 static const char *parse(int argc, char **argv, struct arguments *arguments)
 {
     static const struct option options[] = {
-        {"backend", required_argument, NULL, 'b'}, {"options", required_argument, NULL, 'o'},
-        {"report", required_argument, NULL, 'R'},  {"orbitals", required_argument, NULL, 'n'},
-        {"repeats", required_argument, NULL, 'r'}, {"interface", required_argument, NULL, 'i'},
-        {"plot", required_argument, NULL, 'P'},    {"longest", required_argument, NULL, 'l'},
-        {"profile", no_argument, NULL, 'p'},       {"kinds", no_argument, NULL, 'k'},
-        {"sweep", no_argument, NULL, 'w'},         {"device-grids", required_argument, NULL, 'g'},
-        {"setup", no_argument, NULL, 's'},         {"no-baseline", no_argument, NULL, 'N'},
-        {"json", no_argument, NULL, 'j'},          {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {"mesh", no_argument, NULL, 'm'},
-        {"kpoints", required_argument, NULL, 'K'}, {NULL, 0, NULL, 0},
+        {"backend", required_argument, NULL, 'b'},
+        {"options", required_argument, NULL, 'o'},
+        {"report", required_argument, NULL, 'R'},
+        {"orbitals", required_argument, NULL, 'n'},
+        {"repeats", required_argument, NULL, 'r'},
+        {"interface", required_argument, NULL, 'i'},
+        {"plot", required_argument, NULL, 'P'},
+        {"longest", required_argument, NULL, 'l'},
+        {"profile", no_argument, NULL, 'p'},
+        {"kinds", no_argument, NULL, 'k'},
+        {"sweep", no_argument, NULL, 'w'},
+        {"device-grids", required_argument, NULL, 'g'},
+        {"setup", no_argument, NULL, 's'},
+        {"no-baseline", no_argument, NULL, 'N'},
+        {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"mesh", no_argument, NULL, 'm'},
+        {"kpoints", required_argument, NULL, 'K'},
+        {"from", required_argument, NULL, 'f'},
+        {"spacing", required_argument, NULL, 'H'},
+        {"tolerance", required_argument, NULL, 't'},
+        {NULL, 0, NULL, 0},
     };
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)
         take_option(arguments, option);
@@ -132,6 +165,12 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
         die(EXIT_USAGE, "--kpoints goes with --mesh, and is at most 64");
     if (a->mesh && (a->setup || a->no_baseline))
         die(EXIT_USAGE, "--mesh takes neither --setup nor --no-baseline");
+    const int of_file = (a->from != NULL) + (a->spacing > 0) + (a->tolerance_count > 0);
+    if (of_file > 0 && (!is_bench || of_file < 3 || a->grid_count != 1 || a->variant_count > 1 ||
+                        draws || a->sweep || a->kinds || a->mesh || a->setup || a->no_baseline ||
+                        a->orbitals > 0 || !is_plain))
+        die(EXIT_USAGE, "bench takes --from, --spacing and --tolerance together, with one grid and "
+                        "no other kind of timing");
     if (a->sweep && a->grid_count > 0)
         die(EXIT_USAGE, "--sweep has its own grids");
 }

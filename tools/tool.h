@@ -22,9 +22,10 @@ enum interface {
 extern const char *const interface_names[5];
 
 struct arguments {
-    const char *backend, *report, *plot;
+    const char *backend, *report, *plot, *from;
     const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
-    int grid_count, variant_count;
+    double spacing, tolerances[MAX_LISTED];
+    int grid_count, variant_count, tolerance_count;
     int64_t orbitals, repeats, longest, device_grids, kpoints;
     enum interface interface;
     bool json, no_baseline, setup, profile, sweep, kinds, mesh;

@@ -33,12 +33,15 @@ enum option_owner {
     X(profile, MACHINE, SWITCH(0), "times the stages for psa_profile_get") \
     X(poison, MACHINE, SWITCH(0), "fills fresh memory with NaN, and has the CPU backend stream host arrays as a GPU does") \
     X(strict, MACHINE, SWITCH(0), "refuses an option that cannot act; any call takes it, and it holds for all that is made from a context") \
+    X(blas, MACHINE, PATH, "the CPU backend's BLAS, for a tolerance; by default OpenBLAS, MKL, FlexiBLAS, BLIS or Arm's, if the loader finds one") \
     X(opencl_type, MACHINE, CHOICE("auto|gpu|cpu|accelerator"), "the kind of OpenCL device") \
     X(opencl_platform, MACHINE, TEXT, "an OpenCL platform's index, or a part of its name") \
     X(opencl_memory, MACHINE, CHOICE("auto|usm|svm|buffers"), "how OpenCL's memory gets addresses") \
     \
     X(route, METHOD, CHOICE("auto|fused|vendor|general"), "our passes; cuFFT, hipFFT or FFTW; or a slow kernel for any length (FFTW on the CPU)") \
     X(precision, METHOD, CHOICE("double|mixed"), "mixed runs our own transforms in single precision; arrays and sums stay double") \
+    X(exchange_tolerance, METHOD, REAL(0, 0, 1), "psa_pairs_set_tolerance, for deferred stages and for descriptors that set none") \
+    X(exact_below, METHOD, INTEGER(-1, -1, INT64_MAX), "the pairs times padded points under which a tolerance is not tried; -1 is 5e9 on a GPU and 1e7 otherwise") \
     X(workspace_limit, METHOD, BYTES(0, INT64_MAX), "the most that a plan's work space may take; 0 is no limit") \
     X(tuned, METHOD, SWITCH(1), "whether to use what psolver-accel tune has kept") \
     X(family, METHOD, TEXT, "whose defaults to use: generic, h100, a100, mi200, mi300, rdna3, intel-max or cpu-opencl") \

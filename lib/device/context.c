@@ -44,11 +44,22 @@ static void make_current(psa_context *context, bool is_current)
         context->driver->make_current(context->device, is_current);
 }
 
+void psai_enter(psa_context *context)
+{
+    if (context->entries++ == 0)
+        make_current(context, true);
+}
+
+void psai_leave(psa_context *context)
+{
+    if (--context->entries == 0)
+        make_current(context, false);
+}
+
 int psa_context_enter(psa_context *context)
 {
     PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
-    if (context->entries++ == 0)
-        make_current(context, true);
+    psai_enter(context);
     return PSA_OK;
 }
 
@@ -56,8 +67,7 @@ int psa_context_leave(psa_context *context)
 {
     PSA_TRY(psai_handle_exists(context, HANDLE_CONTEXT));
     PSA_REQUIRE(context->entries > 0, "context has not been entered");
-    if (--context->entries == 0)
-        make_current(context, false);
+    psai_leave(context);
     return PSA_OK;
 }
 

@@ -24,6 +24,7 @@ struct psa_context {
     struct owner owner;
     struct workspace staging; /* the pinned buffers of staging.c */
     struct held *held;        /* NULL unless stage calls are deferred */
+    struct blas *blas;        /* NULL until a product of matrices is wanted */
     pthread_t last_callback;
     bool has_callback;
     int callback_forks;     /* psai_forks, where that thread was started */
@@ -52,6 +53,10 @@ static inline int psai_mark(psa_context *context, void **mark)
 {
     return context->driver->mark(context->device, mark);
 }
+
+/* psa_context_enter and psa_context_leave, unchecked. */
+void psai_enter(psa_context *context);
+void psai_leave(psa_context *context);
 
 int psai_free_bytes(psa_context *context, int64_t *bytes);
 

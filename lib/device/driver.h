@@ -55,6 +55,14 @@ struct fft_batch {
     int64_t length, stride, count;
 };
 
+/* A vendor's BLAS. The vendors' calls differ only in their names, and in how they number "as it
+ * is", "transposed" and "adjoint". */
+struct vendor_blas {
+    const char *files[5];                                /* to the first NULL */
+    const char *create, *destroy, *set_stream, *gemm[2]; /* real, complex */
+    int as_it_is;
+};
+
 struct driver {
     const char *name; /* of the backend */
 
@@ -118,6 +126,8 @@ struct driver {
     int (*fft_create)(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes);
     int (*fft_run)(void *device, void *fft, psa_address values, psa_address work, bool is_inverse);
     void (*fft_free)(void *device, void *fft);
+
+    const struct vendor_blas *blas; /* optional */
 };
 
 extern const struct driver psai_cpu_driver, psai_cuda_driver, psai_hip_driver, psai_opencl_driver;

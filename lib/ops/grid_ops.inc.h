@@ -2,8 +2,12 @@
 #ifndef PSA_OPS_GRID_OPS_INC_H
 #define PSA_OPS_GRID_OPS_INC_H
 
+// clang-format off
 #define GRID_OPS(X) \
-    X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves)
+    X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves) \
+    X(sample) X(multiply)
+// clang-format on
+#define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
 
 #define GRID_ENUMERATOR(name) GRID_##name,
@@ -170,6 +174,41 @@ DEVICE_FN void grid_gather_waves(GLOBAL double *to, GLOBAL const double *from,
     for (int part = 0; part < 2; part++)
         to[y * g->to_strides[0] + 2 * x + part] +=
             g->factor * from[y * g->from_strides[0] + 2 * (i64)table[2 * x] + part];
+}
+
+/* Double z of point x of row y. The table has each point's index, and a factor for it. */
+DEVICE_FN void grid_sample(GLOBAL double *to, GLOBAL const double *from, GLOBAL const double *table,
+                           const struct grid_args *g, i64 x, i64 y, i64 z)
+{
+    to[y * g->to_strides[0] + x * g->outputs[2] + z] =
+        table[2 * x + 1] * from[y * g->from_strides[0] + (i64)table[2 * x] * g->outputs[2] + z];
+}
+
+/* A square of the matrix to = factor table from + weight[0] to, whose columns lie far apart, so
+ * that neighbours read together. n has the columns, the rows and the depth. The strides are along a
+ * row and a column, and the table's are in `edge`. */
+DEVICE_FN void grid_multiply(GLOBAL double *to, GLOBAL const double *from,
+                             GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                             i64 z)
+{
+    double sums[PRODUCT_SIDE][PRODUCT_SIDE] = {{0}};
+    i64 row[PRODUCT_SIDE], column[PRODUCT_SIDE];
+    for (int k = 0; k < PRODUCT_SIDE; k++) {
+        row[k] = (y * PRODUCT_SIDE + k) % g->n[1] * g->edge[1];
+        column[k] = (x + k * g->outputs[0]) % g->n[0] * g->from_strides[0];
+    }
+    for (z = 0; z < g->n[2]; z++)
+        for (int i = 0; i < PRODUCT_SIDE; i++)
+            for (int j = 0; j < PRODUCT_SIDE; j++)
+                sums[i][j] +=
+                    table[row[i] + z * g->edge[0]] * from[column[j] + z * g->from_strides[1]];
+    for (int k = 0; k < PRODUCT_SIDE * PRODUCT_SIDE; k++) {
+        const i64 i = y * PRODUCT_SIDE + k / PRODUCT_SIDE, j = x + k % PRODUCT_SIDE * g->outputs[0];
+        const i64 at = i * g->to_strides[1] + j * g->to_strides[0];
+        if (i < g->n[1] && j < g->n[0])
+            to[at] = g->factor * sums[k / PRODUCT_SIDE][k % PRODUCT_SIDE] +
+                     (g->weight[0] != 0 ? g->weight[0] * to[at] : 0);
+    }
 }
 
 #endif

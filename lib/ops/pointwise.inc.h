@@ -8,7 +8,7 @@
 // clang-format off
 #define POINTWISE_OPS(X) \
     X(sum) X(dot) X(scale) X(combine) X(product) X(add_product) \
-    X(real_density) X(complex_density) X(complex_add_product) \
+    X(real_density) X(complex_density) X(complex_add_product) X(square) X(cube) \
     X(root) X(offset) X(over_root) X(pcg_coefficient) \
     X(pcg_charge) X(pcg_lengths) X(pcg_residual) X(pcg_fold) X(pcg_energy) X(pcg_misfit)
 // clang-format on
@@ -87,6 +87,28 @@ DEVICE_FN double point_complex_add_product(const struct operands *o, i64 i)
     const double qr = o->u[2][2 * i], qi = o->u[2][2 * i + 1];
     o->u[0][2 * i] += o->a * (pr * qr - pi * qi);
     o->u[0][2 * i + 1] += o->a * (pr * qi + pi * qr);
+    return 0;
+}
+
+/* u0 = |u0|^2, and u0 = |u0|^2 u0. They are complex if a is 1. */
+DEVICE_FN double point_square(const struct operands *o, i64 i)
+{
+    GLOBAL double *u = o->u[0] + (o->a != 0 ? 2 * i : i);
+    u[0] *= u[0];
+    if (o->a != 0) {
+        u[0] += u[1] * u[1];
+        u[1] = 0;
+    }
+    return 0;
+}
+
+DEVICE_FN double point_cube(const struct operands *o, i64 i)
+{
+    GLOBAL double *u = o->u[0] + (o->a != 0 ? 2 * i : i);
+    const double square = u[0] * u[0] + (o->a != 0 ? u[1] * u[1] : 0);
+    u[0] *= square;
+    if (o->a != 0)
+        u[1] *= square;
     return 0;
 }
 

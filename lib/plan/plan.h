@@ -10,6 +10,7 @@ enum workspace_area {
     WORKSPACE_STAGED,    /* from psa_stage_pad to psa_stage_unpad */
     WORKSPACE_SOLVER,    /* grids that a routine in solver/ holds across solves */
     WORKSPACE_SHIFTS,    /* a Green's function at each k - q of an exchange */
+    WORKSPACE_LOCAL,     /* localised orbitals and their gradients, during one exchange */
     WORKSPACE_AREAS
 };
 
@@ -60,7 +61,7 @@ struct psa_plan {
     /* In single precision. */
     struct workspace
         magnitudes; /* of the grid that is being solved, then of an exchange's orbitals */
-    psa_plan *other_precision; /* holds no more than the route's choices, for the solvent */
+    psa_plan *other_precision; /* holds no more than the route's choices */
 
     struct tile_shape running; /* of the exchange that is under way */
     int64_t workspace_limit;

@@ -42,7 +42,7 @@ int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area)
     if (plan->workspace_limit == INT64_MAX)
         return plan->context->facts.total_bytes / 4;
     return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
-           plan->workspace[WORKSPACE_SHIFTS].bytes -
+           plan->workspace[WORKSPACE_SHIFTS].bytes - plan->workspace[WORKSPACE_LOCAL].bytes -
            (area == WORKSPACE_SOLVER ? plan->solve_bytes - plan->spare_solve_bytes
                                      : plan->workspace[WORKSPACE_SOLVER].bytes);
 }

@@ -70,7 +70,8 @@ static int make_other_precision(psa_plan *plan)
     *other = *plan;
     other->state = NULL;
     other->is_single = false;
-    other->settings.values[OPTION_precision].is_set = false;
+    psai_settings_put_int(&other->settings, OPTION_precision,
+                          plan->is_single ? PRECISION_DOUBLE : PRECISION_MIXED);
     int status = choose_route(other);
     if (status == PSA_OK)
         status = PSA_SPAN(plan->context, "plan", prepare(other));
@@ -87,6 +88,9 @@ static void take_choices(psa_plan *plan, const psa_plan *from)
     plan->state = from->state;
     plan->is_single = from->is_single;
     plan->works_on_planes = from->works_on_planes;
+    plan->tile = from->tile;
+    plan->unit_columns = from->unit_columns;
+    plan->exchange_bytes = from->exchange_bytes;
     plan->solve_bytes = from->solve_bytes;
     plan->spare_solve_bytes = from->spare_solve_bytes;
 }

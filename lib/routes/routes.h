@@ -20,8 +20,8 @@ int psai_end_tiles(psa_plan *plan);
 int psai_clear_magnitudes(psa_plan *plan, int64_t count);
 int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles);
 
-/* Gives a plan in single precision the same route in double, or takes that back. Only the first
- * call can fail. */
+/* Gives a plan its route in the other precision, if there is one, or takes that back. Only the
+ * first call can fail. */
 int psai_swap_precision(psa_plan *plan);
 
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);

@@ -335,7 +335,12 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs
     psai_mark_drop(context, &loop.in_flight[0].mark);
     psai_mark_drop(context, &loop.in_flight[1].mark);
     PSA_TRY(status);
+    return psai_hand_over_energy(context, green, pairs, energy);
+}
 
+int psai_hand_over_energy(psa_context *context, const psa_green *green, const psa_pairs *pairs,
+                          double *energy)
+{
     const double weight = -pairs->scale * green->volume_element;
     if (pairs->device_energy != 0)
         PSA_TRY(psai_combine(context, 1, weight, context->scalars, 1, pairs->device_energy,
@@ -346,10 +351,4 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs
         *energy = sum != 0 ? weight * sum : 0;
     }
     return PSA_OK;
-}
-
-int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
-{
-    PSA_TRY(psai_check_exchange(plan, green, pairs));
-    return psai_exchange(plan, green, pairs, energy);
 }

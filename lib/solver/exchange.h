@@ -3,8 +3,12 @@
 
 #include "solver/pairs.h"
 
-/* psa_exchange, unchecked. It leaves E / (-s dV) in the first of the context's scalars. */
+/* The exact loop, unchecked. It leaves E / (-s dV) in the first of the context's scalars. */
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy);
+
+/* Its last step, from that scalar. */
+int psai_hand_over_energy(psa_context *context, const psa_green *green, const psa_pairs *pairs,
+                          double *energy);
 
 /* An exchange that is under way. */
 struct loop {

@@ -14,8 +14,9 @@
 enum {
     MAX_PAIR_CALLS = 16,
     BAND_ROWS = 8,
-    LEAST_BAND_PAIRS = 256, /* beside which the fixed cost of an exchange is nothing */
-    MAX_RUN_PAIRS = 1 << 15 /* about 20 MB of calls, for a host whose pairs form no rows */
+    LEAST_BAND_PAIRS = 256,  /* beside which the fixed cost of an exchange is nothing */
+    MAX_RUN_PAIRS = 1 << 15, /* about 20 MB of calls, for a host whose pairs form no rows */
+    MAX_SET_PAIRS = 1 << 22  /* under a tolerance, which needs a whole set: 2,895 orbitals */
 };
 
 struct held {
@@ -126,6 +127,36 @@ static int run_calls(psa_context *context, int64_t first, int64_t end)
     return PSA_OK;
 }
 
+static bool has_tolerance(const struct held *held)
+{
+    return held->frame.green != NULL &&
+           psai_option_real(&held->frame.green->plan->settings, OPTION_exchange_tolerance) > 0;
+}
+
+/* Only all the pairs of a set can be mixed. Returns how many from `first` on look like that, as
+ * those of one spin do: k (k + 1) / 2, of which k are an orbital's own. */
+static int64_t whole_set(const struct held *held, int64_t first, int64_t end)
+{
+    for (int64_t p = first, own = 0; p < end; p++) {
+        own += held->pairs[p].orbital[0] == held->pairs[p].orbital[1];
+        if (p + 1 - first == own * (own + 1) / 2 &&
+            (p + 1 == end || held->pairs[p + 1].orbital[0] == held->pairs[p + 1].orbital[1]))
+            return p + 1 - first;
+    }
+    return 0;
+}
+
+/* Runs the last pair for its work arrays alone, after it was fused with the rest. */
+static int refill_work_arrays(psa_context *context, const struct held_pair *last)
+{
+    const struct held *held = context->held;
+    for (const struct stage_call *call = held->calls + last->first_call;
+         call < held->calls + held->open_call; call++)
+        if (call->stage != STAGE_POST && call->out != held->frame.total)
+            PSA_TRY(psai_stage_run(context, call));
+    return PSA_OK;
+}
+
 /* If `goes_on`, a later pair will leave the work arrays as they should be. */
 static int run_pairs(psa_context *context, bool goes_on)
 {
@@ -133,8 +164,13 @@ static int run_pairs(psa_context *context, bool goes_on)
     const int64_t count = held->pair_count;
     held->pair_count = held->rows = 0;
     for (int64_t p = 0, done = 0; p < count; p += max64(done, 1)) {
-        PSA_TRY(
-            psai_fuse_pairs(&held->frame, held->pairs + p, count - p - !goes_on, p == 0, &done));
+        const int64_t whole =
+            has_tolerance(held) && (p == 0 || done > 0) ? whole_set(held, p, count) : 0;
+        PSA_TRY(psai_fuse_pairs(&held->frame, held->pairs + p,
+                                whole > 0 ? whole : count - p - !goes_on, p == 0 || whole > 0,
+                                &done));
+        if (p + done == count && !goes_on)
+            PSA_TRY(refill_work_arrays(context, &held->pairs[count - 1]));
         if (done == 0)
             PSA_TRY(run_calls(context, held->pairs[p].first_call,
                               p + 1 < count ? held->pairs[p + 1].first_call : held->open_call));
@@ -147,7 +183,7 @@ static int run_pairs(psa_context *context, bool goes_on)
 static bool completes_a_band(struct held *held, const struct held_pair *next)
 {
     const struct held_pair *last = &held->pairs[max64(0, held->pair_count - 1)];
-    if (held->pair_count == 0 || last->orbital[0] == next->orbital[0] ||
+    if (held->pair_count == 0 || has_tolerance(held) || last->orbital[0] == next->orbital[0] ||
         last->orbital[1] == next->orbital[1])
         return false;
     return ++held->rows % BAND_ROWS == 0 && held->pair_count >= LEAST_BAND_PAIRS;
@@ -197,7 +233,9 @@ static bool make_room(struct held *held)
 {
     if (held->pair_count < held->pair_room)
         return true;
-    const int64_t room = min64(MAX_RUN_PAIRS, 4 * held->pair_room + 64);
+    const int64_t room =
+        max64(held->pair_room,
+              min64(has_tolerance(held) ? MAX_SET_PAIRS : MAX_RUN_PAIRS, 4 * held->pair_room + 64));
     void *calls = realloc(held->calls, (size_t)room * MAX_PAIR_CALLS * sizeof *held->calls);
     held->calls = calls != NULL ? calls : held->calls;
     void *pairs = calls != NULL ? realloc(held->pairs, (size_t)room * sizeof *held->pairs) : NULL;

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 #include "green/green.h"
-#include "solver/exchange.h"
 #include "solver/held.h"
 #include "solver/solve.h"
+#include "solver/tolerance.h"
 
 #define SAME_TO_ROUNDING 4e-15 /* a host's factor is a product of a few numbers */
 
@@ -242,7 +242,11 @@ static int run(struct fit *fit, int64_t *done)
     if (plan->running.side[0] == 0)
         return PSA_OK;
     *done = fit->count;
-    PSA_TRY(psai_exchange(plan, frame->green, &fit->pairs, NULL));
+    psa_pairs all = fit->pairs;
+    all.list_count = -1;
+    const bool may_mix = pairs_tolerance(&all, plan) > 0 && psai_pair_count(&all) == fit->count;
+    PSA_TRY(may_mix ? psai_exchange_within(plan, frame->green, &all, NULL, NULL)
+                    : psai_exchange(plan, frame->green, &fit->pairs, NULL));
     if (frame->total == 0)
         return PSA_OK;
     return psai_combine(context, 1, fit->ratio, context->scalars, 1, frame->total, frame->total);

@@ -66,8 +66,7 @@ static int reserve_stores(struct mesh *m)
                 PSA_TRY(psai_waves_reserve(m->loop->plan, at.waves));
         }
     }
-    const int64_t limit =
-        pairs->device_limit > 0 ? pairs->device_limit : context->facts.total_bytes / 4;
+    const int64_t limit = pairs_device_limit(pairs, context);
     m->orbital_bytes = pairs_stride(pairs, m->loop->plan, 0) * REAL_BYTES;
     const bool all_fit = grids[0] + grids[1] <= limit / m->orbital_bytes;
     m->room = all_fit ? INT64_MAX : limit / m->orbital_bytes / 2;

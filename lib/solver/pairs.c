@@ -5,13 +5,25 @@
 #include "green/green.h"
 #include "solver/solve.h"
 
+static void clear_outcome(struct outcome *outcome)
+{
+    free(outcome->rotation[PSA_LEFT].values);
+    free(outcome->rotation[PSA_RIGHT].values);
+    *outcome = (struct outcome){.share = 1, .reason = "no exchange has run under a tolerance"};
+}
+
 int psa_pairs_create(psa_pairs **pairs)
 {
     PSA_REQUIRE_POINTER(pairs);
-    *pairs = malloc(sizeof **pairs);
-    if (*pairs == NULL)
+    struct {
+        psa_pairs pairs;
+        struct outcome outcome;
+    } *both = calloc(1, sizeof *both);
+    *pairs = (psa_pairs *)both;
+    if (both == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a descriptor");
-    **pairs = (psa_pairs){.scale = 1, .list_count = -1};
+    both->pairs = (psa_pairs){.scale = 1, .list_count = -1, .outcome = &both->outcome};
+    clear_outcome(&both->outcome);
     psai_handle_add(&(*pairs)->handle, HANDLE_PAIRS, NULL);
     return PSA_OK;
 }
@@ -27,6 +39,7 @@ int psa_pairs_destroy(psa_pairs *pairs)
     psai_free_kpoints(pairs, PSA_LEFT);
     psai_free_kpoints(pairs, PSA_RIGHT);
     free(pairs->list);
+    clear_outcome(pairs->outcome);
     free(pairs);
     return PSA_OK;
 }
@@ -159,6 +172,43 @@ int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress, void *da
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
     pairs->progress = progress;
     pairs->progress_data = data;
+    return PSA_OK;
+}
+
+int psa_pairs_set_tolerance(psa_pairs *pairs, double tolerance)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    PSA_REQUIRE(is_within(tolerance, 0, 1), "tolerance is %g: it must be 0 to 1", tolerance);
+    pairs->tolerance = tolerance;
+    pairs->has_tolerance = true;
+    if (tolerance == 0)
+        clear_outcome(pairs->outcome);
+    return PSA_OK;
+}
+
+int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised)
+{
+    PSA_TRY(check_switch(pairs, "are_localised", are_localised));
+    pairs->are_localised = are_localised;
+    return PSA_OK;
+}
+
+int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on)
+{
+    PSA_TRY(check_switch(pairs, "is_on", is_on));
+    pairs->starts_warm = is_on;
+    return PSA_OK;
+}
+
+int psa_pairs_get_report(const psa_pairs *pairs, double *error, double *share, char *text,
+                         int64_t size)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    PSA_REQUIRE_POINTER(error);
+    PSA_REQUIRE_POINTER(share);
+    PSA_TRY(psai_return_text(pairs->outcome->reason, text, size));
+    *error = pairs->outcome->error;
+    *share = pairs->outcome->share;
     return PSA_OK;
 }
 

@@ -24,6 +24,16 @@ struct kpoints {
     int64_t count, orbitals;
 };
 
+/* What an exchange under a tolerance leaves in a descriptor, which is otherwise const to it. */
+struct outcome {
+    double error, share;
+    char reason[640];
+    struct kept_rotation {
+        double *values;
+        int64_t count, doubles;
+    } rotation[2];
+};
+
 struct psa_pairs {
     struct handle handle;
     struct orbital_set set[2];
@@ -37,7 +47,22 @@ struct psa_pairs {
     psa_address device_energy;
     int64_t list_count; /* -1 for all pairs */
     int64_t (*list)[2];
+    double tolerance;
+    bool has_tolerance, are_localised, starts_warm;
+    struct outcome *outcome; /* NULL in the library's own descriptors */
 };
+
+static inline double pairs_tolerance(const psa_pairs *pairs, const psa_plan *plan)
+{
+    return pairs->has_tolerance ? pairs->tolerance
+                                : psai_option_real(&plan->settings, OPTION_exchange_tolerance);
+}
+
+/* The device memory that arrays on the host may take. */
+static inline int64_t pairs_device_limit(const psa_pairs *pairs, const psa_context *context)
+{
+    return pairs->device_limit > 0 ? pairs->device_limit : context->facts.total_bytes / 4;
+}
 
 /* With one set, both sides are that set. */
 static inline const struct orbital_set *pairs_side(const psa_pairs *pairs, int side)

@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/staging.h"
 #include "green/green.h"
 #include "solver/solve.h"
+#include "solver/tolerance.h"
 
 enum { SUMS = 10 }; /* the energy, and the stress */
 
@@ -21,6 +23,7 @@ struct range {
 };
 
 struct ring {
+    struct team team; /* first, so that its calls find the ring */
     psa_plan *plan;
     const psa_green *green;
     psa_pairs pairs;
@@ -34,6 +37,8 @@ struct ring {
     struct kpoint *kpoints[3];         /* of the two sides of a block, and of a whole side */
     int64_t (*list)[2];
     int64_t done, total, running; /* pairs, for the host's progress function */
+    double stress[9];
+    bool is_over; /* all know of a failure, or cannot be told */
 };
 
 static bool note(struct ring *r, int status)
@@ -54,13 +59,14 @@ static int64_t rank_after(const struct ring *r, int64_t steps)
 }
 
 /* Sends to the rank `steps` back, and receives from the one as far ahead. */
-static int pass_back(const struct ring *r, int64_t steps, const void *out, int64_t out_bytes,
-                     void *in, int64_t in_bytes)
+static int pass_back(struct ring *r, int64_t steps, const void *out, int64_t out_bytes, void *in,
+                     int64_t in_bytes)
 {
     if (r->swap(rank_after(r, -steps), out, out_bytes, rank_after(r, steps), in, in_bytes,
-                r->data) != 0)
-        return PSA_FAIL(PSA_ERROR_DEVICE, "a message between the processes failed");
-    return PSA_OK;
+                r->data) == 0)
+        return PSA_OK;
+    r->is_over = true;
+    return PSA_FAIL(PSA_ERROR_DEVICE, "a message between the processes failed");
 }
 
 /* Gives all the status of the lowest rank that has failed. The gaps double, so it takes few steps.
@@ -73,13 +79,14 @@ static int agree(struct ring *r)
         if (other.status != PSA_OK && (r->own.status == PSA_OK || other.rank < r->own.rank))
             r->own = other;
     }
+    r->is_over = r->own.status != PSA_OK;
     return r->own.status == PSA_OK
                ? PSA_OK
                : PSA_FAIL((int)r->own.status, "rank %" PRId64 ": %s", r->own.rank, r->own.message);
 }
 
 /* Of an array with `bytes` for each rank. */
-static int gather(const struct ring *r, void *all, int64_t bytes)
+static int gather(struct ring *r, void *all, int64_t bytes)
 {
     for (int64_t step = 1; step < r->ranks; step++)
         PSA_TRY(pass_back(r, step, (char *)all + r->rank * bytes, bytes,
@@ -119,6 +126,7 @@ static int take_census(struct ring *r, const psa_pairs *given, bool wants_stress
     own->common.list_count = pairs->list_count;
     own->common.wants_stress = wants_stress;
     own->common.scale = pairs->scale;
+    own->common.tolerance = pairs_tolerance(pairs, r->plan);
     for (int64_t p = 0; p < 2 * pairs->list_count; p++)
         own->common.list_hash = (own->common.list_hash + (uint64_t)pairs->list[p / 2][p % 2] + 1) *
                                 UINT64_C(0x9e3779b97f4a7c15);
@@ -135,6 +143,7 @@ static int check_against(const struct ring *r, const struct census *other, int64
         : own->common.wants_stress != other->common.wants_stress     ? "the call"
         : fabs(own->common.scale - other->common.scale) > 1e-11 * fabs(own->common.scale)
             ? "the scale"
+        : own->common.tolerance != other->common.tolerance ? "the tolerance"
         : own->common.list_count != other->common.list_count ||
                 own->common.list_hash != other->common.list_hash
             ? "the list"
@@ -173,6 +182,14 @@ static int check_all(struct ring *r)
 static const struct load *load_of(const struct ring *r, int64_t rank)
 {
     return &r->all[rank].load[r->pairs.has_two_sets];
+}
+
+static void release(struct ring *r)
+{
+    void *const memory[] = {r->parcels[0], r->parcels[1], r->gradients[0], r->gradients[1],
+                            r->kpoints[0], r->kpoints[1], r->kpoints[2],   r->list};
+    for (int k = 0; k < PSA_COUNT_OF(memory); k++)
+        free(memory[k]);
 }
 
 static void reserve(struct ring *r)
@@ -220,15 +237,15 @@ static struct kpoints slice(const struct ring *r, const psa_pairs *of, int side,
     return part;
 }
 
-/* The orbitals that meet in a step. Returns how many pairs they make. */
-static int64_t ranges_of(const struct ring *r, int64_t step, struct range range[2])
+/* The orbitals that meet in a step, on a rank. Returns how many pairs they make. */
+static int64_t ranges_of(const struct ring *r, int64_t rank, int64_t step, struct range range[2])
 {
-    const int64_t ranks[2] = {r->rank, rank_after(r, step)};
+    const int64_t ranks[2] = {rank, (rank + step) % r->ranks};
     for (int side = 0; side < 2; side++)
         range[side] =
             (struct range){r->firsts[ranks[side]][side], r->firsts[ranks[side] + 1][side]};
     const bool has_one_set = !r->pairs.has_two_sets;
-    if (has_one_set && 2 * step == r->ranks && r->rank < step)
+    if (has_one_set && 2 * step == r->ranks && rank < step)
         range[PSA_LEFT].end = (range[PSA_LEFT].first + range[PSA_LEFT].end) / 2;
     else if (has_one_set && 2 * step == r->ranks)
         range[PSA_RIGHT].first = (range[PSA_RIGHT].first + range[PSA_RIGHT].end) / 2;
@@ -254,6 +271,30 @@ static int64_t list_within(const struct ring *r, const struct range range[2])
     return r->pairs.list_count >= 0 ? count : -1;
 }
 
+static bool has_pairs(const struct ring *r, int64_t rank, int64_t step)
+{
+    struct range range[2];
+    return ranges_of(r, rank, step, range) > 0 && list_within(r, range) != 0;
+}
+
+/* Plain sets take the loop that packs a list into full tiles, if the device can use both as they
+ * are. */
+static void make_plain(const psa_context *context, psa_pairs *block)
+{
+    for (int side = 0; side <= block->has_two_sets; side++) {
+        const struct kpoints *list = &block->kpoints[side];
+        if (list->count != 1 || list->at->miller != NULL ||
+            (list->at->is_on_host && psai_must_stream(context)))
+            return;
+    }
+    if (block->list_count < 0 || block->skips_off_mesh || psai_has_shifts(block))
+        return;
+    for (int side = 0; side <= block->has_two_sets; side++) {
+        block->set[side] = block->kpoints[side].at->set;
+        block->kpoints[side] = (struct kpoints){0};
+    }
+}
+
 static int64_t report(int64_t done, int64_t total, void *data)
 {
     const struct ring *r = data;
@@ -268,7 +309,7 @@ static int solve_step(struct ring *r, int64_t step, const psa_pairs *visitors)
     const psa_pairs *own = &r->pairs;
     struct range range[2];
     r->done += r->running;
-    r->running = ranges_of(r, step, range);
+    r->running = ranges_of(r, r->rank, step, range);
     psa_pairs block = {.has_two_sets = own->has_two_sets || step > 0,
                        .is_complex = own->is_complex,
                        .has_spinors = own->has_spinors,
@@ -285,6 +326,7 @@ static int solve_step(struct ring *r, int64_t step, const psa_pairs *visitors)
         block.kpoints[PSA_RIGHT] =
             slice(r, visitors, PSA_RIGHT, r->firsts[rank_after(r, step)][PSA_RIGHT],
                   range[PSA_RIGHT], r->kpoints[PSA_RIGHT]);
+    make_plain(r->plan->context, &block);
     double sums[SUMS] = {0};
     PSA_TRY(r->own.common.wants_stress ? psai_exchange_stress(r->plan, r->green, &block, sums + 1)
                                        : psai_exchange(r->plan, r->green, &block, sums));
@@ -297,14 +339,18 @@ static int go_round(struct ring *r)
 {
     const int64_t steps = r->pairs.has_two_sets ? r->ranks - 1 : r->ranks / 2;
     const int64_t value_bytes = r->own.common.wants_stress ? 0 : REAL_BYTES; /* of a gradient */
-    const struct load *own = load_of(r, r->rank);
+    static const struct load nothing = {0};
+    r->done = r->total = r->running = 0;
     for (int64_t step = 0; step <= steps; step++)
-        r->total += ranges_of(r, step, (struct range[2]){{0}});
+        r->total += ranges_of(r, r->rank, step, (struct range[2]){{0}});
     if (steps > 0)
         note(r, psai_parcel_pack(r->plan, &r->pairs, PSA_RIGHT, r->parcels[0]));
     (void)STEP(r, solve_step(r, 0, &r->pairs));
     for (int64_t step = 1; step <= steps; step++) {
-        const struct load *theirs = load_of(r, rank_after(r, step));
+        const struct load *own = has_pairs(r, rank_after(r, -step), step) ? load_of(r, r->rank)
+                                                                          : &nothing,
+                          *theirs = has_pairs(r, r->rank, step) ? load_of(r, rank_after(r, step))
+                                                                : &nothing;
         psa_pairs visitors = {.kpoints[PSA_RIGHT] = {r->kpoints[2], .count = theirs->kpoints},
                               .has_two_sets = true,
                               .is_complex = r->pairs.is_complex,
@@ -317,7 +363,7 @@ static int go_round(struct ring *r)
         (void)STEP(r, solve_step(r, step, &visitors));
         PSA_TRY(pass_back(r, -step, r->gradients[1], theirs->gradient_doubles * value_bytes,
                           r->gradients[0], own->gradient_doubles * value_bytes));
-        if (value_bytes > 0)
+        if (value_bytes > 0 && own != &nothing)
             (void)STEP(r, psai_parcel_add_back(r->plan, &r->pairs, PSA_RIGHT, r->gradients[0]));
     }
     (void)STEP(r, psai_synchronize(r->plan->context));
@@ -325,26 +371,89 @@ static int go_round(struct ring *r)
 }
 
 /* The sums are in the order of the ranks, so that all have the same bits. */
-static int run_ring(struct ring *r, const psa_pairs *pairs, bool wants_stress, double sums[SUMS])
+static int run_reserved(struct ring *r, double *energy)
 {
-    note(r, take_census(r, pairs, wants_stress));
+    PSA_TRY(agree(r));
+    memset(r->sums[r->rank], 0, sizeof *r->sums);
+    PSA_TRY(go_round(r));
+    PSA_TRY(gather(r, r->sums, sizeof *r->sums));
+    double sums[SUMS] = {0};
+    for (int64_t k = 0; k < r->ranks * SUMS; k++)
+        sums[k % SUMS] += r->sums[k / SUMS][k % SUMS];
+    *energy = sums[0];
+    memcpy(r->stress, sums + 1, sizeof r->stress);
+    return agree(r);
+}
+
+/* Under a tolerance these are not the host's arrays, so the ranks compare their loads again. */
+static int exchange(struct team *team, const psa_pairs *pairs, double *energy)
+{
+    struct ring *r = (struct ring *)team;
+    r->pairs = *pairs;
+    PSA_TRY(agree(r));
+    r->all[r->rank].load[pairs->has_two_sets] = psai_parcel_load(r->plan, pairs, PSA_RIGHT);
+    PSA_TRY(gather(r, r->all, sizeof *r->all));
+    reserve(r);
+    const int status = run_reserved(r, energy);
+    release(r);
+    return status;
+}
+
+/* Each rank adds up one piece, and hands it round. */
+static int sum_pieces(struct ring *r, double *values, int64_t count, double *piece)
+{
+    PSA_TRY(agree(r));
+    for (int is_summed = 0; is_summed < 2; is_summed++) {
+        for (int64_t step = 1; step < r->ranks; step++) {
+            const int64_t ranks[2] = {is_summed ? r->rank : rank_after(r, -step),
+                                      is_summed ? rank_after(r, step) : r->rank};
+            int64_t first[2], size[2]; /* of what goes, and what comes */
+            for (int k = 0; k < 2; k++) {
+                first[k] = count * ranks[k] / r->ranks;
+                size[k] = count * (ranks[k] + 1) / r->ranks - first[k];
+            }
+            PSA_TRY(pass_back(r, step, values + first[0], size[0] * REAL_BYTES,
+                              is_summed ? values + first[1] : piece, size[1] * REAL_BYTES));
+            for (int64_t i = 0; !is_summed && piece != NULL && i < size[1]; i++)
+                values[first[1] + i] += piece[i];
+        }
+    }
+    return PSA_OK;
+}
+
+static int sum(struct team *team, double *values, int64_t count)
+{
+    struct ring *r = (struct ring *)team;
+    double *piece = allocate(r, ceil_div(count, r->ranks), REAL_BYTES);
+    const int status = sum_pieces(r, values, count, piece);
+    free(piece);
+    return status;
+}
+
+static int run_ring(struct ring *r, const psa_pairs *given, bool wants_stress, double *energy)
+{
+    note(r, take_census(r, given, wants_stress));
     r->all = allocate(r, r->ranks, sizeof *r->all);
     r->firsts = allocate(r, r->ranks + 1, sizeof *r->firsts);
     r->sums = allocate(r, r->ranks, sizeof *r->sums);
     PSA_TRY(agree(r));
     r->all[r->rank] = r->own;
     PSA_TRY(gather(r, r->all, sizeof *r->all));
-    if (note(r, check_all(r)))
-        reserve(r);
+    note(r, check_all(r));
     PSA_TRY(agree(r));
-    PSA_TRY(go_round(r));
-    PSA_TRY(gather(r, r->sums, sizeof *r->sums));
-    for (int64_t k = 0; k < r->ranks * SUMS; k++)
-        sums[k % SUMS] += r->sums[k / SUMS][k % SUMS];
+    r->team = (struct team){r->ranks, .sum = sum, .exchange = exchange};
+    memcpy(r->team.first, r->firsts[r->rank], sizeof r->team.first);
+    memcpy(r->team.total, r->firsts[r->ranks], sizeof r->team.total);
+    const psa_pairs pairs = r->pairs;
+    const int status = wants_stress
+                           ? exchange(&r->team, &pairs, energy)
+                           : psai_exchange_within(r->plan, r->green, &pairs, &r->team, energy);
+    if (r->is_over)
+        return status;
+    note(r, status);
     psa_context *context = r->plan->context;
-    const psa_address total = wants_stress ? 0 : r->pairs.device_energy;
-    PSA_TRY(agree(r));
-    if (total != 0 && STEP(r, psai_upload(context, context->scalars, sums, REAL_BYTES)))
+    const psa_address total = wants_stress ? 0 : pairs.device_energy;
+    if (total != 0 && STEP(r, psai_upload(context, context->scalars, energy, REAL_BYTES)))
         note(r, psai_combine(context, 1, 1, context->scalars, 1, total, total));
     return agree(r);
 }
@@ -358,17 +467,15 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
                 ": it must be from 0 to below ranks, which is below 2^31",
                 rank, ranks);
     PSA_REQUIRE_POINTER(swap);
-    struct ring r = {plan, green, .rank = rank, .ranks = ranks, .swap = swap, .data = data};
-    double sums[SUMS] = {0};
-    const int status = run_ring(&r, pairs, stress != NULL, sums);
-    void *const memory[] = {r.all,        r.firsts,       r.sums,         r.parcels[0],
-                            r.parcels[1], r.gradients[0], r.gradients[1], r.kpoints[0],
-                            r.kpoints[1], r.kpoints[2],   r.list};
-    for (int k = 0; k < PSA_COUNT_OF(memory); k++)
-        free(memory[k]);
+    struct ring r = {.plan = plan, green, .rank = rank, .ranks = ranks, .swap = swap, .data = data};
+    double total = 0;
+    const int status = run_ring(&r, pairs, stress != NULL, &total);
+    free(r.all);
+    free(r.firsts);
+    free(r.sums);
     if (status == PSA_OK && stress != NULL)
-        memcpy(stress, sums + 1, 9 * sizeof *stress);
+        memcpy(stress, r.stress, sizeof r.stress);
     else if (status == PSA_OK && energy != NULL)
-        *energy = sums[0];
+        *energy = total;
     return status;
 }

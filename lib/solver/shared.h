@@ -16,7 +16,7 @@ struct census {
     struct {
         int64_t is_complex, has_spinors, skips_off_mesh, list_count, wants_stress;
         uint64_t list_hash;
-        double scale;
+        double scale, tolerance;
     } common;
 };
 

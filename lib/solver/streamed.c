@@ -141,8 +141,7 @@ static int choose_sizes(struct stream *s)
 {
     const psa_pairs *pairs = s->pairs;
     const psa_plan *plan = s->loop->plan;
-    const int64_t limit =
-        pairs->device_limit > 0 ? pairs->device_limit : plan->context->facts.total_bytes / 4;
+    const int64_t limit = pairs_device_limit(pairs, plan->context);
     s->grid_bytes = pairs_stride(pairs, plan, 0) * REAL_BYTES;
     const int64_t each =
         s->grid_bytes * (pairs->set[0].gradients != 0 || pairs->set[1].gradients != 0 ? 2 : 1);

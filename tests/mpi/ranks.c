@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../chain.h"
 #include "psolveraccel_mpi.h"
 
 enum { MAX_RANKS = 16, MAX_ORBITALS = 24 * MAX_RANKS };
@@ -238,6 +239,70 @@ static void check_descriptor(psa_plan *plan, const psa_green *green, int64_t poi
     OK(psa_pairs_destroy(all));
     OK(psa_pairs_destroy(own));
     free(host);
+}
+
+/* The first orbital of a rank. With more than four, rank 2 has none. */
+static int64_t first_of_chain(int64_t of, int64_t count)
+{
+    return ranks > 4 ? count * (of - (of > 2)) / (ranks - 1) : count * of / ranks;
+}
+
+static void check_tolerance(int64_t sets)
+{
+    enum { COUNT = 80 };
+    static const int64_t grid[2][3] = {{8, 8, 200}, {1, 1, 1}};
+    const int64_t points = 8 * 8 * 200, size = COUNT * points, first = first_of_chain(rank, COUNT),
+                  count = first_of_chain(rank + 1, COUNT) - first;
+    psa_plan *plan = NULL;
+    const psa_green *green = whole_solver(grid, &plan);
+    double *phi = calloc(3 * size, sizeof *phi), *gradients[2] = {phi + size, phi + 2 * size},
+           energy[2], estimate = 0, share = 0, sums[2] = {0, 0};
+    char reason[1024];
+    for (int64_t i = 0; i < COUNT; i++)
+        add_chain_orbital(phi + i * points, grid[0], 1, i, COUNT, 0.7);
+    psa_pairs *pairs = NULL;
+    OK(psa_pairs_create(&pairs));
+    OK(psa_pairs_set_host(pairs, 1, 0));
+    OK(psa_pairs_set_localised(pairs, 1));
+    for (int side = 0; side < sets; side++)
+        OK(psa_pairs_set_orbitals(pairs, side, count, (intptr_t)(phi + first * points), 0, NULL));
+    for (int k = 0; k < 2; k++) {
+        OK(psa_pairs_set_gradients(pairs, sets - 1, (intptr_t)gradients[k], 0));
+        OK(psa_pairs_set_tolerance(pairs, k * 1e-3));
+        OK(psa_mpi_exchange_pairs(mpi, plan, green, pairs, &energy[k]));
+    }
+    OK(psa_pairs_get_report(pairs, &estimate, &share, reason, sizeof reason));
+    for (int64_t i = 0; i < count * points; i++) {
+        sums[0] += pow(gradients[1][i] - gradients[0][i], 2);
+        sums[1] += pow(gradients[0][i], 2);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    const double error = sqrt(sums[0] / sums[1]);
+    if (strstr(reason, "no BLAS") == NULL)
+        expect(share < 0.4 && error < 1e-3 && estimate < 3 * error && error < 3 * estimate &&
+                   fabs(energy[1] / energy[0] - 1) < 1e-3,
+               "localised orbitals to a tolerance", (int)sets);
+    else if (rank == 0)
+        printf("ok %d - a tolerance # SKIP there is no fast BLAS here\n", tests + 1);
+    tests += strstr(reason, "no BLAS") != NULL;
+
+    OK(psa_pairs_set_localised(pairs, rank > 0));
+    OK(psa_mpi_exchange_pairs(mpi, plan, green, pairs, &energy[1]));
+    OK(psa_pairs_get_report(pairs, &estimate, &share, reason, sizeof reason));
+    expect(share == 1 && energy[1] == energy[0] && reason[0] != '\0', "all are exact if one is",
+           (int)sets);
+    const int64_t all_bytes = property("bytes_sent"), pair[2] = {0, 1};
+    OK(psa_pairs_set_list(pairs, 1, pair, pair + 1));
+    OK(psa_mpi_exchange_pairs(mpi, plan, green, pairs, &energy[1]));
+    expect(property("bytes_sent") <= (ranks > 1 && count > 0 ? all_bytes / 8 : all_bytes),
+           "blocks with no pair are not sent", (int)sets);
+    OK(psa_pairs_set_tolerance(pairs, rank > 0 ? 1e-3 : 1e-2));
+    expect((psa_mpi_exchange_pairs(mpi, plan, green, pairs, NULL) == PSA_ERROR_ARGUMENT) ==
+               (ranks > 1),
+           "tolerances must agree", (int)sets);
+    OK(psa_pairs_destroy(pairs));
+    OK(psa_plan_destroy(plan));
+    free(phi);
 }
 
 static void check_solve(const int64_t grid[2][3], psa_plan *whole, const psa_green *of_whole,
@@ -470,6 +535,8 @@ int main(int argc, char **argv)
             check_descriptor(plan, green, n[0] * n[1] * n[2],
                              round == 0 ? 15 : (int)(lrand48() % 64));
     }
+    if (is_cpu && argc <= 2)
+        check_tolerance(1 + (ranks == 3));
     OK(psa_mpi_destroy(mpi));
     if (rank == 0)
         printf("# gpu_aware is %d\n1..%d\n", (int)is_aware, tests);

@@ -73,3 +73,38 @@ CASE(QUICK, screening_of_many_orbitals_judges_as_if_pair_by_pair)
     EXPECT(skipped == expected_skipped && skipped > 1000 && skipped < 2400);
     NEAR(bound, expected, ROUNDING);
 }
+
+CASE(QUICK, sparse_lists_are_packed_into_tiles)
+{
+    enum { COUNT = 41, LISTED = 150 };
+    const struct solver s = random_solver(small_grid(3), "");
+    for (int kind = 0; kind < (backend_is("cpu") ? 4 : 2); kind++) {
+        const bool is_complex = kind % 2, has_two_sets = kind == 1 || kind == 2;
+        const int64_t size = s.points * (is_complex ? 2 : 1);
+        struct orbitals set[2];
+        psa_address gradients[2];
+        psa_pairs *pairs = new_pairs();
+        OK(psa_pairs_set_complex(pairs, is_complex));
+        for (int side = 0; side <= has_two_sets; side++) {
+            set[side] = random_orbitals(&s, COUNT, is_complex);
+            gradients[side] = describe_side(pairs, side, &set[side], size);
+        }
+        bool mask[COUNT][COUNT] = {{false}};
+        int64_t list[2][LISTED];
+        for (int p = 0; p < LISTED; p++) { /* near neighbours, numbered out of order, some twice */
+            const int64_t place = random_below(COUNT), i = list[0][p] = 17 * place % COUNT,
+                          j = list[1][p] = 17 * (place + random_below(6)) % COUNT;
+            mask[i][j] = true;
+            mask[j][i] |= !has_two_sets;
+        }
+        double energy = 0;
+        OK(psa_pairs_set_list(pairs, LISTED, list[0], list[1]));
+        OK(psa_exchange(s.plan, s.green, pairs, &energy));
+        NEAR(energy,
+             reference_exchange(&s, set, has_two_sets ? set + 1 : NULL, 1, is_complex, &mask[0][0]),
+             10 * ROUNDING);
+        for (int side = 0; side <= has_two_sets; side++)
+            CLOSE(from_device(gradients[side], COUNT * size), set[side].gradients, COUNT * size,
+                  ROUNDING);
+    }
+}

@@ -631,4 +631,10 @@ const struct driver psai_cuda_driver = {
     .fft_create = fft_create,
     .fft_run = fft_run,
     .fft_free = fft_free,
+    .blas = &(const struct vendor_blas){{PSA_CUBLAS_FILE, PSA_CUFFT_LIBDIR "/" PSA_CUBLAS_FILE},
+                                        "cublasCreate_v2",
+                                        "cublasDestroy_v2",
+                                        "cublasSetStream_v2",
+                                        {"cublasDgemm_v2", "cublasZgemm_v2"},
+                                        0},
 };

@@ -547,4 +547,10 @@ const struct driver psai_hip_driver = {
     .fft_create = fft_create,
     .fft_run = fft_run,
     .fft_free = fft_free,
+    .blas = &(const struct vendor_blas){{PSA_ROCM_LIBDIR "/librocblas.so", "librocblas.so"},
+                                        "rocblas_create_handle",
+                                        "rocblas_destroy_handle",
+                                        "rocblas_set_stream",
+                                        {"rocblas_dgemm", "rocblas_zgemm"},
+                                        111},
 };

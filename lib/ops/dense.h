@@ -1,0 +1,37 @@
+/* Products of matrices: by the host's BLAS, the vendor's or, where there is neither, a kernel. */
+#ifndef PSA_OPS_DENSE_H
+#define PSA_OPS_DENSE_H
+
+#include "ops/ops.h"
+
+/* Stored by rows, whose stride is in doubles. */
+struct matrix {
+    psa_address start;
+    int64_t stride;
+    bool is_adjoint; /* it stands for the conjugate transpose of what is stored */
+};
+
+/* c = alpha a b + beta c, where c has `rows` and `columns`. If beta is 0, c is not read. No length
+ * or stride may pass INT32_MAX. */
+struct product {
+    struct matrix c, a, b;
+    int64_t rows, columns, depth;
+    bool is_complex;
+    double alpha, beta;
+};
+
+static inline struct matrix adjoint(struct matrix matrix)
+{
+    matrix.is_adjoint = true;
+    return matrix;
+}
+
+/* It comes before any product. "Unavailable" says which library is missing. */
+int psai_dense_open(psa_context *context);
+
+int psai_multiply(psa_context *context, struct product product);
+
+/* Roughly, the flops of a product that take as long as one point of a real pair. */
+double psai_flops_per_point(const psa_context *context);
+
+#endif

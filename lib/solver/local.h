@@ -1,0 +1,109 @@
+/* The state of an exchange to a tolerance, which tolerance.c takes through these steps. */
+#ifndef PSA_SOLVER_LOCAL_H
+#define PSA_SOLVER_LOCAL_H
+
+#include "ops/dense.h"
+#include "solver/tolerance.h"
+
+enum {
+    PROBES = 2,       /* random sums of orbitals, whose exact gradients tell the error */
+    SQUARE_AREAS = 3, /* that a rotation is found in */
+    LEVELS = 1024     /* of a pair's weight, eight to a factor of two */
+};
+
+struct local_side {
+    int64_t first, count, total; /* this process's orbitals, among all */
+    double *occupations;         /* of all */
+    bool is_wanted;              /* its gradients count towards the error */
+    struct rows given;           /* the host's orbitals, on the device */
+    struct rows orbitals;        /* localised */
+    psa_address gradients, rotation;
+    psa_address signs, probed; /* [probe][orbital], and the probes' exact gradients */
+};
+
+struct level {
+    int64_t count;
+    double weight, squares; /* the sums of the pairs' weights, and of their squares */
+};
+
+struct local {
+    psa_plan *plan;
+    const psa_green *green;
+    const psa_pairs *pairs;
+    struct team *team;
+    double tolerance;
+    int sides;
+    int64_t doubles, size; /* of a value, and of an orbital */
+    struct local_side side[2];
+
+    /* Samples, and then the localised orbitals, are in `copy`. */
+    psa_address copy, table, squares[SQUARE_AREAS], grids;
+    int64_t samples[2]; /* the points for the rotation, and for the weights */
+    double *density;    /* summed up to each point */
+    double *on_host;    /* room for a square matrix, a table or the probes */
+
+    uint16_t *levels;              /* [left][right]; the weights fall as they rise */
+    struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
+
+    uint64_t hosts_arithmetic;
+    double energy;
+    int64_t solved, running; /* pairs so far, and in the call that is under way */
+};
+
+static inline const struct local_side *right_of(const struct local *local)
+{
+    return &local->side[local->sides - 1];
+}
+
+static inline struct matrix matrix_of(struct rows rows)
+{
+    return (struct matrix){rows.start, rows.stride, false};
+}
+
+static inline int psai_team_sum(const struct local *local, double *values, int64_t count)
+{
+    return local->team != NULL ? local->team->sum(local->team, values, count) : PSA_OK;
+}
+
+/* local_room.c. Orbitals in host memory are uploaded whole, unless the device can use them there.
+ */
+bool psai_uploads(const struct local *local);
+void psai_size_samples(struct local *local);
+int psai_take_room(struct local *local); /* to be given back even if this fails */
+void psai_give_room_back(struct local *local);
+
+/* sample.c. Points are drawn where the density is. *is_usable is false if it is 0 or not finite. */
+int psai_sum_density(struct local *local, bool *is_usable);
+int psai_draw_points(struct local *local, int64_t points);
+
+/* The given orbitals at those points, scaled so that sums of fourth powers are as on the grid. */
+int psai_sample(const struct local *local, int side, struct rows to);
+
+/* A number in [0, 1) that depends on the two arguments alone. */
+double psai_draw(uint64_t stream, uint64_t index);
+
+/* The sum of the squares of doubles on the device. */
+int psai_square_norm(psa_context *context, psa_address values, int64_t count, double *sum);
+
+/* rotation.c. Sets the side's rotation, in at most `steps`. */
+int psai_find_rotation(struct local *local, int side, int64_t steps);
+
+/* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. */
+int psai_rotate(const struct local *local, int side, bool is_inverse, struct rows from,
+                struct rows to, double kept);
+
+/* ranking.c. Sets the levels. The weights add up to 1. */
+int psai_rank_pairs(struct local *local);
+
+/* The first level from which on the pairs weigh no more than `weight`. */
+int psai_level_for(const struct local *local, double weight);
+
+/* Gives the descriptor the pairs of the levels from `first` to before `end`. The caller frees them.
+ */
+int psai_list_levels(const struct local *local, int first, int end, psa_pairs *pairs);
+
+/* probes.c. The first applies the exact operator, and the second compares the gradients so far. */
+int psai_probe(struct local *local, const psa_pairs *localised);
+int psai_estimate_error(struct local *local, double *error);
+
+#endif

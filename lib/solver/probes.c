@@ -1,0 +1,90 @@
+/* Measuring the error. The operator is linear, so the exact gradient of a sum of all orbitals with
+ * random signs, which costs one pair for each, can be set against the same sum of the gradients.
+ * The mean square of the difference is the squared error over all orbitals (Hutchinson, 1989). */
+#include "solver/local.h"
+
+/* to = alpha signs rows + beta to, over this process's rows. The signs are real. */
+static int add_signed(const struct local *local, const struct local_side *side, struct rows rows,
+                      double alpha, psa_address to, double beta)
+{
+    if (side->count == 0)
+        return beta == 0 ? psai_fill(local->plan->context, to, 0, PROBES * local->size * REAL_BYTES)
+                         : PSA_OK;
+    return psai_multiply(local->plan->context, (struct product){{to, local->size},
+                                                                {side->signs, side->count},
+                                                                matrix_of(rows),
+                                                                PROBES,
+                                                                local->size,
+                                                                side->count,
+                                                                false,
+                                                                alpha,
+                                                                beta});
+}
+
+static int sum_grids(const struct local *local)
+{
+    const int64_t count = PROBES * local->size;
+    if (local->team == NULL)
+        return PSA_OK;
+    PSA_TRY(psai_download(local->plan->context, local->on_host, local->grids, count * REAL_BYTES));
+    PSA_TRY(psai_team_sum(local, local->on_host, count));
+    return psai_upload(local->plan->context, local->grids, local->on_host, count * REAL_BYTES);
+}
+
+/* Each process applies its own orbitals, so what it keeps is a term of the exact gradients. */
+static int probe_side(struct local *local, int s, psa_pairs pairs)
+{
+    psa_context *context = local->plan->context;
+    const struct local_side *side = &local->side[s];
+    for (int64_t k = 0; k < PROBES * side->count; k++)
+        local->on_host[k] =
+            psai_draw((uint64_t)(k / side->count), (uint64_t)(side->first + k % side->count)) < 0.5
+                ? -1
+                : 1;
+    if (side->count > 0)
+        PSA_TRY(
+            psai_upload(context, side->signs, local->on_host, PROBES * side->count * REAL_BYTES));
+    PSA_TRY(add_signed(local, side, side->orbitals, 1, local->grids, 0));
+    PSA_TRY(sum_grids(local));
+    PSA_TRY(psai_fill(context, side->probed, 0, PROBES * local->size * REAL_BYTES));
+    pairs.set[1 - s] = *pairs_side(&pairs, 1 - s);
+    pairs.set[1 - s].gradients = 0;
+    pairs.set[s] = (struct orbital_set){PROBES, local->grids, side->probed,
+                                        .occupations = (double[PROBES]){0}};
+    pairs.has_two_sets = true;
+    local->running = PROBES * local->side[local->sides > 1 ? 1 - s : s].total;
+    PSA_TRY(psai_exchange(local->plan, local->green, &pairs, NULL));
+    local->solved += local->running;
+    return PSA_OK;
+}
+
+int psai_probe(struct local *local, const psa_pairs *localised)
+{
+    for (int s = 0; s < local->sides; s++)
+        if (local->side[s].is_wanted)
+            PSA_TRY(probe_side(local, s, *localised));
+    return PSA_OK;
+}
+
+int psai_estimate_error(struct local *local, double *error)
+{
+    psa_context *context = local->plan->context;
+    double sums[2] = {0, 0}; /* of the squares of the misses, and of the gradients */
+    for (const struct local_side *side = local->side; side <= right_of(local); side++) {
+        if (!side->is_wanted)
+            continue;
+        double miss = 0, whole = 0;
+        PSA_TRY(psai_copy(context, WITHIN_DEVICE, local->grids, side->probed,
+                          PROBES * local->size * REAL_BYTES));
+        PSA_TRY(add_signed(local, side, packed_rows(side->gradients, side->count, local->size), -1,
+                           local->grids, 1));
+        PSA_TRY(sum_grids(local));
+        PSA_TRY(psai_square_norm(context, local->grids, PROBES * local->size, &miss));
+        PSA_TRY(psai_square_norm(context, side->gradients, side->count * local->size, &whole));
+        sums[0] += miss / (double)(PROBES * (local->team != NULL ? local->team->ranks : 1));
+        sums[1] += whole;
+    }
+    PSA_TRY(psai_team_sum(local, sums, 2));
+    *error = is_within(sums[1], 1e-250, 1e250) ? sqrt(sums[0] / sums[1]) : INFINITY;
+    return PSA_OK;
+}
