@@ -494,8 +494,8 @@ int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised);
 /* 1: the descriptor keeps each exchange's rotation, and the next starts from it. Since 1.1. */
 int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on);
 
-/* Of the last exchange under a tolerance: its estimated error, the pairs that it solved as a share
- * of all, and why it ran the exact loop, which is the empty text if it did not. Since 1.1. */
+/* Of the last exchange under a tolerance: its estimated error, the share of the exact loop's work
+ * that it did, and why it ran the exact loop, which is the empty text if it did not. Since 1.1. */
 int psa_pairs_get_report(const psa_pairs *pairs, double *error /* out host */,
                          double *share /* out host */, char *text /* out host[size] */,
                          int64_t size);

@@ -61,7 +61,8 @@ lib_libinternal_la_SOURCES = \
     lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h lib/solver/packing.c \
     lib/solver/packing.h lib/solver/local.h lib/solver/local_room.c lib/solver/probes.c \
     lib/solver/ranking.c lib/solver/rotation.c lib/solver/sample.c lib/solver/tolerance.c \
-    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h
+    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h lib/green/coarse.c lib/solver/coarse.c \
+    lib/solver/rounds.c
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

@@ -41,7 +41,7 @@ enum option_owner {
     X(route, METHOD, CHOICE("auto|fused|vendor|general"), "our passes; cuFFT, hipFFT or FFTW; or a slow kernel for any length (FFTW on the CPU)") \
     X(precision, METHOD, CHOICE("double|mixed"), "mixed runs our own transforms in single precision; arrays and sums stay double") \
     X(exchange_tolerance, METHOD, REAL(0, 0, 1), "psa_pairs_set_tolerance, for deferred stages and for descriptors that set none") \
-    X(exact_below, METHOD, INTEGER(-1, -1, INT64_MAX), "the pairs times padded points under which a tolerance is not tried; -1 is 5e9 on a GPU and 1e7 otherwise") \
+    X(exact_below, METHOD, INTEGER(-1, -1, INT64_MAX), "the pairs times padded points under which a tolerance is not tried; -1 is 5e9 on a GPU and 3e8 otherwise") \
     X(workspace_limit, METHOD, BYTES(0, INT64_MAX), "the most that a plan's work space may take; 0 is no limit") \
     X(tuned, METHOD, SWITCH(1), "whether to use what psolver-accel tune has kept") \
     X(family, METHOD, TEXT, "whose defaults to use: generic, h100, a100, mi200, mi300, rdna3, intel-max or cpu-opencl") \

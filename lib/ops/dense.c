@@ -166,6 +166,6 @@ int psai_multiply(psa_context *context, struct product p)
 double psai_flops_per_point(const psa_context *context)
 {
     if (!runs_kernels(context))
-        return 250;
+        return 220;
     return context->driver->blas != NULL ? 800 : 100;
 }

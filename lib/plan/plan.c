@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_PADDED_POINTS 0x1p44
 
@@ -101,6 +102,36 @@ int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodi
     return PSA_OK;
 }
 
+bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3])
+{
+    bool is_possible = true;
+    for (int a = 0; a < 3; a++) {
+        n[a] =
+            plan->periodic[a] ? next_smooth(ceil_div(plan->n[a], 2), 1) : ceil_div(plan->n[a], 2);
+        padded[a] = plan->periodic[a] ? n[a] : plan->padded[a] / 2;
+        is_possible &= n[a] >= 4 && (plan->periodic[a] || plan->padded[a] % 2 == 0);
+    }
+    return is_possible;
+}
+
+int psai_plan_new_coarse(psa_plan *plan, psa_plan **out)
+{
+    psa_plan *coarse = *out = calloc(1, sizeof *coarse);
+    if (coarse == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a plan");
+    psai_adopt(plan, coarse, plan_free);
+    coarse->context = plan->context;
+    coarse->workspace_limit = plan->workspace_limit;
+    coarse->settings = plan->settings;
+    for (int id = 0; id < OPTION_COUNT; id++) /* a tuning is for one grid */
+        coarse->settings.values[id].is_set &= psai_options[id].owner != OWNER_TUNING;
+    psai_settings_put_int(&coarse->settings, OPTION_precision, PRECISION_MIXED);
+    memcpy(coarse->periodic, plan->periodic, sizeof plan->periodic);
+    psai_halve_lengths(plan, coarse->n, coarse->padded);
+    coarse->points = product3(coarse->n);
+    return PSA_OK;
+}
+
 int psai_check_whole(const psa_plan *plan)
 {
     PSA_TRY(psai_handle_exists(plan, HANDLE_PLAN));
@@ -125,7 +156,9 @@ int psa_plan_release(psa_plan *plan)
     PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
     release_areas(plan);
     psai_destroy(plan->screened);
+    psai_destroy(plan->coarse);
     plan->screened = NULL;
+    plan->coarse = NULL;
     return PSA_OK;
 }
 

@@ -38,6 +38,7 @@ struct psa_plan {
     psa_context *context;
     const struct route *route;
     void *state;         /* the route's */
+    psa_plan *coarse;    /* of half the lengths, for the weak pairs under a tolerance */
     psa_green *screened; /* the solvent's own Green's function */
     struct settings settings;
 
@@ -123,6 +124,13 @@ int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area);
 /* A plan with its lengths and options, but no route yet. psai_destroy frees it. */
 int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
                   struct plan_part part, const psa_options *options, psa_plan **out);
+
+/* The lengths at about twice the spacing. A free axis's is exactly twice, so that its padded box
+ * stays the same. False if the grid has no such form. */
+bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3]);
+
+/* A plan with those, in mixed precision, that ends with `plan`. It has no route yet. */
+int psai_plan_new_coarse(psa_plan *plan, psa_plan **out);
 
 /* Frees the route's state, and the struct itself. NULL is passed over. */
 void psai_free_route(psa_plan *plan);

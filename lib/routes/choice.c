@@ -105,6 +105,22 @@ int psai_swap_precision(psa_plan *plan)
     return PSA_OK;
 }
 
+int psai_make_coarse_plan(psa_plan *plan)
+{
+    psa_plan *coarse = NULL;
+    if (plan->coarse != NULL)
+        return PSA_OK;
+    PSA_TRY(psai_plan_new_coarse(plan, &coarse));
+    int status = choose_route(coarse);
+    if (status == PSA_OK)
+        status = PSA_SPAN(plan->context, "plan", prepare(coarse));
+    if (status == PSA_OK)
+        plan->coarse = coarse;
+    else
+        psai_destroy(coarse);
+    return status;
+}
+
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,
                       const psa_options *options, int64_t *padded, int64_t *bytes)
 {

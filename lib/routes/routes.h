@@ -24,6 +24,9 @@ int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles);
  * first call can fail. */
 int psai_swap_precision(psa_plan *plan);
 
+/* Makes plan->coarse, unless it is there. */
+int psai_make_coarse_plan(psa_plan *plan);
+
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
 
 static inline psa_address record_field(psa_address record, enum pcg_field field)

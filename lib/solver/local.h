@@ -12,12 +12,14 @@ enum {
 };
 
 struct local_side {
-    int64_t first, count, total; /* this process's orbitals, among all */
-    double *occupations;         /* of all */
-    bool is_wanted;              /* its gradients count towards the error */
-    struct rows given;           /* the host's orbitals, on the device */
-    struct rows orbitals;        /* localised */
+    int64_t first, count, total;   /* this process's orbitals, among all */
+    double *occupations;           /* of all */
+    bool is_wanted;                /* its gradients count towards the error */
+    bool is_under_way, is_settled; /* the search for its rotation */
+    struct rows given;             /* the host's orbitals, on the device */
+    struct rows orbitals;          /* localised */
     psa_address gradients, rotation;
+    psa_address coarse_orbitals, coarse_gradients;
     psa_address signs, probed; /* [probe][orbital], and the probes' exact gradients */
 };
 
@@ -45,14 +47,42 @@ struct local {
     uint16_t *levels;              /* [left][right]; the weights fall as they rise */
     struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
 
+    struct coarse {
+        int64_t n[3], size; /* which is 0 if there is no coarse grid */
+        double pair_cost;   /* over that of a fine one */
+        double error;       /* of such a pair, relative: a first guess */
+        psa_address filters[4], passing,
+            probes;       /* a matrix for each axis, and for a value's parts */
+        psa_green *green; /* NULL until a pair is solved there */
+        double energy;
+    } coarse;
+
     uint64_t hosts_arithmetic;
     double energy;
-    int64_t solved, running; /* pairs so far, and in the call that is under way */
+    double solved, running; /* in fine pairs: so far, and in the call that is under way */
 };
 
 static inline const struct local_side *right_of(const struct local *local)
 {
     return &local->side[local->sides - 1];
+}
+
+static inline int64_t all_pairs(const struct local *local)
+{
+    const int64_t left = local->side->total;
+    return local->sides > 1 ? left * local->side[1].total : left * (left + 1) / 2;
+}
+
+static inline int64_t all_orbitals(const struct local *local)
+{
+    return local->side[PSA_LEFT].total + local->side[PSA_RIGHT].total;
+}
+
+/* The flops of a product that take as long as a fine pair. */
+static inline double flops_of_pair(const struct local *local)
+{
+    return (double)(product3(local->plan->padded) * local->doubles) *
+           psai_flops_per_point(local->plan->context);
 }
 
 static inline struct matrix matrix_of(struct rows rows)
@@ -68,7 +98,7 @@ static inline int psai_team_sum(const struct local *local, double *values, int64
 /* local_room.c. Orbitals in host memory are uploaded whole, unless the device can use them there.
  */
 bool psai_uploads(const struct local *local);
-void psai_size_samples(struct local *local);
+void psai_size_room(struct local *local);
 int psai_take_room(struct local *local); /* to be given back even if this fails */
 void psai_give_room_back(struct local *local);
 
@@ -85,7 +115,7 @@ double psai_draw(uint64_t stream, uint64_t index);
 /* The sum of the squares of doubles on the device. */
 int psai_square_norm(psa_context *context, psa_address values, int64_t count, double *sum);
 
-/* rotation.c. Sets the side's rotation, in at most `steps`. */
+/* rotation.c. Sets the side's rotation, or improves it, in at most `steps`. */
 int psai_find_rotation(struct local *local, int side, int64_t steps);
 
 /* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. */
@@ -95,9 +125,6 @@ int psai_rotate(const struct local *local, int side, bool is_inverse, struct row
 /* ranking.c. Sets the levels. The weights add up to 1. */
 int psai_rank_pairs(struct local *local);
 
-/* The first level from which on the pairs weigh no more than `weight`. */
-int psai_level_for(const struct local *local, double weight);
-
 /* Gives the descriptor the pairs of the levels from `first` to before `end`. The caller frees them.
  */
 int psai_list_levels(const struct local *local, int first, int end, psa_pairs *pairs);
@@ -105,5 +132,19 @@ int psai_list_levels(const struct local *local, int first, int end, psa_pairs *p
 /* probes.c. The first applies the exact operator, and the second compares the gradients so far. */
 int psai_probe(struct local *local, const psa_pairs *localised);
 int psai_estimate_error(struct local *local, double *error);
+
+/* coarse.c. The first makes the filters, and guesses the error. */
+int psai_judge_coarse(struct local *local);
+int psai_open_coarse(struct local *local);
+
+/* Adds coarse grids, interpolated, to fine ones. */
+int psai_add_from_coarse(const struct local *local, psa_address from, struct rows to);
+
+/* rounds.c. What the pairs are likely to cost, in fine ones; and solving them. */
+double psai_likely_cost(const struct local *local);
+int psai_run_rounds(struct local *local, double *error);
+
+/* Calls the host's progress function, in the host's own arithmetic. */
+int64_t psai_tell_host(struct local *local, int64_t done);
 
 #endif

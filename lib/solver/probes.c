@@ -3,22 +3,21 @@
  * The mean square of the difference is the squared error over all orbitals (Hutchinson, 1989). */
 #include "solver/local.h"
 
-/* to = alpha signs rows + beta to, over this process's rows. The signs are real. */
-static int add_signed(const struct local *local, const struct local_side *side, struct rows rows,
-                      double alpha, psa_address to, double beta)
+/* to = signs rows, over this process's rows. The signs are real. */
+static int sum_with_signs(const struct local *local, const struct local_side *side,
+                          struct rows rows, psa_address to)
 {
     if (side->count == 0)
-        return beta == 0 ? psai_fill(local->plan->context, to, 0, PROBES * local->size * REAL_BYTES)
-                         : PSA_OK;
-    return psai_multiply(local->plan->context, (struct product){{to, local->size},
+        return psai_fill(local->plan->context, to, 0, PROBES * rows.size * REAL_BYTES);
+    return psai_multiply(local->plan->context, (struct product){{to, rows.size},
                                                                 {side->signs, side->count},
                                                                 matrix_of(rows),
                                                                 PROBES,
-                                                                local->size,
+                                                                rows.size,
                                                                 side->count,
                                                                 false,
-                                                                alpha,
-                                                                beta});
+                                                                1,
+                                                                0});
 }
 
 static int sum_grids(const struct local *local)
@@ -44,7 +43,7 @@ static int probe_side(struct local *local, int s, psa_pairs pairs)
     if (side->count > 0)
         PSA_TRY(
             psai_upload(context, side->signs, local->on_host, PROBES * side->count * REAL_BYTES));
-    PSA_TRY(add_signed(local, side, side->orbitals, 1, local->grids, 0));
+    PSA_TRY(sum_with_signs(local, side, side->orbitals, local->grids));
     PSA_TRY(sum_grids(local));
     PSA_TRY(psai_fill(context, side->probed, 0, PROBES * local->size * REAL_BYTES));
     pairs.set[1 - s] = *pairs_side(&pairs, 1 - s);
@@ -52,7 +51,7 @@ static int probe_side(struct local *local, int s, psa_pairs pairs)
     pairs.set[s] = (struct orbital_set){PROBES, local->grids, side->probed,
                                         .occupations = (double[PROBES]){0}};
     pairs.has_two_sets = true;
-    local->running = PROBES * local->side[local->sides > 1 ? 1 - s : s].total;
+    local->running = PROBES * (double)local->side[local->sides > 1 ? 1 - s : s].total;
     PSA_TRY(psai_exchange(local->plan, local->green, &pairs, NULL));
     local->solved += local->running;
     return PSA_OK;
@@ -66,6 +65,22 @@ int psai_probe(struct local *local, const psa_pairs *localised)
     return PSA_OK;
 }
 
+/* The gradients of the coarse pairs are not on the fine grid yet. The probes tell what they add to
+ * the norm. */
+static int take_in_coarse(const struct local *local, const struct local_side *side, double *whole)
+{
+    psa_context *context = local->plan->context;
+    double fine = 0, exact = 0;
+    PSA_TRY(psai_square_norm(context, local->grids, PROBES * local->size, &fine));
+    PSA_TRY(psai_square_norm(context, side->probed, PROBES * local->size, &exact));
+    *whole *= fine > 0 ? exact / fine : 1;
+    PSA_TRY(sum_with_signs(local, side,
+                           packed_rows(side->coarse_gradients, side->count, local->coarse.size),
+                           local->coarse.probes));
+    return psai_add_from_coarse(local, local->coarse.probes,
+                                packed_rows(local->grids, PROBES, local->size));
+}
+
 int psai_estimate_error(struct local *local, double *error)
 {
     psa_context *context = local->plan->context;
@@ -74,13 +89,15 @@ int psai_estimate_error(struct local *local, double *error)
         if (!side->is_wanted)
             continue;
         double miss = 0, whole = 0;
-        PSA_TRY(psai_copy(context, WITHIN_DEVICE, local->grids, side->probed,
-                          PROBES * local->size * REAL_BYTES));
-        PSA_TRY(add_signed(local, side, packed_rows(side->gradients, side->count, local->size), -1,
-                           local->grids, 1));
+        PSA_TRY(psai_square_norm(context, side->gradients, side->count * local->size, &whole));
+        PSA_TRY(sum_with_signs(local, side, packed_rows(side->gradients, side->count, local->size),
+                               local->grids));
+        if (local->coarse.green != NULL)
+            PSA_TRY(take_in_coarse(local, side, &whole));
+        PSA_TRY(psai_combine(context, PROBES * local->size, 1, local->grids, -1, side->probed,
+                             local->grids));
         PSA_TRY(sum_grids(local));
         PSA_TRY(psai_square_norm(context, local->grids, PROBES * local->size, &miss));
-        PSA_TRY(psai_square_norm(context, side->gradients, side->count * local->size, &whole));
         sums[0] += miss / (double)(PROBES * (local->team != NULL ? local->team->ranks : 1));
         sums[1] += whole;
     }

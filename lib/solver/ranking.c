@@ -97,6 +97,7 @@ int psai_rank_pairs(struct local *local)
     PSA_TRY(find_overlaps(local));
     const int64_t columns = right_of(local)->total;
     const double sum = weigh(local, local->on_host);
+    memset(local->from, 0, sizeof local->from);
     for (int64_t i = 0; i < local->side->total; i++) {
         for (int64_t j = first_right(local, i); j < columns; j++) {
             const double weight = isnormal(sum) ? local->on_host[i * columns + j] / sum : 1;
@@ -111,14 +112,6 @@ int psai_rank_pairs(struct local *local)
         *level = (struct level){level->count + level[1].count, level->weight + level[1].weight,
                                 level->squares + level[1].squares};
     return PSA_OK;
-}
-
-int psai_level_for(const struct local *local, double weight)
-{
-    int level = 1;
-    while (level < LEVELS && !(local->from[level].weight <= weight))
-        level++;
-    return level;
 }
 
 int psai_list_levels(const struct local *local, int first, int end, psa_pairs *pairs)

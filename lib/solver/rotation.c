@@ -125,7 +125,7 @@ static int take_nearest(struct local *local, int side, double *score, bool *is_t
 }
 
 /* A kept rotation is conditioned like any other, since the occupations may have changed. */
-static int start(struct local *local, int side, bool *is_warm)
+static int start(struct local *local, int side)
 {
     const struct rows rotation = square_at(local, side, local->side[side].rotation);
     memset(local->on_host, 0, (size_t)bytes_of(rotation));
@@ -137,7 +137,7 @@ static int start(struct local *local, int side, bool *is_warm)
     if (kept == NULL || kept->count != rotation.count || kept->doubles != local->doubles)
         return PSA_OK;
     memcpy(local->on_host, kept->values, (size_t)bytes_of(rotation));
-    return take_nearest(local, side, &(double){0}, is_warm);
+    return take_nearest(local, side, &(double){0}, &local->side[side].is_under_way);
 }
 
 static int keep(const struct local *local, int side)
@@ -161,12 +161,16 @@ int psai_find_rotation(struct local *local, int side, int64_t steps)
                       turned =
                           packed_rows(sample.start + bytes_of(sample), sample.count, sample.size),
                       gradient = square_at(local, side, local->squares[0]);
-    bool is_warm = false, goes_on = true;
-    PSA_TRY(start(local, side, &is_warm));
+    struct local_side *own = &local->side[side];
+    if (!own->is_under_way)
+        PSA_TRY(start(local, side));
+    if (own->is_settled)
+        return PSA_OK;
     PSA_TRY(psai_sample(local, side, sample));
     double score = -INFINITY;
-    for (int64_t step = 0; step < steps && goes_on; step++) {
+    for (int64_t step = 0; step < steps && !own->is_settled; step++) {
         const double before = score;
+        bool has_moved = false;
         PSA_TRY(psai_rotate(local, side, false, sample, turned, 0));
         PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_cube,
                                                                 turned.count * local->samples[0],
@@ -174,8 +178,10 @@ int psai_find_rotation(struct local *local, int side, int64_t steps)
                                                                 .a = local->pairs->is_complex}));
         PSA_TRY(multiply_rows(local, gradient, turned, sample));
         PSA_TRY(psai_download(context, local->on_host, gradient.start, bytes_of(gradient)));
-        PSA_TRY(take_nearest(local, side, &score, &goes_on));
-        goes_on &= score - before > LEAST_GAIN || (!is_warm && step < LEAST_COLD_STEPS);
+        PSA_TRY(take_nearest(local, side, &score, &has_moved));
+        own->is_settled = !has_moved || (score - before < LEAST_GAIN &&
+                                         (own->is_under_way || step >= LEAST_COLD_STEPS));
     }
+    own->is_under_way = true;
     return local->pairs->starts_warm ? keep(local, side) : PSA_OK;
 }

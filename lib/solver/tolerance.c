@@ -1,49 +1,26 @@
-/* Exchange to a tolerance: whether to try, and then rounds of pairs until the error is small
- * enough.
+/* Exchange to a tolerance: whether to try, and the way to the localised orbitals and back.
  *
  * The rotation and the ranking come from a sample of points, so little is lost where they show that
  * the exact loop is as fast. Neither can make the result wrong: the error is measured. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/process.h"
 #include "green/green.h"
-#include "routes/routes.h"
 #include "solver/local.h"
-
-/* The squared error over the weight that is left out. It is about 0.1 to 0.3 in water and silicon.
- * The first round guesses low, since pairs can be added and not taken back. */
-#define HOPEFUL_RATIO 0.1
-#define LIKELY_RATIO 0.3
 
 #define LISTED_PAIR_COST 1.15 /* in mixed precision, against a pair of the exact loop */
 #define MOST_COST 0.85        /* of the exact loop, for the attempt to go on */
-#define MOST_SEARCH_COST 0.07 /* likewise, for finding the rotation */
-#define LEAST_FOR_MIXED 1e-5  /* tolerance */
+#define MOST_SEARCH_COST 0.06 /* likewise, for finding the rotation */
 
 enum {
     LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
     LEAST_STEPS = 4,
     MOST_STEPS = 24,
-    MOST_ROUNDS = 6,
     MOST_LOCALISED = 1 << 15
 };
 
 enum { NOT_WORTH_IT = -1 }; /* a status that stays in this file; its message is the reason */
 #define GIVE_UP(...) PSA_FAIL(NOT_WORTH_IT, __VA_ARGS__)
-
-static int64_t all_pairs(const struct local *local)
-{
-    const int64_t left = local->side->total;
-    return local->sides > 1 ? left * local->side[1].total : left * (left + 1) / 2;
-}
-
-static double exact_flops(const struct local *local)
-{
-    return (double)all_pairs(local) * (double)(product3(local->plan->padded) * local->doubles) *
-           psai_flops_per_point(local->plan->context);
-}
 
 /* Of a product of each side's rotation with this many points. */
 static double rotation_cost(const struct local *local, int64_t points)
@@ -51,7 +28,7 @@ static double rotation_cost(const struct local *local, int64_t points)
     double flops = 0;
     for (int s = 0; s < local->sides && !local->pairs->are_localised; s++)
         flops += 2 * pow((double)(local->side[s].total * local->doubles), 2) * (double)points;
-    return flops / exact_flops(local);
+    return flops / ((double)all_pairs(local) * flops_of_pair(local));
 }
 
 /* A step is two products with the sample, and about twenty square ones. */
@@ -62,9 +39,9 @@ static int64_t affordable_steps(const struct local *local)
     return each * MOST_STEPS > MOST_SEARCH_COST ? (int64_t)(MOST_SEARCH_COST / each) : MOST_STEPS;
 }
 
-static double cost_of(const struct local *local, int64_t pairs)
+static double cost_of(const struct local *local, double pairs)
 {
-    return LISTED_PAIR_COST * (double)pairs / (double)all_pairs(local) +
+    return LISTED_PAIR_COST * pairs / (double)all_pairs(local) +
            rotation_cost(local, 2 * local->plan->points);
 }
 
@@ -82,11 +59,11 @@ static int check_prospects(struct local *local)
 {
     const psa_pairs *pairs = local->pairs;
     psa_context *context = local->plan->context;
-    const int64_t orbitals = local->side[0].total + local->side[1].total,
+    const int64_t orbitals = all_orbitals(local),
                   set_least = psai_option_int(&local->plan->settings, OPTION_exact_below);
     const double least_work = set_least >= 0          ? (double)set_least
                               : context->facts.is_gpu ? 5e9
-                                                      : 1e7;
+                                                      : 3e8;
     if (pairs_has_kpoints(pairs) || pairs->has_spinors)
         return GIVE_UP("k-points, coefficients and spinors are not localised");
     if (pairs->list_count >= 0)
@@ -99,9 +76,9 @@ static int check_prospects(struct local *local)
     if (!((double)all_pairs(local) * (double)product3(local->plan->padded) > least_work) ||
         all_pairs(local) < 2 * orbitals * LEAST_PAIRS_EACH || pairs->scale == 0)
         return GIVE_UP("there are too few pairs to gain from leaving some out");
-    psai_size_samples(local);
+    psai_size_room(local);
     if (affordable_steps(local) < LEAST_STEPS ||
-        cost_of(local, LEAST_PAIRS_EACH * orbitals) > MOST_COST)
+        cost_of(local, LEAST_PAIRS_EACH * (double)orbitals) > MOST_COST)
         return GIVE_UP("on so small a grid, mixing the orbitals would cost more than it saves");
     PSA_TRY(psai_dense_open(context));
     return psai_take_room(local);
@@ -132,135 +109,53 @@ static int prepare(struct local *local)
                                         psai_kpoint_rows(local->plan, local->pairs, &at, false),
                                         side->given.start));
     }
-    return psai_team_sum(local, local->side->occupations,
-                         local->side[0].total + local->side[1].total);
+    return psai_team_sum(local, local->side->occupations, all_orbitals(local));
 }
 
-/* The estimate is the surer, the more pairs share the error. */
-static double accepted_error(const struct local *local, int level)
+static int search(struct local *local)
 {
-    const struct level *rest = &local->from[level];
-    const double sharing = rest->squares > 0 ? rest->weight * rest->weight / rest->squares : 1;
-    return local->tolerance / (1.1 + 3 / sqrt(sharing));
-}
-
-/* The level at which to stop, for a squared error of `ratio` times the weight left out. */
-static int aim(const struct local *local, double ratio)
-{
-    const double error =
-        0.9 *
-        accepted_error(local, psai_level_for(local, local->tolerance * local->tolerance / ratio));
-    return psai_level_for(local, error * error / ratio);
-}
-
-static int survey(struct local *local)
-{
-    bool is_usable = false;
-    PSA_TRY(psai_sum_density(local, &is_usable));
-    if (!is_usable)
-        return GIVE_UP("the density is 0, not finite or out of range");
     if (!local->pairs->are_localised) {
         PSA_TRY(psai_draw_points(local, local->samples[0]));
         for (int s = 0; s < local->sides; s++)
             PSA_TRY(psai_find_rotation(local, s, affordable_steps(local)));
     }
-    PSA_TRY(psai_rank_pairs(local));
-    const int64_t kept = all_pairs(local) - local->from[aim(local, LIKELY_RATIO)].count;
-    if (cost_of(local, kept + PROBES * (local->side[0].total + local->side[1].total)) > MOST_COST)
-        return GIVE_UP("the orbitals are not local enough: %.0f%% of the pairs would be needed",
-                       100 * (double)kept / (double)all_pairs(local));
+    return psai_rank_pairs(local);
+}
+
+/* Gives the likely cost, or NaN. A search that has shown its worth may spend as much again. */
+static int survey(struct local *local, double *cost)
+{
+    bool is_usable = false;
+    PSA_TRY(psai_sum_density(local, &is_usable));
+    if (!is_usable)
+        return PSA_OK;
+    PSA_TRY(psai_judge_coarse(local));
+    PSA_TRY(search(local));
+    *cost = cost_of(local, psai_likely_cost(local));
+    const bool may_improve = !local->pairs->are_localised &&
+                             !(local->side->is_settled && right_of(local)->is_settled) &&
+                             affordable_steps(local) < MOST_STEPS / 2;
+    return *cost <= MOST_COST && may_improve ? search(local) : PSA_OK;
+}
+
+static int decide(struct local *local)
+{
+    double cost = NAN;
+    PSA_TRY(prepare(local));
+    PSA_TRY(PSA_SPAN(local->plan->context, "localise", survey(local, &cost)));
+    if (isnan(cost))
+        return GIVE_UP("the density is 0, not finite or out of range");
+    if (cost > MOST_COST)
+        return GIVE_UP(
+            "the orbitals are not local enough: it would take %.0f%% of the exact loop's time",
+            100 * cost);
     return PSA_OK;
 }
 
-static int64_t tell_host(struct local *local, int64_t done)
+static int run_exact(const struct local *local, double *energy)
 {
-    psai_arithmetic_end(local->hosts_arithmetic);
-    const int64_t stops =
-        local->pairs->progress(done, all_pairs(local), local->pairs->progress_data);
-    local->hosts_arithmetic = psai_arithmetic_begin();
-    return stops;
-}
-
-static int64_t report_progress(int64_t done, int64_t total, void *data)
-{
-    struct local *local = data;
-    const int64_t solved =
-        local->solved +
-        (total > 0 ? (int64_t)((double)done / (double)total * (double)local->running) : 0);
-    return tell_host(local, min64(solved, all_pairs(local) - 1));
-}
-
-static int run_exact(const struct local *local, const psa_pairs *pairs, double *energy)
-{
-    return local->team != NULL ? local->team->exchange(local->team, pairs, energy)
-                               : psai_exchange(local->plan, local->green, pairs, energy);
-}
-
-static int solve_levels(struct local *local, psa_pairs pairs, int first, int end)
-{
-    double energy = 0;
-    PSA_TRY(psai_list_levels(local, first, end, &pairs));
-    local->running = pairs.list_count;
-    const int status = run_exact(local, &pairs, &energy);
-    free(pairs.list);
-    local->solved += local->running;
-    local->energy += energy;
-    return status;
-}
-
-static int localise(struct local *local, psa_pairs *pairs)
-{
-    *pairs = (psa_pairs){.has_two_sets = local->sides > 1,
-                         .is_complex = local->pairs->is_complex,
-                         .scale = local->pairs->scale,
-                         .device_limit = local->pairs->device_limit,
-                         .progress = local->pairs->progress != NULL ? report_progress : NULL,
-                         .progress_data = local,
-                         .list_count = -1};
-    for (int s = 0; s < local->sides; s++) {
-        const struct local_side *side = &local->side[s];
-        pairs->set[s] = (struct orbital_set){side->count, side->orbitals.start, side->gradients,
-                                             side->orbitals.stride / local->doubles,
-                                             .occupations = side->occupations + side->first};
-        if (!local->pairs->are_localised)
-            PSA_TRY(psai_rotate(local, s, false, side->given, side->orbitals, 0));
-        if (side->is_wanted && side->count > 0)
-            PSA_TRY(psai_fill(local->plan->context, side->gradients, 0,
-                              side->count * local->size * REAL_BYTES));
-    }
-    return PSA_OK;
-}
-
-static int run_rounds(struct local *local, double *error)
-{
-    psa_context *context = local->plan->context;
-    psa_pairs pairs;
-    PSA_TRY(PSA_SPAN(context, "rotate", localise(local, &pairs)));
-    PSA_TRY(psai_probe(local, &pairs));
-    int done = 0;
-    for (int round = 1, end = aim(local, HOPEFUL_RATIO);; round++) {
-        PSA_TRY(solve_levels(local, pairs, done, end));
-        PSA_TRY(PSA_SPAN(context, "estimate", psai_estimate_error(local, error)));
-        done = end;
-        if (*error <= accepted_error(local, done) || local->from[done].count == 0)
-            return PSA_OK;
-        const double ratio = *error * *error / local->from[done].weight;
-        end = round < MOST_ROUNDS && isfinite(ratio) ? (int)max64(done + 1, aim(local, ratio))
-                                                     : LEVELS;
-    }
-}
-
-static int run_in_either_precision(struct local *local, double *error)
-{
-    psa_plan *plan = local->plan;
-    const bool swaps =
-        local->tolerance >= LEAST_FOR_MIXED && !plan->is_single && plan->tile.side[0] > 0;
-    if (swaps)
-        PSA_TRY(psai_swap_precision(plan));
-    const int status = run_rounds(local, error);
-    if (swaps)
-        psai_swap_precision(plan);
-    return status;
+    return local->team != NULL ? local->team->exchange(local->team, local->pairs, energy)
+                               : psai_exchange(local->plan, local->green, local->pairs, energy);
 }
 
 /* The localised orbitals have done their work, and can take the gradients on their way out. */
@@ -296,23 +191,25 @@ static int finish(struct local *local, double error)
     PSA_TRY(psai_upload(context, context->scalars, &sum, REAL_BYTES));
     if (pairs->outcome != NULL) {
         pairs->outcome->error = isfinite(error) ? error : 0;
-        pairs->outcome->share = (double)local->solved / (double)all_pairs(local);
+        pairs->outcome->share = local->solved / (double)all_pairs(local);
         pairs->outcome->reason[0] = '\0';
     }
     if (pairs->progress != NULL)
-        tell_host(local, all_pairs(local));
+        psai_tell_host(local, all_pairs(local));
     return PSA_OK;
 }
 
 static int attempt(struct local *local, bool *gives_up)
 {
-    int status = prepare(local);
-    if (status == PSA_OK)
-        status = PSA_SPAN(local->plan->context, "localise", survey(local));
+    const int status = decide(local);
     *gives_up = status == NOT_WORTH_IT;
     PSA_TRY(status);
     double error = 0;
-    PSA_TRY(run_in_either_precision(local, &error));
+    for (int s = 0; s < local->sides && !local->pairs->are_localised; s++)
+        PSA_TRY(PSA_SPAN(
+            local->plan->context, "rotate",
+            psai_rotate(local, s, false, local->side[s].given, local->side[s].orbitals, 0)));
+    PSA_TRY(psai_run_rounds(local, &error));
     return finish(local, error);
 }
 
@@ -328,7 +225,7 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
                           1 + pairs->is_complex,
                           pairs_stride(pairs, plan, 0)};
     if (local.tolerance == 0)
-        return run_exact(&local, pairs, energy);
+        return run_exact(&local, energy);
     for (int s = 0; s < local.sides; s++)
         local.side[s] =
             (struct local_side){team != NULL ? team->first[s] : 0, pairs_count(pairs, s),
@@ -353,7 +250,7 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
         snprintf(pairs->outcome->reason, sizeof pairs->outcome->reason, "%.600s", psai_message());
     }
     psai_set_message("%s", message);
-    return run_exact(&local, pairs, energy);
+    return run_exact(&local, energy);
 }
 
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)

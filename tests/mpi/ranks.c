@@ -254,7 +254,13 @@ static void check_tolerance(int64_t sets)
     const int64_t points = 8 * 8 * 200, size = COUNT * points, first = first_of_chain(rank, COUNT),
                   count = first_of_chain(rank + 1, COUNT) - first;
     psa_plan *plan = NULL;
-    const psa_green *green = whole_solver(grid, &plan);
+    psa_green *green = NULL;
+    psa_options *options = NULL;
+    OK(psa_options_create(&options));
+    OK(psa_options_parse(options, "exact_below=0"));
+    OK(psa_plan_create(context, grid[0], grid[1], options, &plan));
+    OK(psa_options_destroy(options));
+    OK(psa_green_create(plan, spacing, NULL, &green));
     double *phi = calloc(3 * size, sizeof *phi), *gradients[2] = {phi + size, phi + 2 * size},
            energy[2], estimate = 0, share = 0, sums[2] = {0, 0};
     char reason[1024];

@@ -63,7 +63,8 @@ enum {
     UNMIXED = 4,
     TWO_OCCUPATIONS = 8,
     ALL_DIFFERENT = 16,
-    EXTENDED = 32
+    EXTENDED = 32,
+    SMOOTH = 64
 };
 
 static struct trial open_trial(struct solver s, int features)
@@ -79,7 +80,7 @@ static struct trial open_trial(struct solver s, int features)
                                  zeros(COUNT), random_array(t.size)};
         for (int64_t i = 0; i < COUNT; i++) {
             add_chain_orbital(set->values + i * size, s.grid.n, t.doubles, i, COUNT,
-                              0.7 + 0.1 * side);
+                              (features & SMOOTH ? 0.5 : 0.7) + 0.1 * side);
             set->occupations[i] = features & TWO_OCCUPATIONS && i % 4 == 1 ? 0.5 : 2;
         }
         if (!(features & UNMIXED))
@@ -178,6 +179,24 @@ CASE(QUICK, tolerance_with_complex_orbitals_two_sets_and_any_interaction)
     OK(psa_pairs_set_gradients(t.pairs, PSA_LEFT, 0, 0));
     take_reference(&t);
     expect_within(&t, 1e-3);
+}
+
+/* Smooth orbitals, on lengths that do not halve. */
+CASE(QUICK, tolerance_solves_weak_pairs_on_a_coarse_grid)
+{
+    need_speed(true);
+    for (int k = 0; k < 2; k++) {
+        const struct solver s =
+            coulomb_solver(k == 0 ? SURFACE(13, 11, 125) : PERIODIC(15, 12, 127), "exact_below=0");
+        if (k == 1)
+            OK(psa_green_update(s.green, (const double[]){4, 1, 0, 0.5, 4, 1, 2, 0, 40},
+                                options("shift_x=0.3")));
+        struct trial t = open_trial(s, SMOOTH | k * (COMPLEX | TWO_SETS));
+        expect_within(&t, 2e-2);
+        const double pairs = t.share * (k == 0 ? COUNT * (COUNT + 1) / 2 : COUNT * COUNT);
+        EXPECT(fabs(pairs - round(pairs)) > 1e-6); /* since a coarse one counts as a fraction */
+        tidy_up();
+    }
 }
 
 CASE(LONG, tolerance_with_complex_orbitals_on_any_device)
