@@ -13,9 +13,11 @@ static inline void add_chain_orbital(double *to, const int64_t n[3], int64_t dou
                               ((double)i + 0.5 + 0.3 * sin((double)(i * i))) / (double)count};
     for (int64_t p = 0; p < n[0] * n[1] * n[2]; p++) {
         const int64_t at[3] = {p % n[0], p / n[0] % n[1], p / n[0] / n[1]};
-        double square = 1;
+        double square = 1 / (decay * decay), half_turn = acos(-1);
         for (int a = 0; a < 3; a++)
-            square += pow((double)at[a] - centre[a] * (double)n[a], 2);
+            square += pow(sin(half_turn * ((double)at[a] / (double)n[a] - centre[a])) *
+                              (double)n[a] / half_turn,
+                          2);
         const double phase = 0.3 * (double)(at[2] + i) * (double)(doubles - 1);
         to[doubles * p] += exp(-decay * sqrt(square)) * cos(phase);
         to[doubles * p + doubles - 1] += exp(-decay * sqrt(square)) * sin(phase);

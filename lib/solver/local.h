@@ -144,6 +144,9 @@ int psai_add_from_coarse(const struct local *local, psa_address from, struct row
 double psai_likely_cost(const struct local *local);
 int psai_run_rounds(struct local *local, double *error);
 
+/* Whether the rounds put a plan in double precision into mixed. */
+bool psai_takes_mixed(const struct local *local);
+
 /* Calls the host's progress function, in the host's own arithmetic. */
 int64_t psai_tell_host(struct local *local, int64_t done);
 

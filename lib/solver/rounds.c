@@ -230,11 +230,16 @@ static int run_rounds(struct local *local, double *error)
     return done.coarse > done.fine ? PSA_SPAN(context, "coarsen", join_grids(local)) : PSA_OK;
 }
 
+bool psai_takes_mixed(const struct local *local)
+{
+    return local->tolerance >= LEAST_FOR_MIXED && !local->plan->is_single &&
+           local->plan->tile.side[0] > 0;
+}
+
 int psai_run_rounds(struct local *local, double *error)
 {
     psa_plan *plan = local->plan;
-    const bool swaps =
-        local->tolerance >= LEAST_FOR_MIXED && !plan->is_single && plan->tile.side[0] > 0;
+    const bool swaps = psai_takes_mixed(local);
     if (swaps)
         PSA_TRY(psai_swap_precision(plan));
     const int status = run_rounds(local, error);

@@ -8,9 +8,10 @@
 #include "green/green.h"
 #include "solver/local.h"
 
-#define LISTED_PAIR_COST 1.15 /* in mixed precision, against a pair of the exact loop */
+#define LISTED_PAIR_COST 1.3  /* against a pair of the exact loop */
+#define MIXED_PAIR_COST 0.7   /* against one in double precision */
 #define MOST_COST 0.85        /* of the exact loop, for the attempt to go on */
-#define MOST_SEARCH_COST 0.06 /* likewise, for finding the rotation */
+#define MOST_SEARCH_COST 0.05 /* likewise, for finding the rotation */
 
 enum {
     LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
@@ -41,7 +42,8 @@ static int64_t affordable_steps(const struct local *local)
 
 static double cost_of(const struct local *local, double pairs)
 {
-    return LISTED_PAIR_COST * pairs / (double)all_pairs(local) +
+    return LISTED_PAIR_COST * (psai_takes_mixed(local) ? MIXED_PAIR_COST : 1) * pairs /
+               (double)all_pairs(local) +
            rotation_cost(local, 2 * local->plan->points);
 }
 
@@ -112,7 +114,7 @@ static int prepare(struct local *local)
     return psai_team_sum(local, local->side->occupations, all_orbitals(local));
 }
 
-static int search(struct local *local)
+static int take_steps(struct local *local)
 {
     if (!local->pairs->are_localised) {
         PSA_TRY(psai_draw_points(local, local->samples[0]));
@@ -120,6 +122,17 @@ static int search(struct local *local)
             PSA_TRY(psai_find_rotation(local, s, affordable_steps(local)));
     }
     return psai_rank_pairs(local);
+}
+
+/* OpenMP's threads spin after each short loop, and would keep the BLAS's own from their cores. */
+static int search(struct local *local)
+{
+    struct device_facts *facts = &local->plan->context->facts;
+    const int64_t threads = facts->threads;
+    facts->threads = 1;
+    const int status = take_steps(local);
+    facts->threads = threads;
+    return status;
 }
 
 /* Gives the likely cost, or NaN. A search that has shown its worth may spend as much again. */
@@ -143,6 +156,8 @@ static int decide(struct local *local)
     double cost = NAN;
     PSA_TRY(prepare(local));
     PSA_TRY(PSA_SPAN(local->plan->context, "localise", survey(local, &cost)));
+    cost /= local->team != NULL ? (double)local->team->ranks : 1;
+    PSA_TRY(psai_team_sum(local, &cost, 1));
     if (isnan(cost))
         return GIVE_UP("the density is 0, not finite or out of range");
     if (cost > MOST_COST)

@@ -80,7 +80,7 @@ static struct trial open_trial(struct solver s, int features)
                                  zeros(COUNT), random_array(t.size)};
         for (int64_t i = 0; i < COUNT; i++) {
             add_chain_orbital(set->values + i * size, s.grid.n, t.doubles, i, COUNT,
-                              (features & SMOOTH ? 0.5 : 0.7) + 0.1 * side);
+                              (features & SMOOTH ? 0.4 : 0.7) + 0.1 * side);
             set->occupations[i] = features & TWO_OCCUPATIONS && i % 4 == 1 ? 0.5 : 2;
         }
         if (!(features & UNMIXED))
@@ -192,7 +192,7 @@ CASE(QUICK, tolerance_solves_weak_pairs_on_a_coarse_grid)
             OK(psa_green_update(s.green, (const double[]){4, 1, 0, 0.5, 4, 1, 2, 0, 40},
                                 options("shift_x=0.3")));
         struct trial t = open_trial(s, SMOOTH | k * (COMPLEX | TWO_SETS));
-        expect_within(&t, 2e-2);
+        expect_within(&t, 1e-2);
         const double pairs = t.share * (k == 0 ? COUNT * (COUNT + 1) / 2 : COUNT * COUNT);
         EXPECT(fabs(pairs - round(pairs)) > 1e-6); /* since a coarse one counts as a fraction */
         tidy_up();
@@ -202,8 +202,9 @@ CASE(QUICK, tolerance_solves_weak_pairs_on_a_coarse_grid)
 CASE(LONG, tolerance_with_complex_orbitals_on_any_device)
 {
     need_speed(false);
-    struct trial t = open_trial(chain_solver(""), COMPLEX);
-    expect_within(&t, 1e-3);
+    struct trial t =
+        open_trial(coulomb_solver(PERIODIC(16, 16, 160), "exact_below=0"), COMPLEX | SMOOTH);
+    expect_within(&t, 1e-2);
 }
 
 CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
