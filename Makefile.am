@@ -12,7 +12,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md quickstart docs lib/symbols.map
+EXTRA_DIST = LICENSE README.md quickstart docs lib/symbols.map pyproject.toml python
 
 # What programs link: the library, or the stubs where no backend was found.
 if HAVE_BACKEND

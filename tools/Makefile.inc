@@ -31,7 +31,7 @@ tools/sources.c: tools/textbook.cu lib/device/embed
 GENERATE = PYTHONPATH=$(srcdir)/tools python3 -B -m generate $(srcdir)
 EXTRA_DIST += tools/generate/__init__.py tools/generate/__main__.py tools/generate/c_files.py \
     tools/generate/fortran.py tools/generate/header.py tools/generate/pages.py \
-    tools/generate/templates
+    tools/generate/python.py tools/generate/templates
 check_PROGRAMS += tools/generate/butterflies
 tools_generate_butterflies_SOURCES = tools/generate/butterflies.c lib/base/codelets.c \
     lib/base/numbers.c lib/base/text.c

@@ -2,7 +2,7 @@
 # libcufft-dev to the host requirements, and --with-cuda to build.sh.
 package:
   name: libpsolveraccel
-  version: "1.0.0"
+  version: "1.1.0"
 
 source:
   path: ../..

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from string import Template
 
-from . import c_files, fortran, pages
+from . import c_files, fortran, pages, python
 from .header import HeaderError, read_header
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -33,6 +33,7 @@ def generated(top: Path, build: Path | None) -> Iterator[tuple[str, str]]:
     for header in headers:
         yield filled(f"fortran/{header.name}.f90", partial(fortran.parts, header))
         yield filled(f"stubs/{header.name}_stubs.c", partial(c_files.stub_parts, header))
+    yield filled("python/psolveraccel/binding.py", lambda _: python.parts(headers[0]))
     yield filled("lib/symbols.map", lambda _: c_files.symbol_parts(calls))
     yield filled("docs/reference.md", lambda _: {h.name: pages.reference(h) for h in headers})
     if build is not None:

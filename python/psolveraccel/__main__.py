@@ -1,0 +1,123 @@
+"""python -m psolveraccel solve FILE --boundary free|wire|surface|periodic"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from . import Error, Solver
+
+FACE_SHARE = 1e-4  # of the largest density, past which a free face is said to cut it
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m psolveraccel")
+    about = "the Hartree energy and potential of a density, in electrons per cubic bohr"
+    solve = parser.add_subparsers(dest="command", required=True).add_parser(
+        "solve", help=about, description=about
+    )
+    solve.add_argument("file", type=Path, help="a cube file")
+    solve.add_argument(
+        "--boundary",
+        required=True,
+        type=str.lower,
+        choices=["free", "wire", "surface", "periodic"],
+        help="cube files do not say",
+    )
+    solve.add_argument(
+        "--axis",
+        default="z",
+        type=str.lower,
+        choices=["x", "y", "z"],
+        help="the file's first, second or third axis: along a wire, across a surface, and of the plot (default: z)",
+    )
+    solve.add_argument("--potential", type=Path, metavar="FILE", help="write it, as a cube file")
+    solve.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw its planar average: .png, .svg or .pdf"
+    )
+    solve.add_argument("--backend", default="auto")
+    return parser.parse_args()
+
+
+@contextlib.contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, path.name)
+        Path(folder, path.name).replace(path)
+
+
+def warn_of_faces(density: np.ndarray, pbc: list[bool]) -> None:
+    for axis, name in enumerate("xyz"):
+        face, peak = np.abs(density.take([0, -1], axis)).max(), np.abs(density).max()
+        if not pbc[axis] and face > FACE_SHARE * peak:
+            print(
+                f"warning: the density reaches a free face along {name}, with {face / peak:.1e} of its peak: the box cuts it, or it is periodic there",
+                file=sys.stderr,
+            )
+
+
+def plot(path: Path, potential: np.ndarray, cell: np.ndarray, axis: int) -> None:
+    from matplotlib.figure import Figure
+
+    height = 1 / np.linalg.norm(np.linalg.inv(cell)[:, axis])
+    average = np.moveaxis(potential, axis, 0).mean(axis=(1, 2))
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(np.linspace(0, height, len(average), endpoint=False), average)
+    axes.set(xlabel=f"distance along {'xyz'[axis]} (bohr)", ylabel="planar average of V (hartree)")
+    figure.savefig(path, format=path.suffix[1:] or "png")
+
+
+def solve(arguments: argparse.Namespace) -> None:
+    from . import cube
+
+    paths = [p.resolve() for p in (arguments.file, arguments.potential, arguments.plot) if p]
+    if len(set(paths)) < len(paths):
+        raise ValueError("the density, the potential and the plot need a file each")
+    axis, density = "xyz".index(arguments.axis), cube.read(arguments.file)
+    pbc = [
+        {"free": False, "wire": a == axis, "surface": a != axis, "periodic": True}[
+            arguments.boundary
+        ]
+        for a in range(3)
+    ]
+    warn_of_faces(density.values, pbc)
+    potential, energy = Solver(
+        density.values.shape, density.cell, pbc, backend=arguments.backend
+    ).solve(density.values)
+    print(f"charge = {density.values.mean() * abs(np.linalg.det(density.cell)):.10f}")
+    print(f"hartree energy = {energy:.10f}")
+    if arguments.potential:
+        with written_whole(arguments.potential) as path:
+            cube.write(
+                density,
+                potential,
+                path,
+                f"Hartree potential in hartree, {arguments.boundary} boundary",
+            )
+    if arguments.plot:
+        with written_whole(arguments.plot) as path:
+            plot(path, potential, density.cell, axis)
+
+
+def main() -> None:
+    try:
+        solve(parse())
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"{error}: this needs ASE, and a plot Matplotlib (pip install 'psolveraccel[cube]')"
+        )
+    except (Error, OSError, ValueError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""Against PySCF's own FFTDF."""
+
+import copy
+
+import numpy as np
+import pytest
+
+pytest.importorskip("pyscf")
+from pyscf.pbc import df, dft, gto, scf
+
+import psolveraccel as psa
+from psolveraccel.pyscf import FFTDF, accelerate
+
+BASIS = [[0, [0.6, 1]], [0, [0.25, 1]], [1, [0.5, 1]]]  # soft and short, for a small default mesh
+
+
+def make_cell(**settings):
+    return gto.M(
+        **{
+            "atom": "H 0 0 0; H 0.3 0.5 1.3",
+            "a": [[4.1, 0.3, 0], [0.5, 4.6, 0.2], [0, 0.4, 5.2]],
+            "unit": "bohr",
+            "basis": BASIS,
+            "pseudo": "gth-pbe",
+            "verbose": 0,
+            **settings,
+        }
+    )
+
+
+def random_dms(cell, *shape, is_complex=True):
+    halves = np.random.default_rng(1).normal(size=(*shape, cell.nao, 2, 2)) @ (
+        [1, 1j] if is_complex else [1, 0]
+    )
+    return halves @ halves.swapaxes(-1, -2).conj() / 10
+
+
+def agree(ours, theirs, dm, **arguments):
+    for got, expected in zip(ours.get_jk(dm, **arguments), theirs.get_jk(dm, **arguments)):
+        assert (got is None) == (expected is None)
+        if got is not None:
+            assert got.shape == expected.shape and got.dtype == expected.dtype
+            assert np.abs(got - expected).max() < 1e-9
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    counted, exchange = [], psa.Solver.exchange
+    monkeypatch.setattr(
+        psa.Solver, "exchange", lambda *a, **k: counted.append(1) or exchange(*a, **k)
+    )
+    return counted
+
+
+@pytest.mark.parametrize(
+    ("exxdiv", "omega"),
+    [
+        (None, None),
+        ("ewald", None),
+        ("vcut_sph", None),
+        ("vcut_ws", None),
+        ("ewald", -0.3),
+        ("ewald", 0.3),
+        (None, 0.3),
+    ],
+)
+def test_matrices_on_a_mesh_and_off_it(calls, exxdiv, omega):
+    cell = make_cell(mesh=[10, 11, 12])
+    kpts = cell.make_kpts([1, 1, 3])
+    both = FFTDF(cell, kpts, backend="cpu"), df.FFTDF(cell, kpts)
+    agree(*both, random_dms(cell, 2, 3), kpts=kpts, exxdiv=exxdiv, omega=omega)
+    agree(
+        *both,
+        random_dms(cell, 3),
+        kpts=kpts,
+        kpts_band=np.array([[0.1, 0.2, 0], kpts[1]]),
+        exxdiv=exxdiv,
+        omega=omega,
+    )
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize("kpt", [np.zeros(3), np.array([0.1, 0, 0.2])])
+def test_shapes_at_one_point(kpt):
+    cell = make_cell(mesh=[10, 11, 12])
+    both = FFTDF(cell, kpt, backend="cpu"), df.FFTDF(cell, kpt[None])
+    for leading in ((), (1,), (2,)):
+        dm = random_dms(cell, *leading, is_complex=kpt.any())
+        for band in (None, np.array([0.1, 0.1, 0]), np.eye(3)[:2] / 4):
+            agree(*both, dm, kpts=kpt, kpts_band=band, exxdiv="ewald")
+            agree(*both, dm, kpts=kpt[None], kpts_band=band, with_j=False)
+    agree(*both, np.zeros((cell.nao, cell.nao)), kpts=kpt)
+
+
+def test_what_is_not_served_and_what_has_changed(calls):
+    cell = make_cell(mesh=[9, 9, 11])
+    kpts = cell.make_kpts([2, 1, 1])
+    ours, dm = FFTDF(cell, kpts, backend="cpu"), random_dms(cell, 2)
+    agree(ours, df.FFTDF(cell, kpts), np.triu(dm), hermi=0)
+    assert not calls
+    agree(ours, df.FFTDF(cell, kpts), dm)
+    agree(copy.copy(ours), df.FFTDF(cell, kpts), dm)
+    cell.set_geom_("H 0 0 0; H 0.5 0.5 1.1", unit="bohr")
+    agree(ours, df.FFTDF(cell, kpts), dm)
+    cell.max_memory = 1
+    ours.mesh = cell.mesh = [11, 9, 9]
+    agree(ours, df.FFTDF(cell, kpts), dm)
+    slab = make_cell(mesh=[9, 9, 25], a=np.diag([4.1, 4.6, 16]), dimension=2)
+    agree(FFTDF(slab, kpts, backend="cpu"), df.FFTDF(slab, kpts), dm, exxdiv="ewald")
+    with pytest.raises(psa.ArgumentError, match="GDF"):
+        accelerate(scf.KRHF(cell, kpts).density_fit())
+
+
+@pytest.mark.parametrize(
+    ("method", "xc", "kmesh", "exxdiv"),
+    [
+        (scf.RHF, None, None, "vcut_sph"),
+        (dft.UKS, "hse06", None, "ewald"),
+        (scf.KUHF, None, [1, 2, 1], None),
+        (dft.KRKS, "pbe0", [2, 1, 1], "ewald"),
+        (dft.KRKS, "hse06", [1, 1, 2], "ewald"),
+        (scf.KRHF, None, [2, 1, 1], "vcut_ws"),
+    ],
+)
+def test_whole_runs_on_the_default_mesh(calls, method, xc, kmesh, exxdiv):
+    cell = make_cell(spin=2 if method is dft.UKS else 0)
+    kpts = np.zeros(3) if kmesh is None else cell.make_kpts(kmesh)
+    results = []
+    for is_ours in (True, False):
+        mf = method(cell, kpts, exxdiv=exxdiv, **({"xc": xc} if xc else {}))
+        if is_ours and xc == "hse06":
+            accelerate(mf, backend="cpu")
+        elif is_ours:
+            mf.with_df = FFTDF(cell, kpts, backend="cpu")
+        mf.kernel()
+        assert mf.converged and calls
+        bands = mf.get_bands(cell.get_abs_kpts([[0.2, 0.1, 0]]))[0] if kmesh else []
+        results.append([mf.e_tot, *np.ravel(bands)])
+    assert np.abs(np.subtract(*results)).max() < 1e-8
