@@ -119,6 +119,7 @@ static void renew_pairs(struct ring *r, double scale)
     psa_pairs_destroy(r->pairs);
     r->pairs = NULL;
     (void)(STEP(r->mpi, psa_pairs_create(&r->pairs)) &&
+           STEP(r->mpi, psa_pairs_set_tolerance(r->pairs, 0)) && /* a block is not the whole */
            STEP(r->mpi, psa_pairs_set_scale(r->pairs, scale)) &&
            STEP(r->mpi, psa_pairs_set_complex(r->pairs, r->value_bytes == 16)));
 }

@@ -70,7 +70,7 @@ generator() { PYTHONPATH=$srcdir/tools python3 -B -m generate --check "$@"; }
 
 # after_edit SCRIPT WORDS: the generator fails with WORDS on a copy whose header was edited so.
 after_edit() {
-    rm -rf copy && mkdir copy && (cd "$srcdir" && cp -R include fortran stubs docs lib "$OLDPWD/copy") &&
+    rm -rf copy && mkdir copy && (cd "$srcdir" && cp -R include fortran stubs docs lib python "$OLDPWD/copy") &&
         chmod -R u+w copy && sed -i "$1" copy/include/psolveraccel.h && ! generator copy 2>said && grep "$2" said
 }
 
