@@ -90,7 +90,7 @@ static void check_scales(bool is_complex, const int exponents[3], double strengt
     const int64_t size = s.points * (is_complex ? 2 : 1);
     for (int64_t i = 0; i < 3 * size; i++) {
         const int64_t orbital = i / size;
- set.values[i] *= pow(10, exponents[orbital]);
+        set.values[i] *= pow(10, exponents[orbital]);
         set.gradients[i] = 0;
     }
     psa_pairs *pairs = new_pairs();
