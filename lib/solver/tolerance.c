@@ -4,7 +4,7 @@
  * the exact loop is as fast. Neither can make the result wrong: the error is measured. */
 #include <stdio.h>
 
-#include "base/process.h"
+#include "base/openmp.h"
 #include "green/green.h"
 #include "solver/local.h"
 
@@ -248,6 +248,7 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
     char message[PSA_MESSAGE_SIZE]; /* giving up is no failing call */
     psa_error_message(message, sizeof message);
     bool gives_up = false;
+    ON_THREADS(plan->context->facts.threads, (void)0); /* or new ones would keep our arithmetic */
     local.hosts_arithmetic = psai_arithmetic_begin();
     const int status = attempt(&local, &gives_up);
     psai_arithmetic_end(local.hosts_arithmetic);

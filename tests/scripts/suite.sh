@@ -4,12 +4,12 @@
 . "${srcdir:?}/tests/scripts/tap.sh"
 suite=$builddir/tests/suite/suite
 
-# shellcheck disable=SC2046 # lists of cases
+# shellcheck disable=SC2046,SC2086 # lists of cases
 case $1 in
-cpu | cuda | hip) exec "$suite" "$1" ;;
+cpu | cuda | hip) exec "$suite" "$1" ${PSA_TEST_CASES-} ;;
 *-vendor)
     [ "$1" != cpu-vendor ] || has_fftw || skip_all "this build has no FFTW"
-    exec "$suite" "${1%-vendor}" route=vendor
+    exec "$suite" "${1%-vendor}" route=vendor $(some_or_all "-tolerance_for -tolerance_gives -tolerance_with -tolerance_solves" "")
     ;;
 opencl-[01]) exec "$suite" opencl --share "${1#opencl-}/2" ;;
 opencl-general) exec "$suite" opencl route=general -tuning $(some_or_all "-sizes_with -potential_ -solvent_manufactured" "") ;;
