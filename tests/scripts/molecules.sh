@@ -15,7 +15,7 @@ gives_energies_of() {
 
 is_near_in_mixed_precision() {
     { "$fock" "$1" && PSA_OPTIONS=precision=mixed "$fock" "$1"; } | tee /dev/stderr |
-        awk '/^exchange/ { e[++n] = $NF } END { exit !(n == 2 && e[1] != e[2] && (e[2] / e[1] - 1) ^ 2 < 9e-14) }'
+        awk '/^exchange energy/ { e[++n] = $NF } END { exit !(n == 2 && e[1] != e[2] && (e[2] / e[1] - 1) ^ 2 < 9e-14) }'
 }
 
 names="water oxygen benzene silicon diamond"

@@ -24,9 +24,9 @@ says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
 says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
 awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 4 }' >orbitals.bin
-says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' bench --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8
-refuses "that are not whole grids" 'not whole grids of 729' bench --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:9
-refuses "or have no spacing" 'together' bench --from orbitals.bin --tolerance 1e-3 free:8
+says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8
+refuses "that are not whole grids" 'not whole grids of 729' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:9
+refuses "or have no spacing" 'together' "$tool" bench --backend cpu --from orbitals.bin --tolerance 1e-3 free:8
 says "a sweep" '^3 lengths with a factor above 13.* at most' bench --sweep --longest 24
 compares "mixed precision, against the textbook method" ' [1-9]e-0[78] .*precision=mixed' bench --options precision=mixed periodic:24
 check "a plot" bench --plot plot.svg free:8 wire:8
