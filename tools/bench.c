@@ -180,7 +180,8 @@ int run_bench(const struct arguments *arguments, FILE *out)
         if (arguments->mesh)
             bench_meshes(&pattern, grids, out);
         else
-            bench_tolerances(&(struct workload){arguments, grids[0], pattern.context}, out);
+            bench_tolerances(&(struct workload){arguments, grids[0], .context = pattern.context},
+                             out);
         must(psa_context_destroy(pattern.context));
         return status;
     }

@@ -114,7 +114,7 @@ void bench_tolerances(const struct workload *workload, FILE *out)
 {
     const struct arguments *a = workload->arguments;
     const double h = a->spacing;
-    struct trial t = {*workload};
+    struct trial t = {.w = *workload};
     must(open_solver(&t.solver, &t.w, ""));
     must(psa_green_destroy(t.solver.green));
     must(psa_green_create(t.solver.plan, (const double[]){h, h, h}, NULL, &t.solver.green));

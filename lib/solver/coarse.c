@@ -55,7 +55,7 @@ static int transfer(const struct local *local, bool is_to_fine, psa_address from
             is_last ? to : local->coarse.passing + step % 2 * local->size * REAL_BYTES;
         const double ratio =
             is_to_fine && axis < 3 ? (double)period_of(local, axis) / (double)before : 1;
-        PSA_TRY(psai_multiply(local->plan->context, (struct product){{next, after},
+        PSA_TRY(psai_multiply(local->plan->context, (struct product){{next, after, false},
                                                                      {from, rest, true},
                                                                      {local->coarse.filters[axis],
                                                                       lengths[0], !is_to_fine},

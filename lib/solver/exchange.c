@@ -292,7 +292,7 @@ int psai_loop_begin(struct loop *loop, bool wants_batches)
                              (int)min64(most, pairs_count(pairs, PSA_RIGHT))},
                             pairs->is_complex,
                             pairs->has_spinors,
-                            wants_batches ? MAX_BATCH : 0};
+                            .batch = wants_batches ? MAX_BATCH : 0};
     if (!pairs_has_kpoints(pairs) && !streams(loop)) /* those have few orbitals at a time */
         PSA_TRY(psai_is_sparse(loop->plan, pairs, &loop->shape.is_gathered));
     PSA_TRY(psai_begin_tiles(loop->plan, &loop->shape));

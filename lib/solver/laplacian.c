@@ -11,7 +11,8 @@ static int differentiate(const psa_plan *plan, int axis, int order, double facto
                             .axis = axis,
                             .is_periodic = plan->periodic[axis],
                             .is_odd = order == 1,
-                            .adds = adds}};
+                            .adds = adds},
+                           .table = 0};
     double ratio = -1; /* (-1)^(k+1) m!^2 / ((m-k)! (m+k)!) */
     for (int k = 1; k <= STENCIL_REACH; k++) {
         ratio *= -(double)(STENCIL_REACH - k + 1) / (STENCIL_REACH + k);

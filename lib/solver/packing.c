@@ -50,7 +50,7 @@ int psai_packing_open(struct packing *packing, const psa_pairs *pairs)
 {
     const int64_t right_start = pairs->has_two_sets ? pairs_count(pairs, PSA_LEFT) : 0,
                   count = right_start + pairs_count(pairs, PSA_RIGHT);
-    *packing = (struct packing){count, right_start};
+    *packing = (struct packing){.vertex_count = count, .right_start = right_start};
     struct vertex *vertices = packing->vertices = calloc((size_t)count, sizeof *vertices);
     int *next = packing->edges = calloc((size_t)(2 * (count + pairs->list_count)), sizeof *next);
     if (vertices == NULL || next == NULL)
@@ -59,14 +59,16 @@ int psai_packing_open(struct packing *packing, const psa_pairs *pairs)
         packing->met[s] = next;
     for (int64_t k = 0; k < 2 * pairs->list_count; k++)
         vertices[pairs->list[k / 2][k % 2] + k % 2 * right_start].degree++;
-    for (struct vertex *vertex = vertices; vertex < vertices + count; vertex++) {
+    for (int64_t v = 0; v < count; v++) {
+        struct vertex *vertex = &vertices[v];
         vertex->neighbours = next;
         next += vertex->degree;
         vertex->degree = 0;
     }
     for (int64_t p = 0; p < pairs->list_count; p++) {
         const int ends[2] = {(int)pairs->list[p][0], (int)(right_start + pairs->list[p][1])};
-        for (int s = 0; s < 2; s++)
+        for (int s = 0; s < 2;
+             s++) // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): all are set
             vertices[ends[s]].neighbours[vertices[ends[s]].degree++] = ends[1 - s];
     }
     drop_repeats(packing);

@@ -9,8 +9,8 @@ static int sum_with_signs(const struct local *local, const struct local_side *si
 {
     if (side->count == 0)
         return psai_fill(local->plan->context, to, 0, PROBES * rows.size * REAL_BYTES);
-    return psai_multiply(local->plan->context, (struct product){{to, rows.size},
-                                                                {side->signs, side->count},
+    return psai_multiply(local->plan->context, (struct product){{to, rows.size, false},
+                                                                {side->signs, side->count, false},
                                                                 matrix_of(rows),
                                                                 PROBES,
                                                                 rows.size,

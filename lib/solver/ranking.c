@@ -45,7 +45,7 @@ static int find_overlaps(struct local *local)
     for (int s = 0; s < local->sides; s++)
         PSA_TRY(find_squares(local, s, sample, squares[s]));
     PSA_TRY(psai_multiply(
-        context, (struct product){{local->squares[0], columns},
+        context, (struct product){{local->squares[0], columns, false},
                                   matrix_of(some_rows(squares[0], left->first, left->count)),
                                   adjoint(matrix_of(squares[1])),
                                   left->count,

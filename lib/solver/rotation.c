@@ -145,7 +145,7 @@ static int keep(const struct local *local, int side)
     const struct rows rotation = square_at(local, side, local->side[side].rotation);
     struct kept_rotation *kept = &local->pairs->outcome->rotation[side];
     free(kept->values);
-    *kept = (struct kept_rotation){malloc((size_t)bytes_of(rotation))};
+    *kept = (struct kept_rotation){.values = malloc((size_t)bytes_of(rotation))};
     if (kept->values == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a rotation");
     PSA_TRY(psai_download(local->plan->context, kept->values, rotation.start, bytes_of(rotation)));

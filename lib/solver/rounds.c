@@ -143,9 +143,10 @@ static psa_pairs describe(struct local *local, bool is_coarse)
         const struct local_side *side = &local->side[s];
         pairs.set[s] =
             is_coarse
-                ? (struct orbital_set){side->count, side->coarse_orbitals, side->coarse_gradients}
+                ? (struct orbital_set){side->count, side->coarse_orbitals,
+                                       .gradients = side->coarse_gradients}
                 : (struct orbital_set){side->count, side->orbitals.start, side->gradients,
-                                       side->orbitals.stride / local->doubles};
+                                       .orbital_leading = side->orbitals.stride / local->doubles};
         pairs.set[s].occupations = side->occupations + side->first;
     }
     return pairs;

@@ -235,16 +235,17 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
                           green,
                           pairs,
                           team,
-                          pairs_tolerance(pairs, plan),
-                          1 + pairs->has_two_sets,
-                          1 + pairs->is_complex,
-                          pairs_stride(pairs, plan, 0)};
+                          .tolerance = pairs_tolerance(pairs, plan),
+                          .sides = 1 + pairs->has_two_sets,
+                          .doubles = 1 + pairs->is_complex,
+                          .size = pairs_stride(pairs, plan, 0)};
     if (local.tolerance == 0)
         return run_exact(&local, energy);
     for (int s = 0; s < local.sides; s++)
         local.side[s] =
-            (struct local_side){team != NULL ? team->first[s] : 0, pairs_count(pairs, s),
-                                team != NULL ? team->total[s] : pairs_count(pairs, s)};
+            (struct local_side){.first = team != NULL ? team->first[s] : 0,
+                                .count = pairs_count(pairs, s),
+                                .total = team != NULL ? team->total[s] : pairs_count(pairs, s)};
     char message[PSA_MESSAGE_SIZE]; /* giving up is no failing call */
     psa_error_message(message, sizeof message);
     bool gives_up = false;

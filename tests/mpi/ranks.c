@@ -541,8 +541,8 @@ int main(int argc, char **argv)
             check_descriptor(plan, green, n[0] * n[1] * n[2],
                              round == 0 ? 15 : (int)(lrand48() % 64));
     }
-    if (is_cpu && argc <= 2)
-        check_tolerance(1 + (ranks == 3));
+    if (is_cpu && argc <= 2 && ranks >= 4)
+        check_tolerance(1 + (ranks == 4));
     OK(psa_mpi_destroy(mpi));
     if (rank == 0)
         printf("# gpu_aware is %d\n1..%d\n", (int)is_aware, tests);

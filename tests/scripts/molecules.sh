@@ -40,7 +40,7 @@ says "the tutorial's three ways agree" '^exchange energy' "$builddir/examples/tu
 if [ "$1" = cpu ]; then
     check "and its page quotes it" tutorial_quotes_its_example
     says "the C example" '^energy = 0.39894228040.* (exact: 0.39894228040' "$builddir/examples/gaussian"
-    check "water in mixed precision" is_near_in_mixed_precision "$data/water.txt"
+    check "silicon in mixed precision" is_near_in_mixed_precision "$data/silicon.txt"
     { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' "$data/diamond.txt"; } >'saved on windows.txt'
     check "a byte order mark, tabs, capitals and CRLF" gives_energies_of diamond 'saved on windows.txt'
     head -n 20 "$data/diamond.txt" >short.txt

@@ -78,7 +78,7 @@ static int plan_chirp(struct line *line, int64_t size, bool is_single)
     if (chirp == NULL || line->chirped == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a chirp");
     double *filter = chirp + 2 * length, *in_order = filter + 2 * size;
-    *line->chirped = (struct line){length, size};
+    *line->chirped = (struct line){.n = length, .length = size};
     PSA_TRY(plan_stages(line->chirped, is_single));
     PSA_TRY(psai_chirp_tables(length, size, chirp, in_order));
     for (int64_t k = 0; k < size; k++)

@@ -154,7 +154,7 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
 {
     const struct cpu_plan *cpu = plan->state;
     const struct rows r = lay_out_rows(plan, job);
-    const int pairs = r.is_complex ? 1 : 2; /* in a solve */
+    const int64_t pairs = r.is_complex ? 1 : 2; /* in a solve */
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
@@ -174,7 +174,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
 {
     const struct cpu_plan *cpu = plan->state;
     const struct rows r = lay_out_rows(plan, job);
-    const int pairs = r.is_complex ? 1 : 2;
+    const int64_t pairs = r.is_complex ? 1 : 2;
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {

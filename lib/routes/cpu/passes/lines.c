@@ -73,7 +73,7 @@ static void multiply_by(const scalar *table, int sense, int64_t count, struct po
 static void through_chirp(const struct cpu_plan *cpu, const struct line *line, int sense,
                           struct points from, struct points to)
 {
-    const struct points inner = {line_buffer(cpu, INNER_BUFFER), 1};
+    const struct points inner = {line_buffer(cpu, INNER_BUFFER), .stride = 1};
     const struct lines in_place = {inner.values, inner.values, .stride = 1, .count = 1};
     const scalar *chirp = line->tables, *filter = chirp + 2 * line->length;
     multiply_by(chirp, sense, from.live, from, inner);

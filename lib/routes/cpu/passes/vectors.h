@@ -93,10 +93,10 @@ typedef vec real;
 
 INLINE void transpose(vec *v)
 {
-    TRADE(vec, v, VEC_LANES, VECTOR, 2 * HALVES, 2)
-    TRADE(vec, v, VEC_LANES, VECTOR, 2 * HALVES, 1)
-    TRADE(vec, v, VEC_LANES, VECTOR, 2 * HALVES, 4)
-    TRADE(vec, v, VEC_LANES, VECTOR, 2 * HALVES, 8)
+    TRADE(vec, v, VEC_LANES, VECTOR, 2L * HALVES, 2)
+    TRADE(vec, v, VEC_LANES, VECTOR, 2L * HALVES, 1)
+    TRADE(vec, v, VEC_LANES, VECTOR, 2L * HALVES, 4)
+    TRADE(vec, v, VEC_LANES, VECTOR, 2L * HALVES, 8)
 }
 
 INLINE void transpose_wide(wide *v)
