@@ -154,7 +154,7 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
 {
     const struct cpu_plan *cpu = plan->state;
     const struct rows r = lay_out_rows(plan, job);
-    const int64_t pairs = r.is_complex ? 1 : 2; /* in a solve */
+    const int pairs = r.is_complex ? 1 : 2; /* in a solve */
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
@@ -174,7 +174,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
 {
     const struct cpu_plan *cpu = plan->state;
     const struct rows r = lay_out_rows(plan, job);
-    const int64_t pairs = r.is_complex ? 1 : 2;
+    const int pairs = r.is_complex ? 1 : 2;
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
@@ -186,7 +186,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
         for (int solve = 0; solve < spectra->solves; solve++) {
             load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
             transform_row(cpu, INVERSE, line);
-            for (int64_t part = 0; part < pairs && solve * pairs + part < r.tile->pair_count;
+            for (int64_t part = 0; part < min64(pairs, r.tile->pair_count - (int64_t)solve * pairs);
                  part++)
                 for (int64_t c = 0; c < r.components; c++)
                     apply_potential(&r, solve * pairs + (int)part, c, (narrow *)line + part * IM);
