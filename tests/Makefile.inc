@@ -1,17 +1,14 @@
 # A test NAME+VARIANT is tests/scripts/NAME.sh VARIANT. The slowest come first.
 #
-#   make check             everything that needs only this build
+#   make check             the CPU, CUDA and HIP, and a little of OpenCL
+#   make check-kernels     the rest of OpenCL, whose kernels take minutes to compile for a CPU
 #   make check-hosts       hosts' builds against installed copies, tarballs and clones
 #   make check-toolchains  other compilers, layouts and processors
 #   make check-long        the suite's long tier on the best backend, then every variant of the rest
 TESTS = $(QUICK_TESTS)
 QUICK_TESTS = \
-    tests/suite+opencl-0.run tests/suite+opencl-1.run \
-    tests/faults+opencl.run tests/suite+opencl-general.run tests/suite+opencl-buffers.run \
-    tests/bigdft+opencl.run tests/molecules+opencl.run tests/cache.run \
-    tests/suite+opencl-lengths.run tests/suite+cpu-lengths.run \
-    tests/mpi+opencl.run tests/kernels+cuda.run tests/tools.run \
-    $(CPU_TESTS) tests/mpi+cpu.run tests/molecules+cpu.run tests/guest.run tests/devices.run \
+    $(CPU_TESTS) tests/suite+opencl-buffers.run tests/mpi+cpu.run tests/molecules+cpu.run \
+    tests/bigdft+opencl.run tests/molecules+opencl.run tests/tools.run tests/guest.run tests/devices.run \
     tests/vendors.run tests/interface.run tests/layers.run tests/released.run \
     tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
     tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
@@ -19,6 +16,10 @@ QUICK_TESTS = \
     tests/suite+hip.run tests/suite+hip-vendor.run tests/bigdft+hip.run tests/molecules+hip.run \
     tests/mpi+hip.run
 CPU_TESTS = tests/suite+cpu.run tests/suite+cpu-vendor.run tests/bigdft+cpu.run tests/faults+cpu.run
+KERNEL_TESTS = \
+    tests/suite+opencl-0.run tests/suite+opencl-1.run tests/faults+opencl.run \
+    tests/suite+opencl-general.run tests/cache.run tests/suite+opencl-lengths.run \
+    tests/suite+cpu-lengths.run tests/kernels+cuda.run tests/mpi+opencl.run
 HOST_TESTS = tests/hosts.run tests/releases.run
 TOOLCHAIN_TESTS = \
     tests/suite+oclgrind.run tests/suite+opencl-second.run tests/kernels+hip.run \
@@ -29,23 +30,25 @@ TEST_EXTENSIONS = .run
 RUN_LOG_COMPILER = $(SHELL) $(srcdir)/tests/dispatch
 RUN_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' FC='$(FC)' MPIRUN='$(MPIRUN)';
-$(QUICK_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS):
+$(QUICK_TESTS) $(KERNEL_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS):
 	@$(MKDIR_P) tests && touch $@
-CLEANFILES += $(QUICK_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS)
+CLEANFILES += $(QUICK_TESTS) $(KERNEL_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS)
 EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/package \
     tests/mpi/package
 
 clean-local:
 	rm -rf tests/cache
 
+check-kernels: all
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(KERNEL_TESTS)'
 check-hosts: all
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(HOST_TESTS)'
 check-toolchains: all
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(TOOLCHAIN_TESTS)'
 check-long: tests/suite/suite$(EXEEXT)
 	tests/suite/suite auto --long
-	PSA_TEST_ALL=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(QUICK_TESTS) $(TOOLCHAIN_TESTS)'
-.PHONY: check-hosts check-toolchains check-long
+	PSA_TEST_ALL=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(QUICK_TESTS) $(KERNEL_TESTS) $(TOOLCHAIN_TESTS)'
+.PHONY: check-kernels check-hosts check-toolchains check-long
 
 TEST_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 

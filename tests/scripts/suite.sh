@@ -9,10 +9,10 @@ case $1 in
 cpu | cuda | hip) exec "$suite" "$1" ${PSA_TEST_CASES-} ;;
 *-vendor)
     [ "$1" != cpu-vendor ] || has_fftw || skip_all "this build has no FFTW"
-    exec "$suite" "${1%-vendor}" route=vendor $(some_or_all "-tolerance_for -tolerance_gives -tolerance_with -tolerance_solves" "")
+    exec "$suite" "${1%-vendor}" route=vendor $(some_or_all "-mixed_exchange -mixed_k -tolerance_for -tolerance_gives -tolerance_with -tolerance_solves" "")
     ;;
 opencl-[01]) exec "$suite" opencl --share "${1#opencl-}/2" ;;
-opencl-general) exec "$suite" opencl route=general -tuning $(some_or_all "-sizes_with -potential_ -solvent_manufactured" "") ;;
+opencl-general) exec "$suite" opencl route=general -tuning $(some_or_all "solve_ exchange_of sizes_that_are_odd stages_ field_ solvent_energy" "") ;;
 cpu-lengths) exec "$suite" cpu --long --share "$(some_or_all 0/7 0/1)" every_length ;;
 opencl-lengths) exec "$suite" opencl --long --share "$(some_or_all 40/211 40/151)" every_length ;;
 opencl-buffers) exec "$suite" opencl opencl_memory=buffers --tiny ;;
@@ -38,7 +38,7 @@ oclgrind)
         oclgrind --local-mem-size 65536 "$@" >found 2>&1 && cat found && grep -q '^ok 1 ' found &&
             ! grep -v '^ok \|^1\.\.\|^#\|warnings* generated' found
     }
-    for route in fused general; do
+    for route in $(some_or_all fused "fused general"); do
         check "no race or access out of bounds on the $route route" grind --data-races "$suite" opencl "cache=0,route=$route" --tiny
     done
     # Its tracker cannot follow optimised code, fills, copies or buffers that are made again.
