@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""A whole PBE0 SCF of diamond in PySCF, with our Coulomb and exchange matrices and then its own."""
+"""A whole PBE0 SCF of diamond in PySCF, with us in both ways, and then by itself."""
 
 import time
 
@@ -16,14 +16,18 @@ cell = gto.M(
 )
 kpts = cell.make_kpts([2, 1, 1])
 results = []
-for name in ("psolveraccel", "PySCF"):
+for name in ("accelerate", "FFTDF", "PySCF"):
     start = time.perf_counter()
     mf = dft.KRKS(cell, kpts, xc="pbe0")
-    if name == "psolveraccel":
+    if name == "accelerate":
+        psolveraccel.pyscf.accelerate(mf)
+    elif name == "FFTDF":
         mf.with_df = psolveraccel.pyscf.FFTDF(cell, kpts)
     results.append((mf.kernel(), time.perf_counter() - start))
     print("{:12} energy = {:.10f} in {:.1f} s".format(name, *results[-1]), flush=True)
-(ours, our_seconds), (theirs, their_seconds) = results
-print(f"{their_seconds / our_seconds:.1f} times as fast, on a mesh of {cell.mesh}")
-if abs(ours - theirs) > 1e-8:
+energies, seconds = zip(*results, strict=True)
+print(
+    f"{seconds[2] / seconds[0]:.1f} and {seconds[2] / seconds[1]:.1f} times as fast, on a mesh of {cell.mesh}"
+)
+if max(energies) - min(energies) > 1e-8:
     raise SystemExit("the energies differ")
