@@ -171,9 +171,12 @@ DEVICE_FN void grid_gather_waves(GLOBAL double *to, GLOBAL const double *from,
                                  i64 y, i64 z)
 {
     (void)z;
-    for (int part = 0; part < 2; part++)
-        to[y * g->to_strides[0] + 2 * x + part] +=
-            g->factor * from[y * g->from_strides[0] + 2 * (i64)table[2 * x] + part];
+    /* A real grid's spectrum may end half way along x. */
+    const int side = g->is_half && (i64)table[2 * x] % g->n[0] > g->n[0] / 2;
+    GLOBAL const double *place = from + y * g->from_strides[0] + 2 * (i64)table[2 * x + side];
+    GLOBAL double *wave = to + y * g->to_strides[0] + 2 * x;
+    wave[0] += g->factor * place[0];
+    wave[1] += (side == 0 ? g->factor : -g->factor) * place[1];
 }
 
 /* Double z of point x of row y. The table has each point's index, and a factor for it. */

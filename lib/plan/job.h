@@ -80,7 +80,22 @@ struct job {
     struct multiplier multiplier;
     struct sink sink;
     enum passes passes;
+
+    /* Unless 0, the job is half of a solve, with no multiplier: the source's DFT goes to this
+     * complex grid or, if there is no source grid, its inverse to the sink. See `has_half_solves`.
+     */
+    psa_address spectrum;
 };
+
+static inline bool ends_in_spectrum(const struct job *job)
+{
+    return job->spectrum != 0 && job->source.grid != 0;
+}
+
+static inline bool starts_from_spectrum(const struct job *job)
+{
+    return job->spectrum != 0 && job->source.grid == 0;
+}
 
 /* The commonest job: from one real grid to another. */
 static inline struct job solve_job(const struct stored_green *green, psa_address rho,

@@ -31,6 +31,8 @@ struct route {
 
     /* Optional. */
     int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);
+
+    bool has_half_solves; /* on a periodic grid, in double precision */
 };
 
 struct psa_plan {

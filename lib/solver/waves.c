@@ -1,9 +1,11 @@
-/* Between plane-wave coefficients and grids. An orbital goes this way once, and through a hundred
- * pairs or more, so the transform is the plain one of ops/grid_ops.inc.h, on any device. Each axis
- * in turn is the slowest while its passes run, and the last of them makes it the fastest. */
+/* Between plane-wave coefficients and grids. The transform is half of a solve where the route has
+ * those. Otherwise it is the plain one of ops/grid_ops.inc.h, which any device runs: each axis in
+ * turn is the slowest while its passes run, and the last of them makes it the fastest. */
 #include "solver/waves.h"
 
 #include <stdlib.h>
+
+#include "routes/routes.h"
 
 /* Of rows at once, for a CPU thread and for a GPU. Under a work space limit they go singly. */
 enum { CACHED_BYTES = 512 << 10, QUEUED_BYTES = 32 << 20 };
@@ -50,8 +52,8 @@ struct transform {
     psa_plan *plan;
     const struct waves *waves;
     int64_t most;
-    psa_address places, roots; /* of G and -G on the grid; of each axis in turn */
-    psa_address coefficients, spectra[2];
+    psa_address places, roots;            /* of G and -G on the grid; of each axis in turn */
+    psa_address coefficients, spectra[2]; /* only the plain passes have the second */
 };
 
 static int64_t table_entries(const psa_plan *plan, int64_t waves)
@@ -59,9 +61,16 @@ static int64_t table_entries(const psa_plan *plan, int64_t waves)
     return waves + plan->n[0] + plan->n[1] + plan->n[2];
 }
 
+/* A limit that a solve in single precision keeps to may have no room for a double one. */
+static bool takes_half_solves(const psa_plan *plan)
+{
+    return plan->route->has_half_solves && plan_is_periodic(plan) &&
+           !(plan->is_single && plan->workspace_limit != INT64_MAX);
+}
+
 static int64_t row_bytes(const psa_plan *plan, int64_t waves)
 {
-    return (waves + 2 * plan->points) * COMPLEX_BYTES;
+    return (waves + (takes_half_solves(plan) ? 1 : 2) * plan->points) * COMPLEX_BYTES;
 }
 
 static int take_space(psa_plan *plan, int64_t waves, int64_t rows, psa_address *start)
@@ -104,10 +113,8 @@ static int prepare(struct transform *t, int64_t rows)
     return status;
 }
 
-/* From `grids` to *spectra, or the other way if `is_inverse`, in which case they come in the first
- * of the two. */
-static int run_passes(const struct transform *t, struct rows grids, bool is_inverse,
-                      psa_address *spectra)
+static int run_plain_passes(const struct transform *t, struct rows grids, bool is_inverse,
+                            psa_address *spectra)
 {
     const psa_plan *plan = t->plan;
     struct grid_job job = {GRID_dft_pass, t->spectra[0], .table = t->roots};
@@ -140,6 +147,36 @@ static int run_passes(const struct transform *t, struct rows grids, bool is_inve
     return PSA_OK;
 }
 
+/* The orbitals keep all their digits in mixed precision too. */
+static int run_half_solves(const struct transform *t, struct rows grids, bool is_inverse)
+{
+    psa_plan *plan = t->plan;
+    const bool swaps = plan->is_single;
+    if (swaps)
+        PSA_TRY(psai_swap_precision(plan));
+    int status = PSA_OK;
+    for (int64_t row = 0; status == PSA_OK && row < grids.count; row++) {
+        const psa_address grid = some_rows(grids, row, 1).start;
+        status = psai_run(
+            plan, &(struct job){.source = {is_inverse ? 0 : grid, .is_complex = !t->waves->is_half},
+                                .sink = {is_inverse ? grid : 0},
+                                .spectrum = t->spectra[0] + row * plan->points * COMPLEX_BYTES});
+    }
+    if (swaps)
+        psai_swap_precision(plan);
+    return status;
+}
+
+/* From `grids` to *spectra, or the other way if `is_inverse`, in which case they come in the first
+ * of the two. */
+static int run_passes(const struct transform *t, struct rows grids, bool is_inverse,
+                      psa_address *spectra)
+{
+    *spectra = t->spectra[0];
+    return takes_half_solves(t->plan) ? run_half_solves(t, grids, is_inverse)
+                                      : run_plain_passes(t, grids, is_inverse, spectra);
+}
+
 static int move_waves(const struct transform *t, enum grid_op op, double factor,
                       struct rows coefficients, psa_address spectra)
 {
@@ -151,6 +188,7 @@ static int move_waves(const struct transform *t, enum grid_op op, double factor,
                                  {.outputs = {t->waves->count, coefficients.count, 1},
                                   .to_strides = {scatters ? of_spectra : coefficients.stride},
                                   .from_strides = {scatters ? coefficients.stride : of_spectra},
+                                  .n = {t->plan->n[0]},
                                   .is_half = t->waves->is_half,
                                   .factor = factor},
                                  t->places};

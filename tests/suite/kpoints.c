@@ -154,34 +154,50 @@ CASE(QUICK, bands_may_lie_off_the_mesh)
             "not on one mesh");
 }
 
+static void expect_waves_both_ways(struct grid grid, const char *settings, bool is_complex)
+{
+    struct test_mesh mesh = new_mesh(grid, "", settings);
+    mesh.is_complex = is_complex;
+    const struct test_kpoint *at = draw_kpoint(&mesh, PSA_LEFT, origin, 3, true);
+    const int64_t points = mesh.solver.points, width = 1 + is_complex;
+    const double root = sqrt(mesh.solver.volume_element * (double)points);
+    double *expected = zeros(3 * width * points);
+    for (int64_t i = 0; i < 3; i++) {
+        const double complex *values = grid_of(&mesh, at, i, 0);
+        for (int64_t p = 0; p < points; p++)
+            memcpy(expected + width * (i * points + p), values + p, 8 * (size_t)width);
+    }
+    at->values[1] += 0.3 * !is_complex; /* a real orbital's mean has no imaginary part to keep */
+    const psa_address waves = on_device(at->values, 3 * at->size),
+                      grids = device_array(3 * width * points);
+    at->values[1] *= is_complex ? 1 : -1;
+    OK(psa_waves_to_grids(mesh.solver.plan, at->waves, at->miller, is_complex, 3, 1 / root, waves,
+                          0, grids));
+    CLOSE(from_device(grids, 3 * width * points), expected, 3 * width * points, ROUNDING);
+    OK(psa_waves_from_grids(mesh.solver.plan, at->waves, at->miller, is_complex, 3, -2 * root,
+                            grids, waves, at->waves));
+    double *got = from_device(waves, 3 * at->size);
+    for (int64_t i = 0; i < 3 * at->size; i++)
+        got[i] = -got[i];
+    CLOSE(got, at->values, 3 * at->size, ROUNDING);
+}
+
 CASE(TINY, waves_to_grids_and_back)
 {
-    for (int round = 0; round < (backend_is("cpu") ? 6 : 2); round++) {
-        struct test_mesh mesh = new_mesh(round < 2   ? small_grid(3)
-                                         : round < 4 ? PERIODIC(11, 1, 12)
-                                                     : PERIODIC(1, 9, 2),
-                                         "", "");
-        mesh.is_complex = round % 2;
-        const struct test_kpoint *at = draw_kpoint(&mesh, PSA_LEFT, origin, 3, true);
-        const int64_t points = mesh.solver.points, width = 1 + mesh.is_complex;
-        const double root = sqrt(mesh.solver.volume_element * (double)points);
-        const psa_address waves = on_device(at->values, 3 * at->size),
-                          grids = device_array(3 * width * points);
-        OK(psa_waves_to_grids(mesh.solver.plan, at->waves, at->miller, mesh.is_complex, 3, 1 / root,
-                              waves, 0, grids));
-        double *expected = zeros(3 * width * points);
-        for (int64_t i = 0; i < 3; i++) {
-            const double complex *grid = grid_of(&mesh, at, i, 0);
-            for (int64_t p = 0; p < points; p++)
-                memcpy(expected + width * (i * points + p), grid + p, 8 * (size_t)width);
-        }
-        CLOSE(from_device(grids, 3 * width * points), expected, 3 * width * points, ROUNDING);
-        OK(psa_waves_from_grids(mesh.solver.plan, at->waves, at->miller, mesh.is_complex, 3,
-                                -2 * root, grids, waves, at->waves));
-        double *got = from_device(waves, 3 * at->size);
-        for (int64_t i = 0; i < 3 * at->size; i++)
-            got[i] = -got[i];
-        CLOSE(got, at->values, 3 * at->size, ROUNDING);
+    const struct {
+        struct grid grid;
+        const char *settings;
+    } rows[] = {{small_grid(3), ""},
+                {PERIODIC(11, 1, 12), ""},
+                {PERIODIC(1, 9, 2), ""},
+                {PERIODIC(38, 5, 6), ""},
+                {PERIODIC(5, 7, 18), "largest_prime=3"},
+                {SURFACE(6, 5, 4), ""},
+                {small_grid(3), "precision=mixed"},
+                {small_grid(3), "precision=mixed,workspace_limit=1M"}};
+    for (int k = 0; k < 2 * (backend_is("cpu") ? (int)(sizeof rows / sizeof *rows) : 1); k++) {
+        note("row %d, %s", k / 2, k % 2 ? "complex" : "real");
+        expect_waves_both_ways(rows[k / 2].grid, rows[k / 2].settings, k % 2);
     }
 }
 

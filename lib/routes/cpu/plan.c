@@ -178,6 +178,20 @@ static void free_plan(psa_plan *plan)
         psai_span_end(plan->context, PSA_OK); \
     } while (0)
 
+/* It has no spans, so that a profile's passes are those of whole solves. */
+static int run_half_solve(psa_plan *plan, const struct job *job)
+{
+    const struct cpu_plan *cpu = plan->state;
+    struct spectra spectra;
+    PSA_TRY(take_spectra(plan, job, &spectra));
+    if (ends_in_spectrum(job))
+        ON_THREADS(cpu->threads, cpu->passes->rows_forward(plan, &spectra, job));
+    ON_THREADS(cpu->threads, cpu->passes->columns(plan, &spectra, job));
+    if (starts_from_spectrum(job))
+        ON_THREADS(cpu->threads, cpu->passes->rows_inverse(plan, &spectra, job));
+    return PSA_OK;
+}
+
 static int run_grid(psa_plan *plan, const struct job *job)
 {
     const struct cpu_plan *cpu = plan->state;
@@ -277,9 +291,10 @@ static int run_batch(psa_plan *plan, const struct job *batch)
 
 static int run(psa_plan *plan, const struct job *job)
 {
-    return (job->source.tile == NULL  ? run_grid
-            : plan->running.batch > 0 ? run_batch
-                                      : run_tile)(plan, job);
+    return (job->spectrum != 0         ? run_half_solve
+            : job->source.tile == NULL ? run_grid
+            : plan->running.batch > 0  ? run_batch
+                                       : run_tile)(plan, job);
 }
 
 static int end_tiles(psa_plan *plan, psa_address sum)
@@ -295,4 +310,5 @@ const struct route psai_cpu_route = {
     .run = run,
     .begin_tiles = begin_tiles,
     .end_tiles = end_tiles,
+    .has_half_solves = true,
 };

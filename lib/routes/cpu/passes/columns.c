@@ -73,6 +73,42 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
     }
 }
 
+/* Between the z line at `ky` and the job's spectrum. */
+static void read_line(const struct unit *unit, int64_t ky, cplx *line)
+{
+    const int64_t *n = unit->plan->n,
+                  columns = min64(VECTOR, unit->spectra->extent.width - unit->first_column);
+    const int32_t *frequency = ((const struct cpu_plan *)unit->plan->state)->line[2].frequency;
+    const double(*spectrum)[2] = host_pointer(unit->job->spectrum);
+    for (int64_t i = 0; i < n[2]; i++) {
+        const double(*row)[2] = spectrum + (frequency[i] * n[1] + ky) * n[0] + unit->first_column;
+        line[i] = (cplx){{0}, {0}};
+        for (int64_t c = 0; c < columns; c++) {
+            line[i].x[c] = (scalar)row[c][0];
+            line[i].y[c] = (scalar)row[c][1];
+        }
+    }
+    /* Two real rows share a line, so an imaginary mean of one would land in the other. */
+    if (!unit->job->source.is_complex && ky == 0 && unit->first_column == 0)
+        line->y[0] = 0;
+}
+
+/* A real grid's spectrum is written only up to half way along x. */
+static void write_line(const struct unit *unit, int64_t ky, const cplx *line)
+{
+    const int64_t *n = unit->plan->n,
+                  columns = min64(VECTOR, unit->spectra->extent.width - unit->first_column);
+    const int32_t *frequency = ((const struct cpu_plan *)unit->plan->state)->line[2].frequency;
+    double(*spectrum)[2] = host_pointer(unit->job->spectrum);
+    for (int64_t i = 0; i < n[2]; i++) {
+        double(*row)[2] = spectrum + (frequency[i] * n[1] + ky) * n[0] + unit->first_column;
+        for (int64_t c = 0; c < columns; c++) {
+            row[c][0] = line[i].x[c];
+            row[c][1] = line[i].y[c];
+        }
+    }
+}
+
 static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct cpu_plan *cpu = unit->plan->state;
@@ -81,17 +117,24 @@ static void z_pass(const struct unit *unit, int64_t first, int64_t count)
     const struct lines lines = {
         unit->scratch + first, line_buffer(cpu, LINE_BUFFER), pitch, count, 1, z->length};
     const bool is_cached = product3(unit->plan->padded) <= CACHED_POINTS;
-    transform_lines(cpu, 2, FORWARD, &lines);
+    if (!starts_from_spectrum(unit->job))
+        transform_lines(cpu, 2, FORWARD, &lines);
     for (int64_t i = 0; !is_cached && i < z->n; i++)
         prefetch(lines.points + i * pitch + count, count * (int64_t)sizeof(cplx));
     for (int64_t place = first; place < first + count; place++) {
         cplx *spectrum = lines.spectrum + (place - first) * z->length;
-        multiply(unit, y->frequency[place],
-                 is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1], spectrum);
+        if (starts_from_spectrum(unit->job))
+            read_line(unit, y->frequency[place], spectrum);
+        else if (ends_in_spectrum(unit->job))
+            write_line(unit, y->frequency[place], spectrum);
+        else
+            multiply(unit, y->frequency[place],
+                     is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1], spectrum);
         if (unit->job->multiplier.differentiate)
             differentiate(unit, y->frequency[place], spectrum);
     }
-    transform_lines(cpu, 2, INVERSE, &lines);
+    if (!ends_in_spectrum(unit->job))
+        transform_lines(cpu, 2, INVERSE, &lines);
 }
 
 static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
@@ -114,7 +157,7 @@ static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares
         for (int64_t i = count * share / shares; i < end; i += most) {
             if (pass == 1)
                 z_pass(unit, i, min64(most, end - i));
-            else
+            else if (!(pass == 0 ? starts_from_spectrum : ends_in_spectrum)(unit->job))
                 y_pass(unit, pass == 0 ? FORWARD : INVERSE, i, min64(most, end - i));
         }
         if (shares > 1 && pass < 2) {
