@@ -21,11 +21,10 @@ KERNEL_TESTS = \
     tests/suite+opencl-general.run tests/cache.run tests/suite+opencl-lengths.run \
     tests/suite+cpu-lengths.run tests/kernels+cuda.run tests/mpi+opencl.run
 HOST_TESTS = tests/hosts.run tests/releases.run
-TOOLCHAIN_TESTS = $(GPU_TOOLCHAIN_TESTS) $(MACHINE_TESTS)
-GPU_TOOLCHAIN_TESTS = \
+TOOLCHAIN_TESTS = \
     tests/suite+oclgrind.run tests/kernels+hip.run tests/kernels+ocloc.run tests/kernels+hiprtc-6.run \
-    tests/kernels+nvrtc-12.0.run tests/kernels+nvrtc-12.4.run tests/kernels+nvrtc-13.run
-MACHINE_TESTS = tests/configure.run tests/arm.run tests/suite+opencl-second.run
+    tests/kernels+nvrtc-12.0.run tests/kernels+nvrtc-12.4.run tests/kernels+nvrtc-13.run \
+    tests/configure.run tests/arm.run tests/suite+opencl-second.run
 
 TEST_EXTENSIONS = .run
 RUN_LOG_COMPILER = $(SHELL) $(srcdir)/tests/dispatch
