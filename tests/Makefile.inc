@@ -8,18 +8,19 @@
 TESTS = $(QUICK_TESTS)
 QUICK_TESTS = \
     $(CPU_TESTS) tests/suite+opencl-buffers.run tests/mpi+cpu.run tests/molecules+cpu.run \
-    tests/bigdft+opencl.run tests/molecules+opencl.run tests/tools.run tests/guest.run tests/devices.run \
+    tests/tools.run tests/guest.run tests/devices.run \
     tests/vendors.run tests/interface.run tests/layers.run tests/released.run \
     tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
     tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
     tests/suite+hip-on-cuda+vendor.run \
     tests/suite+hip.run tests/suite+hip-vendor.run tests/bigdft+hip.run tests/molecules+hip.run \
     tests/mpi+hip.run
-CPU_TESTS = tests/suite+cpu.run tests/suite+cpu-vendor.run tests/bigdft+cpu.run tests/faults+cpu.run
+CPU_TESTS = tests/suite+cpu.run tests/bigdft+cpu.run tests/faults+cpu.run
 KERNEL_TESTS = \
     tests/suite+opencl-0.run tests/suite+opencl-1.run tests/faults+opencl.run \
     tests/suite+opencl-general.run tests/cache.run tests/suite+opencl-lengths.run \
-    tests/suite+cpu-lengths.run tests/kernels+cuda.run tests/mpi+opencl.run
+    tests/suite+cpu-lengths.run tests/kernels+cuda.run tests/mpi+opencl.run \
+    tests/suite+cpu-vendor.run tests/bigdft+opencl.run tests/molecules+opencl.run
 HOST_TESTS = tests/hosts.run tests/releases.run
 TOOLCHAIN_TESTS = \
     tests/suite+oclgrind.run tests/kernels+hip.run tests/kernels+ocloc.run tests/kernels+hiprtc-6.run \

@@ -8,7 +8,7 @@ need_backend "$1"
 allow_small_mpi_machines
 export OMP_NUM_THREADS=1 PSA_BACKEND="$1"
 
-counts=${PSA_TEST_RANKS:-$(some_or_all "1 2 4 5" "1 2 3 4 5 6 7 8")}
+counts=${PSA_TEST_RANKS:-$(some_or_all "2 5" "1 2 3 4 5 6 7 8")}
 [ "$1" != opencl ] || counts="1 4"
 for ranks in $counts; do
     says "$ranks ranks" '^1\.\.[1-9]' timeout 600 "$MPIRUN" -n "$ranks" "$builddir/tests/mpi/ranks" "$1"
