@@ -3,6 +3,7 @@
 
 With --copies the cell is repeated. Each orbital is localised, cut to one cell around its peak and
 laid into every copy. They are then made orthonormal, and mixed at random so that each fills the box.
+A part of a copy, as in 1.5, takes the orbitals whose peaks lie in it, and leaves a seam in the liquid.
 """
 
 import argparse
@@ -40,16 +41,19 @@ def localised(grids: Array, random: np.random.Generator) -> Array:
     return np.tensordot(scipy.linalg.polar(sample[:, pivots].T)[0], grids, 1)
 
 
-def repeated(grids: Array, copies: list[int]) -> Array:
+def repeated(grids: Array, copies: list[float]) -> Array:
     cell = np.array(grids.shape[1:])
-    box = np.zeros((int(np.prod(copies)), len(grids), *(cell * copies)))
-    for index, grid in enumerate(grids):
-        corner = np.array(np.unravel_index(np.abs(grid).argmax(), grid.shape)) - cell // 2
-        piece = np.zeros(box.shape[2:])
-        piece[: cell[0], : cell[1], : cell[2]] = np.roll(grid, -corner, (0, 1, 2))
-        for copy, place in enumerate(itertools.product(*map(range, copies))):
-            box[copy, index] = np.roll(piece, corner + cell * place, (0, 1, 2))
-    return box.reshape(-1, *box.shape[2:])
+    sides = np.rint(cell * copies).astype(int)
+    peaks = np.array([np.unravel_index(np.abs(grid).argmax(), grid.shape) for grid in grids])
+    places = np.array(list(itertools.product(*map(range, np.ceil(copies).astype(int)))))
+    centres = (peaks + cell * places[:, None]).reshape(-1, 3)
+    count = round(len(grids) * np.prod(copies))
+    box = np.zeros((count, *sides))
+    for orbital, index in zip(box, np.argsort((centres / sides).max(axis=1)), strict=False):
+        spans = [np.arange(n) - n // 2 + at for n, at in zip(cell, centres[index], strict=True)]
+        source, target = (np.ix_(*map(np.mod, spans, period)) for period in (cell, sides))
+        orbital[target] = grids[index % len(grids)][source]
+    return box
 
 
 def spread(rows: Array, random: np.random.Generator) -> None:
@@ -64,7 +68,7 @@ def main() -> None:
     parser.add_argument("waves", help="wfc1.hdf5")
     parser.add_argument("output")
     parser.add_argument("--points", type=int, nargs=3, required=True, help="of one cell: x y z")
-    parser.add_argument("--copies", type=int, nargs=3, default=[1, 1, 1])
+    parser.add_argument("--copies", type=float, nargs=3, default=[1, 1, 1])
     arguments = parser.parse_args()
     grids = read_grids(arguments.waves, tuple(arguments.points[::-1]))
     if arguments.copies != [1, 1, 1]:
