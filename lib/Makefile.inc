@@ -5,7 +5,8 @@ DEVICE_CODE = \
     lib/routes/fused/kernels/columns.cl lib/routes/fused/kernels/packed_rows.cl \
     lib/routes/fused/kernels/pipeline.cl lib/routes/fused/kernels/planes.cl \
     lib/routes/fused/kernels/rows.cl lib/routes/fused/kernels/transform.cl \
-    lib/routes/fused/kernels/x_exchange.cl lib/routes/fused/kernels/x_pcg.cl \
+    lib/routes/fused/kernels/tiles.cl lib/routes/fused/kernels/x_densities.cl \
+    lib/routes/fused/kernels/x_gradients.cl lib/routes/fused/kernels/x_pcg.cl \
     lib/routes/fused/kernels/x_solve.cl lib/routes/fused/kernels/y_passes.cl \
     lib/routes/fused/kernels/z_pass.cl
 EXTRA_DIST += $(DEVICE_CODE) lib/device/embed
@@ -45,7 +46,8 @@ lib_libinternal_la_SOURCES = \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
     lib/plan/tuning.c lib/plan/workspace.c lib/routes/axes/axes.c lib/routes/axes/axes.h \
     lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
-    lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
+    lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/turns.c lib/routes/fused/twiddles.c \
+    lib/routes/fused/sources.c lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
     lib/routes/fused/splits.c lib/routes/fused/splits.h \
     lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/block_lists.c lib/solver/block_lists.h \

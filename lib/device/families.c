@@ -19,7 +19,7 @@ static const struct family families[] = {
     /* Also the H200 and B200. The L2 cache is 50 MB. */
     {"h100", .registers = 64 * KIB, .local_bytes = 228 * KIB, .block_local_toll = KIB, .subgroup = 32,
      .max_threads = 256, .max_local_bytes = 112 * KIB, .plane_threads = 512, .plane_local_bytes = 227 * KIB,
-     .columns = 8, .tile_side = 8, .grown_tile_bytes = 3072 * MIB, .lanes = 4, .slab_bytes = 8 * MIB, .lag = 130, AS_ON_H100},
+     .columns = 8, .tile_side = 8, .grown_tile_bytes = 10240 * MIB, .lanes = 4, .slab_bytes = 8 * MIB, .lag = 130, AS_ON_H100},
     /* 40 MB. */
     {"a100", .registers = 64 * KIB, .local_bytes = 164 * KIB, .block_local_toll = KIB, .subgroup = 32,
      .max_threads = 256, .max_local_bytes = 80 * KIB, .plane_threads = 512, .plane_local_bytes = 163 * KIB,

@@ -13,8 +13,9 @@ struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], 
     }
     if (plan->part.count > 0) /* one column at least, since nothing can be of size 0 */
         layout.stored[0] = max64(1, plan_extent(plan, COLUMN_PASSES, true).width);
+    static const int orders[3][3] = {{0, 1, 2}, {1, 2, 0}, {2, 1, 0}};
     for (int64_t k = 0, stride = 1; k < 3; k++) {
-        const int64_t a = (k + plan->works_on_planes) % 3;
+        const int a = orders[plan->green_fastest_axis][k];
         layout.stride[a] = stride;
         stride *= layout.stored[a];
     }

@@ -159,10 +159,11 @@ DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,
 {
     (void)z;
     GLOBAL const double *wave = from + y * g->from_strides[0] + 2 * x;
+    const int is_real = g->is_half && table[2 * x] == 0; /* a real grid's mean */
     for (int side = (int)g->is_half; side >= 0; side--) {
         GLOBAL double *place = to + y * g->to_strides[0] + 2 * (i64)table[2 * x + side];
         place[0] = g->factor * wave[0];
-        place[1] = (side == 0 ? g->factor : -g->factor) * wave[1];
+        place[1] = is_real ? 0 : (side == 0 ? g->factor : -g->factor) * wave[1];
     }
 }
 

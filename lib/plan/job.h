@@ -123,6 +123,16 @@ static inline struct job job_of_tile(const struct job *batch, int index, struct 
     return job;
 }
 
+/* The DFT along one axis of `count` grids. That axis is the fastest of the values, and the slowest
+ * of the spectra, which are complex and packed. Of real values' frequencies only the first half is
+ * used. */
+struct turn {
+    psa_address values, spectra;
+    int64_t count, stride; /* the second in doubles, of the values */
+    int axis;
+    bool is_complex, is_inverse;
+};
+
 /* An iteration of the solvent: y = c G r, and its record. If it `makes_residual`, r comes as the
  * last iteration's y. */
 struct pcg_step {

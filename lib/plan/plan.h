@@ -32,6 +32,9 @@ struct route {
     /* Optional. */
     int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);
 
+    /* Optional: two ways to a grid's spectrum and back. */
+    bool (*can_turn)(const psa_plan *plan);
+    int (*turn)(psa_plan *plan, const struct turn *turn);
     bool has_half_solves; /* on a periodic grid, in double precision */
 };
 
@@ -54,7 +57,7 @@ struct psa_plan {
     /* Set by the route's `choose`. */
     struct tile_shape tile; /* of a real exchange */
     bool is_single;         /* the precision of its transforms */
-    bool works_on_planes;   /* of one kx each, so that its Green's functions have x slowest */
+    int green_fastest_axis; /* of its Green's functions; unless that is x, x is slowest */
     int unit_columns;       /* 0 if the route has no units, and so serves no part */
     bool has_split_units;   /* a row's real parts come before its imaginary ones */
     const char *route_name;

@@ -87,7 +87,7 @@ static void take_choices(psa_plan *plan, const psa_plan *from)
     plan->route = from->route;
     plan->state = from->state;
     plan->is_single = from->is_single;
-    plan->works_on_planes = from->works_on_planes;
+    plan->green_fastest_axis = from->green_fastest_axis;
     plan->tile = from->tile;
     plan->unit_columns = from->unit_columns;
     plan->exchange_bytes = from->exchange_bytes;

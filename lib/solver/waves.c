@@ -1,6 +1,7 @@
-/* Between plane-wave coefficients and grids. The transform is half of a solve where the route has
- * those. Otherwise it is the plain one of ops/grid_ops.inc.h, which any device runs: each axis in
- * turn is the slowest while its passes run, and the last of them makes it the fastest. */
+/* Between plane-wave coefficients and grids. The transform is half of a solve, or three turns,
+ * where the route has those. Otherwise it is the plain one of ops/grid_ops.inc.h, which any device
+ * runs: each axis in turn is the slowest while its passes run, and the last makes it the fastest.
+ */
 #include "solver/waves.h"
 
 #include <stdlib.h>
@@ -8,13 +9,13 @@
 #include "routes/routes.h"
 
 /* Of rows at once, for a CPU thread and for a GPU. Under a work space limit they go singly. */
-enum { CACHED_BYTES = 512 << 10, QUEUED_BYTES = 32 << 20 };
+enum { CACHED_BYTES = 512 << 10, QUEUED_BYTES = 256 << 20, MOST_ROWS = 1 << 15 };
 
 static int64_t place_of(const psa_plan *plan, const int64_t *miller, int64_t sign)
 {
     int64_t place = 0;
     for (int a = 2; a >= 0; a--)
-        place = place * plan->n[a] + (sign * miller[a] + plan->n[a]) % plan->n[a];
+        place = place * plan->n[a] + sign * miller[a] + (sign * miller[a] < 0 ? plan->n[a] : 0);
     return place;
 }
 
@@ -52,8 +53,9 @@ struct transform {
     psa_plan *plan;
     const struct waves *waves;
     int64_t most;
+    bool is_plain;
     psa_address places, roots;            /* of G and -G on the grid; of each axis in turn */
-    psa_address coefficients, spectra[2]; /* only the plain passes have the second */
+    psa_address coefficients, spectra[2]; /* half solves have only the first */
 };
 
 static int64_t table_entries(const psa_plan *plan, int64_t waves)
@@ -93,8 +95,10 @@ static int prepare(struct transform *t, int64_t rows)
                          : runs_kernels(plan->context)
                              ? QUEUED_BYTES
                              : CACHED_BYTES * plan->context->facts.threads;
-    t->most = max64(1, min64(rows, room / row_bytes(plan, count)));
+    t->most = max64(1, min64(min64(rows, MOST_ROWS), room / row_bytes(plan, count)));
     PSA_TRY(take_space(plan, count, t->most, &t->places));
+    t->is_plain =
+        !takes_half_solves(plan) && (plan->route->turn == NULL || !plan->route->can_turn(plan));
     t->roots = t->places + count * COMPLEX_BYTES;
     t->coefficients = t->places + entries * COMPLEX_BYTES;
     t->spectra[0] = t->coefficients + t->most * count * COMPLEX_BYTES;
@@ -105,10 +109,12 @@ static int prepare(struct transform *t, int64_t rows)
         return PSA_OUT_OF_HOST_MEMORY("the plane waves");
     for (int64_t w = 0; w < 2 * count; w++)
         *next++ = (double)place_of(plan, t->waves->miller + w / 2 * 3, w % 2 == 0 ? 1 : -1);
-    for (int a = 2; a >= 0; a--)
+    for (int a = 2; t->is_plain && a >= 0; a--)
         for (int64_t k = 0; k < plan->n[a]; k++, next += 2)
             psai_unit_root(k, plan->n[a], next);
-    const int status = psai_upload(plan->context, t->places, table, entries * COMPLEX_BYTES);
+    const int status =
+        next > table ? psai_upload(plan->context, t->places, table, (next - table) * REAL_BYTES)
+                     : PSA_OK;
     free(table);
     return status;
 }
@@ -147,6 +153,28 @@ static int run_plain_passes(const struct transform *t, struct rows grids, bool i
     return PSA_OK;
 }
 
+/* x, y and z each go from fastest to slowest, so that after all three the order is back. */
+static int run_turns(const struct transform *t, struct rows grids, bool is_inverse)
+{
+    psa_plan *plan = t->plan;
+    if (t->waves->is_half &&
+        !is_inverse) /* or the half that x leaves out would be left to chance */
+        PSA_TRY(
+            psai_fill(plan->context, t->spectra[0], 0, grids.count * plan->points * COMPLEX_BYTES));
+    for (int step = 0; step < 3; step++) {
+        const int a = is_inverse ? 2 - step : step;
+        const struct turn turn = {a == 0 ? grids.start : t->spectra[a - 1],
+                                  t->spectra[a % 2],
+                                  grids.count,
+                                  a == 0 ? grids.stride : 2 * plan->points,
+                                  a,
+                                  a > 0 || !t->waves->is_half,
+                                  is_inverse};
+        PSA_TRY(plan->route->turn(plan, &turn));
+    }
+    return PSA_OK;
+}
+
 /* The orbitals keep all their digits in mixed precision too. */
 static int run_half_solves(const struct transform *t, struct rows grids, bool is_inverse)
 {
@@ -173,8 +201,9 @@ static int run_passes(const struct transform *t, struct rows grids, bool is_inve
                       psa_address *spectra)
 {
     *spectra = t->spectra[0];
-    return takes_half_solves(t->plan) ? run_half_solves(t, grids, is_inverse)
-                                      : run_plain_passes(t, grids, is_inverse, spectra);
+    return t->is_plain                  ? run_plain_passes(t, grids, is_inverse, spectra)
+           : takes_half_solves(t->plan) ? run_half_solves(t, grids, is_inverse)
+                                        : run_turns(t, grids, is_inverse);
 }
 
 static int move_waves(const struct transform *t, enum grid_op op, double factor,

@@ -192,10 +192,11 @@ CASE(TINY, waves_to_grids_and_back)
                 {PERIODIC(1, 9, 2), ""},
                 {PERIODIC(38, 5, 6), ""},
                 {PERIODIC(5, 7, 18), "largest_prime=3"},
+                {PERIODIC(2, 1031, 1), ""},
                 {SURFACE(6, 5, 4), ""},
                 {small_grid(3), "precision=mixed"},
                 {small_grid(3), "precision=mixed,workspace_limit=1M"}};
-    for (int k = 0; k < 2 * (backend_is("cpu") ? (int)(sizeof rows / sizeof *rows) : 1); k++) {
+    for (int k = 0; k < 2 * (backend_is("opencl") ? 1 : (int)(sizeof rows / sizeof *rows)); k++) {
         note("row %d, %s", k / 2, k % 2 ? "complex" : "real");
         expect_waves_both_ways(rows[k / 2].grid, rows[k / 2].settings, k % 2);
     }

@@ -74,10 +74,12 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
                : lay_out(plan, ALL_PASSES, false, tile_solves(shape), room_of(plan), 0).bytes;
 }
 
+/* Beside transforms in single precision the orbitals weigh twice as much. */
 static int tile_side(const psa_plan *plan, int side)
 {
-    return (int)psai_option_or(
-        &plan->settings, side == PSA_LEFT ? OPTION_tile_left : OPTION_tile_right, CPU_TILE_SIDE);
+    return (int)psai_option_or(&plan->settings,
+                               side == PSA_LEFT ? OPTION_tile_left : OPTION_tile_right,
+                               CPU_TILE_SIDE << plan->is_single);
 }
 
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
@@ -85,6 +87,9 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
     for (int side = 0; side < 2; side++)
         shape->side[side] =
             (int)min64(tile_side(plan, side), shape->batch > 0 ? BATCH_TILE_SIDE : MAX_TILE_SIDE);
+    if (plan->is_single && shape->is_complex &&
+        psai_option_int(&plan->settings, OPTION_tile_left) == 0)
+        shape->side[PSA_LEFT] = CPU_TILE_SIDE; /* each pair takes a whole solve */
     psai_fit_tile(plan, shape, least_tile_bytes);
 }
 

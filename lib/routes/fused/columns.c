@@ -29,11 +29,11 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
         const int64_t units = min64(run->slab_units, run->unit_count - args.first_unit);
         const psa_address overflow =
             run->overflow + lane * run->slab_units * args.overflow_size * fused->shape.value_bytes;
-        const struct launch y = {.blocks = {plan->n[2], units},
+        const struct launch y = {.blocks = {fused->shape.axis[2].n, units},
                                  .lane = lane + on_lanes,
                                  WITH_ARRAYS(run->units, overflow, fused->twiddles[1], run->green),
                                  WITH_ARGS(args)};
-        const struct launch z = {.blocks = {plan->padded[1], units},
+        const struct launch z = {.blocks = {fused->shape.axis[1].length, units},
                                  .lane = lane + on_lanes,
                                  WITH_ARRAYS(run->units, overflow, fused->twiddles[2], run->green),
                                  WITH_ARGS(args)};
@@ -59,9 +59,9 @@ static int launch_pipeline(psa_plan *plan, const struct column_run *run)
 {
     const struct fused_plan *fused = plan->state;
     struct column_args args = run->args;
+    const int64_t nz = fused->shape.axis[2].n, ly = fused->shape.axis[1].length;
     args.unit_count = (int)run->unit_count;
-    args.ticket_count = (int)((run->unit_count + ceil_div(args.y_lag, plan->n[2])) *
-                              (2 * plan->n[2] + plan->padded[1]));
+    args.ticket_count = (int)((run->unit_count + ceil_div(args.y_lag, nz)) * (2 * nz + ly));
     /* Enough blocks to fill the device, if its size is known. Spare ones find no ticket left. */
     const int64_t enough =
         (int64_t)plan->context->facts.multiprocessors * plan->context->family.resident_blocks;
@@ -120,19 +120,26 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
                                 const double *slope)
 {
     psa_context *context = plan->context;
+    const struct fused_shape *shape = &((const struct fused_plan *)plan->state)->shape;
     struct column_run run = space->run;
     run.green = green->values.address;
     run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
     run.z_kind = z_kind;
     run.args.solves = solves;
-    run.args.green = green->layout;
+    run.args.green.mirrored = green->layout.mirrored;
+    for (int a = 0; a < 3; a++) {
+        const int of_grid = shape->is_turned && a > 0 ? 3 - a : a;
+        run.args.green.length[a] = green->layout.length[of_grid];
+        run.args.green.stored[a] = green->layout.stored[of_grid];
+        run.args.green.stride[a] = green->layout.stride[of_grid];
+        run.args.green.even[a] = green->layout.even[of_grid];
+        run.args.slope[a] = z_kind == PASS_Z_DERIVATIVE ? slope[of_grid] : 0;
+    }
     run.args.green_magnitude = plan->is_single ? green->magnitude : 1;
-    if (z_kind == PASS_Z_DERIVATIVE)
-        memcpy(run.args.slope, slope, sizeof run.args.slope);
 
-    if (plan->works_on_planes)
+    if (shape->plane_threads > 0)
         return launch_planes(plan, &run);
-    if (((const struct fused_plan *)plan->state)->shape.is_pipelined)
+    if (shape->is_pipelined)
         return launch_pipeline(plan, &run);
     if (run.lanes == 1 || run.unit_count <= run.slab_units)
         return launch_slabs(plan, &run, false);

@@ -1,6 +1,6 @@
 /* A tile of pairs on the fused route. Pass 1 forms the densities as it loads and pass 5 adds to the
  * gradients, so no density or potential is ever a grid in memory. This file cuts a tile into the
- * subtiles that a block can hold, and describes them to kernels/x_exchange.cl. */
+ * subtiles that a block can hold, and describes them to kernels/tiles.cl. */
 #include <stddef.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
     struct pass pass;
-    if (!psai_pass_for(&fused->shape, PASS_X_EXCHANGE, shape, &pass))
+    if (!psai_pass_for(&fused->shape, PASS_X_GRADIENTS, shape, &pass))
         return INT64_MAX;
     return psai_fused_space(plan, &pass, ALL_PASSES, 0).bytes;
 }
@@ -20,21 +20,13 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
-    const int side = fused->shape.family.tile_side;
-    const bool is_real = !shape->is_complex;
-    shape->side[0] = is_real ? fused->shape.tile_side[0]
-                             : (int)psai_option_or(&plan->settings, OPTION_tile_left, side / 2);
-    shape->side[1] = is_real ? fused->shape.tile_side[1]
-                             : (int)psai_option_or(&plan->settings, OPTION_tile_right, side);
-    if (shape->batch > 0) { /* as many tiles as stay in the cache from pass to pass */
-        const struct family *family = &fused->shape.family;
+    shape->side[0] = (int)psai_option_or(&plan->settings, OPTION_tile_left,
+                                         fused->shape.tile_side[0] >> shape->is_complex);
+    shape->side[1] = fused->shape.tile_side[1];
+    if (shape->batch > 0) {
         for (int s = 0; s < 2; s++)
             shape->side[s] = (int)min64(shape->side[s], BATCH_TILE_SIDE);
-        const int64_t fitting =
-            family->lanes * family->slab_bytes /
-            (tile_solves(shape) * product3(plan->padded) * fused->shape.value_bytes);
-        const int64_t batch =
-            psai_option_or(&plan->settings, OPTION_batch, min64(FUSED_BATCH, max64(2, fitting)));
+        const int64_t batch = psai_option_or(&plan->settings, OPTION_batch, FUSED_BATCH);
         shape->batch = batch > 1 ? (int)batch : 0;
     }
     psai_fit_tile(plan, shape, tile_bytes);
@@ -46,15 +38,16 @@ void psai_fused_size_exchange(psa_plan *plan)
     plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
 }
 
-static struct built_pass *running_pass(const psa_plan *plan)
+static struct built_pass *running_pass(const psa_plan *plan, enum pass_kind kind)
 {
     struct fused_plan *fused = plan->state;
-    return &fused->x_exchange[2 * plan->running.is_gathered + plan->running.is_complex];
+    return &fused->x_tile[2 * plan->running.is_gathered + plan->running.is_complex]
+                         [kind - PASS_X_DENSITIES];
 }
 
 static struct fused_space running_space(const psa_plan *plan)
 {
-    return psai_fused_space(plan, &running_pass(plan)->pass, ALL_PASSES,
+    return psai_fused_space(plan, &running_pass(plan, PASS_X_GRADIENTS)->pass, ALL_PASSES,
                             plan->workspace[WORKSPACE_TRANSFORM].address);
 }
 
@@ -71,7 +64,8 @@ int psai_fused_begin_tiles(psa_plan *plan)
     fused->has_run_tile = false;
     if (shape->side[0] == 0)
         return PSA_OK;
-    PSA_TRY(psai_fused_build(plan, PASS_X_EXCHANGE, shape, running_pass(plan)));
+    for (enum pass_kind kind = PASS_X_DENSITIES; kind <= PASS_X_GRADIENTS; kind++)
+        PSA_TRY(psai_fused_build(plan, kind, shape, running_pass(plan, kind)));
     const struct fused_space space = running_space(plan);
     fused->has_run_tile = shape->batch > 0; /* the first batch may not reach all the sums */
     return shape->batch > 0 ? psai_fill(plan->context, space.sums, 0, space.sum_count * REAL_BYTES)
@@ -83,6 +77,7 @@ static struct subtile describe_subtile(const struct pass *pass, const struct job
 {
     const struct tile *tile = job->source.tile;
     struct subtile subtile = {.first = {left, right}};
+    int in_order = 0;
     for (int k = 0; k < SUBTILE_SIDE * SUBTILE_SIDE; k++)
         subtile.potential[k / SUBTILE_SIDE][k % SUBTILE_SIDE] = -1;
     for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
@@ -93,7 +88,9 @@ static struct subtile describe_subtile(const struct pass *pass, const struct job
             continue;
         const int solve = pass->tile.is_complex ? p : p / 2,
                   half = pass->tile.is_complex ? 0 : p % 2;
-        subtile.pair[subtile.pair_count++] = (short)(i | j << 4 | pair->is_own << 8);
+        subtile.pair_count++;
+        subtile.own |= pair->is_own << (i * SUBTILE_SIDE + j);
+        in_order += p == i * pass->subtile.side[PSA_RIGHT] + j && !pair->is_own;
         subtile.potential[i][j] = 2 * solve * pass->rows * pass->line_size + half;
         for (int s = 0; s < 2; s++) {
             const int k = s == PSA_LEFT ? i : j;
@@ -103,12 +100,28 @@ static struct subtile describe_subtile(const struct pass *pass, const struct job
             subtile.occupation[s][k] = job->sink.gradients->occupation[s][pair->index[s]];
         }
     }
+    subtile.is_whole = in_order == pass->subtile.side[PSA_LEFT] * pass->subtile.side[PSA_RIGHT];
     return subtile;
 }
 
-/* Returns the number of solves. */
+/* The last subtile takes over the sums that earlier ones of its strip would have written. */
+static void resume_sums(const struct pass *pass, struct subtile *strip, struct subtile *last)
+{
+    for (int s = 0; s < 2; s++) {
+        for (struct subtile *earlier = strip; pass->held[s] > 0 && earlier < last; earlier++) {
+            const int both =
+                earlier->first[s] == last->first[s] ? earlier->written[s] & last->written[s] : 0;
+            last->resumed[s] |= both;
+            earlier->written[s] &= ~both;
+        }
+    }
+}
+
+/* The subtiles go down one strip and up the next, to and fro, so that each shares a side with the
+ * one before. Returns the number of solves. */
 static int describe(const struct pass *pass, const struct job *job, struct tile_args *args)
 {
+    const int lefts = subtiles_along(pass, PSA_LEFT), rights = subtiles_along(pass, PSA_RIGHT);
     int solves = 0;
     *args = (struct tile_args){.factor = job->sink.gradients->factor};
     for (int s = 0; s < 2; s++) {
@@ -116,11 +129,17 @@ static int describe(const struct pass *pass, const struct job *job, struct tile_
         args->magnitudes[s] = job->source.tile->magnitudes[s];
         args->gradient_stride[s] = job->sink.gradients->stride[s];
     }
-    for (int left = 0; left < pass->tile.side[PSA_LEFT]; left += pass->subtile.side[PSA_LEFT]) {
-        for (int right = 0; right < pass->tile.side[PSA_RIGHT];
-             right += pass->subtile.side[PSA_RIGHT]) {
+    for (int start = 0; start < rights; start += STRIP_SUBTILES) {
+        const int width = (int)min64(STRIP_SUBTILES, rights - start);
+        struct subtile *const strip = args->subtile + args->subtile_count;
+        for (int k = 0; k < lefts * width; k++) {
+            const int row = k / width,
+                      left = start / STRIP_SUBTILES % 2 == 0 ? row : lefts - 1 - row,
+                      right = start + (row % 2 == 0 ? k % width : width - 1 - k % width);
             struct subtile *subtile = &args->subtile[args->subtile_count];
-            *subtile = describe_subtile(pass, job, left, right);
+            *subtile = describe_subtile(pass, job, left * pass->subtile.side[PSA_LEFT],
+                                        right * pass->subtile.side[PSA_RIGHT]);
+            resume_sums(pass, strip, subtile);
             subtile->first_solve = solves;
             solves += solves_for_pairs(subtile->pair_count, pass->tile.is_complex);
             args->subtile_count += subtile->pair_count > 0;
@@ -135,10 +154,12 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
 {
     const struct tile *tiles = job->source.tile;
     const struct gradients *sinks = job->sink.gradients;
+    const int at_once = ((const struct fused_plan *)plan->state)->shape.put_tiles;
+    const int64_t each = sizeof(struct batched_tile);
     struct put_args args = {0};
     space->run.args.tile_solves = solves;
     for (int t = 0; t < job->source.tile_count; t++) {
-        struct batched_tile *own = &args.tile[t % PUT_TILES];
+        struct batched_tile *own = &args.tile[t % at_once];
         space->run.args.green_offset[t] = tiles[t].green_offset;
         for (int s = 0; s < 2; s++) {
             own->orbitals[s] = (tiles[t].orbitals[s] - tiles->orbitals[s]) / REAL_BYTES;
@@ -147,9 +168,10 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
             memcpy(own->occupation[s], sinks[t].occupation[s], sizeof own->occupation[s]);
         }
         const struct launch put = {.blocks = {1},
-                                   WITH_ARRAYS(space->batch + t / PUT_TILES * (int64_t)sizeof args),
-                                   WITH_ARGS(args)};
-        if (t % PUT_TILES == PUT_TILES - 1 || t == job->source.tile_count - 1)
+                                   WITH_ARRAYS(space->batch + (t - t % at_once) * each),
+                                   .args = &args,
+                                   .args_size = (size_t)(at_once * each)};
+        if (t % at_once == at_once - 1 || t == job->source.tile_count - 1)
             PSA_TRY(psai_program_launch(plan->context, program, PUT_KERNEL, put));
     }
     return PSA_OK;
@@ -158,14 +180,15 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
 int psai_fused_run_tile(psa_plan *plan, const struct job *job)
 {
     struct fused_plan *fused = plan->state;
-    const struct built_pass *x = running_pass(plan);
+    const struct built_pass *first = running_pass(plan, PASS_X_DENSITIES),
+                            *last = running_pass(plan, PASS_X_GRADIENTS);
     struct fused_space space = running_space(plan);
     const psa_address *orbitals = job->source.tile->orbitals,
                       *gradients = job->sink.gradients->start;
     struct tile_args args;
-    const int solves = describe(&x->pass, job, &args), tiles = job->source.tile_count;
+    const int solves = describe(&last->pass, job, &args), tiles = job->source.tile_count;
     if (plan->running.batch > 0)
-        PSA_TRY(put_batch(plan, &x->program, job, solves, &space));
+        PSA_TRY(put_batch(plan, &first->program, job, solves, &space));
     args.solves = solves;
     args.grid = space.rows;
     args.grid.green_magnitude = multiplier_magnitude(job);
@@ -175,12 +198,12 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
 
     const size_t args_size =
         offsetof(struct tile_args, subtile) + (size_t)fused->shape.subtiles * sizeof *args.subtile;
-    const struct launch forward = {.blocks = {space.row_blocks * args.subtile_count, tiles},
-                                   WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units,
-                                               fused->twiddles[0], space.batch,
-                                               plan->magnitudes.address),
-                                   .args = &args,
-                                   .args_size = args_size};
+    const struct launch forward = {
+        .blocks = {ceil_div(space.rows.rows, first->pass.rows) * args.subtile_count, tiles},
+        WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0], space.batch,
+                    plan->magnitudes.address),
+        .args = &args,
+        .args_size = args_size};
     const struct launch inverse = {.blocks = {space.row_blocks, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
                                                space.run.units, fused->twiddles[0], space.sums,
@@ -190,12 +213,12 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
     psa_context *context = plan->context;
 
     PSA_TRY(PSA_SPAN(context, "x forward",
-                     psai_program_launch(context, &x->program, FORWARD_KERNEL, forward)));
+                     psai_program_launch(context, &first->program, TILE_KERNEL, forward)));
     PSA_TRY(PSA_SPAN(context, "columns",
                      psai_fused_convolve_columns(plan, &space, tiles * solves,
                                                  job->multiplier.green, PASS_Z, NULL)));
     return PSA_SPAN(context, "x inverse",
-                    psai_program_launch(context, &x->program, INVERSE_KERNEL, inverse));
+                    psai_program_launch(context, &last->program, TILE_KERNEL, inverse));
 }
 
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum)

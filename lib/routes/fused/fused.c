@@ -9,15 +9,13 @@
 
 #include <stdlib.h>
 
-#include "base/line_fft.h"
-
 static const struct tile_shape no_tile = {.is_complex = false};
 
 /* The least lags of kernels/pipeline.cl that put `gap` blocks between a pass of a unit and the
  * next, and the slots that leave about as many before one is used again. */
-static void set_lags(const psa_plan *plan, int64_t gap, struct column_args *args)
+static void set_lags(const struct fused_shape *shape, int64_t gap, struct column_args *args)
 {
-    const int64_t nz = plan->n[2], ly = plan->padded[1], step = 2 * nz + ly;
+    const int64_t nz = shape->axis[2].n, ly = shape->axis[1].length, step = 2 * nz + ly;
     int64_t z_lag = 0, y_lag = 0, slots = 1;
     while (z_lag / ly * step + z_lag % ly < gap)
         z_lag++;
@@ -38,22 +36,23 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     const struct fused_plan *fused = plan->state;
     psa_context *context = plan->context;
     const struct family *family = &fused->shape.family;
-    const bool is_packed = pass->kind != PASS_X_EXCHANGE && !pass->tile.is_complex;
+    const struct axis_split *y = &fused->shape.axis[1], *z = &fused->shape.axis[2];
+    const bool is_packed = !takes_tiles(pass->kind) && !pass->tile.is_complex;
     const struct extent extent = plan_extent(plan, passes, is_packed);
     const int64_t columns = fused->shape.columns, rows = max64(1, extent.rows),
                   width = max64(1, extent.width);
     const int64_t solves = pass_solves(pass);
     const int64_t blocks = ceil_div(width, columns), units = solves * blocks;
 
-    struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns, 0}};
+    struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns}};
     struct column_run *run = &space.run;
     run->args.unit_size = space.rows.unit_size;
     run->args.solve_size = space.rows.solve_size;
     run->args.overflow_size = runs(passes, COLUMN_PASSES) && fused->shape.plane_threads == 0
-                                  ? (plan->padded[1] - plan->n[1]) * plan->n[2] * columns
+                                  ? columns * (y->length - y->n) * z->n
                                   : 0;
     run->args.width = (int)width;
-    run->args.ny = (int)plan->n[1];
+    run->args.ny = y->n;
 
     /* What fits in the cache whole is one slab. Otherwise the slabs are made even. */
     const int64_t lanes = context->driver->record_begin != NULL ? family->lanes : 1;
@@ -69,7 +68,7 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
         struct pass z;
         psai_pass_for(&fused->shape, PASS_Z, &no_tile, &z);
         const int64_t running = (int64_t)context->facts.multiprocessors * z.block.min_blocks;
-        set_lags(plan, running * family->lag / 100, &run->args);
+        set_lags(&fused->shape, running * family->lag / 100, &run->args);
         run->args.slots = (int)min64(units, run->args.slots);
         run->lanes = 1;
         run->slab_units = run->args.slots;
@@ -83,7 +82,7 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     run->counts = run->overflow +
                   run->lanes * run->slab_units * run->args.overflow_size * fused->shape.value_bytes;
     space.sums = run->counts + (fused->shape.is_pipelined ? (units + 1) * COUNT_BYTES : 0);
-    space.z_blocks = units * (fused->shape.plane_threads > 0 ? 1 : plan->padded[1]);
+    space.z_blocks = units * (fused->shape.plane_threads > 0 ? 1 : y->length);
     /* A real solve has room for the solvent's sums, so that its work space does not grow. */
     const int64_t pcg_sums = is_packed ? 2 * space.row_blocks + space.z_blocks : 0;
     space.bytes = space.sums + max64(space.sum_count, pcg_sums) * REAL_BYTES - base;
@@ -94,32 +93,39 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     return space;
 }
 
-int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
-                     struct built_pass *built)
+int psai_build_pass(psa_context *context, const struct fused_shape *shape, enum pass_kind kind,
+                    const struct tile_shape *tile, struct built_pass *built)
 {
     static const char *const x_names[] = {"x_forward", "x_inverse", NULL};
-    static const char *const tile_names[] = {"x_forward", "x_inverse", "put_tiles", NULL};
+    static const char *const density_names[] = {"x_forward", "put_tiles", NULL};
+    static const char *const gradient_names[] = {"x_inverse", NULL};
     static const char *const pcg_names[] = {"x_forward", "x_inverse", "complete_record", NULL};
     static const char *const y_names[] = {"y_forward", "y_inverse", NULL};
     static const char *const z_names[] = {"z_convolve", NULL};
-    const struct fused_plan *fused = plan->state;
-    psa_context *context = plan->context;
     const struct pass old = built->pass;
-    psai_pass_for(&fused->shape, kind, tile, &built->pass);
+    psai_pass_for(shape, kind, tile, &built->pass);
     if (built->program.module != NULL && built->pass.subtile.side[0] == old.subtile.side[0] &&
         built->pass.subtile.side[1] == old.subtile.side[1] &&
         tile->has_spinors == old.tile.has_spinors && (tile->batch > 0) == (old.tile.batch > 0))
         return PSA_OK;
 
-    psai_program_free(plan->context, &built->program);
+    psai_program_free(context, &built->program);
     struct text source = {0};
-    psai_pass_source(&fused->shape, &built->pass, context->facts.defines, &source);
-    const char *const *const names[3] = {kind == PASS_X_PCG        ? pcg_names
-                                         : kind == PASS_X_EXCHANGE ? tile_names
-                                                                   : x_names,
+    psai_pass_source(shape, &built->pass, context->facts.defines, &source);
+    const char *const *const names[3] = {kind == PASS_X_PCG         ? pcg_names
+                                         : kind == PASS_X_DENSITIES ? density_names
+                                         : kind == PASS_X_GRADIENTS ? gradient_names
+                                                                    : x_names,
                                          y_names, z_names};
-    return psai_program_build(plan->context, &built->program, &source, &built->pass.block,
+    return psai_program_build(context, &built->program, &source, &built->pass.block,
                               names[axis_of(kind)]);
+}
+
+int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
+                     struct built_pass *built)
+{
+    const struct fused_plan *fused = plan->state;
+    return psai_build_pass(plan->context, &fused->shape, kind, tile, built);
 }
 
 static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
@@ -145,55 +151,16 @@ static int choose(psa_plan *plan)
     plan->is_single = wants_single(&plan->settings);
     plan->unit_columns = shape.columns;
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
-    plan->works_on_planes = shape.plane_threads > 0;
+    plan->green_fastest_axis = shape.plane_threads > 0 ? 1 + shape.is_turned : 0;
     psai_fused_size_exchange(plan);
     return PSA_OK;
-}
-
-static int64_t table_size(const struct axis_split *split)
-{
-    return (split->is_chirped ? 3 : 1) * split_size(split) + (int64_t)split->middle * split->last;
-}
-
-/* In the order that kernels/transform.cl states. */
-static int write_tables(const struct axis_split *split, double (*roots)[2])
-{
-    const int64_t size = split_size(split), span = (int64_t)split->middle * split->last;
-    for (int64_t i = 0; i < size; i++)
-        psai_unit_root(i / span * (i % span), size, *roots++);
-    for (int64_t i = 0; i < span; i++)
-        psai_unit_root(i / split->last * (i % split->last), span, *roots++);
-    return split->is_chirped ? psai_chirp_tables(split->length, size, roots[0], roots[size])
-                             : PSA_OK;
-}
-
-static int upload_twiddles(psa_plan *plan)
-{
-    struct fused_plan *fused = plan->state;
-    const struct axis_split *splits = fused->shape.axis;
-    const int64_t count = table_size(splits) + table_size(splits + 1) + table_size(splits + 2),
-                  each = fused->shape.value_bytes;
-    PSA_TRY(psai_allocate(plan->context, count * each, "psa:plan", &fused->twiddle_memory));
-    double(*roots)[2] = calloc((size_t)count, sizeof *roots);
-    if (roots == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("twiddles");
-    int status = PSA_OK;
-    for (int64_t a = 0, start = 0; status == PSA_OK && a < 3; start += table_size(splits + a++)) {
-        fused->twiddles[a] = fused->twiddle_memory + start * each;
-        status = write_tables(splits + a, roots + start);
-    }
-    if (plan->is_single)
-        psai_narrow((double *)roots, 2 * count);
-    if (status == PSA_OK)
-        status = psai_upload(plan->context, fused->twiddle_memory, roots, count * each);
-    free(roots);
-    return status;
 }
 
 static int prepare(psa_plan *plan)
 {
     struct fused_plan *fused = plan->state;
-    PSA_TRY(upload_twiddles(plan));
+    PSA_TRY(psai_upload_twiddles(plan->context, fused->shape.axis, fused->shape.value_bytes,
+                                 fused->twiddles));
     PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
     if (!has_one_column_pass(&fused->shape))
         PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
@@ -206,13 +173,16 @@ static void free_plan(psa_plan *plan)
     psai_fused_free_graphs(plan);
     for (int k = 0; k < PSA_COUNT_OF(fused->x_solve); k++)
         psai_program_free(plan->context, &fused->x_solve[k].program);
-    for (int k = 0; k < PSA_COUNT_OF(fused->x_exchange); k++)
-        psai_program_free(plan->context, &fused->x_exchange[k].program);
+    for (int k = 0; k < 2 * PSA_COUNT_OF(fused->x_tile); k++)
+        psai_program_free(plan->context, &fused->x_tile[k / 2][k % 2].program);
     for (int k = 0; k < PSA_COUNT_OF(fused->z); k++)
         psai_program_free(plan->context, &fused->z[k].program);
     psai_program_free(plan->context, &fused->x_pcg.program);
     psai_program_free(plan->context, &fused->y.program);
-    psai_free(plan->context, &fused->twiddle_memory);
+    for (int k = 0; k < PSA_COUNT_OF(fused->turns); k++)
+        psai_program_free(plan->context, &fused->turns[k].program);
+    psai_free(plan->context, fused->twiddles);
+    psai_free(plan->context, fused->turn_twiddles);
     free(fused);
 }
 
@@ -266,4 +236,6 @@ const struct route psai_fused_route = {
     .begin_tiles = psai_fused_begin_tiles,
     .end_tiles = psai_fused_end_tiles,
     .pcg_step = psai_fused_pcg_step,
+    .can_turn = psai_fused_can_turn,
+    .turn = psai_fused_turn,
 };

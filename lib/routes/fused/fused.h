@@ -5,7 +5,8 @@
 #include "plan/plan.h"
 #include "routes/fused/passes.h"
 
-enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL, PUT_KERNEL = RECORD_KERNEL };
+enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL };
+enum { TILE_KERNEL, PUT_KERNEL };
 enum { GRAPHS = 16 }; /* recordings that a plan keeps: an exchange has a few sizes of tile */
 enum {
     COUNT_BYTES = 4 * COUNT_SPACING
@@ -26,9 +27,10 @@ struct column_run {
 
 struct fused_plan {
     struct fused_shape shape;
-    psa_address twiddle_memory, twiddles[3];
-    struct built_pass x_solve[2];    /* real, complex; built when first used */
-    struct built_pass x_exchange[4]; /* likewise, and then the same two for gathered tiles */
+    psa_address twiddles[3], turn_twiddles[3]; /* each three in one allocation */
+    struct built_pass turns[4];                /* of each axis, and of a real x */
+    struct built_pass x_solve[2];              /* real, complex; built when first used */
+    struct built_pass x_tile[4][2]; /* likewise, then the same for gathered tiles; passes 1 and 5 */
     struct built_pass x_pcg, y;
     struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
     struct {
@@ -53,7 +55,13 @@ struct fused_space {
 struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pass,
                                     enum passes passes, psa_address base);
 
-/* Builds the pass unless `built` holds it already. */
+/* A table for each axis, with values of `each` bytes. */
+int psai_upload_twiddles(psa_context *context, const struct axis_split splits[3], int64_t each,
+                         psa_address twiddles[3]);
+
+/* These build the pass unless `built` holds it already. The second takes the plan's shape. */
+int psai_build_pass(psa_context *context, const struct fused_shape *shape, enum pass_kind kind,
+                    const struct tile_shape *tile, struct built_pass *built);
 int psai_fused_build(psa_plan *plan, enum pass_kind kind, const struct tile_shape *tile,
                      struct built_pass *built);
 
@@ -70,6 +78,8 @@ void psai_fused_size_exchange(psa_plan *plan);
 int psai_fused_begin_tiles(psa_plan *plan);
 int psai_fused_run_tile(psa_plan *plan, const struct job *job);
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum);
+bool psai_fused_can_turn(const psa_plan *plan);
+int psai_fused_turn(psa_plan *plan, const struct turn *turn);
 int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step);
 
 extern const struct route psai_fused_route;

@@ -1,20 +1,15 @@
-/* Fitting the five passes to a grid and a device, and writing their source.
+/* Fitting the five passes to a grid and a device.
  *
  * The threads that share a line are its team. A block takes as many lines as its threads and local
  * memory allow: adjacent rows in an x pass, and the columns of a unit in a y or z pass. */
 #include "routes/fused/passes.h"
 
-#include <stdlib.h>
-
 #include "base/codelets.h"
-
-extern const char psai_source_args[], psai_source_transform[], psai_source_rows[],
-    psai_source_packed_rows[], psai_source_x_solve[], psai_source_x_exchange[], psai_source_x_pcg[],
-    psai_source_columns[], psai_source_y_passes[], psai_source_z_pass[], psai_source_pipeline[];
 
 enum {
     MAX_SUM_SHARES = 32,  /* that a block leaves of its sum, which spares it a second barrier */
     PLANE_ROW_BYTES = 64, /* of each kx, that an x block beside whole planes writes */
+    WEIGHT_BYTES = 4 * SUBTILE_SIDE * REAL_BYTES, /* of kernels/x_gradients.cl */
     LEAST_GROWN_SOLVE = 4 << 20, /* bytes: smaller ones keep the small kernel arguments */
 };
 
@@ -61,10 +56,12 @@ static int rows_for(const struct fused_shape *shape, const struct pass *pass, in
     if (shape->rows > 0)
         return (int)max64(1, min64(shape->rows, allowed));
     const int64_t wanted_threads =
-        pass->kind != PASS_X_EXCHANGE ? family->solve_threads : family->max_threads;
+        takes_tiles(pass->kind) ? family->max_threads : family->solve_threads;
+    const int64_t wanted_bytes = /* twice as much where no sums are held beside the rows */
+        family->rows_local_bytes << (pass->kind == PASS_X_DENSITIES);
     const int64_t most =
         min64(allowed, min64(wanted_threads / row_threads,
-                             family->rows_local_bytes / (row_bytes - row_threads * REAL_BYTES)));
+                             wanted_bytes / (row_bytes - row_threads * REAL_BYTES)));
     int64_t best = max64(1, most);
     for (int64_t rows = best - 1; 2 * rows > most; rows--)
         if (rows * round_up(best * row_threads, family->subgroup) >
@@ -83,13 +80,28 @@ static void fit_blocks(const struct family *family, struct block_shape *block, i
                             min64(family->resident_blocks, family->resident_threads / threads)));
 }
 
+/* Sizes the block, with `spare` bytes of local memory after its lines. */
+static bool fit_lines(const struct fused_shape *shape, int lines, int spare, struct pass *pass)
+{
+    struct block_shape *block = &pass->block;
+    pass->lines = lines;
+    block->threads = pass->team * lines;
+    block->local_bytes = (int)round_up(max64(shape->value_bytes * lines * pass->line_size + spare,
+                                             closing_sum_bytes(block->threads)),
+                                       shape->value_bytes);
+    fit_blocks(&shape->family, block, shape->axis[axis_of(pass->kind)].registers);
+    pass->sum_shares = (int)min64(MAX_SUM_SHARES, block->threads);
+    return block->threads <= most_threads(shape) &&
+           block->local_bytes <= shape->family.max_local_bytes;
+}
+
 static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
                           const struct tile_shape *tile, struct pass *pass)
 {
     const struct axis_split *split = &shape->axis[axis_of(kind)];
     const struct family *family = &shape->family;
     const bool is_x = axis_of(kind) == 0;
-    const int solves = kind == PASS_X_EXCHANGE ? tile_solves(tile) : 1;
+    const int solves = takes_tiles(kind) ? tile_solves(tile) : 1;
     const int span = split->middle * split->last;
     *pass = (struct pass){.kind = kind, .tile = *tile, .subtile = *tile};
 
@@ -104,40 +116,78 @@ static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
         banks % pass->rows == 0) /* see rows.cl */
         pass->line_size =
             (int)round_up(pass->line_size - banks / pass->rows, banks) + banks / pass->rows;
-    pass->lines = is_x ? solves * pass->rows : shape->columns;
-
-    struct block_shape *block = &pass->block;
-    block->threads = pass->team * pass->lines;
-    block->local_bytes = (int)round_up(max64(shape->value_bytes * pass->lines * pass->line_size +
-                                                 (is_x ? block->threads * REAL_BYTES : 0),
-                                             closing_sum_bytes(block->threads)),
-                                       shape->value_bytes);
-    fit_blocks(family, block, split->registers);
-    pass->sum_shares = (int)min64(MAX_SUM_SHARES, block->threads);
-    return block->threads <= most_threads(shape) && block->local_bytes <= family->max_local_bytes;
+    const int lines = is_x ? solves * pass->rows : shape->columns;
+    return fit_lines(shape, lines, is_x ? pass->team * lines * REAL_BYTES : 0, pass);
 }
 
-static bool exchange_pass_for(const struct fused_shape *shape, const struct tile_shape *tile,
-                              struct pass *pass)
+/* Where a unit has one column, neighbouring threads take the same place of neighbouring lines, and
+ * any team serves. So a block has the rows that fill whole sectors, with a smaller team. */
+static bool subtile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                             const struct tile_shape *subtile, struct pass *pass)
+{
+    const struct axis_split *split = &shape->axis[0];
+    const struct family *family = &shape->family;
+    const int solves = tile_solves(subtile);
+    axis_pass_for(shape, kind, subtile, pass);
+    if (shape->columns == 1) {
+        pass->pitch = split->middle * split->last;
+        pass->line_size = (int)split_size(split) | 1;
+        pass->rows = shape->rows > 0 ? shape->rows : PLANE_ROW_BYTES / shape->value_bytes;
+        while (pass->rows > 1 &&
+               (pass->rows * solves > family->max_threads ||
+                pass->rows * solves * pass->line_size * shape->value_bytes + WEIGHT_BYTES >
+                    family->max_local_bytes))
+            pass->rows /= 2;
+        /* With few registers for a thread, more blocks beat larger ones in the forward pass. */
+        const bool stays_small = kind == PASS_X_DENSITIES && shape->value_bytes < COMPLEX_BYTES;
+        pass->team = team_for(split, (stays_small ? family->max_threads : most_threads(shape)) /
+                                         (pass->rows * solves));
+    }
+    return fit_lines(shape, solves * pass->rows, WEIGHT_BYTES, pass);
+}
+
+/* Sums are held while two blocks still share a multiprocessor. The right side's wait longest for
+ * their next term. The left side's pay less, and not beside planes, whose short rows need the room
+ * as L1. */
+static void hold_sums(const struct fused_shape *shape, struct pass *pass)
+{
+    const int64_t each = (int64_t)pass->rows * shape->axis[0].n * REAL_BYTES
+                         << (pass->tile.is_complex + pass->tile.has_spinors);
+    for (int s = PSA_RIGHT; s >= (shape->columns > 1 ? PSA_LEFT : PSA_RIGHT); s--) {
+        struct pass more = *pass;
+        more.held[s] = (s == PSA_RIGHT ? STRIP_SUBTILES : 1) * pass->subtile.side[s];
+        const int64_t spare = WEIGHT_BYTES + (more.held[PSA_LEFT] + more.held[PSA_RIGHT]) * each;
+        if (fit_lines(shape, pass->lines, (int)spare, &more) &&
+            blocks_in_local_memory(&shape->family, more.block.local_bytes) >= 2)
+            *pass = more;
+    }
+}
+
+/* Both x passes have the subtile of the inverse one. A batch has too few to hold sums between. */
+static bool tile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
+                          const struct tile_shape *tile, struct pass *pass)
 {
     struct tile_shape subtile = {
         {(int)min64(tile->side[0], tile->is_complex ? SUBTILE_SIDE / 2 : SUBTILE_SIDE),
          (int)min64(tile->side[1], SUBTILE_SIDE)},
         .is_complex = tile->is_complex};
     bool does_fit = false;
-    while (!(does_fit = axis_pass_for(shape, PASS_X_EXCHANGE, &subtile, pass)) &&
+    while (!(does_fit = subtile_pass_for(shape, PASS_X_GRADIENTS, &subtile, pass)) &&
            tile_solves(&subtile) > 1)
         subtile.side[subtile.side[0] < subtile.side[1]] =
             (subtile.side[subtile.side[0] < subtile.side[1]] + 1) / 2;
+    subtile_pass_for(shape, kind, &subtile, pass);
     pass->tile = *tile;
+    if (kind == PASS_X_GRADIENTS && tile->batch == 0)
+        hold_sums(shape, pass);
     return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= shape->subtiles;
 }
 
 bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
                    const struct tile_shape *tile, struct pass *pass)
 {
-    if (kind == PASS_X_EXCHANGE)
-        return exchange_pass_for(shape, tile, pass);
+    if (takes_tiles(kind))
+        return tile_pass_for(shape, kind, tile, pass);
     const bool does_fit = axis_pass_for(shape, kind, tile, pass);
     if (axis_of(kind) > 0 && shape->plane_threads > 0) {
         pass->block = psai_plane_block(shape);
@@ -174,6 +224,7 @@ static void choose_tile_sides(const struct settings *settings, struct fused_shap
         shape->tile_side[s] = (int)psai_option_or(
             settings, s == PSA_LEFT ? OPTION_tile_left : OPTION_tile_right, side << grows);
     }
+    shape->put_tiles = shape->family.grown_tile_bytes > 0 ? FUSED_BATCH : FUSED_BATCH / 2;
     shape->subtiles = (int)max64(4, ceil_div(shape->tile_side[0], SUBTILE_SIDE) *
                                         ceil_div(shape->tile_side[1], SUBTILE_SIDE));
 }
@@ -188,6 +239,27 @@ static bool suits_pipeline(const struct fused_shape *shape)
                shape->family.pipeline_radix;
 }
 
+static void turn(struct fused_shape *shape)
+{
+    const struct axis_split y = shape->axis[1];
+    shape->axis[1] = shape->axis[2];
+    shape->axis[2] = y;
+    shape->is_turned = !shape->is_turned;
+}
+
+/* A padded axis goes inside a periodic one, so that its spectrum is never stored. Planes are turned
+ * wherever that costs nothing, since their threads then load whole rows together. */
+static void choose_order(struct fused_shape *shape, bool are_planes_asked_for)
+{
+    const bool pads_y = shape->axis[1].length > shape->axis[1].n,
+               pads_z = shape->axis[2].length > shape->axis[2].n;
+    if (pads_y || !pads_z)
+        turn(shape);
+    psai_choose_planes(shape, are_planes_asked_for);
+    if (shape->plane_threads == 0 && shape->is_turned && pads_y == pads_z)
+        turn(shape);
+}
+
 int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
                      const struct settings *settings, struct fused_shape *shape)
 {
@@ -197,7 +269,7 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
         PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
-    psai_choose_planes(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
+    choose_order(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
     shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
@@ -208,100 +280,4 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
                         "a line of this grid does not fit in %d bytes of local memory",
                         family->max_local_bytes);
     return PSA_OK;
-}
-
-static void write_transform(const struct axis_split *split, struct text *source)
-{
-    const int live = (int)ceil_div(split->is_chirped ? split->length : split->n,
-                                   (int64_t)split->middle * split->last);
-    psai_write_dft(source, "dft_first_forward", split->first, live, false);
-    psai_write_dft(source, "dft_first_inverse", split->first, split->first, true);
-    psai_write_dft(source, "dft_middle_forward", split->middle, split->middle, false);
-    psai_write_dft(source, "dft_middle_inverse", split->middle, split->middle, true);
-    psai_write_dft(source, "dft_last_forward", split->last, split->last, false);
-    psai_write_dft(source, "dft_last_inverse", split->last, split->last, true);
-    psai_text_add(source, psai_source_transform);
-}
-
-/* With a prefix, the transform's names get it, and all is undone afterwards: a program can then
- * have a second axis. */
-static void write_pass(const struct fused_shape *shape, const struct pass *pass, const char *prefix,
-                       struct text *source)
-{
-    static const char *const functions[] = {
-        "dft_first_forward", "dft_first_inverse", "dft_middle_forward", "dft_middle_inverse",
-        "dft_last_forward",  "dft_last_inverse",  "place_of_point",     "place_of_band",
-        "twiddle_of",        "first_forward",     "first_inverse",      "middle",
-        "last_forward",      "last_inverse",      "place_in_last",      "outer_forward",
-        "outer_inverse",     "between",           "apply_chirp"};
-    const struct axis_split *split = &shape->axis[axis_of(pass->kind)];
-    const bool is_x = axis_of(pass->kind) == 0;
-    const struct named_int constants[] = {
-        {"N", split->n},
-        {"LENGTH", split->length},
-        {"CHIRPED", split->is_chirped},
-        {"FIRST", split->first},
-        {"MIDDLE", split->middle},
-        {"LAST", split->last},
-        {"TEAM", pass->team},
-        {"PITCH", pass->pitch},
-        {"STEP", is_x ? 1 : shape->columns},
-        {"LINE_SIZE", pass->line_size},
-        {"COLUMNS", shape->columns},
-        {"LINES", pass->lines},
-        {"ROWS", pass->rows},
-        {"SUM_SHARES", pass->sum_shares},
-        {"LEFT", pass->subtile.side[PSA_LEFT]},
-        {"RIGHT", pass->subtile.side[PSA_RIGHT]},
-        {"IS_COMPLEX", pass->tile.is_complex},
-        {"COMPONENTS", pass->tile.has_spinors ? 2 : 1},
-        {"BATCHED", pass->tile.batch > 0},
-        {"GATHERED", pass->tile.is_gathered},
-        {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
-        {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
-    };
-    for (int c = 0; c < PSA_COUNT_OF(constants); c++)
-        psai_text_print(source, "#define %s %" PRId64 "\n", constants[c].name, constants[c].value);
-    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
-        psai_text_print(source, "#define %s %s%s\n", functions[f], prefix, functions[f]);
-    write_transform(split, source);
-    if (is_x || pass->kind == PASS_Y || !shape->is_pipelined)
-        psai_text_add(source, is_x ? psai_source_rows : psai_source_columns);
-    if (is_x && pass->kind != PASS_X_EXCHANGE)
-        psai_text_add(source, psai_source_packed_rows);
-    psai_text_add(source, pass->kind == PASS_X_SOLVE      ? psai_source_x_solve
-                          : pass->kind == PASS_X_PCG      ? psai_source_x_pcg
-                          : pass->kind == PASS_X_EXCHANGE ? psai_source_x_exchange
-                          : pass->kind == PASS_Y          ? psai_source_y_passes
-                                                          : psai_source_z_pass);
-    for (int c = 0; prefix != NULL && c < PSA_COUNT_OF(constants); c++)
-        psai_text_print(source, "#undef %s\n", constants[c].name);
-    for (int f = 0; prefix != NULL && f < PSA_COUNT_OF(functions); f++)
-        psai_text_print(source, "#undef %s\n", functions[f]);
-}
-
-/* A program depends on its own axes alone, so that grids share the cache's entries. */
-void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, const char *defines,
-                      struct text *source)
-{
-    psai_text_print(source, "%s#define LOCAL_SIZE %d\n",
-                    shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
-                    pass->block.local_bytes / shape->value_bytes);
-    if (pass->kind == PASS_X_EXCHANGE)
-        psai_text_print(source, "#define SUBTILES %d\n", shape->subtiles);
-    psai_ops_source_begin(source, defines, &pass->block);
-    psai_text_add(source, psai_source_args);
-    if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
-        write_pass(shape, pass, NULL, source);
-    } else if (shape->plane_threads > 0) {
-        psai_plane_source(shape, pass, source);
-    } else {
-        struct pass y;
-        axis_pass_for(shape, PASS_Y, &pass->tile, &y);
-        psai_text_print(source, "#define PIPELINED\n#define NY %d\n#define LY %d\n#define NZ %d\n",
-                        shape->axis[1].n, shape->axis[1].length, shape->axis[2].n);
-        write_pass(shape, &y, "y_", source);
-        write_pass(shape, pass, NULL, source);
-        psai_text_add(source, psai_source_pipeline);
-    }
 }

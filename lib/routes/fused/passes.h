@@ -6,9 +6,12 @@
 #include "routes/fused/kernels/args.inc.h"
 #include "routes/fused/splits.h"
 
+enum { STRIP_SUBTILES = 2 }; /* along the right side, that a block goes down together */
+
 enum pass_kind {
     PASS_X_SOLVE,
-    PASS_X_EXCHANGE,
+    PASS_X_DENSITIES,
+    PASS_X_GRADIENTS,
     PASS_X_PCG,
     PASS_Y,
     PASS_Z,
@@ -23,9 +26,13 @@ struct fused_shape {
     int value_bytes;            /* of a complex value of the transforms */
     int columns, rows;          /* rows: 0 to choose them for each program */
     int tile_side[2], subtiles; /* of a tile of real pairs; that its kernel has room for */
+    int put_tiles;              /* likewise, of a batch, in the kernel that stores them */
     int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
     int plane_chunk;   /* the ky that it takes along z at a time */
     bool is_pipelined; /* the y and z passes of all units are one launch */
+    /* The grid's y and z have changed places: in `axis`, and in all that passes 2 to 4 call by
+     * those names. The units are laid out as ever. */
+    bool is_turned;
 };
 
 struct pass {
@@ -34,6 +41,7 @@ struct pass {
     struct tile_shape subtile; /* of the tile, which a block holds at once */
     struct block_shape block;
     int team, pitch, line_size;
+    int held[2];                 /* orbitals of each side, whose sums stay in local memory */
     int lines, rows, sum_shares; /* of a block of an x pass */
 };
 
@@ -53,6 +61,11 @@ static inline int axis_of(enum pass_kind kind)
     return kind < PASS_Y ? 0 : kind == PASS_Y ? 1 : 2;
 }
 
+static inline bool takes_tiles(enum pass_kind kind)
+{
+    return kind == PASS_X_DENSITIES || kind == PASS_X_GRADIENTS;
+}
+
 static inline int subtiles_along(const struct pass *pass, int side)
 {
     return (int)ceil_div(pass->tile.side[side], pass->subtile.side[side]);
@@ -61,7 +74,7 @@ static inline int subtiles_along(const struct pass *pass, int side)
 /* The solves that an x pass has in the work space. */
 static inline int pass_solves(const struct pass *pass)
 {
-    return pass->kind == PASS_X_EXCHANGE
+    return takes_tiles(pass->kind)
                ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile) *
                      (int)max64(1, pass->tile.batch)
                : 1;

@@ -7,8 +7,9 @@
 extern const char psai_source_planes[];
 
 enum {
-    MIN_CHUNK = 16,  /* z lines at a time: with fewer, most threads would idle */
-    MOST_SHARING = 4 /* planes on one multiprocessor: more would leave each too few threads */
+    MIN_CHUNK = 16,    /* z lines at a time: with fewer, most threads would idle */
+    LONGEST_ROW = 128, /* along x, beside a plane that has a multiprocessor to itself */
+    MOST_SHARING = 4   /* planes on one multiprocessor: more would leave each too few threads */
 };
 
 static int64_t local_bytes(const struct fused_shape *shape, int64_t chunk)
@@ -48,8 +49,10 @@ void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
     if (family->plane_threads < 32 || y->middle > 1 || z->middle > 1 || y->is_chirped ||
         z->is_chirped || bytes > family->plane_local_bytes)
         return;
-    /* Alone on a multiprocessor, a plane gains only if its rows are loaded in whole cache lines. */
-    if (!is_asked_for && 2 * bytes > family->plane_local_bytes && y->last % 8 != 0)
+    /* Alone on a multiprocessor, a plane gains little. That is lost unless its rows are loaded in
+     * whole cache lines, and the x passes' blocks, which planes make larger, stay small. */
+    if (!is_asked_for && 2 * bytes > family->plane_local_bytes &&
+        ((!shape->is_turned && y->last % 8 != 0) || shape->axis[0].length > LONGEST_ROW))
         return;
     shape->plane_chunk = (int)chunk;
     /* Small planes share a multiprocessor, and its registers. */

@@ -6,7 +6,6 @@
 #include "base/status.h"
 
 enum {
-    MAX_SIZE = 2048,
     FAST_PRIME = 19,       /* larger ones are radices only beside one of their own size */
     THIRD_STAGE_COST = 17, /* in radix: a second trip through local memory */
     AWKWARD_COST = 4,      /* of a radix that takes every register, or leaves most threads idle */
@@ -85,29 +84,19 @@ static bool is_direct(int axis, int64_t length, int64_t largest_prime)
                               : prime <= FAST_PRIME || 4 * min64(split.first, split.last) >= prime);
 }
 
-/* A plane's rows are loaded `last` values at a time, which should be whole sectors of 32 bytes. */
-static void turn_for_single(struct axis_split *split)
-{
-    if (split->middle == 1 && largest_radix(split) <= 12 && split->first % 4 == 0 &&
-        split->last % 4 != 0)
-        *split = (struct axis_split){.first = split->last, 1, split->first};
-}
-
 int psai_split_axis(int axis, int64_t n, int64_t length, const struct settings *settings,
                     struct axis_split *split)
 {
     const int64_t wanted = psai_option_int(settings, AXIS_OPTION(radix, axis));
     const bool is_split = is_direct(axis, length, psai_option_int(settings, OPTION_largest_prime));
-    if (!is_split && 2 * length - 2 > MAX_SIZE)
+    if (!is_split && length > LONGEST_OF_ANY_FACTORS)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "the fused route takes any length up to %d, and those with small factors "
                         "up to %d, but %c has %" PRId64,
-                        MAX_SIZE / 2 + 1, MAX_SIZE, "xyz"[axis], length);
+                        LONGEST_OF_ANY_FACTORS, MAX_SIZE, "xyz"[axis], length);
     *split = is_split ? best_split(axis, length, wanted) : best_chirp(axis, length, wanted);
     PSA_REQUIRE(split->first != 0, "option radix_%c is %" PRId64 ", which cannot split %" PRId64,
                 "xyz"[axis], wanted, length);
-    if (axis > 0 && wanted == 0 && is_split && wants_single(settings))
-        turn_for_single(split);
     split->n = (int)n;
     split->length = (int)length;
     split->registers = (int)psai_option_or(settings, AXIS_OPTION(registers, axis),

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "base/options.h"
 
+enum { MAX_SIZE = 2048, LONGEST_OF_ANY_FACTORS = MAX_SIZE / 2 + 1 };
+
 /* The names are those of kernels/transform.cl. */
 struct axis_split {
     int n, length, first, middle, last;

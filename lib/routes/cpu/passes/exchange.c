@@ -122,6 +122,43 @@ static void apply_potential(const struct rows *r, int p, int64_t component, cons
     }
 }
 
+/* The two real pairs of a solve, which have one left orbital. A batch of rows is too large for the
+ * L1 cache, so its loads decide the time. */
+static void apply_two_potentials(const struct rows *r, int p, const narrow *v)
+{
+    const struct tile_pair *pair = r->tile->pair + p;
+    const int i = pair->index[PSA_LEFT], j = pair[0].index[PSA_RIGHT], k = pair[1].index[PSA_RIGHT];
+    const wide *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j],
+               *c = r->orbital[PSA_RIGHT][k];
+    wide *to_a = r->sum[PSA_LEFT][i], *to_b = r->sum[PSA_RIGHT][j], *to_c = r->sum[PSA_RIGHT][k];
+    const double fa = r->weight[PSA_LEFT][i], fb = r->weight[PSA_RIGHT][j],
+                 fc = r->weight[PSA_RIGHT][k];
+    for (int64_t point = 0, length = r->length; point < length; point += HALVES) {
+        EACH_HALF (x, point) {
+            const wide first = widened(v[point + x]), second = widened(v[point + x + IM]),
+                       own = a[x];
+            to_a[x] = to_a[x] + fb * first * b[x] + fc * second * c[x];
+            to_b[x] += fa * first * own;
+            to_c[x] += fa * second * own;
+        }
+    }
+}
+
+static void apply_solve(const struct rows *r, int solve, const narrow *v)
+{
+    const int p = r->is_complex ? solve : 2 * solve;
+    const struct tile_pair *pair = r->tile->pair + p;
+    const bool has_two = !r->is_complex && p + 1 < r->tile->pair_count;
+    if (has_two && pair[0].index[PSA_LEFT] == pair[1].index[PSA_LEFT]) {
+        apply_two_potentials(r, p, v);
+        return;
+    }
+    for (int64_t c = 0; c < r->components; c++)
+        apply_potential(r, p, c, v);
+    if (has_two)
+        apply_potential(r, p + 1, 0, v + IM);
+}
+
 /* Adds the sums to the gradients, and returns the batch's energy. */
 static double finish_batch(const struct rows *r, struct batch batch, int64_t component)
 {
@@ -174,7 +211,6 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
 {
     const struct cpu_plan *cpu = plan->state;
     const struct rows r = lay_out_rows(plan, job);
-    const int pairs = r.is_complex ? 1 : 2;
     cplx *line = line_buffer(cpu, LINE_BUFFER);
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
@@ -186,10 +222,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
         for (int solve = 0; solve < spectra->solves; solve++) {
             load_spectrum(spectra, solve, batch, line, cpu->line[0].place);
             transform_row(cpu, INVERSE, line);
-            for (int64_t part = 0; part < min64(pairs, r.tile->pair_count - (int64_t)solve * pairs);
-                 part++)
-                for (int64_t c = 0; c < r.components; c++)
-                    apply_potential(&r, solve * pairs + (int)part, c, (narrow *)line + part * IM);
+            apply_solve(&r, solve, (narrow *)line);
         }
         spectra->partials[first / VECTOR] =
             finish_batch(&r, batch, 0) + (r.components > 1 ? finish_batch(&r, batch, 1) : 0);

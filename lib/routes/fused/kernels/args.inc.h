@@ -15,6 +15,7 @@
 /* Between the x passes a solve is held as units of COLUMNS adjacent kx, each [z][y][column]. */
 struct row_args {
     i64 rows, unit_size, solve_size;
+    i64 grid_stride; /* in doubles, where a launch has a grid and a solve for each BLOCK_Y */
     i64 wants_sum;
     double green_magnitude;
 };
@@ -49,14 +50,19 @@ struct subtile {
     int first[2];             /* orbital of each side */
     int row[2][SUBTILE_SIDE]; /* or each orbital, if they are gathered */
     int first_solve, pair_count;
-    int used[2], written[2];                   /* a bit for each orbital of the side */
-    short pair[SUBTILE_SIDE * SUBTILE_SIDE];   /* left | right << 4 | is_own << 8 */
+    int used[2]; /* a bit for each orbital of the side */
+    int resumed[2],
+        written[2]; /* likewise: its sum goes on from an earlier subtile, or ends here */
+    int own;        /* a bit for each pair of an orbital with itself, in the order of `potential` */
+    int is_whole;   /* it has every pair, in that order, and none of those */
     int potential[SUBTILE_SIDE][SUBTILE_SIDE]; /* its double in local memory, or -1 */
 };
 
 /* How a tile of a batch differs from the first. These do not fit beside the rest of a kernel's
- * arguments, so a launch of their own stores a few at a time. */
-#define PUT_TILES 8
+ * arguments, so a launch of their own stores PUT_TILES at a time. */
+#ifndef PUT_TILES
+#define PUT_TILES FUSED_BATCH
+#endif
 
 struct batched_tile {
     i64 orbitals[2], gradients[2], magnitudes[2]; /* offsets in doubles */

@@ -1,6 +1,17 @@
 /* What the y and z passes share. A block takes one line of the COLUMNS adjacent kx of a unit, so
  * that it moves whole cache lines with no transpose. The rows ky < ny stay in the unit; those
- * beyond go to a slot of the overflow, as [z][ky - ny][column]. */
+ * beyond go to a slot of the overflow, as [z][ky - ny][column].
+ *
+ * If TURNED, y is the grid's z, which has no padding, and a unit is [y][ROW_POINTS of z][column].
+ */
+
+#if TURNED
+#define Y_STEP (ROW_POINTS * COLUMNS)
+#define Z_STEP(ny) COLUMNS
+#else
+#define Y_STEP COLUMNS
+#define Z_STEP(ny) ((ny)*COLUMNS)
+#endif
 
 struct column {
     int kx, line, solve;

@@ -11,6 +11,8 @@
 #define LY (Y_FIRST * Y_LAST)
 #define LZ (Z_FIRST * Z_LAST)
 #define PITCH (LY | 1)
+#define Y_STEP (TURNED ? NZ : 1) /* in a unit */
+#define Z_STEP (TURNED ? 1 : NY)
 
 #define EACH(i, count) for (int i = THREAD; i < (count); i += THREADS)
 
@@ -28,14 +30,15 @@ DEVICE_FN void y_first_stage(int is_inverse, GLOBAL cplx *unit, LOCAL cplx *plan
                              GLOBAL const cplx *twiddles)
 {
     EACH (i, NZ * Y_LAST) {
-        const int z = i / Y_LAST, u = THREADS % Y_LAST == 0 ? THREAD % Y_LAST : i % Y_LAST;
-        GLOBAL cplx *row = unit + z * NY + u;
+        const int z = TURNED ? i % NZ : i / Y_LAST;
+        const int u = TURNED ? i / NZ : THREADS % Y_LAST == 0 ? THREAD % Y_LAST : i % Y_LAST;
+        GLOBAL cplx *row = unit + z * Z_STEP + u * Y_STEP;
         LOCAL cplx *line = plane + z * PITCH + u;
         cplx v[Y_FIRST];
         UNROLL
         for (int a = 0; a < Y_FIRST; a++) {
             if (!is_inverse)
-                v[a] = is_within(a * Y_LAST, u, Y_LAST, NY) ? LOAD_ONCE(row + a * Y_LAST)
+                v[a] = is_within(a * Y_LAST, u, Y_LAST, NY) ? LOAD_ONCE(row + a * Y_LAST * Y_STEP)
                                                             : make_cplx(0, 0);
             else
                 v[a] = a == 0 ? line[0]
@@ -52,7 +55,7 @@ DEVICE_FN void y_first_stage(int is_inverse, GLOBAL cplx *unit, LOCAL cplx *plan
                 line[a * Y_LAST] =
                     a == 0 ? v[0] : times(v[a], LOAD_SHARED(twiddles + a * Y_LAST + u));
             else if (is_within(a * Y_LAST, u, Y_LAST, NY))
-                STORE_SLAB(row + a * Y_LAST, v[a]);
+                STORE_SLAB(row + a * Y_LAST * Y_STEP, v[a]);
         }
     }
 }
@@ -153,6 +156,16 @@ DEVICE_FN i64 unit_start(unsigned unit, const struct column_args *args)
     return unit % args->solves * args->solve_size + unit / args->solves * args->unit_size;
 }
 
+/* Little else runs here to hide a wait for memory, so the next block's plane is sent for: early by
+ * a block that is alone, and late where the planes of several would crowd each other out of L2. */
+DEVICE_FN void prefetch_next_plane(GLOBAL const cplx *units, const struct column_args *args)
+{
+    const unsigned next = BLOCK_X + (unsigned)args->wave * MIN_BLOCKS;
+    const int at_once = 64 / sizeof(cplx);
+    EACH (i, next < BLOCKS_X ? NZ * NY / at_once : 0)
+        PREFETCH(units + unit_start(next, args) + at_once * i);
+}
+
 KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const cplx, z_twiddles),
                   ARRAY(const double, green), struct column_args args)
 {
@@ -163,6 +176,8 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
 
     y_first_stage(0, unit, plane, y_twiddles);
     BARRIER();
+    if (MIN_BLOCKS == 1)
+        prefetch_next_plane(units, &args);
     y_last_stage(0, plane);
     double energy = 0;
     for (int first_y = 0; first_y < LY; first_y += CHUNK) {
@@ -171,14 +186,11 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
         BARRIER();
         energy += z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args);
         BARRIER();
+        if (MIN_BLOCKS > 1 && first_y + CHUNK >= LY)
+            prefetch_next_plane(units, &args);
         z_first_stage(1, first_y, plane, z_twiddles);
     }
 
-    /* Nothing else runs here to hide a wait for memory, so the next block's plane is sent for. */
-    const unsigned next = BLOCK_X + (unsigned)args.wave * MIN_BLOCKS;
-    const int at_once = 64 / sizeof(cplx);
-    EACH (i, next < BLOCKS_X ? NZ * NY / at_once : 0)
-        PREFETCH(units + unit_start(next, &args) + at_once * i);
     BARRIER();
     y_last_stage(1, plane);
     BARRIER();

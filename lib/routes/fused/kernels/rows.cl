@@ -1,7 +1,7 @@
 /* What the x passes share. A block transforms LINES lines, LINE_SIZE apart in local memory, and
  * keeps THREADS doubles after them for its sum, of which SUM_SHARES shares go to global memory. */
 
-DEVICE_FN LOCAL double *sum_scratch(LOCAL cplx *shared)
+DEVICE_FN LOCAL double *after_lines(LOCAL cplx *shared)
 {
     return (LOCAL double *)(shared + LINES * LINE_SIZE);
 }

@@ -6,6 +6,8 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(rho), BIND(units), BIND(twiddles), BIND(magnitudes);
+    rho += BLOCK_Y * args.grid_stride;
+    units += BLOCK_Y * args.solve_size;
     const double magnitude = SINGLE ? *magnitudes : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
@@ -41,6 +43,8 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(rho), BIND(potential), BIND(units), BIND(twiddles), BIND(sums), BIND(magnitudes);
+    potential += BLOCK_Y * args.grid_stride;
+    units += BLOCK_Y * args.solve_size;
     const double magnitude = SINGLE ? *magnitudes * args.green_magnitude : 1;
     const i64 row = first_row_of(THREAD / TEAM);
     const int t = row < args.rows ? THREAD % TEAM : IDLE;
@@ -72,7 +76,7 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
         }
         store_points(potential + start, v, u, has_second);
     }
-    sum = share_of_sum(sum, sum_scratch(shared), SUM_SHARES);
+    sum = share_of_sum(sum, after_lines(shared), SUM_SHARES);
     if (args.wants_sum && THREAD < SUM_SHARES)
         sums[(i64)BLOCK_X * SUM_SHARES + THREAD] = sum;
 }

@@ -7,14 +7,14 @@ struct plane {
 DEVICE_FN struct plane plane_of(struct column column)
 {
     struct plane plane;
-    plane.low = column.in_unit + column.line * (N * COLUMNS);
+    plane.low = column.in_unit + column.line * Z_STEP(N);
     plane.high = column.in_overflow + column.line * ((LENGTH - N) * COLUMNS);
     return plane;
 }
 
 DEVICE_FN GLOBAL cplx *band_of(struct plane plane, int f, int b)
 {
-    return IS_INSIDE(b * BANDS, f, BANDS) ? plane.low + f * COLUMNS + b * BANDS * COLUMNS
+    return IS_INSIDE(b * BANDS, f, BANDS) ? plane.low + f * Y_STEP + b * BANDS * Y_STEP
                                           : plane.high + f * COLUMNS + (b * BANDS - N) * COLUMNS;
 }
 
@@ -26,11 +26,11 @@ DEVICE_FN void run_y_forward(struct column column, LOCAL cplx *shared, GLOBAL co
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
     EACH_DFT (u, t, SPAN) {
-        GLOBAL const cplx *from = plane.low + u * COLUMNS;
+        GLOBAL const cplx *from = plane.low + u * Y_STEP;
         cplx v[FIRST];
         UNROLL
         for (int a = 0; a < FIRST; a++)
-            v[a] = IS_INSIDE(a * SPAN, u, SPAN) ? LOAD_SLAB(from + a * SPAN * COLUMNS)
+            v[a] = IS_INSIDE(a * SPAN, u, SPAN) ? LOAD_SLAB(from + a * SPAN * Y_STEP)
                                                 : make_cplx(0, 0);
         first_forward(v, u, line, twiddles);
     }
@@ -58,13 +58,13 @@ DEVICE_FN void run_y_inverse(struct column column, LOCAL cplx *shared, GLOBAL co
     }
     middle_inverse(t, line, twiddles);
     EACH_DFT (u, t, SPAN) {
-        GLOBAL cplx *to = plane.low + u * COLUMNS;
+        GLOBAL cplx *to = plane.low + u * Y_STEP;
         cplx v[FIRST];
         first_inverse(v, u, line, twiddles);
         UNROLL
         for (int a = 0; a < FIRST; a++)
             if (IS_INSIDE(a * SPAN, u, SPAN))
-                STORE_ONCE(to + a * SPAN * COLUMNS, v[a]);
+                STORE_ONCE(to + a * SPAN * Y_STEP, v[a]);
     }
 }
 

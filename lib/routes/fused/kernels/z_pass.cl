@@ -5,10 +5,10 @@
 DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
                      GLOBAL const double *green, const struct column_args *args)
 {
-    const int t = TEAM_PLACE(column, args), ky = column.line, is_low = ky < args->ny;
-    const int stride = (is_low ? args->ny : (int)args->green.length[1] - args->ny) * COLUMNS;
+    const int t = TEAM_PLACE(column, args), ky = column.line, is_low = TURNED || ky < args->ny;
+    const int stride = Z_STEP(is_low ? args->ny : (int)args->green.length[1] - args->ny);
     GLOBAL cplx *values =
-        is_low ? column.in_unit + ky * COLUMNS : column.in_overflow + (ky - args->ny) * COLUMNS;
+        is_low ? column.in_unit + ky * Y_STEP : column.in_overflow + (ky - args->ny) * COLUMNS;
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
     EACH_DFT (u, t, SPAN) {
