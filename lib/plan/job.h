@@ -11,6 +11,9 @@ enum { MAX_TILE_SIDE = 16, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
  * none adds to a gradient of another. */
 enum { MAX_BATCH = 64, BATCH_TILE_SIDE = 4 };
 
+/* Past this many points one tile keeps an H100 busy, and gives each CPU thread some rows. */
+enum { SMALL_GRID = 1 << 16 };
+
 /* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
  * phi_i conj(phi_j), summed over their components, or half of that for an orbital's own pair. */
 struct tile {

@@ -16,9 +16,6 @@
 #include "solver/exchange.h"
 #include "solver/shifts.h"
 
-/* Past this many points one tile keeps an H100 busy, and gives each CPU thread some rows. */
-enum { SMALL_GRID = 1 << 16 };
-
 struct strip {
     int64_t kpoint, first, count; /* `first` counts within the k-point */
     int64_t index;                /* of its first orbital, over the whole side */

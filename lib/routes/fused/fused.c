@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+enum { UNIT_ALIGNMENT = 128 }; /* bytes */
+
 static const struct tile_shape no_tile = {.is_complex = false};
 
 /* The least lags of kernels/pipeline.cl that put `gap` blocks between a pass of a unit and the
@@ -44,7 +46,12 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     const int64_t solves = pass_solves(pass);
     const int64_t blocks = ceil_div(width, columns), units = solves * blocks;
 
-    struct fused_space space = {.rows = {rows, rows * columns, blocks * rows * columns}};
+    /* An x block writes a few rows of each unit, and should fill whole sectors. The passes of a
+     * solve over ranks are packed, as they are sent. */
+    const int64_t unit_size = round_up(
+        rows * columns, passes == ALL_PASSES ? UNIT_ALIGNMENT / fused->shape.value_bytes : 1);
+
+    struct fused_space space = {.rows = {rows, unit_size, blocks * unit_size}};
     struct column_run *run = &space.run;
     run->args.unit_size = space.rows.unit_size;
     run->args.solve_size = space.rows.solve_size;

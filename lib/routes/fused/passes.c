@@ -266,6 +266,7 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
     *shape = (struct fused_shape){.family = *family,
                                   .value_bytes = complex_bytes(wants_single(settings)),
                                   .columns = family->columns,
+                                  .takes_batches = n[0] * n[1] * n[2] <= SMALL_GRID,
                                   .rows = (int)psai_option_int(settings, OPTION_rows)};
     for (int a = 0; a < 3; a++)
         PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));

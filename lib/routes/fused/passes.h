@@ -29,6 +29,7 @@ struct fused_shape {
     int put_tiles;              /* likewise, of a batch, in the kernel that stores them */
     int plane_threads; /* unless 0, the z pass takes whole planes, with the y passes inside it */
     int plane_chunk;   /* the ky that it takes along z at a time */
+    bool takes_batches;
     bool is_pipelined; /* the y and z passes of all units are one launch */
     /* The grid's y and z have changed places: in `axis`, and in all that passes 2 to 4 call by
      * those names. The units are laid out as ever. */

@@ -172,7 +172,7 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
     SHARED(cplx, plane, LOCAL_SIZE);
     BIND(units), BIND(y_twiddles), BIND(z_twiddles), BIND(green);
     GLOBAL cplx *unit = units + unit_start(BLOCK_X, &args);
-    green += green_offset_of(&args, BLOCK_X % args.solves);
+    green += TAKES_BATCHES ? green_offset_of(&args, BLOCK_X % args.solves) : 0;
 
     y_first_stage(0, unit, plane, y_twiddles);
     BARRIER();

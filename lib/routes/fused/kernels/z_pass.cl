@@ -23,7 +23,8 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
     double energy = 0;
     EACH_DFT (f, t, BANDS) {
         const struct green_line at = green_line_at(&args->green, column.kx, ky);
-        GLOBAL const double *factors = green + green_offset_of(args, column.solve) + at.start;
+        GLOBAL const double *factors =
+            green + (TAKES_BATCHES ? green_offset_of(args, column.solve) : 0) + at.start;
         cplx v[BAND_SIZE];
         last_forward(v, f, line, twiddles);
         EACH_FREQUENCY (b, f) {
