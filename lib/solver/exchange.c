@@ -329,7 +329,9 @@ static int run_loop(struct loop *loop)
 int psai_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
     psa_context *context = plan->context;
-    struct loop loop = {plan, green, pairs, .stored = &green->stored};
+    struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
+    struct gradients gradients[MAX_BATCH];
+    struct loop loop = {plan, green, pairs, &green->stored, .tiles = tiles, .gradients = gradients};
     const int status = PSA_SPAN(context, "exchange", run_loop(&loop));
     free(loop.is_measured);
     psai_mark_drop(context, &loop.in_flight[0].mark);

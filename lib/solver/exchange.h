@@ -22,8 +22,8 @@ struct loop {
     bool *is_measured;                 /* likewise; NULL unless tiles run in single precision */
     struct tile_shape shape;
     int waiting; /* tiles, for the rest of their batch */
-    struct tile tiles[MAX_BATCH];
-    struct gradients gradients[MAX_BATCH];
+    struct tile *tiles;
+    struct gradients *gradients;
     int64_t queued, total; /* pairs */
     struct {
         void *mark;

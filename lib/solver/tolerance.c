@@ -167,10 +167,11 @@ static int decide(struct local *local)
     return PSA_OK;
 }
 
-static int run_exact(const struct local *local, double *energy)
+static int run_exact(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                     struct team *team, double *energy)
 {
-    return local->team != NULL ? local->team->exchange(local->team, local->pairs, energy)
-                               : psai_exchange(local->plan, local->green, local->pairs, energy);
+    return team != NULL ? team->exchange(team, pairs, energy)
+                        : psai_exchange(plan, green, pairs, energy);
 }
 
 /* The localised orbitals have done their work, and can take the gradients on their way out. */
@@ -231,6 +232,8 @@ static int attempt(struct local *local, bool *gives_up)
 int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                          struct team *team, double *energy)
 {
+    if (pairs_tolerance(pairs, plan) == 0)
+        return run_exact(plan, green, pairs, team, energy);
     struct local local = {plan,
                           green,
                           pairs,
@@ -239,8 +242,6 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
                           .sides = 1 + pairs->has_two_sets,
                           .doubles = 1 + pairs->is_complex,
                           .size = pairs_stride(pairs, plan, 0)};
-    if (local.tolerance == 0)
-        return run_exact(&local, energy);
     for (int s = 0; s < local.sides; s++)
         local.side[s] =
             (struct local_side){.first = team != NULL ? team->first[s] : 0,
@@ -267,7 +268,7 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
         snprintf(pairs->outcome->reason, sizeof pairs->outcome->reason, "%.600s", psai_message());
     }
     psai_set_message("%s", message);
-    return run_exact(&local, energy);
+    return run_exact(plan, green, pairs, team, energy);
 }
 
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)

@@ -187,6 +187,16 @@ CASE(QUICK, tuning_fields_change_nothing)
     check_tuning(settings, COUNT_OF(settings));
 }
 
+/* A padded y inside a periodic z is run with the two exchanged. */
+CASE(QUICK, tuning_of_turned_axes_changes_nothing)
+{
+    const char *const settings[] = {"plane_threads=-1,lag=-1,slab_bytes=1",
+                                    "plane_threads=-1,lag=3,columns=2"};
+    for (int k = 0; k < COUNT_OF(settings); k++)
+        expect_reference_exchange(
+            (const struct solver[]){random_solver(SURFACE(12, 5, 14), settings[k])}, 5);
+}
+
 CASE(QUICK, tuning_to_the_largest_tiles_changes_nothing)
 {
     expect_reference_exchange(
