@@ -92,6 +92,21 @@ CASE(QUICK, sizes_with_rows_longer_than_a_block)
     check_grids((struct grid[]){FREE(513, 4, 6), FREE(600, 4, 6)}, 2, 1);
 }
 
+/* The x passes as a GPU has them where no plane fits on chip, with whole subtiles and others. */
+static void check_rows_of_a_large_grid(int64_t length)
+{
+    const char *const settings =
+        context_int("is_gpu") ? "plane_threads=-1" : "plane_threads=-1,family=h100";
+    expect_reference_exchange(
+        (const struct solver[]){random_solver(PERIODIC(length, 3, 3), settings)}, 9);
+}
+
+CASE(QUICK, sizes_at_which_the_two_x_passes_take_different_rows)
+{
+    check_rows_of_a_large_grid(64);
+    check_rows_of_a_large_grid(256);
+}
+
 CASE(LONG, every_length_on_every_axis)
 {
     for (int64_t length = 1, index = 0; length <= 2048; length++) {
@@ -109,7 +124,9 @@ CASE(LONG, every_length_on_every_axis)
                    route_is(s.plan, "fused"));
             expect_reference_solve(&s);
             if (axis == 0)
-                expect_reference_exchange(&s, 1);
+                expect_reference_exchange(&s, 3);
+            if (axis == 0 && !backend_is("cpu"))
+                check_rows_of_a_large_grid(length);
             tidy_up();
         }
     }

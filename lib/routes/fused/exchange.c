@@ -118,12 +118,15 @@ static void resume_sums(const struct pass *pass, struct subtile *strip, struct s
 }
 
 /* The subtiles go down one strip and up the next, to and fro, so that each shares a side with the
- * one before. Returns the number of solves. */
-static int describe(const struct pass *pass, const struct job *job, struct tile_args *args)
+ * one before. Each x pass needs a description of its own, since their blocks may differ in rows. */
+static void describe(const psa_plan *plan, const struct pass *pass, const struct job *job,
+                     const struct row_args *grid, struct tile_args *args)
 {
     const int lefts = subtiles_along(pass, PSA_LEFT), rights = subtiles_along(pass, PSA_RIGHT);
-    int solves = 0;
-    *args = (struct tile_args){.factor = job->sink.gradients->factor};
+    *args = (struct tile_args){*grid, .factor = job->sink.gradients->factor,
+                               .is_first = !((const struct fused_plan *)plan->state)->has_run_tile};
+    args->grid.green_magnitude = multiplier_magnitude(job);
+    args->factor *= plan->is_single ? args->grid.green_magnitude : 1;
     for (int s = 0; s < 2; s++) {
         args->orbital_stride[s] = job->source.tile->stride[s];
         args->magnitudes[s] = job->source.tile->magnitudes[s];
@@ -140,12 +143,11 @@ static int describe(const struct pass *pass, const struct job *job, struct tile_
             *subtile = describe_subtile(pass, job, left * pass->subtile.side[PSA_LEFT],
                                         right * pass->subtile.side[PSA_RIGHT]);
             resume_sums(pass, strip, subtile);
-            subtile->first_solve = solves;
-            solves += solves_for_pairs(subtile->pair_count, pass->tile.is_complex);
+            subtile->first_solve = args->solves;
+            args->solves += solves_for_pairs(subtile->pair_count, pass->tile.is_complex);
             args->subtile_count += subtile->pair_count > 0;
         }
     }
-    return solves;
 }
 
 /* Stores how the tiles differ from the first, and tells the column passes. */
@@ -185,30 +187,27 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
     struct fused_space space = running_space(plan);
     const psa_address *orbitals = job->source.tile->orbitals,
                       *gradients = job->sink.gradients->start;
-    struct tile_args args;
-    const int solves = describe(&last->pass, job, &args), tiles = job->source.tile_count;
+    struct tile_args first_args, last_args;
+    describe(plan, &first->pass, job, &space.rows, &first_args);
+    describe(plan, &last->pass, job, &space.rows, &last_args);
+    const int solves = last_args.solves, tiles = job->source.tile_count;
     if (plan->running.batch > 0)
         PSA_TRY(put_batch(plan, &first->program, job, solves, &space));
-    args.solves = solves;
-    args.grid = space.rows;
-    args.grid.green_magnitude = multiplier_magnitude(job);
-    args.factor *= plan->is_single ? args.grid.green_magnitude : 1;
-    args.is_first = !fused->has_run_tile;
     fused->has_run_tile = true;
 
-    const size_t args_size =
-        offsetof(struct tile_args, subtile) + (size_t)fused->shape.subtiles * sizeof *args.subtile;
+    const size_t args_size = offsetof(struct tile_args, subtile) +
+                             (size_t)fused->shape.subtiles * sizeof(struct subtile);
     const struct launch forward = {
-        .blocks = {ceil_div(space.rows.rows, first->pass.rows) * args.subtile_count, tiles},
+        .blocks = {ceil_div(space.rows.rows, first->pass.rows) * first_args.subtile_count, tiles},
         WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0], space.batch,
                     plan->magnitudes.address),
-        .args = &args,
+        .args = &first_args,
         .args_size = args_size};
     const struct launch inverse = {.blocks = {space.row_blocks, tiles},
                                    WITH_ARRAYS(orbitals[0], orbitals[1], gradients[0], gradients[1],
                                                space.run.units, fused->twiddles[0], space.sums,
                                                space.batch, plan->magnitudes.address),
-                                   .args = &args,
+                                   .args = &last_args,
                                    .args_size = args_size};
     psa_context *context = plan->context;
 
