@@ -47,7 +47,7 @@ lib_libinternal_la_SOURCES = \
     lib/plan/tuning.c lib/plan/workspace.c lib/routes/axes/axes.c lib/routes/axes/axes.h \
     lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
     lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/turns.c lib/routes/fused/twiddles.c \
-    lib/routes/fused/sources.c lib/routes/fused/passes.c \
+    lib/routes/fused/seating.c lib/routes/fused/sources.c lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
     lib/routes/fused/splits.c lib/routes/fused/splits.h \
     lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/block_lists.c lib/solver/block_lists.h \

@@ -203,6 +203,7 @@ CASE(QUICK, tuning_to_the_largest_tiles_changes_nothing)
         (const struct solver[]){random_solver(small_grid(3), "tile_left=16,tile_right=16")}, 19);
     rerun("exchange_of_complex", "tile_left=16,tile_right=16", 0);
     rerun("streamed_exchange_of_a_list", "tile_left=16,tile_right=12", 0);
+    rerun("sparse_lists_are_packed", "tile_left=16,tile_right=11", 0);
 }
 
 /* The last is free along z, in chunks that do not divide the plane. */

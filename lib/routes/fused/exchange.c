@@ -179,7 +179,7 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
     return PSA_OK;
 }
 
-int psai_fused_run_tile(psa_plan *plan, const struct job *job)
+static int run_tile(psa_plan *plan, const struct job *job)
 {
     struct fused_plan *fused = plan->state;
     const struct built_pass *first = running_pass(plan, PASS_X_DENSITIES),
@@ -218,6 +218,19 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
                                                  job->multiplier.green, PASS_Z, NULL)));
     return PSA_SPAN(context, "x inverse",
                     psai_program_launch(context, &last->program, TILE_KERNEL, inverse));
+}
+
+int psai_fused_run_tile(psa_plan *plan, const struct job *job)
+{
+    if (!plan->running.is_gathered)
+        return run_tile(plan, job);
+    struct tile tile;
+    struct gradients gradients;
+    struct job seated = *job;
+    psai_seat_orbitals(&running_pass(plan, PASS_X_GRADIENTS)->pass, job, &tile, &gradients);
+    seated.source.tile = &tile;
+    seated.sink.gradients = &gradients;
+    return run_tile(plan, &seated);
 }
 
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum)

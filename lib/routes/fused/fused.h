@@ -78,6 +78,10 @@ void psai_fused_size_exchange(psa_plan *plan);
 int psai_fused_begin_tiles(psa_plan *plan);
 int psai_fused_run_tile(psa_plan *plan, const struct job *job);
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum);
+
+/* The job's gathered tile and its gradients, with the orbitals in an order that suits the pass. */
+void psai_seat_orbitals(const struct pass *pass, const struct job *job, struct tile *tile,
+                        struct gradients *gradients);
 bool psai_fused_can_turn(const psa_plan *plan);
 int psai_fused_turn(psa_plan *plan, const struct turn *turn);
 int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step);
