@@ -63,6 +63,8 @@ waits_for_no_block() { built amd 64 lag=90,plane_threads=-1 >sources && grep -q 
 if is_built opencl; then
     ln -s "$mocks/libmock_opencl.so" libOpenCL.so.1
     check "NVIDIA's OpenCL has room for its own local bytes" fits_nvidias_local_memory
+    says "it gets plain buffers" '^opencl .*buffers' env MOCK_OPENCL_GPU=nvidia "$tool" info
+    says "or shared virtual memory, if asked" '^opencl .*SVM' env MOCK_OPENCL_GPU=nvidia "$tool" info --options opencl_memory=svm
     check "an OpenCL GPU, whose fences hold within a block, gets no pipeline" waits_for_no_block
     says "Intel's GPU Max gets sub-groups of 16 and 256 registers" '256-GRF-per-thread -DSUBGROUP=16' built intel 64 ''
 fi

@@ -24,6 +24,7 @@ struct guest {
     struct grid grid;
     double *rho, *potential;
     int status;
+    char message[256];
 };
 
 static int solve_in_own_context(struct guest *guest, psa_context **own)
@@ -47,6 +48,7 @@ static void *visit(void *argument)
     for (int round = 0; round < 3 && guest->status == PSA_OK; round++) {
         psa_context *own = NULL;
         guest->status = solve_in_own_context(guest, &own);
+        psa_error_message(guest->message, sizeof guest->message); /* it is this thread's */
         psa_context_destroy(own);
     }
     return NULL;
@@ -75,6 +77,7 @@ static void check_guests(bool in_openmp)
     }
     for (int g = 0; g < KINDS; g++) {
         const int64_t *n = guests[g].grid.n;
+        note("guest %d: %s", g, guests[g].message);
         EXPECT(guests[g].status == PSA_OK);
         CLOSE(guests[g].potential, expected[g], n[0] * n[1] * n[2], 1e-13);
     }

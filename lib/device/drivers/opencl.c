@@ -87,7 +87,11 @@ static int describe(struct opencl_device *device, const struct settings *setting
     CL_DEVICE_INFO(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest);
     CL_DEVICE_INFO(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
     device->max_allocation = (int64_t)largest;
-    PSA_TRY(psai_cl_choose_memory(device, psai_option_int(settings, OPTION_opencl_memory)));
+    /* With NVIDIA's SVM, contexts on several threads fail. A host's own addresses still need it. */
+    const int64_t memory = psai_option_int(settings, OPTION_opencl_memory);
+    const bool shuns_svm =
+        memory == OPENCL_MEMORY_AUTO && vendor == NVIDIA && !device->takes_foreign;
+    PSA_TRY(psai_cl_choose_memory(device, shuns_svm ? OPENCL_MEMORY_BUFFERS : memory));
 
     snprintf(facts->runtime, sizeof facts->runtime, "%.120s, driver %.80s, %s", version, driver,
              device->memory->name);
