@@ -128,7 +128,7 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
     run.args.solves = solves;
     run.args.green.mirrored = green->layout.mirrored;
     for (int a = 0; a < 3; a++) {
-        const int of_grid = shape->is_turned && a > 0 ? 3 - a : a;
+        const int of_grid = shape->is_swapped && a > 0 ? 3 - a : a;
         run.args.green.length[a] = green->layout.length[of_grid];
         run.args.green.stored[a] = green->layout.stored[of_grid];
         run.args.green.stride[a] = green->layout.stride[of_grid];

@@ -158,7 +158,7 @@ static int choose(psa_plan *plan)
     plan->is_single = wants_single(&plan->settings);
     plan->unit_columns = shape.columns;
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
-    plan->green_fastest_axis = shape.plane_threads > 0 ? 1 + shape.is_turned : 0;
+    plan->green_fastest_axis = shape.plane_threads > 0 ? 1 + shape.is_swapped : 0;
     psai_fused_size_exchange(plan);
     return PSA_OK;
 }

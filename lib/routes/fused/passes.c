@@ -239,25 +239,25 @@ static bool suits_pipeline(const struct fused_shape *shape)
                shape->family.pipeline_radix;
 }
 
-static void turn(struct fused_shape *shape)
+static void swap_y_and_z(struct fused_shape *shape)
 {
     const struct axis_split y = shape->axis[1];
     shape->axis[1] = shape->axis[2];
     shape->axis[2] = y;
-    shape->is_turned = !shape->is_turned;
+    shape->is_swapped = !shape->is_swapped;
 }
 
-/* A padded axis goes inside a periodic one, so that its spectrum is never stored. Planes are turned
- * wherever that costs nothing, since their threads then load whole rows together. */
+/* A padded axis goes inside a periodic one, so that its spectrum is never stored. Planes are
+ * swapped wherever that costs nothing, since their threads then load whole rows together. */
 static void choose_order(struct fused_shape *shape, bool are_planes_asked_for)
 {
     const bool pads_y = shape->axis[1].length > shape->axis[1].n,
                pads_z = shape->axis[2].length > shape->axis[2].n;
     if (pads_y || !pads_z)
-        turn(shape);
+        swap_y_and_z(shape);
     psai_choose_planes(shape, are_planes_asked_for);
-    if (shape->plane_threads == 0 && shape->is_turned && pads_y == pads_z)
-        turn(shape);
+    if (shape->plane_threads == 0 && shape->is_swapped && pads_y == pads_z)
+        swap_y_and_z(shape);
 }
 
 int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,

@@ -33,7 +33,7 @@ struct fused_shape {
     bool is_pipelined; /* the y and z passes of all units are one launch */
     /* The grid's y and z have changed places: in `axis`, and in all that passes 2 to 4 call by
      * those names. The units are laid out as ever. */
-    bool is_turned;
+    bool is_swapped;
 };
 
 struct pass {

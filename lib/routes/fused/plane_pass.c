@@ -52,7 +52,7 @@ void psai_choose_planes(struct fused_shape *shape, bool is_asked_for)
     /* Alone on a multiprocessor, a plane gains little. That is lost unless its rows are loaded in
      * whole cache lines, and the x passes' blocks, which planes make larger, stay small. */
     if (!is_asked_for && 2 * bytes > family->plane_local_bytes &&
-        ((!shape->is_turned && y->last % 8 != 0) || shape->axis[0].length > LONGEST_ROW))
+        ((!shape->is_swapped && y->last % 8 != 0) || shape->axis[0].length > LONGEST_ROW))
         return;
     shape->plane_chunk = (int)chunk;
     /* Small planes share a multiprocessor, and its registers. */

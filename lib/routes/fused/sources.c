@@ -92,9 +92,9 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
         psai_text_print(source, "#define SUBTILES %d\n#define PUT_TILES %d\n", shape->subtiles,
                         shape->put_tiles);
     if (axis_of(pass->kind) > 0)
-        psai_text_print(source, "#define TURNED %d\n#define TAKES_BATCHES %d\n", shape->is_turned,
+        psai_text_print(source, "#define SWAPPED %d\n#define TAKES_BATCHES %d\n", shape->is_swapped,
                         shape->takes_batches);
-    if (axis_of(pass->kind) > 0 && shape->is_turned)
+    if (axis_of(pass->kind) > 0 && shape->is_swapped)
         psai_text_print(source, "#define ROW_POINTS %d\n", shape->axis[2].n);
     psai_ops_source_begin(source, defines, &pass->block);
     psai_text_add(source, psai_source_args);

@@ -2,10 +2,10 @@
  * that it moves whole cache lines with no transpose. The rows ky < ny stay in the unit; those
  * beyond go to a slot of the overflow, as [z][ky - ny][column].
  *
- * If TURNED, y is the grid's z, which has no padding, and a unit is [y][ROW_POINTS of z][column].
+ * If SWAPPED, y is the grid's z, which has no padding, and a unit is [y][ROW_POINTS of z][column].
  */
 
-#if TURNED
+#if SWAPPED
 #define Y_STEP (ROW_POINTS * COLUMNS)
 #define Z_STEP(ny) COLUMNS
 #else

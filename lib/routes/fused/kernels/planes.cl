@@ -11,8 +11,8 @@
 #define LY (Y_FIRST * Y_LAST)
 #define LZ (Z_FIRST * Z_LAST)
 #define PITCH (LY | 1)
-#define Y_STEP (TURNED ? NZ : 1) /* in a unit */
-#define Z_STEP (TURNED ? 1 : NY)
+#define Y_STEP (SWAPPED ? NZ : 1) /* in a unit */
+#define Z_STEP (SWAPPED ? 1 : NY)
 
 #define EACH(i, count) for (int i = THREAD; i < (count); i += THREADS)
 
@@ -30,8 +30,8 @@ DEVICE_FN void y_first_stage(int is_inverse, GLOBAL cplx *unit, LOCAL cplx *plan
                              GLOBAL const cplx *twiddles)
 {
     EACH (i, NZ * Y_LAST) {
-        const int z = TURNED ? i % NZ : i / Y_LAST;
-        const int u = TURNED ? i / NZ : THREADS % Y_LAST == 0 ? THREAD % Y_LAST : i % Y_LAST;
+        const int z = SWAPPED ? i % NZ : i / Y_LAST;
+        const int u = SWAPPED ? i / NZ : THREADS % Y_LAST == 0 ? THREAD % Y_LAST : i % Y_LAST;
         GLOBAL cplx *row = unit + z * Z_STEP + u * Y_STEP;
         LOCAL cplx *line = plane + z * PITCH + u;
         cplx v[Y_FIRST];

@@ -5,7 +5,7 @@
 DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
                      GLOBAL const double *green, const struct column_args *args)
 {
-    const int t = TEAM_PLACE(column, args), ky = column.line, is_low = TURNED || ky < args->ny;
+    const int t = TEAM_PLACE(column, args), ky = column.line, is_low = SWAPPED || ky < args->ny;
     const int stride = Z_STEP(is_low ? args->ny : (int)args->green.length[1] - args->ny);
     GLOBAL cplx *values =
         is_low ? column.in_unit + ky * Y_STEP : column.in_overflow + (ky - args->ny) * COLUMNS;
