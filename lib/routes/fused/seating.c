@@ -71,7 +71,7 @@ void psai_seat_orbitals(const struct pass *pass, const struct job *job, struct t
                         struct gradients *gradients)
 {
     const struct tile *given = job->source.tile;
-    struct seating seating = {pass};
+    struct seating seating = {.pass = pass};
     for (const struct tile_pair *pair = given->pair; pair < given->pair + given->pair_count; pair++)
         seating.link[pair->index[PSA_LEFT]][pair->index[PSA_RIGHT]] =
             pair->is_own ? OWN_PAIR : PAIR;
