@@ -114,7 +114,9 @@ int psa_context_synchronize(psa_context *context);
  * device addresses too) and "foreign_addresses" (memory from another allocator is accepted). */
 int psa_context_get_int(psa_context *context, const char *name, int64_t *value /* out host */);
 
-/* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults). */
+/* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults).
+ * From release 1.2 on, "exact_reason": why deferred stages last took the exact loop in spite of a
+ * tolerance, or nothing if they never did. */
 int psa_context_get_text(psa_context *context, const char *name, char *text /* out host[size] */,
                          int64_t size);
 
@@ -504,8 +506,10 @@ int psa_pairs_get_report(const psa_pairs *pairs, double *error /* out host */,
  * A side of the descriptor may be a list of k-points, in reciprocal lattice vectors. Its orbitals
  * are then the periodic parts u, numbered through the list, and each f above is the occupation
  * times its k-point's weight. A pair at k and q has M(G + k - q), so `green` must have no shift of
- * its own. With two sets, the right one is the mesh, and the left may lie anywhere.
- * docs/plane-waves.md has the recipes.
+ * its own. With two sets, the right one is the mesh, and the left may lie anywhere; so may a point
+ * of weight 0. Weights that add up to a whole zone must fill the mesh evenly. Numbers that were
+ * printed with six digits count as what they were rounded from. docs/plane-waves.md has the
+ * recipes.
  *
  * Coefficients c are complex, and stand for u(r) = sum of c(G) exp(i G r) / sqrt(volume). G is
  * given by its Miller indices: miller[3 w + a] is that of wave w along axis a. Real orbitals list

@@ -74,4 +74,19 @@ int psa_mpi_solve(psa_mpi *mpi, psa_plan *plan, const psa_green *green,
 }
 #endif
 
+/* Open MPI's communicator is itself a pointer, so it would pass for its own address and crash. */
+struct ompi_communicator_t;
+struct MPI_ABI_Comm;
+#if defined __cplusplus && __cplusplus >= 201103L
+extern int psa_mpi_create(psa_context *, ompi_communicator_t *, psa_mpi **) = delete;
+extern int psa_mpi_create(psa_context *, MPI_ABI_Comm *, psa_mpi **) = delete;
+#elif defined __STDC_VERSION__ && __STDC_VERSION__ >= 201112L
+// clang-format off
+#define psa_mpi_create(context, communicator, mpi) _Generic((communicator), \
+    struct ompi_communicator_t *: "pass the address of the MPI_Comm", \
+    struct MPI_ABI_Comm *: "pass the address of the MPI_Comm", \
+    int: "pass the address of the MPI_Comm", default: psa_mpi_create)(context, communicator, mpi)
+// clang-format on
+#endif
+
 #endif

@@ -40,7 +40,7 @@ lib_libinternal_la_SOURCES = \
     lib/device/trace.c lib/device/trace.h lib/device/transfers.c lib/green/cell.c \
     lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h lib/green/gaussians.c \
     lib/green/gaussians.h lib/green/green.c lib/green/green.h lib/green/host_array.c \
-    lib/base/line_fft.c lib/base/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
+    lib/base/launcher.c lib/base/launcher.h lib/base/line_fft.c lib/base/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
     lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
     lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h lib/ops/portable.h \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
@@ -57,13 +57,13 @@ lib_libinternal_la_SOURCES = \
     lib/solver/pairs.h lib/solver/parts.c lib/solver/pcg.c lib/solver/pcg.h lib/solver/screen.c \
     lib/solver/solve.c lib/solver/solve.h lib/solver/solvent.c lib/solver/stages.c \
     lib/solver/streamed.c lib/green/probe.c lib/green/probe.h lib/green/shifted.c \
-    lib/green/spectrum.c lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/solver/kpoints.c \
+    lib/green/spectrum.c lib/green/variants.c lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/solver/kmesh.c lib/solver/kmesh.h lib/solver/kpoints.c \
     lib/solver/mesh.c lib/solver/pair_checks.c lib/solver/parcel.c lib/solver/rows.c \
-    lib/solver/rows.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
+    lib/solver/rows.h lib/solver/settle.c lib/solver/settle.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
     lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h lib/solver/packing.c \
     lib/solver/packing.h lib/solver/local.h lib/solver/local_room.c lib/solver/probes.c \
     lib/solver/ranking.c lib/solver/rotation.c lib/solver/sample.c lib/solver/tolerance.c \
-    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h lib/green/coarse.c lib/solver/coarse.c \
+    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h lib/ops/host_blas.c lib/ops/host_blas.h lib/green/coarse.c lib/solver/coarse.c \
     lib/solver/rounds.c
 
 # Compiled for each instruction set and each precision.

@@ -25,6 +25,8 @@ PSA_DEPENDENCY([rocm], [ROCm], [@<:@=PREFIX@:>@], [build the HIP backend], [
          AC_DEFINE_UNQUOTED([PSA_HIP_FILE], ["libamdhip64.so.$psa_major"], [The HIP runtime's name.])
          AC_DEFINE_UNQUOTED([PSA_HIPRTC_FILE], ["libhiprtc.so.$psa_major"], [hipRTC's name.])
          AC_DEFINE([PSA_HIPFFT_FILE], ["libhipfft.so.0"], [hipFFT's name.])
+         AS_VAR_ARITH([psa_rocblas], [$psa_major - 2])
+         AC_DEFINE_UNQUOTED([PSA_ROCBLAS_FILE], ["librocblas.so.$psa_rocblas"], [rocBLAS's name with that HIP.])
          AC_SUBST([ROCM_LIBDIR], [$psa_libdir])
          psa_found="HIP $psa_major in $psa_prefix"])
   AC_MSG_RESULT([${psa_found:-no}])

@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#undef psa_mpi_create
+
 #if defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #endif

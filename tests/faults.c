@@ -327,6 +327,9 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < ORBITALS * POINTS; i++)
         orbitals[i] = sin(i * i);
+    psa_context *anchor = NULL; /* or CUDA would start the device anew, slowly, for each fault */
+    if (strcmp(backend, "cuda") == 0 && psa_context_create(backend, NULL, &anchor) != PSA_OK)
+        return report(1, false, psai_message());
     long count = 0;
     int failures = report(1, survives_each_fault(backend, &count), "each fault in turn");
     printf("# %ld faults\n", count - 1);
@@ -337,5 +340,6 @@ int main(int argc, char **argv)
                            "a device lost in a call that cannot say so");
     }
     printf("1..%d\n", is_cpu ? 1 : 4);
+    psa_context_destroy(anchor);
     return failures > 0;
 }

@@ -147,7 +147,7 @@ static double gradient_error(const struct mesh_run *run, psa_context *context)
 static void bench_case(struct workload w, const struct mesh_case *of, const char *settings,
                        FILE *out)
 {
-    struct mesh_run run = {*of, .shift = parse_options("reserve=shift"),
+    struct mesh_run run = {*of, .shift = parse_options("reserve=shift,g0=neutral"),
                            .kpoints = of->mesh[0] * of->mesh[1] * of->mesh[2]};
     w.grid = of->grid;
     w.orbitals = run.kpoints * of->bands;

@@ -99,7 +99,7 @@ void psai_adopt(void *parent, void *child, void (*destroy)(void *object))
     above->children = handle;
 }
 
-void psai_destroy_children(void *parent) // NOLINT(misc-no-recursion): three levels deep
+void psai_destroy_children(void *parent) // NOLINT(misc-no-recursion): a few levels deep
 {
     for (const struct handle *handle = parent; handle->children != NULL;)
         psai_destroy(handle->children);

@@ -2,6 +2,10 @@
 #ifndef PSA_BASE_OPENMP_H
 #define PSA_BASE_OPENMP_H
 
+#include <stdlib.h>
+
+#include "base/launcher.h"
+#include "base/numbers.h"
 #include "base/options.h"
 #include "base/process.h"
 
@@ -19,11 +23,25 @@ static inline int64_t usable_threads(int64_t wanted)
     return psai_forks() > 0 ? 1 : wanted;
 }
 
+/* OpenMP takes every processor that it sees unless it was given a number, and so would each rank.
+ */
+static inline int64_t default_threads(void)
+{
+#ifdef _OPENMP
+    const int64_t threads = omp_get_max_threads();
+    const char *given = getenv("OMP_NUM_THREADS");
+    return (given != NULL && given[0] != '\0') || threads != omp_get_num_procs()
+               ? threads
+               : min64(threads, psai_share_of_node());
+#else
+    return 1;
+#endif
+}
+
 static inline int host_threads(const struct settings *settings)
 {
-    (void)settings;
-    return (int)usable_threads(
-        IF_OPENMP(psai_option_or(settings, OPTION_threads, omp_get_max_threads()), 1));
+    const int64_t given = psai_option_int(settings, OPTION_threads);
+    return (int)usable_threads(given > 0 ? IF_OPENMP(given, 1) : default_threads());
 }
 
 /* Has a team make one call, which shares out its work, in the library's own arithmetic. */

@@ -26,14 +26,14 @@ enum option_owner {
 
 #define PSA_OPTION_TABLE(X) \
     X(device, MACHINE, INTEGER(-1, -1, 1 << 20), "the device's index; -1 goes by the rank on the node") \
-    X(threads, MACHINE, INTEGER(0, 0, 4096), "the CPU backend's threads, and those that copy host arrays; 0 is OpenMP's number") \
+    X(threads, MACHINE, INTEGER(0, 0, 4096), "the CPU backend's threads, and those that copy host arrays; 0 is OpenMP's number if one was set, and otherwise this rank's share of the node") \
     X(cache, MACHINE, SWITCH(1), "whether compiled kernels and tunings are kept on disk") \
     X(cache_dir, MACHINE, PATH, "where; by default psolveraccel/kernels under XDG_CACHE_HOME or ~/.cache") \
     X(cache_limit, MACHINE, BYTES(512 << 20, INT64_MAX), "the size past which the oldest entries go") \
     X(profile, MACHINE, SWITCH(0), "times the stages for psa_profile_get") \
     X(poison, MACHINE, SWITCH(0), "fills fresh memory with NaN, and has the CPU backend stream host arrays as a GPU does") \
-    X(strict, MACHINE, SWITCH(0), "refuses an option that cannot act; any call takes it, and it holds for all that is made from a context") \
-    X(blas, MACHINE, PATH, "the CPU backend's BLAS, for a tolerance; by default OpenBLAS, MKL, FlexiBLAS, BLIS or Arm's, if the loader finds one") \
+    X(strict, MACHINE, SWITCH(0), "also refuses idle options that leave the result right; any call takes it, and it holds for all that is made from a context") \
+    X(blas, MACHINE, PATH, "the CPU backend's BLAS, for a tolerance; by default the program's own if that is a fast one, or else one that the loader finds") \
     X(opencl_type, MACHINE, CHOICE("auto|gpu|cpu|accelerator"), "the kind of OpenCL device") \
     X(opencl_platform, MACHINE, TEXT, "an OpenCL platform's index, or a part of its name") \
     X(opencl_memory, MACHINE, CHOICE("auto|usm|svm|buffers"), "how OpenCL's memory gets addresses") \
@@ -57,14 +57,14 @@ enum option_owner {
     X(omega, GREEN, REAL(0, 0, 1e10), "its omega") \
     X(gamma, GREEN, REAL(0, -1e100, 1e100), "the weight of exp(-a r^2)") \
     X(exponent, GREEN, REAL(0, 0, 1e20), "its a") \
-    X(g0, GREEN, CHOICE("neutral|drop|value|ewald|truncate|gygi|probe|wigner-seitz"), "the G = 0 term") \
+    X(g0, GREEN, CHOICE("auto|neutral|drop|value|ewald|truncate|gygi|probe|wigner-seitz"), "the G = 0 term; auto is neutral, but corrects the exchange on a k mesh") \
     X(g0_alpha, GREEN, REAL(0, 0, 1e10), "the alpha of exp(-alpha G^2), which g0=gygi needs") \
     X(extrapolation, GREEN, SWITCH(0), "leaves out the mesh of twice the spacing, and weights the rest by 8/7") \
     X(pair_cutoff, GREEN, REAL(0, 0, 1e20), "keeps only G^2 / 2 up to this, in hartree; 0 keeps the whole grid") \
     X(g0_value, GREEN, REAL(0, -1e100, 1e100), "the term for g0=value") \
     X(cutoff, GREEN, REAL(0, 0, 1e10), "the radius for g0=truncate; 0 is a sphere of the supercell's volume") \
     PSA_FOR_AXES(X, shift, GREEN, REAL(0, -1e6, 1e6), "k - q, in reciprocal lattice vectors") \
-    PSA_FOR_AXES(X, mesh, GREEN, INTEGER(1, 1, 4096), "the k-point mesh, for the G = 0 term and for extrapolation") \
+    PSA_FOR_AXES(X, mesh, GREEN, INTEGER(1, 1, 4096), "the k-point mesh, for the G = 0 term and for extrapolation; by default that of the k-points") \
     X(reserve, GREEN, CHOICE("none|skew|shift"), "takes the room now for an update to such a function") \
     \
     X(tolerance, SOLVENT, REAL(1e-10, 0, 1), "the relative residual at which to stop") \

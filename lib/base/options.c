@@ -47,6 +47,11 @@ void psai_settings_put_int(struct settings *settings, int id, int64_t value)
     settings->values[id] = (struct option_value){.is_set = true, .integer = value};
 }
 
+void psai_settings_put_real(struct settings *settings, int id, double value)
+{
+    settings->values[id] = (struct option_value){.is_set = true, .real = value};
+}
+
 int64_t psai_option_or(const struct settings *settings, int id, int64_t fallback)
 {
     const int64_t value = psai_option_int(settings, id);
@@ -69,7 +74,7 @@ static int set_real(struct settings *settings, int id, double value)
     PSA_REQUIRE(is_within(value, row->real[1], row->real[2]),
                 "option %s is %g: it must be from %g to %g", row->name, value, row->real[1],
                 row->real[2]);
-    settings->values[id] = (struct option_value){.is_set = true, .real = value};
+    psai_settings_put_real(settings, id, value);
     return PSA_OK;
 }
 
@@ -228,6 +233,38 @@ int psai_options_check(const psa_options *options, enum taker taker, const struc
     return PSA_OK;
 }
 
+_Static_assert(OPTION_reserve - OPTION_alpha < 32, "a function's options must fit an option_set");
+
+option_set psai_options_strays(const psa_options *options)
+{
+    option_set strays = 0;
+    for (int id = OPTION_alpha; options != NULL && id < OPTION_reserve; id++)
+        if (!psai_option_is_default(&options->settings, id) && !options->has_served_green)
+            strays |= green_option_bit(id);
+    return strays;
+}
+
+option_set psai_options_claim(const psa_options *options)
+{
+    option_set claimed = 0;
+    if (options == NULL)
+        return 0;
+    ((psa_options *)options)->has_served_green = true;
+    for (int id = OPTION_alpha; id < OPTION_reserve; id++)
+        claimed |= options->settings.values[id].is_set ? green_option_bit(id) : 0;
+    return claimed;
+}
+
+int psai_check_no_strays(option_set strays)
+{
+    for (int id = OPTION_alpha; strays != 0 && id < OPTION_reserve; id++)
+        PSA_REQUIRE((strays & green_option_bit(id)) == 0,
+                    "option %s belongs to psa_green_create or psa_green_update, but only another "
+                    "call was given it, where it does nothing",
+                    rows[id].name);
+    return PSA_OK;
+}
+
 void psai_settings_apply(struct settings *settings, const psa_options *options)
 {
     for (int id = 0; options != NULL && id < OPTION_COUNT; id++)
@@ -276,10 +313,13 @@ int psa_options_destroy(psa_options *options)
     return PSA_OK;
 }
 
-static int find_in(const psa_options *options, const char *name, int *id)
+static int find_in(psa_options *options, const char *name, int *id)
 {
     PSA_TRY(psai_handle_check(options, HANDLE_OPTIONS));
-    return find_option(name, id);
+    PSA_TRY(find_option(name, id));
+    if (green_option_bit(*id) != 0)
+        options->has_served_green = false;
+    return PSA_OK;
 }
 
 int psa_options_set_int(psa_options *options, const char *name, int64_t value)
@@ -308,5 +348,10 @@ int psa_options_parse(psa_options *options, const char *settings)
 {
     PSA_TRY(psai_handle_check(options, HANDLE_OPTIONS));
     PSA_REQUIRE_POINTER(settings);
-    return psai_settings_parse(&options->settings, settings);
+    const struct settings before = options->settings;
+    PSA_TRY(psai_settings_parse(&options->settings, settings));
+    for (int id = OPTION_alpha; id < OPTION_reserve; id++)
+        if (before.values[id].integer != options->settings.values[id].integer)
+            options->has_served_green = false;
+    return PSA_OK;
 }

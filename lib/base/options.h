@@ -24,7 +24,17 @@ enum { ROUTE_AUTO, ROUTE_FUSED, ROUTE_VENDOR, ROUTE_GENERAL };
 enum { PRECISION_DOUBLE, PRECISION_MIXED };
 enum { PLANNER_ESTIMATE, PLANNER_MEASURE };
 enum { VECTORS_AUTO, VECTORS_PLAIN, VECTORS_AVX2, VECTORS_AVX512 };
-enum { G0_NEUTRAL, G0_DROP, G0_VALUE, G0_EWALD, G0_TRUNCATE, G0_GYGI, G0_PROBE, G0_WIGNER_SEITZ };
+enum {
+    G0_AUTO,
+    G0_NEUTRAL,
+    G0_DROP,
+    G0_VALUE,
+    G0_EWALD,
+    G0_TRUNCATE,
+    G0_GYGI,
+    G0_PROBE,
+    G0_WIGNER_SEITZ
+};
 enum { RESERVE_NONE, RESERVE_SKEW, RESERVE_SHIFT };
 
 enum { OPTION_TEXT_SIZE = 512 };
@@ -44,6 +54,8 @@ struct settings {
 struct psa_options {
     struct handle handle;
     struct settings settings;
+    _Atomic bool
+        has_served_green; /* since its interaction last changed; threads may share the object */
 };
 
 int64_t psai_option_int(const struct settings *settings, int id);
@@ -84,6 +96,7 @@ extern const struct option_row psai_options[OPTION_COUNT];
 
 /* Sets a value that is known to be good. */
 void psai_settings_put_int(struct settings *settings, int id, int64_t value);
+void psai_settings_put_real(struct settings *settings, int id, double value);
 
 /* As psa_options_parse. */
 int psai_settings_parse(struct settings *settings, const char *text);
@@ -101,6 +114,21 @@ enum taker {
  * taker's. `is_strict` may be NULL. */
 int psai_options_check(const psa_options *options, enum taker taker, const struct settings *above,
                        bool *is_strict);
+
+/* Options of a Green's function, a bit for each. */
+typedef uint32_t option_set;
+
+static inline option_set green_option_bit(int id)
+{
+    return psai_options[id].owner == OWNER_GREEN ? (option_set)1 << (id - OPTION_alpha) : 0;
+}
+
+/* One object may serve several calls, so a context or a plan cannot refuse an option of a Green's
+ * function. It notes such strays, and they are refused at the first solve unless a function has
+ * claimed them by then. `options` may be NULL. */
+option_set psai_options_strays(const psa_options *options);
+option_set psai_options_claim(const psa_options *options);
+int psai_check_no_strays(option_set strays);
 
 /* Lays the options that the host has set, if any, over `settings`. They must have been checked. */
 void psai_settings_apply(struct settings *settings, const psa_options *options);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/launcher.h"
 #include "base/process.h"
 #include "device/context.h"
 
@@ -107,33 +108,11 @@ int psai_find_backend(const char *name, const struct settings *settings, backend
     return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "%s", reasons);
 }
 
-/* The launchers' own variables come before Slurm's, which mpirun inside a job leaves stale. */
-static int64_t rank_on_node(void)
-{
-    static const char *const variables[] = {
-        "OMPI_COMM_WORLD_LOCAL_RANK",
-        "MV2_COMM_WORLD_LOCAL_RANK",
-        "MPI_LOCALRANKID",
-        "PALS_LOCAL_RANKID",
-        "PMI_LOCAL_RANK",
-        "FLUX_TASK_LOCAL_ID",
-        "SLURM_LOCALID",
-    };
-    for (int v = 0; v < PSA_COUNT_OF(variables); v++) {
-        const char *text = getenv(variables[v]);
-        char *end = NULL;
-        const int64_t rank = text != NULL ? strtoll(text, &end, 10) : -1;
-        if (rank >= 0 && end != text && *end == '\0')
-            return rank;
-    }
-    return 0;
-}
-
 int psai_choose_device(const struct settings *settings, int64_t count, int64_t *index)
 {
     const int64_t wanted = psai_option_int(settings, OPTION_device);
     PSA_REQUIRE(wanted < count, "option device is %" PRId64 ", but the last device is %" PRId64,
                 wanted, count - 1);
-    *index = wanted >= 0 ? wanted : rank_on_node() % count;
+    *index = wanted >= 0 ? wanted : psai_rank_on_node() % count;
     return PSA_OK;
 }

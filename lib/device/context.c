@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/process.h"
+#include "base/openmp.h"
 #include "device/backends.h"
 
 static int find(const char *name, const psa_options *options, backend_fn *use, void *data)
@@ -104,6 +104,8 @@ static int open_device(const struct driver *driver, const struct settings *setti
 static int context_open(psa_context *context, const char *backend, const psa_options *options)
 {
     PSA_TRY(find(backend, options, open_device, context));
+    context->copy_threads = host_threads(&context->settings);
+    context->strays = psai_options_strays(options);
     context->owner.forks = psai_forks();
     context->owner.survives_forks = !runs_kernels(context);
     if (runs_kernels(context)) {
@@ -215,10 +217,9 @@ int psa_context_get_text(psa_context *context, const char *name, char *text, int
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
     PSA_REQUIRE_POINTER(name);
     const char *const known[][2] = {
-        {"backend", context->driver->name},
-        {"device_name", context->facts.name},
-        {"runtime", context->facts.runtime},
-        {"family", context->facts.family},
+        {"backend", context->driver->name},      {"device_name", context->facts.name},
+        {"runtime", context->facts.runtime},     {"family", context->facts.family},
+        {"exact_reason", context->exact_reason},
     };
     for (int k = 0; k < PSA_COUNT_OF(known); k++)
         if (psai_is_word(name, known[k][0]))

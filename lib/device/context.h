@@ -16,6 +16,9 @@ struct psa_context {
     const struct driver *driver;
     void *device; /* the driver's */
     struct settings settings;
+    option_set strays;
+    int copy_threads;       /* of the host, that move arrays to and from pinned memory */
+    char exact_reason[640]; /* why held-back pairs last ran exactly in spite of a tolerance */
     struct device_facts facts;
     struct family family; /* unless it is the CPU */
     struct program shared[SHARED_PROGRAMS];

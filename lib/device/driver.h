@@ -58,9 +58,15 @@ struct fft_batch {
 /* A vendor's BLAS. The vendors' calls differ only in their names, and in how they number "as it
  * is", "transposed" and "adjoint". */
 struct vendor_blas {
-    const char *files[5];                                /* to the first NULL */
-    const char *create, *destroy, *set_stream, *gemm[2]; /* real, complex */
+    const char *files[2]; /* its name, and its path where the library was built */
+    const char *create, *destroy, *set_stream, *set_atomics, *gemm[2]; /* real, complex */
     int as_it_is;
+    int64_t handle_bytes; /* of the device, at most */
+
+    /* Optional: the slot of a function of the runtime, beside whose file it is looked for first. */
+    const void *runtime;
+    /* Optional: that the copy which `slot` points into can run on this architecture. */
+    int (*check_kernels)(const void *slot, const char *architecture);
 };
 
 struct driver {
@@ -123,6 +129,7 @@ struct driver {
     void (*graph_free)(void *device, void *graph);
 
     /* Optional: the vendor's FFT. *fft is to be freed even if creating it fails. */
+    int (*fft_load)(void); /* "unavailable" if its library is missing */
     int (*fft_create)(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes);
     int (*fft_run)(void *device, void *fft, psa_address values, psa_address work, bool is_inverse);
     void (*fft_free)(void *device, void *fft);

@@ -60,7 +60,7 @@ enum movement { COPY, COPY_PAST_CACHE, ADD };
 static void move(const psa_context *context, psa_address to, psa_address from, int64_t bytes,
                  enum movement movement)
 {
-    const int threads = host_threads(&context->settings);
+    const int threads = (int)usable_threads(context->copy_threads);
     (void)threads;
     OMP(omp parallel for num_threads(threads) if (bytes > PIECE))
     for (int64_t start = 0; start < bytes; start += PIECE) {

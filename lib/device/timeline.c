@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/launcher.h"
 #include "base/process.h"
 #include "device/context.h"
 
@@ -29,19 +30,34 @@ static bool is_ours(void)
     return file != NULL && file_forks == psai_forks();
 }
 
-/* Of several ranks, the first gets the name, and the others add their host and process to it. */
+/* -1 with errno EEXIST if another process may be writing to the file. Some file systems have no
+ * locks, and there only a file that did not exist is known to be free. */
+static int open_if_free(const char *path)
+{
+    const int made = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666),
+              descriptor = made >= 0 || errno != EEXIST ? made : open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0 || flock(descriptor, LOCK_EX | LOCK_NB) == 0 ||
+        (made >= 0 && errno != EWOULDBLOCK))
+        return descriptor;
+    close(descriptor);
+    errno = EEXIST;
+    return -1;
+}
+
+/* The first rank gets the name, and other processes add their host and number to it. The rank
+ * decides before the lock, which on a cluster may hold only within a node. */
 static int open_file(const char *typed)
 {
     char path[4096];
     PSA_TRY(psai_expand_home(typed, path, sizeof path));
     tracks = 0;
     file_forks = psai_forks();
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    const bool is_first = psai_rank_in_job() == 0;
+    int descriptor = is_first ? open_if_free(path) : -1;
+    if (descriptor < 0 && (!is_first || errno == EEXIST)) {
         char host[256] = "", own[4400];
         gethostname(host, sizeof host - 1);
         snprintf(own, sizeof own, "%s.%s.%ld", path, host, (long)getpid());
-        close(descriptor);
         descriptor = open(own, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     }
     file = descriptor >= 0 && ftruncate(descriptor, 0) == 0 ? fdopen(descriptor, "w") : NULL;

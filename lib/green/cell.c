@@ -6,12 +6,10 @@
 #include "base/numbers.h"
 #include "base/status.h"
 
-/* Cosines below the first are rounding. A free axis, which would be refused otherwise, gets the
- * leeway of vectors that were printed with six decimals. */
-#define RIGHT_ANGLE 1e-15
-#define RIGHT_ANGLE_IF_FREE 1e-6
+#define RIGHT_ANGLE 1e-15 /* smaller cosines are rounding */
+#define LARGEST_TILT 1e-4 /* of a free axis, however fine the grid */
 
-int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3])
+int psai_cell_init(struct cell *cell, const double vectors[9])
 {
     for (int k = 0; k < 9; k++)
         PSA_REQUIRE(is_within(vectors[k], -1e15, 1e15),
@@ -36,18 +34,48 @@ int psai_cell_init(struct cell *cell, const double vectors[9], const bool period
         cell->is_upright[a] = true;
         for (int b = 0; b < 3; b++) {
             cell->reciprocal[a][b] *= 2 * PSA_PI / determinant;
-            const double cosine =
-                dot3(cell->vector[a], cell->vector[b]) / (cell->length[a] * cell->length[b]);
-            const double leeway = periodic[a] && periodic[b] ? RIGHT_ANGLE : RIGHT_ANGLE_IF_FREE;
-            if (b == a || fabs(cosine) <= leeway)
-                continue;
-            cell->is_upright[a] = false;
-            if (!periodic[a])
+            cell->is_upright[a] &= b == a || fabs(cell_cosine(cell, a, b)) <= RIGHT_ANGLE;
+        }
+    }
+    return PSA_OK;
+}
+
+/* The angle by which printing may have turned a vector. A file may hold the step between points,
+ * with six decimals in bohr or in angstrom, or any multiple of it with six digits. */
+static double printed_tilt(const struct cell *cell, const int64_t n[3], int a)
+{
+    return sqrt(3) * fmax(1e-6 * (double)n[a] / cell->length[a], 5e-6);
+}
+
+int psai_cell_from_host(struct cell *cell, const double vectors[9], const int64_t n[3],
+                        const bool periodic[3])
+{
+    PSA_TRY(psai_cell_init(cell, vectors));
+    for (int a = 0; a < 3; a++) {
+        for (int b = 0; b < 3 && !periodic[a]; b++)
+            if (b != a &&
+                fabs(cell_cosine(cell, a, b)) >
+                    fmin(printed_tilt(cell, n, a) + printed_tilt(cell, n, b), LARGEST_TILT))
                 return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                                 "cell vector %c is on a free axis, so it must be at right angles "
                                 "to %c: the cosine is %g",
-                                "abc"[a], "abc"[b], cosine);
-        }
+                                "abc"[a], "abc"[b], cell_cosine(cell, a, b));
+    }
+    for (int a = 0; a < 3; a++) {
+        if (periodic[a] || cell->is_upright[a])
+            continue;
+        double upright[3][3];
+        const double *normal = cell->reciprocal[a];
+        memcpy(upright, cell->vector, sizeof upright);
+        for (int c = 0; c < 3; c++)
+            upright[a][c] = normal[c] * cell->length[a] / sqrt(dot3(normal, normal));
+        PSA_TRY(psai_cell_init(cell, (const double *)upright));
+    }
+    for (int a = 0; a < 3; a++) { /* whatever rounding has left of a free axis's tilt */
+        cell->is_upright[a] = true;
+        for (int b = 0; b < 3; b++)
+            cell->is_upright[a] &= b == a || !periodic[a] || !periodic[b] ||
+                                   fabs(cell_cosine(cell, a, b)) <= RIGHT_ANGLE;
     }
     return PSA_OK;
 }

@@ -3,6 +3,7 @@
 #define PSA_GREEN_CELL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct cell {
     double vector[3][3];
@@ -16,7 +17,17 @@ static inline double dot3(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-int psai_cell_init(struct cell *cell, const double vectors[9], const bool periodic[3]);
+static inline double cell_cosine(const struct cell *cell, int a, int b)
+{
+    return dot3(cell->vector[a], cell->vector[b]) / (cell->length[a] * cell->length[b]);
+}
+
+int psai_cell_init(struct cell *cell, const double vectors[9]);
+
+/* The same for a grid of n points. A free axis must be at right angles to the others, and one that
+ * is only as nearly so as printed numbers allow is made so. */
+int psai_cell_from_host(struct cell *cell, const double vectors[9], const int64_t n[3],
+                        const bool periodic[3]);
 
 /* Adds `term` over the points of a lattice within `radius`, but for the origin. */
 typedef double lattice_term_fn(const void *data, const double point[3]);

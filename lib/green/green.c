@@ -22,14 +22,19 @@ static void green_free(void *object)
     free(green);
 }
 
-int psai_green_new(psa_plan *plan, psa_green **green)
+int psai_green_new_within(psa_plan *plan, void *parent, psa_green **green)
 {
     *green = calloc(1, sizeof **green);
     if (*green == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a Green's function");
-    psai_adopt(plan, *green, green_free);
+    psai_adopt(parent, *green, green_free);
     (*green)->plan = plan;
     return PSA_OK;
+}
+
+int psai_green_new(psa_plan *plan, psa_green **green)
+{
+    return psai_green_new_within(plan, plan, green);
 }
 
 int psai_green_hand_over(psa_green *made, int status, psa_green **green)
@@ -115,20 +120,32 @@ static int make_table(psa_green *green, const struct cell *cell, struct green_re
     return status;
 }
 
-/* Then the G = 0 term and any table stand, and they are most of an update's work. */
-static bool only_shifts(const psa_green *green, const struct cell *cell,
-                        const struct settings *settings, const int strain[2])
+static bool are_same_options(const struct settings *a, const struct settings *b, int id)
 {
-    bool is_same =
-        green->has_cell && !green->is_half_built && strain[0] < 0 && green->recipe.strain[0] < 0;
+    return a->values[id].is_set == b->values[id].is_set &&
+           a->values[id].integer == b->values[id].integer;
+}
+
+static bool is_built_but_for_shift(const psa_green *green, const struct cell *cell,
+                                   const struct settings *settings, const int strain[2])
+{
+    bool is_same = green->has_cell && !green->is_half_built &&
+                   strain[0] == green->recipe.strain[0] && strain[1] == green->recipe.strain[1];
     for (int k = 0; k < 9; k++)
         is_same &= cell->vector[k / 3][k % 3] == green->cell.vector[k / 3][k % 3];
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        const struct option_value *was = &green->settings.values[id], *is = &settings->values[id];
+    for (int id = 0; id < OPTION_COUNT; id++)
         if (psai_options[id].owner == OWNER_GREEN && id != OPTION_shift_x && id != OPTION_shift_y &&
             id != OPTION_shift_z)
-            is_same &= was->is_set == is->is_set && was->integer == is->integer;
-    }
+            is_same &= are_same_options(&green->settings, settings, id);
+    return is_same;
+}
+
+bool psai_green_is_built(const psa_green *green, const struct cell *cell,
+                         const struct settings *settings, const int strain[2])
+{
+    bool is_same = is_built_but_for_shift(green, cell, settings, strain);
+    for (int a = 0; a < 3; a++)
+        is_same &= are_same_options(&green->settings, settings, AXIS_OPTION(shift, a));
     return is_same;
 }
 
@@ -151,10 +168,12 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
                      const int strain[2])
 {
     const psa_plan *plan = green->plan;
-    const bool keeps_recipe = only_shifts(green, cell, settings, strain);
     const double shift[3] = {psai_option_real(settings, OPTION_shift_x),
                              psai_option_real(settings, OPTION_shift_y),
                              psai_option_real(settings, OPTION_shift_z)};
+    /* The G = 0 term and any table are most of an update's work. */
+    const bool keeps_recipe = is_built_but_for_shift(green, cell, settings, strain) &&
+                              psai_table_serves(&green->recipe, shift);
     struct green_recipe recipe = green->recipe;
     if (!keeps_recipe)
         PSA_TRY(psai_green_recipe(plan, cell, settings, strain, &recipe));
@@ -181,19 +200,37 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
     return PSA_OK;
 }
 
+/* One object may serve the context, several plans and one of their functions. */
+static void claim_options(psa_plan *own, const psa_options *options)
+{
+    psa_context *context = own->context;
+    const option_set claimed = psai_options_claim(options);
+    own->strays &= ~claimed;
+    context->strays &= ~claimed;
+    for (struct handle *child = context->handle.children; child != NULL; child = child->sibling) {
+        psa_plan *plan = (psa_plan *)child;
+        for (int id = 0; claimed != 0 && child->kind == HANDLE_PLAN && id < OPTION_COUNT; id++)
+            if ((claimed & green_option_bit(id)) != 0 &&
+                are_same_options(&plan->settings, &options->settings, id))
+                plan->strays &= ~green_option_bit(id);
+    }
+}
+
 static int rebuild(psa_green *green, const double *vectors, const psa_options *options)
 {
     struct cell cell = green->cell;
     struct settings settings = green->settings;
     if (vectors != NULL)
-        PSA_TRY(psai_cell_init(&cell, vectors, green->plan->periodic));
+        PSA_TRY(psai_cell_from_host(&cell, vectors, green->plan->n, green->plan->periodic));
     bool is_strict = false;
     PSA_TRY(psai_options_check(options, TAKEN_BY_GREEN, &green->plan->settings, &is_strict));
     psai_settings_apply(&settings, options);
-    if (is_strict && options != NULL)
-        PSA_TRY(psai_check_heeded(&settings, &options->settings));
-    return PSA_SPAN(green->plan->context, "green",
-                    psai_green_build(green, &cell, &settings, no_strain));
+    if (options != NULL)
+        PSA_TRY(psai_check_heeded(&settings, &options->settings, is_strict));
+    PSA_TRY(PSA_SPAN(green->plan->context, "green",
+                     psai_green_build(green, &cell, &settings, no_strain)));
+    claim_options(green->plan, options);
+    return PSA_OK;
 }
 
 int psa_green_create_cell(psa_plan *plan, const double *cell, const psa_options *options,
@@ -231,11 +268,6 @@ int psa_green_update(psa_green *green, const double *cell, const psa_options *op
     return rebuild(green, cell, options);
 }
 
-static double cosine(const struct cell *cell, int a, int b)
-{
-    return dot3(cell->vector[a], cell->vector[b]) / (cell->length[a] * cell->length[b]);
-}
-
 int psa_green_get_real(const psa_green *green, const char *name, double *value)
 {
     PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
@@ -254,9 +286,9 @@ int psa_green_get_real(const psa_green *green, const char *name, double *value)
                  {"length_a", cell->length[0]},
                  {"length_b", cell->length[1]},
                  {"length_c", cell->length[2]},
-                 {"cosine_bc", green->has_cell ? cosine(cell, 1, 2) : 0},
-                 {"cosine_ac", green->has_cell ? cosine(cell, 0, 2) : 0},
-                 {"cosine_ab", green->has_cell ? cosine(cell, 0, 1) : 0},
+                 {"cosine_bc", green->has_cell ? cell_cosine(cell, 1, 2) : 0},
+                 {"cosine_ac", green->has_cell ? cell_cosine(cell, 0, 2) : 0},
+                 {"cosine_ab", green->has_cell ? cell_cosine(cell, 0, 1) : 0},
                  {"alpha", r->alpha},
                  {"screening", r->alpha != 0 ? r->screening : 0},
                  {"beta", beta},

@@ -24,6 +24,7 @@ struct psa_green {
     struct cell cell;
     struct settings settings;
     struct green_recipe recipe;
+    psa_green *variant; /* variants.c */
 };
 
 static inline int psai_check_built(const psa_green *green)
@@ -35,12 +36,30 @@ static inline int psai_check_built(const psa_green *green)
 /* An empty function of the plan's, which the host does not know of yet. psai_destroy frees it. */
 int psai_green_new(psa_plan *plan, psa_green **green);
 
+/* The same, which ends with `parent` and not with the plan. */
+int psai_green_new_within(psa_plan *plan, void *parent, psa_green **green);
+
 /* Gives the host `made` if `status` is PSA_OK, and frees it if not. */
 int psai_green_hand_over(psa_green *made, int status, psa_green **green);
 
 /* Evaluates the function or, with strain[0] >= 0, its derivative by that strain. */
 int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
                      const int strain[2]);
+
+/* Whether that call would change nothing. */
+bool psai_green_is_built(const psa_green *green, const struct cell *cell,
+                         const struct settings *settings, const int strain[2]);
+
+/* The function with other settings. It lasts until the next variant of `green` is asked for. */
+int psai_green_variant(const psa_green *green, const struct settings *settings,
+                       const psa_green **variant);
+
+/* The function, or a variant, with the G = 0 term of a k mesh. */
+int psai_green_on_mesh(const psa_green *green, const int64_t mesh[3], bool has_points_off_mesh,
+                       const psa_green **on_mesh);
+
+/* The same for the mesh and the shift that its own options state, if they state any. */
+int psai_green_for_pairs(const psa_green *green, const psa_green **for_pairs);
 
 /* Where a recipe is evaluated. Both areas grow if they must. */
 struct green_target {

@@ -42,24 +42,40 @@ static int read_interaction(const struct settings *settings, struct green_recipe
     return PSA_OK;
 }
 
-/* A difference of k-points that should be whole or half, or a step of the mesh, is made so: G = 0
- * and the edge of the zone are found by comparing exactly. */
+/* A difference of k-points that should be a step of the mesh, or half of one, is made so: G = 0 and
+ * the edge of the zone are found by comparing exactly. */
+static double snapped(const struct green_recipe *r, int axis, double shift)
+{
+    const double nearest = round(2 * r->mesh[axis] * shift) / (2 * r->mesh[axis]);
+    return fabs(shift - nearest) <= SHIFT_LEEWAY ? nearest : shift;
+}
+
+/* Half a step always counts as forward, however it was rounded. */
+double psai_offset_from_mesh(const struct green_recipe *recipe, int axis, double shift)
+{
+    const double exact = snapped(recipe, axis, shift), mesh = recipe->mesh[axis];
+    return exact - floor(exact * mesh + 0.5 - SHIFT_LEEWAY) / mesh;
+}
+
+bool psai_table_serves(const struct green_recipe *recipe, const double shift[3])
+{
+    bool serves = true;
+    for (int a = 0; a < 3 && recipe->table_length[0] > 0; a++)
+        serves &= fabs(psai_offset_from_mesh(recipe, a, shift[a]) - recipe->table_offset[a]) <=
+                  SAME_OFFSET;
+    return serves;
+}
+
 int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const double shift[3],
                       struct green_recipe *recipe)
 {
     struct green_recipe *r = recipe;
     bool even[3], is_symmetric = true;
     for (int a = 0; a < 3; a++) {
-        const bool needs_mesh = r->table_length[a] > 0;
-        const double steps = needs_mesh || r->extrapolates ? 2 * r->mesh[a] : 2,
-                     nearest = round(steps * shift[a]) / steps;
-        r->shift[a] = fabs(shift[a] - nearest) <= SHIFT_LEEWAY ? nearest : shift[a];
+        r->shift[a] = snapped(r, a, shift[a]);
+        r->table_offset[a] = psai_offset_from_mesh(r, a, shift[a]);
         PSA_REQUIRE(plan->periodic[a] || r->shift[a] == 0,
                     "option shift_%c is %g, but that axis is free", "xyz"[a], shift[a]);
-        PSA_REQUIRE(!needs_mesh || (r->shift[a] == nearest && llround(steps * nearest) % 2 == 0),
-                    "the shift along %c is %g, but g0=wigner-seitz needs a multiple of 1/%g, as "
-                    "mesh_%c says",
-                    "xyz"[a], shift[a], r -> mesh[a], "xyz"[a]);
         r->outer[a] = r->sphere > 0 ? r->shift[a] : 0;
         const double inner = r->shift[a] - r->outer[a];
         const int64_t whole = llround(inner), length = plan->padded[a];
@@ -132,6 +148,8 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
     for (int a = 0; a < 3; a++) {
         recipe->periodic[a] = plan->periodic[a];
         recipe->mesh[a] = (double)psai_option_int(settings, AXIS_OPTION(mesh, a));
+        PSA_REQUIRE(plan->periodic[a] || recipe->mesh[a] == 1,
+                    "option mesh_%c is %g, but that axis is free", "xyz"[a], recipe -> mesh[a]);
         recipe->factor_length[a] = plan->padded[a] / 2 + 1; /* a free axis is always even */
         for (int c = 0; c < 3; c++)
             recipe->reciprocal[a][c] = cell->reciprocal[a][c];

@@ -5,9 +5,12 @@
 #include "green/cell.h"
 #include "plan/plan.h"
 
-/* Two k-points that were each printed with 7 decimals differ by less than this from their true
+/* Two k-points that were each printed with six decimals differ by less than this from their true
  * difference, and no mesh is nearly so fine. */
-#define SHIFT_LEEWAY 2e-7
+#define SHIFT_LEEWAY 2e-6
+
+/* Offsets from the mesh that are closer differ by rounding. */
+#define SAME_OFFSET 0x1p-36
 
 /* `is_symmetric` says that M(-k) = M(k). */
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric);
@@ -17,6 +20,12 @@ struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], 
 int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
                       const struct settings *settings, const int strain[2],
                       struct green_recipe *recipe);
+
+/* What is left of a shift beside the nearest step of the recipe's mesh. */
+double psai_offset_from_mesh(const struct green_recipe *recipe, int axis, double shift);
+
+/* Whether the recipe's table, if it has one, was made for that shift's offset. */
+bool psai_table_serves(const struct green_recipe *recipe, const double shift[3]);
 
 /* Gives a recipe a shift, and the layout that goes with it. */
 int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const double shift[3],

@@ -32,6 +32,12 @@ int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_a
 {
     if (!green->has_cell)
         return ask_supplier(green, shift, to);
+    if (!psai_table_serves(&green->recipe, shift)) {
+        struct settings settings = green->settings;
+        for (int a = 0; a < 3; a++)
+            psai_settings_put_real(&settings, AXIS_OPTION(shift, a), shift[a]);
+        PSA_TRY(psai_green_variant(green, &settings, &green));
+    }
     struct green_recipe recipe = green->recipe;
     PSA_TRY(psai_recipe_shift(green->plan, &green->cell, shift, &recipe));
     recipe.layout = psai_shifted_layout(green);

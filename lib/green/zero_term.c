@@ -75,6 +75,7 @@ static const struct treatment {
     bool takes_mesh, may_extrapolate;
     bool treats_tail; /* alone, and so does nothing where there is none */
 } treatments[] = {
+    [G0_AUTO] = {.set = neutral}, /* variants.c has what it becomes on a k mesh */
     [G0_NEUTRAL] = {.set = neutral},
     [G0_DROP] = {drop, .may_extrapolate = true},
     [G0_VALUE] = {given_value, .takes_value = true, .may_extrapolate = true},
@@ -84,6 +85,19 @@ static const struct treatment {
     [G0_PROBE] = {whole_probe, .takes_mesh = true},
     [G0_WIGNER_SEITZ] = {.takes_mesh = true}, /* which changes the whole function */
 };
+
+static bool has_tail(const struct settings *settings)
+{
+    const bool is_screened = psai_option_real(settings, OPTION_screening) != 0;
+    return (is_screened ? 0 : psai_option_real(settings, OPTION_alpha)) +
+               psai_option_real(settings, OPTION_beta) !=
+           0;
+}
+
+bool psai_corrects_by_default(const struct settings *settings)
+{
+    return psai_option_int(settings, OPTION_g0) == G0_AUTO && has_tail(settings);
+}
 
 static bool takes_mesh(const struct settings *settings)
 {
@@ -97,14 +111,16 @@ int psai_set_zero_term(const psa_plan *plan, const struct cell *cell,
 {
     const struct green_recipe *r = recipe;
     const int64_t g0 = psai_option_int(settings, OPTION_g0);
-    recipe->takes_mesh = takes_mesh(settings);
+    recipe->takes_mesh = takes_mesh(settings) || (psai_corrects_by_default(settings) &&
+                                                  r->mesh[0] * r->mesh[1] * r->mesh[2] > 1);
     PSA_REQUIRE(!r->extrapolates || treatments[g0].may_extrapolate,
                 "option extrapolation needs g0=gygi, g0=drop or g0=value");
     if (g0 == G0_WIGNER_SEITZ)
-        return psai_wigner_seitz_begin(plan, recipe);
+        return psai_wigner_seitz_begin(plan, cell, recipe);
     if (!plan_is_periodic(plan)) {
-        PSA_REQUIRE(g0 == G0_NEUTRAL, "option g0 is for cells that are periodic along all three "
-                                      "axes, unless it is wigner-seitz");
+        PSA_REQUIRE(treatments[g0].set == neutral,
+                    "option g0 is for cells that are periodic along all three "
+                    "axes, unless it is wigner-seitz");
         return PSA_OK;
     }
     struct zero_term term = {
@@ -116,42 +132,48 @@ int psai_set_zero_term(const psa_plan *plan, const struct cell *cell,
     for (int k = 0; k < 9; k++)
         vectors[k] = cell->vector[k / 3][k % 3] *
                      (double)psai_option_int(settings, AXIS_OPTION(mesh, k / 3));
-    PSA_TRY(psai_cell_init(&term.supercell, vectors, plan->periodic));
+    PSA_TRY(psai_cell_init(&term.supercell, vectors));
     PSA_TRY(treatments[g0].set(&term));
     const double constant_rate = r->strain[0] < 0 ? 1 : r->strain[0] == r->strain[1] ? -1 : 0;
     recipe->at_zero = constant_rate * term.constant + r->tail * term.of_tail + term.of_whole;
     return PSA_OK;
 }
 
-int psai_check_heeded(const struct settings *settings, const struct settings *given)
+int psai_check_heeded(const struct settings *settings, const struct settings *given, bool is_strict)
 {
-    const struct treatment *g0 = &treatments[psai_option_int(settings, OPTION_g0)];
-    const double alpha = psai_option_real(settings, OPTION_alpha),
-                 beta = psai_option_real(settings, OPTION_beta);
-    const bool has_tail =
-        (psai_option_real(settings, OPTION_screening) == 0 ? alpha : 0) + beta != 0;
-    const bool has_mesh = takes_mesh(settings);
-    const char *const for_mesh = "extrapolation, or a g0 that is made for a mesh: ewald, gygi, "
-                                 "probe, wigner-seitz, or truncate with no cutoff";
+    const int64_t chosen = psai_option_int(settings, OPTION_g0);
+    const struct treatment *g0 = &treatments[chosen];
+    const bool has_mesh = takes_mesh(settings) || chosen == G0_AUTO;
+    const char *const for_mesh =
+        "extrapolation, or a g0 that is made for a mesh: auto, ewald, gygi, "
+        "probe, wigner-seitz, or truncate with no cutoff";
+    /* An idle option is harmless where the host has shown that it wants no such term, as one does
+     * that always passes omega and sets beta to 0 for a global hybrid. */
     const struct {
         int id;
-        bool is_heeded;
+        bool is_heeded, is_harmless;
         const char *needs;
     } rules[] = {
-        {OPTION_omega, beta != 0, "a beta other than 0"},
-        {OPTION_screening, alpha != 0, "an alpha other than 0"},
-        {OPTION_g0, has_tail || !g0->treats_tail, "an interaction that goes as 1/r at long range"},
-        {OPTION_g0_value, g0->takes_value, "g0=value"},
-        {OPTION_g0_alpha, g0 == &treatments[G0_GYGI], "g0=gygi"},
-        {OPTION_exponent, psai_option_real(settings, OPTION_gamma) != 0, "a gamma other than 0"},
-        {OPTION_cutoff, g0->takes_cutoff, "g0=truncate"},
-        {OPTION_mesh_x, has_mesh, for_mesh},
-        {OPTION_mesh_y, has_mesh, for_mesh},
-        {OPTION_mesh_z, has_mesh, for_mesh},
+        {OPTION_omega, psai_option_real(settings, OPTION_beta) != 0,
+         settings->values[OPTION_beta].is_set,
+         "a beta other than 0: beta=-1 gives erfc(omega r) / r, and alpha=0,beta=1 gives erf"},
+        {OPTION_exponent, psai_option_real(settings, OPTION_gamma) != 0,
+         settings->values[OPTION_gamma].is_set, "a gamma other than 0"},
+        {OPTION_screening, psai_option_real(settings, OPTION_alpha) != 0, false,
+         "an alpha other than 0"},
+        {OPTION_g0, has_tail(settings) || !g0->treats_tail, true,
+         "an interaction that goes as 1/r at long range"},
+        {OPTION_g0_value, g0->takes_value, false, "g0=value"},
+        {OPTION_g0_alpha, chosen == G0_GYGI, chosen != G0_AUTO, "g0=gygi"},
+        {OPTION_cutoff, g0->takes_cutoff, false, "g0=truncate"},
+        {OPTION_mesh_x, has_mesh, true, for_mesh},
+        {OPTION_mesh_y, has_mesh, true, for_mesh},
+        {OPTION_mesh_z, has_mesh, true, for_mesh},
     };
     for (int r = 0; r < PSA_COUNT_OF(rules); r++)
-        PSA_REQUIRE(rules[r].is_heeded || psai_option_is_default(given, rules[r].id),
-                    "option %s does nothing here, and strict is 1: it needs %s",
-                    psai_options[rules[r].id].name, rules[r].needs);
+        PSA_REQUIRE(rules[r].is_heeded || (rules[r].is_harmless && !is_strict) ||
+                        psai_option_is_default(given, rules[r].id),
+                    "option %s does nothing here%s: it needs %s", psai_options[rules[r].id].name,
+                    rules[r].is_harmless ? ", and strict is 1" : "", rules[r].needs);
     return PSA_OK;
 }

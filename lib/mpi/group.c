@@ -192,6 +192,7 @@ static int create(psa_context *context, MPI_Comm communicator, psa_mpi **out)
     return PSA_OK;
 }
 
+#undef psa_mpi_create
 int psa_mpi_create(psa_context *context, const void *communicator, psa_mpi **mpi)
 {
     if (mpi != NULL)

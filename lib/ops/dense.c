@@ -3,107 +3,97 @@
 #include <stdlib.h>
 
 #include "device/loader.h"
+#include "ops/host_blas.h"
 
-/* Integers go by reference, so on a little-endian machine those of 64 bits suit every BLAS. */
-typedef void host_gemm_fn(const char *, const char *, const int64_t *, const int64_t *,
-                          const int64_t *, const double *, const void *, const int64_t *,
-                          const void *, const int64_t *, const double *, void *, const int64_t *,
-                          size_t, size_t);
 typedef int vendor_gemm_fn(void *, int, int, int, int, int, const double *, const void *, int,
                            const void *, int, const double *, void *, int);
 
 struct blas {
     struct handle handle; /* so that it ends with its context */
-    psa_context *context;
     struct library library;
     host_gemm_fn *on_host[2]; /* real, complex */
     vendor_gemm_fn *on_device[2];
     int (*create)(void **), (*destroy)(void *), (*set_stream)(void *, void *);
+    int (*set_atomics)(void *, int);
     void *vendors_handle;
 };
 
-/* Not libblas, which is often the reference code, and then slower than the pairs that it saves. */
-static void load_for_host(struct blas *blas)
-{
-    static const char *const known[] = {
-        "libopenblas.so.0",
-        "libmkl_rt.so.2",
-        "libflexiblas.so.3",
-        "libblis.so.4",
-        "libblis-mt.so.4",
-        "libarmpl_lp64_mp.so",
-        "/System/Library/Frameworks/Accelerate.framework/Accelerate",
-        NULL};
-    static const char *const names[][2] = {
-        {"scipy_dgemm_64_", "scipy_zgemm_64_"}, {"dgemm_64_", "zgemm_64_"}, {"dgemm_", "zgemm_"}};
-    const char *given[] = {psai_option_text(&blas->context->settings, OPTION_blas), NULL};
-    for (int k = given[0][0] != '\0' ? 0 : PSA_COUNT_OF(names) - 1; k < PSA_COUNT_OF(names); k++)
-        psai_load_library(&blas->library, given[0][0] != '\0' ? given : known,
-                          (const struct symbol[]){{names[k][0], &blas->on_host[0]},
-                                                  {names[k][1], &blas->on_host[1]},
-                                                  {NULL, NULL}});
-}
-
 static void load_for_device(struct blas *blas, const struct vendor_blas *vendor)
 {
-    psai_load_library(&blas->library, vendor->files,
+    char sibling[4096] = "";
+    if (vendor->runtime != NULL)
+        psai_sibling_file(vendor->runtime, vendor->files[0], sibling, sizeof sibling);
+    psai_load_library(&blas->library,
+                      (const char *[]){sibling[0] != '\0' ? sibling : vendor->files[0],
+                                       vendor->files[0], vendor->files[1], NULL},
                       (const struct symbol[]){{vendor->create, &blas->create},
                                               {vendor->destroy, &blas->destroy},
                                               {vendor->set_stream, &blas->set_stream},
                                               {vendor->gemm[0], &blas->on_device[0]},
                                               {vendor->gemm[1], &blas->on_device[1]},
+                                              {vendor->set_atomics, &blas->set_atomics},
                                               {NULL, NULL}});
-}
-
-static void blas_free(void *object)
-{
-    struct blas *blas = object;
-    if (blas->vendors_handle != NULL) {
-        psai_enter(blas->context);
-        blas->destroy(blas->vendors_handle);
-        psai_leave(blas->context);
-    }
-    free(blas);
 }
 
 static int start_vendor(psa_context *context, struct blas *blas)
 {
+    enum { NO_ATOMICS = 0 }; /* or the last bits would vary from run to run */
+    const struct vendor_blas *vendor = context->driver->blas;
+    if (!blas->library.is_loaded)
+        load_for_device(blas, vendor);
+    if (!blas->library.is_loaded)
+        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "no BLAS could be loaded: %s",
+                        blas->library.problem);
+    if (vendor->check_kernels != NULL)
+        PSA_TRY(vendor->check_kernels(&blas->create, context->facts.architecture));
     psai_enter(context);
-    int result = blas->vendors_handle == NULL ? blas->create(&blas->vendors_handle) : 0;
+    int result = blas->create(&blas->vendors_handle);
+    if (result != 0)
+        blas->vendors_handle = NULL;
     if (result == 0)
         result = blas->set_stream(blas->vendors_handle, host_pointer(context->facts.stream));
-    else
-        blas->vendors_handle = NULL;
+    if (result == 0)
+        result = blas->set_atomics(blas->vendors_handle, NO_ATOMICS);
     psai_leave(context);
     return result == 0 ? PSA_OK
                        : PSA_FAIL(PSA_ERROR_UNAVAILABLE, "%s did not start (status %d)",
-                                  context->driver->blas->files[0], result);
+                                  vendor->files[0], result);
 }
 
 int psai_dense_open(psa_context *context)
 {
-    const struct vendor_blas *vendor = context->driver->blas;
-    if (vendor == NULL && runs_kernels(context))
+    if (context->driver->blas == NULL && runs_kernels(context))
         return PSA_OK;
-    if (vendor == NULL && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
-        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "no BLAS is used on a big-endian machine");
-    struct blas *blas = context->blas;
-    if (blas == NULL) {
-        blas = context->blas = calloc(1, sizeof *blas);
-        if (blas == NULL)
+    if (context->blas == NULL) {
+        context->blas = calloc(1, sizeof *context->blas);
+        if (context->blas == NULL)
             return PSA_OUT_OF_HOST_MEMORY("dense algebra");
-        blas->context = context;
-        psai_adopt(context, blas, blas_free);
-        if (vendor != NULL)
-            load_for_device(blas, vendor);
-        else
-            load_for_host(blas);
+        psai_adopt(context, context->blas, free);
     }
-    if (!blas->library.is_loaded)
-        return PSA_FAIL(PSA_ERROR_UNAVAILABLE, "no BLAS could be loaded%s: %s",
-                        vendor == NULL ? " (the option blas names one)" : "",
-                        blas->library.problem);
-    return vendor != NULL ? start_vendor(context, blas) : PSA_OK;
+    return runs_kernels(context)
+               ? start_vendor(context, context->blas)
+               : psai_host_blas_open(psai_option_text(&context->settings, OPTION_blas),
+                                     context->blas->on_host);
+}
+
+/* rocBLAS aborts if it cannot free its memory, so on a device that has failed the handle is left.
+ */
+void psai_dense_close(psa_context *context)
+{
+    struct blas *blas = context->blas;
+    if (blas == NULL || blas->vendors_handle == NULL)
+        return;
+    if (context->owner.loss[0] == '\0' && psai_synchronize(context) == PSA_OK) {
+        psai_enter(context);
+        blas->destroy(blas->vendors_handle);
+        psai_leave(context);
+    }
+    blas->vendors_handle = NULL;
+}
+
+int64_t psai_dense_bytes(const psa_context *context)
+{
+    return context->driver->blas != NULL ? context->driver->blas->handle_bytes : 0;
 }
 
 /* A complex product is four real ones, on every other double. */

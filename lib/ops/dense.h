@@ -26,8 +26,12 @@ static inline struct matrix adjoint(struct matrix matrix)
     return matrix;
 }
 
-/* It comes before any product. "Unavailable" says which library is missing. */
+/* Products come between these two. "Unavailable" says why there can be none. */
 int psai_dense_open(psa_context *context);
+void psai_dense_close(psa_context *context);
+
+/* The device memory that a vendor's BLAS may hold between them. */
+int64_t psai_dense_bytes(const psa_context *context);
 
 int psai_multiply(psa_context *context, struct product product);
 

@@ -27,9 +27,9 @@ struct green_recipe {
     i64 table_length[3];  /* unless 0, the tables add a value for each G + k - q of the mesh */
     i64 takes_mesh, extrapolates;
     double reciprocal[3][3], shift[3], fraction[3]; /* the last is what `whole` leaves */
-    double outer[3]; /* the shift, in their place, if there is a sphere */
-    double sphere;   /* unless 0, the largest G^2 */
-    double mesh[3];
+    double outer[3];                 /* the shift, in their place, if there is a sphere */
+    double sphere;                   /* unless 0, the largest G^2 */
+    double mesh[3], table_offset[3]; /* the table is at the steps of the mesh plus this */
     double strained[2][3],
         volume_rate; /* the strain's two directions, within the periodic axes; their product */
     double alpha, beta, omega, screening, gamma, exponent;
@@ -157,7 +157,7 @@ DEVICE_FN double green_periodic(const struct green_recipe *r, GLOBAL const doubl
     i64 index = 0;
     for (int a = 2; a >= 0; a--) {
         const i64 length = r->table_length[a],
-                  turned = (i64)floor(q[a] * r->mesh[a] + 0.5) % length;
+                  turned = (i64)floor((q[a] - r->table_offset[a]) * r->mesh[a] + 0.5) % length;
         index = index * length + (turned < 0 ? turned + length : turned);
     }
     return value + tables[index];

@@ -3,16 +3,18 @@
 #ifndef PSA_OPS_MAGNITUDE_INC_H
 #define PSA_OPS_MAGNITUDE_INC_H
 
+#define LEAST_MAGNITUDE 2.2250738585072014e-308 /* 2^-1022 */
+
 union double_bits {
     double value;
     i64 bits;
 };
 
-/* The product of two is still a double, and neither is 0. */
+/* Both it and its reciprocal are normal doubles. */
 DEVICE_FN double magnitude_of(double largest)
 {
     union double_bits number;
-    number.value = fmin(fmax(largest, 1e-150), 1e150);
+    number.value = fmin(fmax(largest, LEAST_MAGNITUDE), 1 / LEAST_MAGNITUDE);
     number.bits = number.bits >> 52 << 52;
     return number.value;
 }

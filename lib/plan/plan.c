@@ -43,6 +43,7 @@ static int set_grid(psa_plan *plan, const int64_t *n, const int64_t *periodic,
     psai_settings_inherit(&plan->settings, &plan->context->settings);
     PSA_TRY(psai_options_check(options, TAKEN_BY_PLAN, &plan->settings, NULL));
     psai_settings_apply(&plan->settings, options);
+    plan->strays = psai_options_strays(options);
     double padded_points = 1;
     for (int a = 0; a < 3; a++) {
         PSA_TRY(set_axis(plan, a, n[a], periodic[a]));

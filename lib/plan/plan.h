@@ -46,6 +46,7 @@ struct psa_plan {
     psa_plan *coarse;    /* of half the lengths, for the weak pairs under a tolerance */
     psa_green *screened; /* the solvent's own Green's function */
     struct settings settings;
+    option_set strays;
 
     int64_t n[3], padded[3], points;
     bool periodic[3];

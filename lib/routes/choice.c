@@ -31,8 +31,10 @@ static int choose_route(psa_plan *plan)
     if (wanted == ROUTE_VENDOR && !has_vendor_fft)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "option route is vendor, but %s has no vendor FFT",
                         plan->context->driver->name);
-    return take_route(plan, wanted != ROUTE_GENERAL && has_vendor_fft ? &psai_vendor_route
-                                                                      : &psai_general_route);
+    const bool takes_vendor =
+        wanted == ROUTE_VENDOR ||
+        (wanted == ROUTE_AUTO && has_vendor_fft && plan->context->driver->fft_load() == PSA_OK);
+    return take_route(plan, takes_vendor ? &psai_vendor_route : &psai_general_route);
 }
 
 static int plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,

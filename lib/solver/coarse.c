@@ -9,6 +9,10 @@
  */
 #define ALIASING 0.04
 
+/* Orbitals that lose more ring through the whole cell, and their weak pairs come out far worse than
+ * if they were left out. */
+#define MOST_ERROR 0.5
+
 enum { JUDGED_ORBITALS = 4 };
 
 /* In fine points. Along a free axis the orbitals are taken to vanish at the ends. */
@@ -101,6 +105,8 @@ int psai_judge_coarse(struct local *local)
         kept += squares[1] / local->coarse.pair_cost;
     }
     local->coarse.error = whole > 0 ? sqrt(fabs(1 - kept / whole) + ALIASING * ALIASING) : 1;
+    if (local->coarse.error > MOST_ERROR)
+        local->coarse.size = 0;
     return PSA_OK;
 }
 

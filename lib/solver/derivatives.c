@@ -5,6 +5,7 @@
 
 #include "green/green.h"
 #include "solver/exchange.h"
+#include "solver/settle.h"
 #include "solver/solve.h"
 
 int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field)
@@ -98,5 +99,10 @@ int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs 
                         double *stress)
 {
     PSA_TRY(psai_check_exchange(plan, green, pairs));
-    return psai_exchange_stress(plan, green, pairs, stress);
+    struct settled settled;
+    int status = psai_settle(green, pairs, NULL, 0, &settled);
+    if (status == PSA_OK)
+        status = psai_exchange_stress(plan, settled.green, &settled.pairs, stress);
+    psai_unsettle(&settled);
+    return status;
 }

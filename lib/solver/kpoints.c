@@ -57,6 +57,7 @@ static int add(psa_pairs *pairs, int64_t side, const double *k, double weight, s
     }
     for (int64_t i = 0; i < made.set.count; i++)
         made.set.occupations[i] *= weight;
+    made.weight = weight;
     list->at[list->count++] = made;
     list->orbitals += made.set.count;
     pairs->has_two_sets |= side == PSA_RIGHT;
@@ -131,5 +132,5 @@ bool psai_has_shifts(const psa_pairs *pairs)
                 return true;
         }
     }
-    return false;
+    return pairs->has_shifts_elsewhere;
 }

@@ -26,6 +26,7 @@ struct local_side {
 struct level {
     int64_t count;
     double weight, squares; /* the sums of the pairs' weights, and of their squares */
+    double heaviest;        /* the most of that weight that any one orbital has a part in */
 };
 
 struct local {
@@ -58,6 +59,7 @@ struct local {
     } coarse;
 
     uint64_t hosts_arithmetic;
+    double alignment; /* the squared cosine between the probes' misses, as last measured */
     double energy;
     double solved, running; /* in fine pairs: so far, and in the call that is under way */
 };

@@ -93,7 +93,7 @@ static int take_from_device(struct local *local)
     room = min64(room + plan->workspace[WORKSPACE_TRANSFORM].bytes,
                  plan->workspace_limit - psai_workspace_bytes(plan) +
                      plan->workspace[WORKSPACE_TRANSFORM].bytes) -
-           for_tiles;
+           for_tiles - psai_dense_bytes(plan->context);
     if (psai_uploads(local))
         room = min64(room, pairs_device_limit(local->pairs, plan->context));
     if (bytes > room)

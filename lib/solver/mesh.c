@@ -9,8 +9,10 @@
  * Orbitals that are not grids on the device are brought there a group of strips at a time, into one
  * store for each side. With room for all, that is once. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/staging.h"
+#include "green/recipe.h"
 #include "routes/routes.h"
 #include "solver/block_lists.h"
 #include "solver/exchange.h"
@@ -28,6 +30,12 @@ struct group {
     int64_t first, end; /* strips */
 };
 
+/* A block whose k - q lies `offset` beside the mesh. */
+struct waiting_block {
+    const struct strip *left, *right;
+    int64_t offset[3];
+};
+
 struct mesh {
     struct loop *loop;
     const psa_pairs *pairs;
@@ -37,6 +45,8 @@ struct mesh {
     int64_t orbital_bytes, room; /* of one in a store, without its gradient; the most in a store */
     psa_address stores[2];
     struct block_lists lists;
+    struct waiting_block *waiting;
+    int64_t waiting_count;
 };
 
 static bool is_stored(const struct mesh *m, const struct kpoint *at)
@@ -202,7 +212,35 @@ static int take_shift(struct mesh *m, const double shift[3])
     return psai_shifts_find(&m->shifts, shift, offset);
 }
 
-static int run_block(struct mesh *m, const struct strip *left, const struct strip *right)
+static bool acts(const struct strip *strip)
+{
+    for (int64_t i = 0; i < strip->count; i++)
+        if (strip->set.occupations[i] != 0)
+            return true;
+    return false;
+}
+
+static int wait_for_table(struct mesh *m, const struct strip *left, const struct strip *right,
+                          const double shift[3])
+{
+    if ((m->waiting_count & (m->waiting_count - 1)) == 0) { /* full, at a power of 2 */
+        void *larger = realloc(m->waiting, (size_t)(2 * m->waiting_count + 1) * sizeof *m->waiting);
+        if (larger == NULL)
+            return PSA_OUT_OF_HOST_MEMORY("the k-points");
+        m->waiting = larger;
+    }
+    struct waiting_block *block = &m->waiting[m->waiting_count++];
+    *block = (struct waiting_block){left, .right = right};
+    for (int a = 0; a < 3; a++)
+        block->offset[a] =
+            llround(psai_offset_from_mesh(&m->loop->green->recipe, a, shift[a]) / SAME_OFFSET);
+    return PSA_OK;
+}
+
+/* g0=wigner-seitz builds a table for each offset from the mesh, so such blocks may wait, and then
+ * run in the order of their offsets. */
+static int solve_block(struct mesh *m, const struct strip *left, const struct strip *right,
+                       bool may_wait)
 {
     psa_pairs block = {.set = {left->set, right->set},
                        .has_two_sets = left != right,
@@ -215,10 +253,13 @@ static int run_block(struct mesh *m, const struct strip *left, const struct stri
     double shift[3] = {left->k[0] - right->k[0], left->k[1] - right->k[1],
                        left->k[2] - right->k[2]};
     const bool is_on_mesh = psai_snap_to_mesh(m->loop->green, shift);
-    if (block.list_count == 0 || (m->pairs->skips_off_mesh && !is_on_mesh)) {
+    if (block.list_count == 0 ||
+        (!is_on_mesh && (m->pairs->skips_off_mesh || !(acts(left) || acts(right))))) {
         m->loop->queued += psai_pair_count(&block);
         return PSA_OK;
     }
+    if (may_wait && !is_on_mesh && m->loop->green->recipe.table_length[0] > 0)
+        return wait_for_table(m, left, right, shift);
     if (m->shifts.green != NULL)
         PSA_TRY(take_shift(m, shift));
     m->loop->pairs = &block;
@@ -227,6 +268,30 @@ static int run_block(struct mesh *m, const struct strip *left, const struct stri
     const int status = psai_loop_run(m->loop);
     m->loop->pairs = m->pairs;
     return status;
+}
+
+static int run_block(struct mesh *m, const struct strip *left, const struct strip *right)
+{
+    return solve_block(m, left, right, true);
+}
+
+static int compare_waiting(const void *left, const void *right)
+{
+    const struct waiting_block *a = left, *b = right;
+    const int order = memcmp(a->offset, b->offset, sizeof a->offset);
+    return order != 0           ? order
+           : a->left != b->left ? (a->left > b->left) - (a->left < b->left)
+                                : (a->right > b->right) - (a->right < b->right);
+}
+
+static int run_waiting(struct mesh *m)
+{
+    if (m->waiting_count > 0)
+        qsort(m->waiting, (size_t)m->waiting_count, sizeof *m->waiting, compare_waiting);
+    for (int64_t w = 0; w < m->waiting_count; w++)
+        PSA_TRY(solve_block(m, m->waiting[w].left, m->waiting[w].right, false));
+    m->waiting_count = 0;
+    return PSA_OK;
 }
 
 /* In round r, strip a meets the one whose number is r - a. Those that meet themselves have tiles of
@@ -241,7 +306,7 @@ static int run_within(struct mesh *m, struct group group)
         for (int64_t a = 0; a < count; a++)
             if (a < (count + round - a) % count)
                 PSA_TRY(run_block(m, strips + a, strips + (count + round - a) % count));
-    return PSA_OK;
+    return run_waiting(m);
 }
 
 static int run_between(struct mesh *m, struct group left, struct group right)
@@ -253,7 +318,7 @@ static int run_between(struct mesh *m, struct group left, struct group right)
             PSA_TRY(run_block(
                 m, m->strips[left.side] + left.first + (lefts > rights ? (k + round) % rounds : k),
                 m->strips[right.side] + right.first + (lefts > rights ? k : (k + round) % rounds)));
-    return PSA_OK;
+    return run_waiting(m);
 }
 
 static int run_groups(struct mesh *m)
@@ -310,6 +375,7 @@ int psai_loop_mesh(struct loop *loop)
         psai_free(loop->plan->context, &m.stores[side]);
         free(m.strips[side]);
     }
+    free(m.waiting);
     psai_block_lists_close(&m.lists);
     return status;
 }

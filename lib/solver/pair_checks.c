@@ -97,38 +97,6 @@ int psai_check_arrays(const psa_plan *plan, const psa_pairs *pairs)
     return status;
 }
 
-int psai_check_on_mesh(const psa_green *green, const psa_pairs *pairs, const double origin[3],
-                       const double k[3])
-{
-    const double *mesh = green->recipe.mesh;
-    double shift[3] = {k[0] - origin[0], k[1] - origin[1], k[2] - origin[2]};
-    PSA_REQUIRE(!green->recipe.takes_mesh || pairs->skips_off_mesh ||
-                    psai_snap_to_mesh(green, shift),
-                "the k-points (%g, %g, %g) and (%g, %g, %g) are not on one mesh of %g x %g x %g, "
-                "as the options mesh_x, mesh_y and mesh_z state it%s",
-                origin[0], origin[1], origin[2], k[0], k[1], k[2], mesh[0], mesh[1], mesh[2],
-                pairs->has_two_sets && green->recipe.table_length[0] == 0
-                    ? ": only the left set may lie off it"
-                    : "");
-    return PSA_OK;
-}
-
-/* A G = 0 term that is made for a mesh is right only if the k-points that act lie on it. A table
- * has no other shifts at all. */
-static int check_mesh(const psa_green *green, const psa_pairs *pairs)
-{
-    const struct kpoint origin =
-        psai_kpoint(pairs, pairs_count(pairs, PSA_RIGHT) > 0 ? PSA_RIGHT : PSA_LEFT, 0);
-    for (int side = green->recipe.table_length[0] > 0 ? PSA_LEFT : PSA_RIGHT; side < 2; side++) {
-        for (int64_t k = 0; k < pairs_kpoint_count(pairs, side) && pairs_count(pairs, side) > 0;
-             k++) {
-            const struct kpoint at = psai_kpoint(pairs, side, k);
-            PSA_TRY(psai_check_on_mesh(green, pairs, origin.k, at.k));
-        }
-    }
-    return PSA_OK;
-}
-
 int psai_check_fit(const psa_green *green, const psa_pairs *pairs)
 {
     PSA_REQUIRE(pairs->has_two_sets || !green->is_shifted,
@@ -153,5 +121,5 @@ int psai_check_fit(const psa_green *green, const psa_pairs *pairs)
                 PSA_REQUIRE(fabs(pairs->kpoints[side].at[k].k[a]) <= SHIFT_LEEWAY / 2,
                             "k-point %" PRId64 " has k[%d] = %g, but that axis is free", k, a,
                             pairs->kpoints[side].at[k].k[a]);
-    return check_mesh(green, pairs);
+    return PSA_OK;
 }

@@ -17,6 +17,7 @@ struct kpoint {
     int64_t waves, *miller; /* NULL for grids */
     struct orbital_set set;
     bool is_on_host;
+    double weight;
 };
 
 struct kpoints {
@@ -39,6 +40,7 @@ struct psa_pairs {
     struct orbital_set set[2];
     struct kpoints kpoints[2]; /* a side that has any has no orbitals in its set */
     bool has_two_sets, is_complex, has_spinors, skips_off_mesh;
+    bool has_shifts_elsewhere; /* it is a part of an exchange in which some k is not 0 */
     double scale;
     bool is_on_host;
     int64_t device_limit; /* for arrays on the host; 0 for the default */
@@ -122,10 +124,6 @@ int psai_check_arrays(const psa_plan *plan, const psa_pairs *pairs);
 /* Whether a range overlaps an orbital or a gradient. */
 bool psai_pairs_touch(const psa_pairs *pairs, const psa_plan *plan, psa_address start,
                       int64_t bytes);
-
-/* That `k` is on the mesh through `origin`, if the function needs it to be. */
-int psai_check_on_mesh(const psa_green *green, const psa_pairs *pairs, const double origin[3],
-                       const double k[3]);
 
 /* That the sets and the k-points suit the Green's function. */
 int psai_check_fit(const psa_green *green, const psa_pairs *pairs);

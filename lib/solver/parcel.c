@@ -70,7 +70,7 @@ void psai_parcel_open(const psa_plan *plan, const psa_pairs *pairs, double *parc
                               {head.count, host_address(occupations + head.count),
                                head.has_gradients ? host_address(gradients) : 0,
                                .occupations = occupations},
-                              true};
+                              .is_on_host = true};
         parcel = occupations + head.count + doubles_of(plan, pairs, at, false);
         gradients += doubles_of(plan, pairs, at, true);
         list->orbitals += head.count;

@@ -81,14 +81,30 @@ static int take_in_coarse(const struct local *local, const struct local_side *si
                                 packed_rows(local->grids, PROBES, local->size));
 }
 
+/* Of the two misses in `grids`: each with itself, and one with the other. */
+static int multiply_misses(const struct local *local, double products[3])
+{
+    _Static_assert(PROBES == 2, "the misses are a pair");
+    psa_context *context = local->plan->context;
+    const psa_address misses[2] = {local->grids, local->grids + local->size * REAL_BYTES};
+    for (int k = 0; k < 3; k++)
+        PSA_TRY(psai_pointwise(
+            context, &(struct pointwise_job){POINTWISE_dot,
+                                             local->size,
+                                             {misses[k == 1], misses[k > 0]},
+                                             .sum = context->scalars + (int64_t)k * REAL_BYTES}));
+    return psai_download(context, products, context->scalars, INT64_C(3) * REAL_BYTES);
+}
+
 int psai_estimate_error(struct local *local, double *error)
 {
     psa_context *context = local->plan->context;
-    double sums[2] = {0, 0}; /* of the squares of the misses, and of the gradients */
+    enum { MISSES, GRADIENTS, FIRST, SECOND, BOTH, SUMS }; /* the last three make the cosine */
+    double sums[SUMS] = {0};
     for (const struct local_side *side = local->side; side <= right_of(local); side++) {
         if (!side->is_wanted)
             continue;
-        double miss = 0, whole = 0;
+        double whole = 0;
         PSA_TRY(psai_square_norm(context, side->gradients, side->count * local->size, &whole));
         PSA_TRY(sum_with_signs(local, side, packed_rows(side->gradients, side->count, local->size),
                                local->grids));
@@ -97,11 +113,17 @@ int psai_estimate_error(struct local *local, double *error)
         PSA_TRY(psai_combine(context, PROBES * local->size, 1, local->grids, -1, side->probed,
                              local->grids));
         PSA_TRY(sum_grids(local));
-        PSA_TRY(psai_square_norm(context, local->grids, PROBES * local->size, &miss));
-        sums[0] += miss / (double)(PROBES * (local->team != NULL ? local->team->ranks : 1));
-        sums[1] += whole;
+        double products[3];
+        PSA_TRY(multiply_misses(local, products));
+        for (int k = 0; k < 3; k++)
+            sums[FIRST + k] += products[k];
+        sums[MISSES] += (products[0] + products[1]) /
+                        (double)(PROBES * (local->team != NULL ? local->team->ranks : 1));
+        sums[GRADIENTS] += whole;
     }
-    PSA_TRY(psai_team_sum(local, sums, 2));
-    *error = is_within(sums[1], 1e-250, 1e250) ? sqrt(sums[0] / sums[1]) : INFINITY;
+    PSA_TRY(psai_team_sum(local, sums, SUMS));
+    *error =
+        is_within(sums[GRADIENTS], 1e-250, 1e250) ? sqrt(sums[MISSES] / sums[GRADIENTS]) : INFINITY;
+    local->alignment = fmin(1, sums[BOTH] / sums[FIRST] * (sums[BOTH] / sums[SECOND]));
     return PSA_OK;
 }

@@ -92,6 +92,23 @@ static int level_of(double weight)
                       : LEVELS - 1;
 }
 
+/* Raises each level's `heaviest` to the weight of this orbital's pairs from there on. */
+static void weigh_orbital(struct local *local, int side, int64_t orbital, const double *weights)
+{
+    const int64_t columns = right_of(local)->total;
+    double own[LEVELS] = {0}, sum = 0;
+    for (int64_t other = 0; other < (side == PSA_LEFT ? columns : local->side->total); other++) {
+        const bool is_left = local->sides == 1 ? orbital <= other : side == PSA_LEFT;
+        const int64_t pair = is_left ? orbital * columns + other : other * columns + orbital;
+        own[local->levels[pair]] += weights[pair];
+    }
+    for (int level = LEVELS - 1; level >= 0; level--) {
+        sum += own[level];
+        if (sum > local->from[level].heaviest)
+            local->from[level].heaviest = sum;
+    }
+}
+
 int psai_rank_pairs(struct local *local)
 {
     PSA_TRY(find_overlaps(local));
@@ -101,6 +118,7 @@ int psai_rank_pairs(struct local *local)
     for (int64_t i = 0; i < local->side->total; i++) {
         for (int64_t j = first_right(local, i); j < columns; j++) {
             const double weight = isnormal(sum) ? local->on_host[i * columns + j] / sum : 1;
+            local->on_host[i * columns + j] = weight;
             const int level = local->sides == 1 && i == j ? 0 : level_of(weight);
             local->levels[i * columns + j] = (uint16_t)level;
             local->from[level].count++;
@@ -110,7 +128,10 @@ int psai_rank_pairs(struct local *local)
     }
     for (struct level *level = local->from + LEVELS - 1; level >= local->from; level--)
         *level = (struct level){level->count + level[1].count, level->weight + level[1].weight,
-                                level->squares + level[1].squares};
+                                .squares = level->squares + level[1].squares};
+    for (int s = 0; s < local->sides; s++)
+        for (int64_t i = 0; i < local->side[s].total; i++)
+            weigh_orbital(local, s, i, local->on_host);
     return PSA_OK;
 }
 

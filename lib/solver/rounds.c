@@ -14,6 +14,22 @@
 #define LIKELY_RATIO 0.2
 #define LEAST_FOR_MIXED 1e-5 /* tolerance */
 
+/* The measured error is random, and is accepted only this many times below the tolerance: the first
+ * number, plus the others times the scatter that comes of few pairs and of few orbitals. */
+#define LEAST_MARGIN 1.05
+#define MARGIN_FOR_PAIRS 3
+#define MARGIN_FOR_ORBITALS 3.5
+
+/* If both probes miss in one direction, the error has one shape, and they are only two draws of
+ * its size. This goes with their squared cosine, which in an even system is near 0. */
+#define MARGIN_FOR_ALIGNMENT 6
+
+/* The errors of two or three orbitals can cancel in both probes, and no margin covers that. So no
+ * orbital's pairs may weigh so much that they would break the tolerance unseen, at this ratio. */
+#define UNSEEN_RATIO 16
+
+#define AIM 0.9 /* of the accepted error, since a miss costs a round */
+
 enum { MOST_ROUNDS = 7 };
 
 /* The levels before `fine` are solved on the plan's grid, and the rest before `coarse` on the
@@ -53,7 +69,17 @@ static double accepted_error(const struct local *local, struct cut cut)
             concentration = fmax(concentration, sqrt(rest->squares) / rest->weight);
     }
     return local->tolerance /
-           (1.05 + 3 * concentration + 3.5 / sqrt((double)all_orbitals(local) / local->sides));
+           (LEAST_MARGIN + MARGIN_FOR_ALIGNMENT * local->alignment +
+            MARGIN_FOR_PAIRS * concentration +
+            MARGIN_FOR_ORBITALS / sqrt((double)all_orbitals(local) / local->sides));
+}
+
+static bool is_spread(const struct local *local, struct cut cut)
+{
+    const double coarse = cut.coarse > cut.fine ? local->from[cut.fine].heaviest : 0;
+    return UNSEEN_RATIO * (local->from[cut.coarse].heaviest +
+                           local->coarse.error * local->coarse.error * coarse) <=
+           local->tolerance * local->tolerance;
 }
 
 /* In fine pairs. An orbital's way to the coarse grid and back is paid once. */
@@ -84,7 +110,8 @@ static struct cut aim(const struct local *local, struct ratios ratios, struct cu
         for (struct cut cut = {fine, (int)max64(fine, done.coarse)};
              cost_of(local, cut) < cost_of(local, best);
              cut.coarse = next_level(local, cut.coarse)) {
-            if (sqrt(squared_error(local, ratios, cut)) <= 0.9 * accepted_error(local, cut))
+            if (sqrt(squared_error(local, ratios, cut)) <= AIM * accepted_error(local, cut) &&
+                is_spread(local, cut))
                 best = cut;
             if (local->coarse.size == 0 || cut.coarse == LEVELS)
                 break;
@@ -221,7 +248,8 @@ static int run_rounds(struct local *local, double *error)
         PSA_TRY(advance(local, done, next));
         PSA_TRY(PSA_SPAN(context, "estimate", psai_estimate_error(local, error)));
         done = next;
-        if (*error <= accepted_error(local, done) || local->from[done.fine].count == 0)
+        if ((*error <= accepted_error(local, done) && is_spread(local, done)) ||
+            local->from[done.fine].count == 0)
             break;
         ratios = corrected(local, ratios, done, *error);
         next = round < MOST_ROUNDS && isfinite(ratios.coarse + ratios.dropped)

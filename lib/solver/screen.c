@@ -214,6 +214,7 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
                      int64_t *skipped, double *bound)
 {
     PSA_TRY(psai_check_orbitals(plan, green, pairs));
+    PSA_TRY(psai_green_for_pairs(green, &green));
     if (pairs_has_kpoints(pairs) || pairs->has_spinors)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "pairs has k-points or spinors, which cannot be screened");

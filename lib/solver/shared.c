@@ -12,6 +12,7 @@
 
 #include "device/staging.h"
 #include "green/green.h"
+#include "solver/settle.h"
 #include "solver/solve.h"
 #include "solver/tolerance.h"
 
@@ -27,6 +28,7 @@ struct ring {
     psa_plan *plan;
     const psa_green *green;
     psa_pairs pairs;
+    struct settled settled;
     int64_t rank, ranks;
     psa_swap_fn *swap;
     void *data;
@@ -111,12 +113,11 @@ static int take_census(struct ring *r, const psa_pairs *given, bool wants_stress
     psa_pairs *pairs = &r->pairs;
     struct census *own = &r->own;
     own->has_two_sets = pairs->has_two_sets;
+    own->has_kpoints = pairs_has_kpoints(pairs);
     PSA_TRY(psai_check_solver(r->plan, r->green, pairs->is_complex));
     PSA_TRY(psai_check_arrays(r->plan, pairs));
     pairs->has_two_sets = true;
     for (int side = 0; side < 2; side++) {
-        const struct kpoint first = psai_kpoint(pairs, side, 0);
-        memcpy(own->origin[side], first.k, sizeof first.k);
         own->orbitals[side] = pairs_count(pairs, side);
         own->load[side] = psai_parcel_load(r->plan, pairs, side);
     }
@@ -149,12 +150,6 @@ static int check_against(const struct ring *r, const struct census *other, int64
             ? "the list"
             : NULL;
     PSA_REQUIRE(differing == NULL, "%s differs from that of rank %" PRId64, differing, rank);
-    const int acting = r->pairs.has_two_sets ? PSA_RIGHT : PSA_LEFT;
-    for (int side = r->green->recipe.table_length[0] > 0 ? PSA_LEFT : acting; side <= acting;
-         side++)
-        if (own->orbitals[side] > 0 && other->orbitals[acting] > 0)
-            PSA_TRY(
-                psai_check_on_mesh(r->green, &r->pairs, other->origin[acting], own->origin[side]));
     return PSA_OK;
 }
 
@@ -177,6 +172,39 @@ static int check_all(struct ring *r)
     if (r->own.common.wants_stress)
         PSA_TRY(psai_check_stress(r->plan, r->green));
     return psai_check_list(pairs, r->firsts[r->ranks]);
+}
+
+static int settle_with(struct ring *r, struct listed_point *list, int64_t each)
+{
+    PSA_TRY(agree(r));
+    int64_t count = 0;
+    if (list != NULL) {
+        psai_list_points(&r->pairs, list + r->rank * each);
+        PSA_TRY(gather(r, list, each * (int64_t)sizeof *list));
+        for (int64_t p = 0; p < r->ranks * each; p++)
+            if (list[p].orbitals > 0 || list[p].weight > 0)
+                list[count++] = list[p];
+    }
+    if (STEP(r, psai_settle(r->green, &r->pairs, list, count, &r->settled))) {
+        r->pairs = r->settled.pairs;
+        r->green = r->settled.green;
+    }
+    return agree(r);
+}
+
+/* Every rank judges the k-points of all, and so comes to the same mesh. */
+static int settle(struct ring *r)
+{
+    bool has_kpoints = false;
+    int64_t each = 0;
+    for (const struct census *rank = r->all; rank < r->all + r->ranks; rank++) {
+        has_kpoints |= rank->has_kpoints != 0;
+        each = max64(each, rank->load[PSA_LEFT].kpoints + rank->load[PSA_RIGHT].kpoints);
+    }
+    struct listed_point *list = has_kpoints ? allocate(r, r->ranks * each, sizeof *list) : NULL;
+    const int status = settle_with(r, list, each);
+    free(list);
+    return status;
 }
 
 static const struct load *load_of(const struct ring *r, int64_t rank)
@@ -314,6 +342,7 @@ static int solve_step(struct ring *r, int64_t step, const psa_pairs *visitors)
                        .is_complex = own->is_complex,
                        .has_spinors = own->has_spinors,
                        .skips_off_mesh = own->skips_off_mesh,
+                       .has_shifts_elsewhere = own->has_shifts_elsewhere,
                        .scale = own->scale,
                        .device_limit = own->device_limit,
                        .progress = own->progress != NULL ? report : NULL,
@@ -440,7 +469,7 @@ static int run_ring(struct ring *r, const psa_pairs *given, bool wants_stress, d
     r->all[r->rank] = r->own;
     PSA_TRY(gather(r, r->all, sizeof *r->all));
     note(r, check_all(r));
-    PSA_TRY(agree(r));
+    PSA_TRY(settle(r));
     r->team = (struct team){r->ranks, .sum = sum, .exchange = exchange};
     memcpy(r->team.first, r->firsts[r->rank], sizeof r->team.first);
     memcpy(r->team.total, r->firsts[r->ranks], sizeof r->team.total);
@@ -470,6 +499,7 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
     struct ring r = {.plan = plan, green, .rank = rank, .ranks = ranks, .swap = swap, .data = data};
     double total = 0;
     const int status = run_ring(&r, pairs, stress != NULL, &total);
+    psai_unsettle(&r.settled);
     free(r.all);
     free(r.firsts);
     free(r.sums);

@@ -8,11 +8,10 @@
 struct census {
     int64_t status, rank; /* of the lowest rank that has failed */
     char message[512];
-    int64_t has_two_sets, orbitals[2];
+    int64_t has_two_sets, has_kpoints, orbitals[2];
     struct load { /* of a side, as a parcel */
         int64_t kpoints, doubles, gradient_doubles;
     } load[2];
-    double origin[2][3]; /* a k-point of each side */
     struct {
         int64_t is_complex, has_spinors, skips_off_mesh, list_count, wants_stress;
         uint64_t list_hash;

@@ -21,6 +21,7 @@ int psai_check_green(const psa_plan *plan, const psa_green *green, bool is_compl
     PSA_TRY(psai_handle_peek(green, HANDLE_GREEN));
     PSA_REQUIRE(green->plan == plan, "green was made for another plan");
     PSA_TRY(psai_check_built(green));
+    PSA_TRY(psai_check_no_strays(plan->strays | plan->context->strays));
     PSA_REQUIRE(is_complex || !green->is_shifted,
                 "green has a shift or an asymmetric spectrum, so it needs complex data");
     return PSA_OK;
@@ -62,6 +63,8 @@ static int solve(psa_plan *plan, const psa_green *green, struct source rho, psa_
         return psai_stage_submit(context,
                                  &(struct stage_call){STAGE_SOLVE, "solve", plan->points, potential,
                                                       rho.grid, .green = green});
+    if (rho.is_complex) /* as no Hartree density is, and a pair's at k and q is */
+        PSA_TRY(psai_green_for_pairs(green, &green));
     const struct job job = {rho,
                             {.green = &green->stored},
                             .sink = {potential, .sum = energy != NULL ? context->scalars : 0}};

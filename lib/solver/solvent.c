@@ -10,6 +10,8 @@
  * singular to within its own discretisation. So that constant is kept out of the iteration. The net
  * charge is taken from rho, spread as the ions are, or evenly if there are none. With ions it
  * raises V by 4 pi sum(rho) / sum(ions), exactly; without, V has a mean of zero. */
+#include <float.h>
+
 #include "green/green.h"
 #include "solver/laplacian.h"
 #include "solver/pcg.h"
@@ -26,6 +28,15 @@
 
 /* Single precision is trusted to lower a residual by this much, before it is found afresh. */
 #define SINGLE_FALL 4e-6
+
+/* A net charge of this share of the sum of |rho| is rounding. */
+#define ROUNDING_OF_CHARGE (4 * DBL_EPSILON)
+
+/* A constant of this many times the potential's swing leaves the swing six digits. */
+#define MOST_LIFT 1e10
+
+/* The squared norm of rho / s below which the iteration's own squares would underflow. */
+#define LEAST_SCALE 1e-260
 
 struct solvent {
     struct pcg pcg;
@@ -64,6 +75,34 @@ static int sum_of(const struct pcg *pcg, psa_address grid, double *sum)
     return apply_and_sum(pcg, (struct pointwise_job){POINTWISE_sum, .arrays = {grid}}, sum);
 }
 
+/* What the net charge adds to V. */
+static double lift_of(const struct solvent *solvent)
+{
+    return solvent->ion_sum != 0 ? 4 * PSA_PI * solvent->charge / solvent->ion_sum : 0;
+}
+
+/* The lift has no bound as the ions vanish, so a charge that is only rounding must not get one. */
+static int check_lift(struct solvent *solvent, double epsilon_sum)
+{
+    const struct pcg *pcg = &solvent->pcg;
+    const double points = (double)pcg->plan->points;
+    double squares = 0;
+    PSA_TRY(apply_and_sum(
+        pcg, (struct pointwise_job){POINTWISE_dot, .arrays = {solvent->rho, solvent->rho}},
+        &squares));
+    const double absolute_sum = sqrt(points * squares); /* at most */
+    if (fabs(solvent->charge) <= ROUNDING_OF_CHARGE * absolute_sum)
+        solvent->charge = 0;
+    const double least_g2 = least_screening2(&pcg->green->cell) / PERIODIC_SCREENING,
+                 largest_swing = 4 * PSA_PI * absolute_sum / (least_g2 * epsilon_sum);
+    PSA_REQUIRE(!(fabs(lift_of(solvent)) > MOST_LIFT * largest_swing),
+                "rho has a mean of %g and ions one of only %g, which would raise the potential by "
+                "%g and drown its digits: make the cell neutral, or pass no ions, for a uniform "
+                "background",
+                solvent->charge / points, solvent->ion_sum / points, lift_of(solvent));
+    return PSA_OK;
+}
+
 /* The ions are few if they screen less than the stand-in function does. */
 static int look_at_ions(struct solvent *solvent)
 {
@@ -78,13 +117,9 @@ static int look_at_ions(struct solvent *solvent)
     solvent->holds_constant =
         islessequal(fabs(ion_sum), least_screening2(&pcg->green->cell) * epsilon_sum);
     solvent->ion_sum = solvent->holds_constant ? ion_sum : 0;
-    return solvent->holds_constant ? sum_of(pcg, solvent->rho, &solvent->charge) : PSA_OK;
-}
-
-/* What the net charge adds to V. */
-static double lift_of(const struct solvent *solvent)
-{
-    return solvent->ion_sum != 0 ? 4 * PSA_PI * solvent->charge / solvent->ion_sum : 0;
+    if (solvent->holds_constant)
+        PSA_TRY(sum_of(pcg, solvent->rho, &solvent->charge));
+    return solvent->ion_sum != 0 ? check_lift(solvent, epsilon_sum) : PSA_OK;
 }
 
 /* Writes (rho less what is held out) / s to r. The first call finds the leftover and the scale. */
@@ -110,6 +145,20 @@ static int make_right_side(struct solvent *solvent, bool is_first)
     return is_first ? apply_and_sum(pcg, job, &pcg->scale) : apply(pcg, job);
 }
 
+static int check_is_zero(const struct pcg *pcg)
+{
+    psa_context *context = pcg->plan->context;
+    double magnitude = 0;
+    PSA_TRY(psai_fill(context, context->scalars, 0, REAL_BYTES));
+    PSA_TRY(psai_measure(context, pcg->r, (struct measure_args){1, pcg->plan->points, 0},
+                         context->scalars));
+    PSA_TRY(psai_download(context, &magnitude, context->scalars, REAL_BYTES));
+    PSA_REQUIRE(magnitude <= LEAST_MAGNITUDE,
+                "rho is about %g at most, too small for its squares to be summed: scale it up",
+                magnitude);
+    return PSA_OK;
+}
+
 /* Sets c, the right-hand side r and the scale, and leaves s in p. */
 static int set_up(struct solvent *solvent)
 {
@@ -123,7 +172,8 @@ static int set_up(struct solvent *solvent)
         apply(pcg, (struct pointwise_job){POINTWISE_pcg_coefficient, .arrays = {pcg->c, s, ions},
                                           .a = mu * mu, .b = solvent->ions != 0}));
     PSA_TRY(look_at_ions(solvent));
-    return make_right_side(solvent, true);
+    PSA_TRY(make_right_side(solvent, true));
+    return pcg->scale < LEAST_SCALE ? check_is_zero(pcg) : PSA_OK;
 }
 
 /* The guess's own residual would need its Laplacian at the edges of the box. The charge
@@ -235,8 +285,7 @@ static int prepare_screened(psa_plan *plan, const psa_green *given)
     if (has_same_cell(plan->screened, given))
         return PSA_OK;
     struct settings settings = given->settings;
-    settings.values[OPTION_screening] =
-        (struct option_value){.is_set = true, .real = sqrt(least_screening2(&given->cell))};
+    psai_settings_put_real(&settings, OPTION_screening, sqrt(least_screening2(&given->cell)));
     plan->screened->has_cell = false; /* until it is whole again */
     return psai_green_build(plan->screened, &given->cell, &settings, (const int[]){-1, -1});
 }
@@ -297,7 +346,7 @@ static int check(const struct solvent *solvent)
                     psai_option_real(interaction, OPTION_beta) == 0 &&
                     psai_option_real(interaction, OPTION_gamma) == 0 &&
                     psai_option_real(interaction, OPTION_pair_cutoff) == 0 &&
-                    psai_option_int(interaction, OPTION_g0) == G0_NEUTRAL,
+                    psai_option_int(interaction, OPTION_g0) <= G0_NEUTRAL,
                 "green must be a plain Coulomb or Yukawa function, without alpha, beta, gamma, "
                 "pair_cutoff or g0");
     const int64_t points = pcg->plan->points;
@@ -327,6 +376,9 @@ int psa_solve_solvent(psa_plan *plan, const psa_green *green, psa_address rho, p
     PSA_TRY(check(&solvent));
     PSA_TRY(psai_options_check(options, TAKEN_BY_SOLVENT, &plan->settings, NULL));
     psai_settings_apply(&settings, options);
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (settings.values[id].integer != green->settings.values[id].integer)
+            PSA_TRY(psai_check_no_strays(psai_options_strays(options) & green_option_bit(id)));
     solvent.has_guess = psai_option_int(&settings, OPTION_guess) != 0;
     solvent.pcg.tolerance = psai_option_real(&settings, OPTION_tolerance);
     solvent.pcg.max_iterations = psai_option_int(&settings, OPTION_max_iterations);

@@ -7,6 +7,7 @@
 #include "base/openmp.h"
 #include "green/green.h"
 #include "solver/local.h"
+#include "solver/settle.h"
 
 #define LISTED_PAIR_COST 1.3  /* against a pair of the exact loop */
 #define MIXED_PAIR_COST 0.7   /* against one in double precision */
@@ -82,8 +83,11 @@ static int check_prospects(struct local *local)
     if (affordable_steps(local) < LEAST_STEPS ||
         cost_of(local, LEAST_PAIRS_EACH * (double)orbitals) > MOST_COST)
         return GIVE_UP("on so small a grid, mixing the orbitals would cost more than it saves");
-    PSA_TRY(psai_dense_open(context));
-    return psai_take_room(local);
+    PSA_TRY(psai_take_room(local));
+    psai_arithmetic_end(local->hosts_arithmetic); /* which the BLAS's threads keep for the host */
+    const int status = psai_dense_open(context);
+    local->hosts_arithmetic = psai_arithmetic_begin();
+    return status;
 }
 
 /* All processes give up if any does. */
@@ -254,6 +258,7 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
     local.hosts_arithmetic = psai_arithmetic_begin();
     const int status = attempt(&local, &gives_up);
     psai_arithmetic_end(local.hosts_arithmetic);
+    psai_dense_close(plan->context);
     psai_give_room_back(&local);
     if (!gives_up) {
         PSA_TRY(status);
@@ -266,6 +271,9 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
         pairs->outcome->error = 0;
         pairs->outcome->share = 1;
         snprintf(pairs->outcome->reason, sizeof pairs->outcome->reason, "%.600s", psai_message());
+    } else {
+        snprintf(plan->context->exact_reason, sizeof plan->context->exact_reason, "%.600s",
+                 psai_message());
     }
     psai_set_message("%s", message);
     return run_exact(plan, green, pairs, team, energy);
@@ -274,5 +282,10 @@ int psai_exchange_within(psa_plan *plan, const psa_green *green, const psa_pairs
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
 {
     PSA_TRY(psai_check_exchange(plan, green, pairs));
-    return psai_exchange_within(plan, green, pairs, NULL, energy);
+    struct settled settled;
+    int status = psai_settle(green, pairs, NULL, 0, &settled);
+    if (status == PSA_OK)
+        status = psai_exchange_within(plan, settled.green, &settled.pairs, NULL, energy);
+    psai_unsettle(&settled);
+    return status;
 }

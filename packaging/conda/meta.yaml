@@ -1,5 +1,5 @@
 # Builds the tree that this file is in. For CUDA, add cuda-cudart-dev, cuda-nvrtc-dev and
-# libcufft-dev to the host requirements, and --with-cuda to build.sh.
+# libcufft-dev to the host requirements, libcublas to those for running, and --with-cuda to build.sh.
 package:
   name: libpsolveraccel
   version: "1.1.0"
@@ -28,6 +28,7 @@ requirements:
   run:
     - fftw
     - ocl-icd
+    - libopenblas  # opened at run time, for a tolerance
 
 test:
   requires:

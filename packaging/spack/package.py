@@ -35,6 +35,9 @@ class Libpsolveraccel(AutotoolsPackage):
     depends_on("cuda@12:", when="+cuda")
     depends_on("hip@5.7: +rocm", when="+rocm")
     depends_on("hipfft", when="+rocm")
+    # These two are opened at run time, for a tolerance, and found through the run path.
+    depends_on("rocblas", when="+rocm")
+    depends_on("openblas")
     depends_on("opencl-c-headers", type="build", when="+opencl")
     depends_on("fftw@3.3: precision=double", when="+fftw")
     depends_on("mpi", when="+mpi")

@@ -28,6 +28,7 @@
 FORWARD(const char *, hipGetErrorString, (hipError_t e), "an error of CUDA's")
 FORWARD(const char *, hiprtcGetErrorString, (hiprtcResult e), "an error of NVRTC's")
 FORWARD(hipError_t, hipGetLastError, (void), hipSuccess)
+FORWARD(hipError_t, hipPeekAtLastError, (void), hipSuccess)
 FORWARD(hipError_t, hipRuntimeGetVersion, (int *v), (*v = HIP_VERSION, hipSuccess))
 FORWARD(hipError_t, hipGetDeviceCount, (int *n), CUDA(cuInit, 0) || CUDA(cuDeviceGetCount, n))
 FORWARD(hipError_t, hipSetDevice, (int d), use_device(d))

@@ -398,11 +398,65 @@ static void check_wrong_descriptors(psa_plan *plan, psa_address phi)
     }
 }
 
+static int64_t supply_flat(const double *shift, double *values, void *points)
+{
+    for (int64_t p = 0; p < *(int64_t *)points; p++)
+        values[p] = shift[2] == 0 ? 3 : 5;
+    return 0;
+}
+
+/* Constant orbitals at k = 0 and 1/2, on the first rank and the last, in a cube of side 6. */
+static int exchange_two_points(psa_plan *plan, const psa_green *green, psa_address ones,
+                               double second, double *energy)
+{
+    psa_pairs *pairs = NULL;
+    OK(psa_pairs_create(&pairs));
+    OK(psa_pairs_set_complex(pairs, 1));
+    for (int k = 0; k < 2; k++)
+        if (rank == k * (ranks - 1))
+            OK(psa_pairs_add_kpoint(pairs, PSA_LEFT, (double[]){0, 0, k * second}, 0.5, 1, ones, 0,
+                                    0, NULL));
+    const int status = psa_mpi_exchange_pairs(mpi, plan, green, pairs, energy);
+    OK(psa_pairs_destroy(pairs));
+    return status;
+}
+
+/* No rank has the whole mesh, and the first has only k = 0. */
+static void check_mesh_over_ranks(psa_plan *plan, int64_t points)
+{
+    const double cube[9] = {6, 0, 0, 0, 6, 0, 0, 0, 6};
+    double *values = calloc((size_t)(2 * points), sizeof *values), energy = 0, expected = 0;
+    psa_green *own = NULL, *built = NULL;
+    psa_options *options = NULL;
+    OK(psa_green_create_from_spectrum(plan, values, points, 216.0 / (double)points, &own));
+    OK(psa_green_set_supplier(own, supply_flat, &points));
+    for (int64_t p = 0; p < points; p++)
+        values[2 * p] = 1 / sqrt(216);
+    const psa_address ones = random_on_device(2 * points);
+    OK(psa_memory_upload(context, ones, values, 16 * points));
+    free(values);
+    OK(exchange_two_points(plan, own, ones, 0.5, &energy));
+    expect(fabs(energy * 216 + 2) < 1e-12, "the supplier serves every rank", 0);
+
+    OK(psa_green_create_cell(plan, cube, NULL, &built));
+    OK(exchange_two_points(plan, built, ones, 0.5, &energy));
+    OK(psa_options_create(&options));
+    OK(psa_options_parse(options, "g0=ewald,mesh_z=2"));
+    OK(psa_green_update(built, NULL, options));
+    OK(exchange_two_points(plan, built, ones, 0.500001, &expected));
+    expect(fabs(energy / expected - 1) < 1e-12, "the ranks find their mesh together", 0);
+    OK(psa_options_parse(options, "mesh_z=4"));
+    OK(psa_green_update(built, NULL, options));
+    expect_refusal(exchange_two_points(plan, built, ones, 0.5, NULL), "is missing");
+    OK(psa_options_destroy(options));
+}
+
 /* A seeded draw of a cell and an interaction, the same on every rank. */
 static void draw_green(psa_green *green, const int64_t periodic[3])
 {
-    const char *const interactions[] = {"screening=0.7", "beta=-1,omega=0.4",
-                                        "alpha=0.2,beta=0.5,omega=0.3"};
+    const char *const interactions[] = {"alpha=1,beta=0,screening=0.7",
+                                        "beta=-1,omega=0.4,screening=0",
+                                        "alpha=0.2,beta=0.5,omega=0.3,screening=0"};
     double cell[9];
     psa_options *options = NULL;
     for (int k = 0; k < 9; k++)
@@ -505,8 +559,21 @@ static void check_long_messages(void)
            "messages over 2 GiB", 0);
 }
 
+static int print_threads(void)
+{
+    int64_t threads = 0;
+    MPI_Init(NULL, NULL);
+    OK(psa_context_create("cpu", NULL, &context));
+    OK(psa_context_get_int(context, "threads", &threads));
+    printf("%d\n", (int)threads);
+    MPI_Finalize();
+    return psa_context_destroy(context);
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "threads") == 0)
+        return print_threads();
     /* Open MPI 5 sends straight between GPUs only if one is current as it starts. */
     const int created = psa_context_create(argc > 1 ? argv[1] : "auto", NULL, &context);
     psa_context_enter(context);
@@ -537,6 +604,8 @@ int main(int argc, char **argv)
         }
         if (g == 0)
             check_errors();
+        if (g == 3)
+            check_mesh_over_ranks(plan, n[0] * n[1] * n[2]);
         for (int round = 0; round < (is_cpu ? 8 * g : g == 3 ? 4 : 0); round++)
             check_descriptor(plan, green, n[0] * n[1] * n[2],
                              round == 0 ? 15 : (int)(lrand48() % 64));

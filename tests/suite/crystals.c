@@ -168,5 +168,6 @@ CASE(QUICK, k_points_equal_the_supercell)
     check_mesh(small_grid(3), (double[]){3, 0.4, 0, -0.5, 2, 0.3, 0.2, 0.6, 2.5}, "g0=ewald");
     check_mesh(small_grid(3), (double[]){3, 0, 0, 0, 2, 0, 0, 0, 2.5}, "g0=truncate");
     check_mesh(small_grid(2), (double[]){3, 0, 0, 0, 1, 0, -1.2, 0, 2.2}, "beta=-1,omega=0.4");
-    check_mesh(small_grid(2), (double[]){3, 0, 0, 0, 1, 0, -1.2, 0, 2.2}, "alpha=1");
+    check_mesh(small_grid(2), (double[]){3, 0, 0, 0, 1, 0, -1.2, 0, 2.2}, "g0=neutral");
+    check_mesh(small_grid(2), (double[]){3, 0, 0, 0, 1, 0, -1.2, 0, 2.2}, "g0=wigner-seitz");
 }

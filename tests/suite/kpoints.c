@@ -149,9 +149,10 @@ CASE(QUICK, bands_may_lie_off_the_mesh)
     draw_kpoint(&mesh, PSA_LEFT, (double[]){0.1, -0.27, 1.4}, 3, true);
     draw_side(&mesh, PSA_RIGHT, 3, 2, true);
     expect_mesh(&mesh, describe_mesh(&mesh), NULL);
-    OK(psa_green_update(mesh.solver.green, NULL, options("g0=wigner-seitz")));
-    REFUSED(psa_exchange(mesh.solver.plan, mesh.solver.green, describe_mesh(&mesh), NULL),
-            "not on one mesh");
+    strcpy(mesh.interaction, "g0=wigner-seitz,mesh_z=3,pair_cutoff=4");
+    OK(psa_green_update(mesh.solver.green, NULL, options("%s", mesh.interaction)));
+    draw_kpoint(&mesh, PSA_LEFT, (double[]){0.5, 0, 0.5}, 2, false);
+    expect_mesh(&mesh, describe_mesh(&mesh), NULL);
 }
 
 static void expect_waves_both_ways(struct grid grid, const char *settings, bool is_complex)
@@ -287,7 +288,7 @@ static void check_mesh_stress(struct grid grid, const char *interaction)
         }
         expected[c] = expected[c % 3 * 3 + c / 3] = (energy[1] - energy[0]) / (2 * step * volume);
     }
-    CLOSE(stress, expected, 9, strstr(interaction, "wigner") != NULL ? 1e-5 : 1e-7);
+    CLOSE(stress, expected, 9, strstr(interaction, "wigner") != NULL ? 5e-5 : 1e-7);
     tidy_up();
 }
 

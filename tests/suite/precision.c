@@ -129,6 +129,25 @@ CASE(QUICK, mixed_is_safe_at_any_scale)
     }
 }
 
+CASE(QUICK, mixed_has_the_range_of_double)
+{
+    needs_mixed();
+    const struct solver s = random_solver(small_grid(3), MIXED);
+    const double *rho = random_array(s.points), *expected = reference_solve(&s, rho, false);
+    const int exponents[] = {-290, -190, 220, 290};
+    for (int k = 0; k < COUNT_OF(exponents); k++) {
+        double *scaled = copy_of(rho, s.points);
+        for (int64_t p = 0; p < s.points; p++)
+            scaled[p] *= pow(10, exponents[k]);
+        scaled = solved(&s, scaled, NULL);
+        for (int64_t p = 0; p < s.points; p++)
+            scaled[p] /= pow(10, exponents[k]);
+        CLOSE(scaled, expected, s.points, SINGLE_ROUNDING);
+    }
+    check_scales(false, (int[]){-190, 0, -200}, 1);
+    check_scales(true, (int[]){0, -400, -400}, 1e-200);
+}
+
 CASE(QUICK, mixed_on_awkward_lengths)
 {
     needs_mixed();

@@ -338,3 +338,40 @@ CASE(QUICK, solvent_of_a_uniform_charge)
               m.s.points, ROUNDING);
     }
 }
+
+/* In a uniform dielectric of 2, with rho a cosine along the cube's side of 6. */
+CASE(QUICK, solvent_with_next_to_no_ions)
+{
+    struct solver s = plan_only(small_grid(3), "");
+    OK(psa_green_create_cell(s.plan, (double[]){6, 0, 0, 0, 6, 0, 0, 0, 6}, NULL, &s.green));
+    const psa_address potential = device_array(s.points);
+    const struct {
+        double amplitude, mean, ions;
+        const char *cause;
+    } rows[] = {{1, 0, 1e-60},
+                {1, 0, 1e-20},
+                {1, 3e-16, 1e-40},
+                {1, 1e-9, 1e-60, "pass no ions"},
+                {1e-190, 0, 0, "too small"}};
+    for (int k = 0; k < COUNT_OF(rows); k++) {
+        double *grids = zeros(3 * s.points), energy = 0;
+        for (int64_t p = 0; p < s.points; p++) {
+            grids[p] =
+                rows[k].mean + rows[k].amplitude * cos(2 * M_PI * (double)p / (double)s.grid.n[0]);
+            grids[s.points + p] = 2;
+            grids[2 * s.points + p] = rows[k].ions;
+        }
+        const psa_address rho = on_device(grids, 3 * s.points);
+        note("row %d", k);
+        const int status =
+            psa_solve_solvent(s.plan, s.green, rho, rho + 8 * s.points, rho + 16 * s.points,
+                              potential, NULL, &energy, NULL, NULL, 0);
+        if (rows[k].cause != NULL) {
+            REFUSED(status, rows[k].cause);
+            continue;
+        }
+        OK(status);
+        NEAR(energy, 972 / M_PI, 1e-9);
+        NEAR(*from_device(potential, 1), 18 / M_PI, 1e-9);
+    }
+}

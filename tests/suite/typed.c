@@ -110,11 +110,9 @@ CASE(TINY, typed_options_that_cannot_act_are_refused_if_strict)
     REFUSED(psa_plan_create(context, grid.n, grid.periodic, options("strict=1,threads=2"), &plan),
             "belongs to psa_context_create");
     OK(psa_plan_create(strict, grid.n, grid.periodic, options("tile_left=2"), &plan));
-    const char *const idle[][2] = {{"omega=0.11", "a beta"},
-                                   {"alpha=0,screening=1", "an alpha"},
-                                   {"cutoff=3", "g0=truncate"},
-                                   {"g0_value=3", "g0=value"},
-                                   {"mesh_x=2", "made for a mesh"},
+    const char *const idle[][2] = {{"omega=0.11,beta=0", "a beta"},
+                                   {"g0=drop,g0_alpha=3", "g0=gygi"},
+                                   {"g0=drop,mesh_x=2", "made for a mesh"},
                                    {"g0=truncate,cutoff=3,mesh_z=2", "no cutoff"},
                                    {"g0=ewald,beta=-1,omega=0.1", "long range"},
                                    {"tolerance=1e-3", "psa_solve_solvent"}};
@@ -131,6 +129,71 @@ CASE(TINY, typed_options_that_cannot_act_are_refused_if_strict)
     REFUSED(psa_solve_solvent(plan, green, grids, grids, 0, grids + 1920, options("screening=1"),
                               NULL, NULL, NULL, 0),
             "belongs to psa_green_create");
+}
+
+CASE(TINY, typed_options_that_would_change_the_physics_are_refused)
+{
+    struct solver s = plan_only(small_grid(3), "");
+    const char *const idle[][2] = {{"omega=0.3", "beta=-1 gives erfc"}, {"exponent=2", "a gamma"},
+                                   {"alpha=0,screening=1", "an alpha"}, {"cutoff=3", "g0=truncate"},
+                                   {"g0=ewald,g0_value=3", "g0=value"}, {"g0_alpha=1", "g0=gygi"}};
+    OK(psa_green_create(s.plan, spacing, NULL, &s.green));
+    for (int k = 0; k < COUNT_OF(idle); k++) {
+        note("%s", idle[k][0]);
+        REFUSED(psa_green_create(s.plan, spacing, options("%s", idle[k][0]), &(psa_green *){0}),
+                idle[k][1]);
+        REFUSED(psa_green_update(s.green, NULL, options("%s", idle[k][0])), idle[k][1]);
+    }
+    const psa_address grids = on_device(zeros(2 * s.points), 2 * s.points);
+    REFUSED(psa_solve_solvent(s.plan, s.green, grids, grids, 0, grids + 8 * s.points,
+                              options("screening=1"), NULL, NULL, NULL, 0),
+            "screening belongs to psa_green_create");
+    REFUSED(
+        psa_green_create(plan_only(small_grid(2), "").plan, spacing, options("mesh_y=2"), &s.green),
+        "that axis is free");
+}
+
+CASE(TINY, typed_options_on_the_wrong_object_are_refused_and_a_shared_object_is_not)
+{
+    const struct grid grid = small_grid(3);
+    for (int is_for_context = 0; is_for_context < 2; is_for_context++) {
+        psa_context *own = new_context(is_for_context ? "screening=0.5" : "");
+        psa_options *all = options("screening=0.5");
+        psa_plan *plans[3];
+        psa_green *plain[3], *screened = NULL;
+        psa_address rho = 0;
+        OK(psa_memory_allocate(own, 1920, "test", &rho));
+        for (int p = 0; p < 3; p++) {
+            if (p == 2) {
+                REFUSED(psa_solve(plans[0], plain[0], rho, rho, NULL),
+                        "screening belongs to psa_green_create");
+                OK(psa_green_create(plans[1], spacing, all, &screened));
+            }
+            OK(psa_plan_create(own, grid.n, grid.periodic, is_for_context ? NULL : all, &plans[p]));
+            OK(psa_green_create(plans[p], spacing, NULL, &plain[p]));
+        }
+        for (int p = 0; p < 3; p++)
+            OK(psa_solve(plans[p], plain[p], rho, rho, NULL));
+    }
+}
+
+/* A file has the step between points, with six decimals. */
+CASE(QUICK, typed_steps_of_a_tilted_slab)
+{
+    const double steps[9] = {0.141421,  -0.141421, 0,        0.081650, 0.081650,
+                             -0.163299, 0.115470,  0.115470, 0.115470};
+    for (int kind = 0; kind < 3; kind++) {
+        struct solver s = plan_only(small_grid(kind), "");
+        const double *rho = random_array(s.points);
+        double cell[9], expected = 0, energy = 0;
+        for (int k = 0; k < 9; k++)
+            cell[k] = steps[k] * (double)s.grid.n[k / 3];
+        OK(psa_green_create(s.plan, (double[]){0.2, 0.2, 0.2}, NULL, &s.green));
+        solved(&s, rho, &expected);
+        OK(psa_green_update(s.green, cell, NULL));
+        solved(&s, rho, &energy);
+        NEAR(energy, expected, 3e-5);
+    }
 }
 
 CASE(TINY, typed_sizes_and_switches)

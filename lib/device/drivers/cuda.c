@@ -562,10 +562,15 @@ static int check_fft(cufftResult result, const char *call)
 #define FFT_CALL(device, function, ...) \
     (enter(device), leave(check_fft(api.function(__VA_ARGS__), #function)))
 
-static int fft_create(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes)
+static int fft_load(void)
 {
     pthread_once(&cufft_once, load_cufft);
-    PSA_TRY(psai_library_status(&cufft_library));
+    return psai_library_status(&cufft_library);
+}
+
+static int fft_create(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes)
+{
+    PSA_TRY(fft_load());
     cufftHandle handle = 0;
     PSA_TRY(FFT_CALL(device, cufftCreate, &handle));
     *fft = host_pointer((psa_address)handle + 1); /* never NULL */
@@ -628,6 +633,7 @@ const struct driver psai_cuda_driver = {
     .record_end = record_end,
     .replay = replay,
     .graph_free = graph_free,
+    .fft_load = fft_load,
     .fft_create = fft_create,
     .fft_run = fft_run,
     .fft_free = fft_free,
@@ -635,6 +641,8 @@ const struct driver psai_cuda_driver = {
                                         "cublasCreate_v2",
                                         "cublasDestroy_v2",
                                         "cublasSetStream_v2",
+                                        "cublasSetAtomicsMode",
                                         {"cublasDgemm_v2", "cublasZgemm_v2"},
-                                        0},
+                                        .as_it_is = 0,
+                                        .handle_bytes = 32 << 20},
 };

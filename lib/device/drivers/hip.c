@@ -1,5 +1,6 @@
 /* AMD, through the HIP runtime, hipRTC and hipFFT. */
 #include <dlfcn.h>
+#include <glob.h>
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 #include <hipfft/hipfft.h>
@@ -17,7 +18,7 @@
     X(hipGetDevice) X(hipSetDevice) X(hipGetDeviceProperties) X(hipStreamCreateWithFlags) \
     X(hipStreamDestroy) X(hipStreamSynchronize) X(hipStreamWaitEvent) X(hipEventCreateWithFlags) \
     X(hipStreamQuery) X(hipEventQuery) X(hipEventSynchronize) X(hipEventElapsedTime) \
-    X(hipStreamGetDevice) \
+    X(hipStreamGetDevice) X(hipPeekAtLastError) \
     X(hipEventDestroy) X(hipEventRecord) X(hipMemGetInfo) X(hipMalloc) X(hipFree) X(hipHostMalloc) \
     X(hipHostFree) X(hipPointerGetAttributes) X(hipMemsetAsync) X(hipMemcpyAsync) \
     X(hipModuleLoadData) X(hipModuleUnload) X(hipModuleGetFunction) X(hipModuleLaunchKernel) \
@@ -89,6 +90,8 @@ static void load_hipfft(void)
     psai_load_library(&hipfft_library, (const char *[]){sibling, OR_IN_ROCM(PSA_HIPFFT_FILE), NULL},
                       (const struct symbol[]){HIPFFT_FUNCTIONS(SYMBOL){NULL, NULL}});
 }
+
+enum { LEGACY_STREAM = 1 }; /* hipStreamLegacy, which older headers lack */
 
 struct device {
     int index;
@@ -196,7 +199,9 @@ static int open_device(const struct settings *settings, struct device_facts *fac
     device->index = (int)facts->index;
     device->streams[0] = host_pointer(psai_option_int(settings, OPTION_stream));
     device->owns_queue = device->streams[0] == NULL;
-    if (!device->owns_queue && device->streams[0] != hipStreamPerThread) {
+    if (host_address(device->streams[0]) == LEGACY_STREAM)
+        device->streams[0] = NULL; /* the same stream, by a name that every release knows */
+    if (device->streams[0] != NULL && device->streams[0] != hipStreamPerThread) {
         PSA_TRY(CALL(hipStreamGetDevice, device->streams[0], &device->index));
         PSA_REQUIRE(device->index == facts->index || psai_option_int(settings, OPTION_device) < 0,
                     "option stream belongs to another device than option device names");
@@ -324,7 +329,8 @@ static int mark_test(void *device, void *mark, bool waits, bool *is_reached)
                               : waits      ? api.hipEventSynchronize(mark)
                                            : api.hipEventQuery(mark);
     *is_reached = result == hipSuccess;
-    if (result == hipErrorNotReady)
+    /* Before ROCm 7 that counts as an error. From then on, the last one may be the host's. */
+    if (result == hipErrorNotReady && api.hipPeekAtLastError() == hipErrorNotReady)
         api.hipGetLastError();
     return result == hipErrorNotReady ? PSA_OK : check(result, "queued work");
 }
@@ -485,10 +491,15 @@ static int check_fft(hipfftResult result, const char *call)
 #define FFT_CALL(device, function, ...) \
     (enter(device), leave(device, check_fft(api.function(__VA_ARGS__), #function)))
 
-static int fft_create(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes)
+static int fft_load(void)
 {
     pthread_once(&hipfft_once, load_hipfft);
-    PSA_TRY(psai_library_status(&hipfft_library));
+    return psai_library_status(&hipfft_library);
+}
+
+static int fft_create(void *device, const struct fft_batch *batch, void **fft, int64_t *work_bytes)
+{
+    PSA_TRY(fft_load());
     hipfftHandle handle = NULL;
     PSA_TRY(FFT_CALL(device, hipfftCreate, &handle));
     *fft = handle;
@@ -513,6 +524,31 @@ static int fft_run(void *device, void *fft, psa_address values, psa_address work
 static void fft_free(void *device, void *fft)
 {
     TIDY_ON(device, hipfftDestroy, fft);
+}
+
+/* rocBLAS aborts the process at its first product if it has no files for the GPU. Each is named
+ * after its architecture, and these are the places where it and its packagers keep them. */
+static int check_rocblas_kernels(const void *slot, const char *architecture)
+{
+    static const char *const places[] = {"rocblas/library", "rocblas/*/library", "library",
+                                         "../../Tensile/library"};
+    const char *given = getenv("ROCBLAS_TENSILE_LIBPATH");
+    const int length = (int)strcspn(architecture, ":");
+    bool is_found = false;
+    for (int p = 0; p < (given != NULL ? 1 : PSA_COUNT_OF(places)) && !is_found; p++) {
+        char folder[4096], pattern[4400];
+        glob_t files;
+        psai_sibling_file(slot, places[p], folder, sizeof folder);
+        snprintf(pattern, sizeof pattern, "%.4095s/*%.*s*", given != NULL ? given : folder, length,
+                 architecture);
+        is_found = glob(pattern, GLOB_NOSORT, NULL, &files) == 0;
+        globfree(&files);
+    }
+    return is_found ? PSA_OK
+                    : PSA_FAIL(PSA_ERROR_UNAVAILABLE,
+                               "no BLAS can run here: rocBLAS has no kernel files for %.*s in %s",
+                               length, architecture,
+                               given != NULL ? "ROCBLAS_TENSILE_LIBPATH" : "rocblas/library");
 }
 
 const struct driver psai_hip_driver = {
@@ -544,13 +580,18 @@ const struct driver psai_hip_driver = {
     .record_end = record_end,
     .replay = replay,
     .graph_free = graph_free,
+    .fft_load = fft_load,
     .fft_create = fft_create,
     .fft_run = fft_run,
     .fft_free = fft_free,
-    .blas = &(const struct vendor_blas){{PSA_ROCM_LIBDIR "/librocblas.so", "librocblas.so"},
+    .blas = &(const struct vendor_blas){{OR_IN_ROCM(PSA_ROCBLAS_FILE)},
                                         "rocblas_create_handle",
                                         "rocblas_destroy_handle",
                                         "rocblas_set_stream",
+                                        "rocblas_set_atomics_mode",
                                         {"rocblas_dgemm", "rocblas_zgemm"},
-                                        111},
+                                        .as_it_is = 111,
+                                        .handle_bytes = 128 << 20,
+                                        .runtime = &api.hipGetDeviceCount,
+                                        .check_kernels = check_rocblas_kernels},
 };

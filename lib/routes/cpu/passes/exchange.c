@@ -70,10 +70,12 @@ static void form_density(const struct rows *r, int p, narrow *to)
     const struct tile_pair pair = r->tile->pair[is_there ? p : p - 1];
     const int i = pair.index[PSA_LEFT], j = pair.index[PSA_RIGHT];
     const wide *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j];
-    const double share = (!is_there     ? 0
-                          : pair.is_own ? 0.5
-                                        : 1) *
-                         one_over(r->magnitude[PSA_LEFT][i]) * one_over(r->magnitude[PSA_RIGHT][j]);
+    const double share =
+        (!is_there     ? 0
+         : pair.is_own ? 0.5
+                       : 1) *
+        (SINGLE ? one_over(magnitude_of(r->magnitude[PSA_LEFT][i] * r->magnitude[PSA_RIGHT][j]))
+                : 1);
     const int64_t length = r->length, second = r->components > 1 ? r->pitch : 0;
     for (int64_t point = 0; !r->is_complex && point < length; point += HALVES)
         EACH_HALF (x, point)
