@@ -5,7 +5,7 @@ AM_CFLAGS = -std=c11 $(TRAP_CFLAGS)
 
 include_HEADERS = include/psolveraccel.h
 
-
+lib_LIBRARIES =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
 bin_PROGRAMS =

@@ -3,7 +3,6 @@
 fmoddir = $(includedir)/psolveraccel
 dist_fmod_DATA = fortran/psolveraccel.f90 fortran/psolveraccel_mpi.f90
 nodist_fmod_DATA =
-lib_LIBRARIES =
 
 if HAVE_FORTRAN
 lib_LIBRARIES += fortran/libpsolveraccel-fortran.a

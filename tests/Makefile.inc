@@ -64,6 +64,7 @@ tests_suite_suite_SOURCES = \
     tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
     tests/suite/state.c tests/suite/typed.c tests/suite/interactions.c tests/suite/kpoints.c \
     tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c tests/suite/tolerance.c \
+    tests/suite/uneven.c tests/suite/zones.c \
     tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
@@ -75,6 +76,16 @@ tests_bigdft_call_orders_SOURCES = tests/bigdft/call_orders.c tests/bigdft/host.
 tests_bigdft_call_orders_CFLAGS = $(AM_CFLAGS)
 tests_bigdft_call_orders_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(TEST_LDADD)
 tests_bigdft_call_orders_LDFLAGS = -no-install
+
+if HAVE_BIGDFT_WRAPS
+check_PROGRAMS += tests/bigdft/wrapped
+endif
+tests_bigdft_wrapped_SOURCES = tests/bigdft/wrapped.c tests/bigdft/routines.c tests/bigdft/routines.h \
+    tests/bigdft/host.c tools/analytic.c
+tests_bigdft_wrapped_CFLAGS = $(AM_CFLAGS)
+tests_bigdft_wrapped_LDADD = lib/bigdft/libpsolveraccel-bigdft-wraps.a $(tests_bigdft_call_orders_LDADD)
+tests_bigdft_wrapped_LDFLAGS = -no-install \
+    -Wl,--wrap=apply_kernel_,--wrap=__poisson_solver_MOD_pkernel_init
 
 check_PROGRAMS += tests/released/every_call
 tests_released_every_call_LDADD = $(TEST_LDADD)
@@ -135,7 +146,15 @@ tests_vendors_compile_kernels_LDFLAGS = $(OPENMP_CFLAGS)
 
 # Stand-ins for vendors' libraries. A run path is how libtool is told to build them shared.
 STAND_IN_LDFLAGS = -module -avoid-version -rpath /nowhere
-check_LTLIBRARIES = tests/vendors/libmock_opencl.la tests/libfull_disk.la
+check_LTLIBRARIES = tests/vendors/libmock_opencl.la tests/vendors/libmock_blas.la \
+    tests/vendors/libmock_scipy.la tests/libfull_disk.la tests/libno_locks.la
+tests_libno_locks_la_SOURCES = tests/no_locks.c
+tests_libno_locks_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_vendors_libmock_blas_la_SOURCES = tests/vendors/mock_blas.c
+tests_vendors_libmock_blas_la_LDFLAGS = $(STAND_IN_LDFLAGS)
+tests_vendors_libmock_scipy_la_SOURCES = tests/vendors/mock_blas.c
+tests_vendors_libmock_scipy_la_CPPFLAGS = $(AM_CPPFLAGS) -DAS_SCIPY
+tests_vendors_libmock_scipy_la_LDFLAGS = $(STAND_IN_LDFLAGS)
 tests_libfull_disk_la_SOURCES = tests/full_disk.c
 tests_libfull_disk_la_LDFLAGS = $(STAND_IN_LDFLAGS)
 tests_vendors_libmock_opencl_la_SOURCES = tests/vendors/mock_opencl.c

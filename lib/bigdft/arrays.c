@@ -145,10 +145,8 @@ void psab_download(double *to, psa_address from, int64_t count)
 {
     const struct array *array = array_at(from);
     if (array != NULL && array->is_only_uploaded && staged_solves > array->solves_before)
-        psab_warn(
-            "BigDFT is fetching an array that nothing on the device has touched. If this run has "
-            "exact exchange and \"use_gpu_direct: No\", ITS ENERGIES ARE WRONG: remove that key, "
-            "and set PSA_BIGDFT_MPI=staged for the staged route");
+        psab_stop("BigDFT is about to overwrite its gradients with a copy that nothing on the "
+                  "device has touched: remove \"use_gpu_direct: No\" from the input");
     MUST(psa_memory_download(psab_context(), to, psab_read(from, count), 8 * count));
 }
 

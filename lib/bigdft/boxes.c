@@ -22,9 +22,10 @@ void psab_flush(void)
         MUST(psa_memory_copy_box(psab_context(), pad->n, box, pad->b, grid, pad->n));
     }
     if (waiting.solver != NULL) {
+        /* The box first: one that is owed is solved then, with its own scal in the same plan. */
+        const psa_address box = psab_update(waiting.box, volume(waiting.solver->box));
         const struct shaped_plan *whole =
             psab_plan_for(waiting.solver, waiting.solver->box, waiting.scal);
-        const psa_address box = psab_update(waiting.box, volume(whole->n));
         MUST(psa_solve(whole->plan, whole->green, box, box, NULL));
     }
     waiting.has_pad = false;

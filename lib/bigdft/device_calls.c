@@ -2,10 +2,14 @@
 #include "abi.h"
 #include "arrays.h"
 #include "boxes.h"
+#include "remedies.h"
 
 /* The host asks for the free memory once to see that a solver fits, and then before each exchange.
  */
-static bool is_setting_up;
+static struct set_up {
+    size_t plan_bytes;
+    int64_t padded_points; /* 0 unless a solver is being set up */
+} set_up;
 
 void cudagetdevicecount_(int *count)
 {
@@ -32,10 +36,13 @@ void cuda_get_mem_info_(size_t *free_bytes, size_t *total)
 {
     psab_flush();
     *total = context_bytes("total_bytes");
-    *free_bytes = psab_process()->mpi == MPI_NEEDS_STAGING && !is_setting_up
-                      ? 0
-                      : context_bytes("free_bytes");
-    is_setting_up = false;
+    *free_bytes = context_bytes("free_bytes");
+    if (set_up.padded_points > 0)
+        *free_bytes =
+            psab_free_bytes_for_set_up(*free_bytes, set_up.plan_bytes, set_up.padded_points);
+    else if (psab_process()->mpi == MPI_NEEDS_STAGING)
+        *free_bytes = 0;
+    set_up.padded_points = 0;
 }
 
 void gpu_psolver_get_workspace_size(void *plan, size_t *bytes)
@@ -45,7 +52,7 @@ void gpu_psolver_get_workspace_size(void *plan, size_t *bytes)
     *bytes = (size_t)psab_solver_bytes(
         (const int[]){(int)n[0], (int)n[1], (int)n[2]},
         (const int[]){(int)periodic[0], (int)periodic[1], (int)periodic[2]});
-    is_setting_up = true;
+    set_up = (struct set_up){*bytes, volume(n)};
 }
 
 void cuda_estimate_memory_needs_cu_(const int *rank, const int *lengths, const int *periodic,
@@ -55,13 +62,15 @@ void cuda_estimate_memory_needs_cu_(const int *rank, const int *lengths, const i
     (void)rank;
     psab_is_2019 = true;
     *all_plans = *largest_plan = (size_t)psab_solver_bytes(lengths, periodic);
-    *free_bytes = context_bytes("free_bytes");
+    *free_bytes = psab_free_bytes_for_set_up(context_bytes("free_bytes"), *all_plans,
+                                             (int64_t)lengths[0] * lengths[1] * lengths[2]);
     *total = context_bytes("total_bytes");
 }
 
 void cudacreatestream_(int *error)
 {
     psab_announce();
+    psab_note_solver_begun();
     *error = 0;
 }
 

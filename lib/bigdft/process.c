@@ -15,20 +15,28 @@ static const char *const mpi_modes[] = {"device", "pinned", "staged", NULL};
 static struct process process;
 static int chosen_device = -1;
 
+static void say(const char *opening, const char *format, va_list arguments)
+{
+    char message[2048]; /* one write, so that ranks do not break into each other's lines */
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "libpsolveraccel-bigdft: %s%s\n", opening, message);
+}
+
 void psab_stop(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fputs("libpsolveraccel-bigdft: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    say("", format, arguments);
     va_end(arguments);
     exit(EXIT_FAILURE);
 }
 
-void psab_warn(const char *message)
+void psab_warn(const char *format, ...)
 {
-    fprintf(stderr, "libpsolveraccel-bigdft: warning: %s\n", message);
+    va_list arguments;
+    va_start(arguments, format);
+    say("warning: ", format, arguments);
+    va_end(arguments);
 }
 
 int psab_report(int status, const char *where)
@@ -74,7 +82,7 @@ static bool is_switched_on(const char *variable, bool unset)
 }
 
 /* The launchers' own variables come before Slurm's, which mpirun inside a job leaves stale. */
-static bool is_first_rank(void)
+bool psab_is_first_rank(void)
 {
     static const char *const ranks[] = {
         "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK",    "PMIX_RANK",
@@ -166,7 +174,7 @@ void psab_announce(void)
     MUST(psa_version(release, sizeof release));
     MUST(psa_context_get_text(psab_context(), "backend", backend, sizeof backend));
     MUST(psa_context_get_text(psab_context(), "device_name", device, sizeof device));
-    if (!has_spoken && !is_switched_on("PSA_BIGDFT_QUIET", false) && is_first_rank())
+    if (!has_spoken && !is_switched_on("PSA_BIGDFT_QUIET", false) && psab_is_first_rank())
         fprintf(stderr, "libpsolveraccel-bigdft: release %s, backend %s, on %s (%s)%s%s\n", release,
                 backend, device, context_has("is_gpu") ? "a GPU" : "not a GPU",
                 has_several_ranks() ? ", PSA_BIGDFT_MPI=" : "",
@@ -174,18 +182,32 @@ void psab_announce(void)
     has_spoken = true;
 }
 
+/* BigDFT has no place for the report of a tolerance. */
+static void say_once_if_exact(void)
+{
+    static bool has_spoken;
+    char reason[1024];
+    if (has_spoken)
+        return;
+    MUST(psa_context_get_text(psab_context(), "exact_reason", reason, sizeof reason));
+    has_spoken = reason[0] != '\0';
+    if (has_spoken && psab_is_first_rank())
+        psab_warn("an exchange took the exact loop in spite of exchange_tolerance: %s", reason);
+}
+
 void psab_require_finite(double sum, enum sum_kind kind)
 {
+    if (kind == SUM_OF_EXCHANGE)
+        say_once_if_exact();
     static const char *const accounts[][2] = {
         [SUM_OF_SOLVE] = {"the energy of a solve",
-                          "the density was not finite when it came. Has the SCF diverged? With a "
-                          "solvent, set \"input_guess: No\""},
+                          "the density was not finite when it came. Has the SCF diverged?"},
         [SUM_OF_EXCHANGE] = {"the exact exchange energy",
                              "an orbital was not finite when it came. Has the SCF diverged? On "
                              "several ranks, see that PSA_BIGDFT_MPI suits this MPI"},
         [SUM_OF_SOLVENT] = {"a sum in the solvent's iteration",
-                            "BigDFT loses its guess on the device. Set \"input_guess: No\" under "
-                            "\"environment\", or \"gps_algorithm: SC\""}};
+                            "the density or the cavity was not finite when it came. Has the SCF "
+                            "diverged?"}};
     if (!isfinite(sum))
         psab_stop("%s is %g. The likely cause: %s", accounts[kind][0], sum, accounts[kind][1]);
 }

@@ -28,7 +28,8 @@ void psab_choose_device(int index, bool is_busy);
 extern bool psab_is_2019;
 
 _Noreturn void psab_stop(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void psab_warn(const char *message);
+void psab_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool psab_is_first_rank(void);
 
 /* Unless the status is PSA_OK, prints the library's message; psab_must then stops. */
 int psab_report(int status, const char *where);

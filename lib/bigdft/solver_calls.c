@@ -4,6 +4,7 @@
 #include "abi.h"
 #include "arrays.h"
 #include "boxes.h"
+#include "remedies.h"
 
 static struct box_copy box_copy(psa_address grid, psa_address box, const int n[3], const int b[3])
 {
@@ -47,7 +48,7 @@ void gpu_psolver_set_kernel(void *plan, const double *kernel)
 void gpu_psolver_execute(void *plan, psa_address box, psa_address scratch, double scal)
 {
     (void)scratch;
-    psab_solve_box(psab_solver_of(plan), psab_work_array(box), scal);
+    psab_solve_as_host_would(psab_solver_of(plan), psab_work_array(box), scal);
 }
 
 void gpu_psolver_destroy(void *plan)
@@ -83,7 +84,7 @@ static void solve_2019(const int *lengths, const int *periodic, int handle, psa_
         solver->device_kernel = (struct range){psab_locate(kernel), count};
     }
     solver->handle = handle;
-    psab_solve_box(solver, psab_work_array(box), scal);
+    psab_solve_as_host_would(solver, psab_work_array(box), scal);
 }
 
 void cuda_3d_psolver_general_(const int *lengths, const int *handle, const psa_address *box,
@@ -142,6 +143,7 @@ void gpu_pre_computation_(const int *nx, const int *ny, const int *nz, const psa
     psab_flush();
     const psa_address left = psab_read(*a + 8 * (int64_t)*a_shift, count),
                       right = psab_read(*b + 8 * (int64_t)*b_shift, count);
+    psab_note_pair(*c);
     MUST(psa_stage_pre(psab_context(), count, *c, left, right,
                        psab_write(psab_work_array(*rho), count)));
 }

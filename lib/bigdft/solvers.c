@@ -198,6 +198,7 @@ void psab_set_kernel(struct solver *solver, const double *kernel, bool is_z_fast
         for (int64_t y = 0; y < ny; y++)
             for (int64_t x = 0; x < half; x++)
                 *next++ = kernel[is_z_fastest ? z + nz * (x + half * y) : x + half * (y + ny * z)];
+    solver->has_skew_kernel = false;
     for (int s = 0; s < 2; s++) {
         MUST(psa_green_destroy(solver->shapes[s].green));
         solver->shapes[s].green = NULL;

@@ -15,6 +15,8 @@ struct solver {
     struct solver *next;
     int64_t lengths[3], periodic[3], box[3];
     double *kernel;               /* on the host, x fastest */
+    bool has_skew_kernel;         /* that is ours, in place of the host's */
+    bool has_skew_pairs;          /* it has solved pairs that needed a skew cell's factor */
     struct range device_kernel;   /* 2019: where that was copied from */
     int handle;                   /* 2019: 0 if the host made no plan */
     struct shaped_plan shapes[2]; /* the box, and a smaller grid */

@@ -1,7 +1,8 @@
 /* Drives libpsolveraccel-bigdft as the host does, against analytic results. The lines that start
  * with "# value" let a script compare runs.
  *
- *     call_orders 1.9.6|2019|ring|freed-arrays|stale-gradients|free-memory|nan-KIND|sent-gradients
+ *     call_orders 1.9.6|2019|ring|two-scals
+ *     call_orders freed-arrays|stale-gradients|free-memory|nan-KIND|sent-gradients
  */
 #include <math.h>
 #include <stdio.h>
@@ -290,6 +291,25 @@ static void check_ring(void)
 }
 
 /* What the host does with keys that it gets wrong, and what it is told before an exchange. */
+/* The first solve is of a smaller grid, and leaves the rest of its box owing. */
+static void check_two_scals(void)
+{
+    struct host h = open_host(HOST_1_9_6, (int[]){7, 7, 7}, (int[]){0, 0, 0});
+    const int count = h.box[0] * h.box[1] * h.box[2];
+    double *rho = doubles(h.points), *boxes[2];
+    for (int p = 0; p < h.points; p++)
+        rho[p] = sin(p * p);
+    for (int k = 0; k < 2; k++) {
+        reset_gpu_data_(&h.points, rho, &h.rho);
+        pad_solve_unpad(&h, h.rho);
+        gpu_psolver_execute(h.plan, h.w1, h.w2, (1 + k) * h.scal);
+        boxes[k] = download(h.w1, count);
+    }
+    for (int p = 0; p < count; p++)
+        boxes[0][p] *= 2;
+    expect("twice the scal gives twice the box", difference(boxes[1], boxes[0], count), 1e-12);
+}
+
 static void misbehave(const char *how)
 {
     struct host h = open_host(HOST_1_9_6, (int[]){36, 30, 35}, (int[]){1, 1, 1});
@@ -334,6 +354,8 @@ int main(int argc, char **argv)
         check_generation(strcmp(mode, "2019") == 0 ? HOST_2019 : HOST_1_9_6);
     else if (strcmp(mode, "ring") == 0)
         check_ring();
+    else if (strcmp(mode, "two-scals") == 0)
+        check_two_scals();
     else
         misbehave(mode);
     return failures > 0;

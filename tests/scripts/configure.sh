@@ -50,6 +50,17 @@ with_cray() { configure_in b FC="$here/ftn" --with-fortran --prefix="$here/cray"
 says "a compiler that defines __GNUC__ and lacks some of its flags, and no FFTW" '^energy = 0.39894228040' with_nvc
 says "one that names its modules in capitals" '^PSOLVERACCEL_MPI.mod' with_cray
 
+printf '#!/bin/sh\nexec gcc -ffast-math "$@"\n' >fastcc
+printf '#!/bin/sh\nexec gcc "$@" -ffast-math\n' >stubborncc
+chmod +x fastcc stubborncc
+keeps_arithmetic() { configure_in b "$@" && ! grep '^\(CC\|CFLAGS\|CPPFLAGS\|LDFLAGS\) = .* -\(Ofast\|ffast-math\|ffinite\)' Makefile; }
+says "flags for fast mathematics are taken out" 'taking -Ofast out of CFLAGS' \
+    keeps_arithmetic CC='gcc -ffast-math' CFLAGS='-g -Ofast' CPPFLAGS=-ffinite-math-only LDFLAGS=-ffast-math
+says "a wrapper's are undone" 'IEEE arithmetic... yes' keeps_arithmetic CC="$here/fastcc"
+refuses "or stop configure" 'gives up IEEE arithmetic' configure_in b CC="$here/stubborncc"
+fast_by_make() { configure_in b --with-cpu && make CFLAGS=-Ofast; }
+refuses "and make's stop the build" 'needs IEEE arithmetic' fast_by_make
+
 # Without __ELF__, as on Apple's systems.
 has_no_weak_symbol() {
     gcc -U__ELF__ -c -I"$srcdir/include" -I"$srcdir/lib" -include "$builddir/config.h" "$srcdir/lib/routes/cpu/fftw_lines.c" &&

@@ -52,6 +52,12 @@ fi
 files_after() { mkdir "$1" && cd "$1" && HOME=$PWD/home PSA_TRACE=$2 "$tool" check >/dev/null; echo "files: $(find . -type f)."; }
 says "PSA_TRACE=0 writes none" '^files: \.$' files_after off 0
 says "PSA_TRACE=1 chooses a name" '^files: ./psa-trace.json' files_after on 1
+traces_of_two() { mkdir "$1" && cd "$1" && PSA_TRACE=t "$tool" check && env PSA_TRACE=t "$2" "$tool" check && echo "$(find . -type f | wc -l) traces"; }
+says "a second run replaces the trace" '^1 traces' traces_of_two again PMI_RANK=0
+says "another rank has a file of its own, whatever the locks say" '^2 traces' traces_of_two ranks PMI_RANK=1
+if [ -e "$builddir/tests/.libs/libno_locks.so" ]; then
+    says "and so has any process where there are no locks" '^2 traces' traces_of_two unlocked LD_PRELOAD="$builddir/tests/.libs/libno_locks.so"
+fi
 # shellcheck disable=SC2088 # as a batch script's quotes leave it
 {
     mkdir home

@@ -73,6 +73,8 @@ says "with nothing installed" "$falls_back" run_host --with-psolveraccel
 refuses "required, with nothing installed" 'psolver-accel.pc was not found' run_host --with-psolveraccel=require
 
 says "BigDFT's switch" "$ours" run_package bigdft --with-psolveraccel="$here/full"
+has_wraps() { [ "$(uname -m)" != x86_64 ] || nm last/host | grep 'T __wrap_apply_kernel_'; }
+check "which brings the wraps" has_wraps
 says "a program on that package's psolver.pc" "$ours" run_on_psolver_pc
 says "BigDFT's switch, static" "$ours" run_package bigdft --with-psolveraccel="$here/fftw"
 refuses "BigDFT's switch warns with nothing installed" 'WARNING: libpsolveraccel' run_package bigdft --with-psolveraccel
@@ -100,6 +102,7 @@ PKG_CONFIG_LIBDIR=$(dirname "$(find "$here/full" -name psolver-accel.pc)")
 says "the backends are named" 'cpu' pkg-config --variable=backends psolver-accel
 check "no vendor flag reaches the host" sh -c "! pkg-config --static --cflags --libs psolver-accel | grep -Ei 'cuda|rocm|hip|opencl'"
 says "shared, by BigDFT's LDFLAGS" "$ours" run_with_ldflags
+check "which bring the wraps too" has_wraps
 refuses "BigDFT's switch is off by default" "$placeholder" run_package bigdft
 says "with 64-bit default integers" "$solves" run_host --with-psolveraccel=require FCFLAGS=-fdefault-integer-8
 second=$(for name in flang-new-19 flang-new ifx nvfortran; do command -v $name; done | head -n 1)

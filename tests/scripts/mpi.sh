@@ -14,6 +14,31 @@ for ranks in $counts; do
     says "$ranks ranks" '^1\.\.[1-9]' timeout 600 "$MPIRUN" -n "$ranks" "$builddir/tests/mpi/ranks" "$1"
 done
 
+# threads_of RANKS VARIABLE...: what each rank takes, when they are not bound.
+threads_of() {
+    ranks=$1 && shift
+    env -u OMP_NUM_THREADS "$@" "$MPIRUN" --bind-to none -n "$ranks" "$builddir/tests/mpi/ranks" threads | sort -u | xargs
+}
+takes_by_value() {
+    echo "#include <mpi.h>
+        #include <psolveraccel_mpi.h>
+        int make(psa_context *context, psa_mpi **mpi, MPI_Comm own) { return psa_mpi_create(context, $1, mpi); }" >host.c
+    # shellcheck disable=SC2046
+    $CC -c -I"$srcdir/include" $(sed -n 's/^MPI_CFLAGS = //p' "$builddir/Makefile") host.c
+}
+if [ "$1" = cpu ]; then
+    cores=$(env -u OMP_NUM_THREADS nproc)
+    if grep -q '^OPENMP_CFLAGS = -' "$builddir/Makefile"; then
+        says "one rank takes every core" "^$cores\$" threads_of 1
+        says "a node's ranks share them" "^$((cores > 3 ? cores / 3 : 1))\$" threads_of 3
+        says "unless the user has set a number" "^$cores\$" threads_of 3 OMP_NUM_THREADS="$cores"
+    else
+        skip "a node's ranks share its cores" "this build has no OpenMP"
+    fi
+    check "a communicator's address compiles" takes_by_value '&own'
+    refuses "and the communicator itself does not" 'psa_mpi_create\|not a function' takes_by_value MPI_COMM_WORLD
+fi
+
 # shellcheck disable=SC2046
 equals_fock() {
     file=$srcdir/examples/molecules/$1.txt

@@ -46,6 +46,38 @@ if is_built hip; then
     refuses "nor registered memory that it sees elsewhere" 'not memory of this' "$host" hip-address registered
     says "a stream brings its device" '^device 1' "$host" hip-stream ''
     refuses "unless another was asked for" 'another device' "$host" hip-stream device=0
+    says "polling leaves the host's error alone" 'has its error' "$host" hip-poll 0
+    says "stream=1 is the default stream" 'has its error' "$host" hip-poll 1
+
+    for major in 3 4 5; do cp "$mocks/libmock_blas.so" librocblas.so.$major; done
+    mkdir -p rocblas/library && touch rocblas/library/TensileLibrary_lazy_gfx942.dat
+    says "a rocBLAS without this GPU's kernels is not started" '^returned: .*no kernel files for gfx90a' "$host" tolerance hip exact_below=0
+    touch rocblas/library/TensileLibrary_lazy_gfx90a.dat
+    says "one with them has no atomics, and keeps no memory" '^made, atomics 0, destroyed, returned' "$host" tolerance hip exact_below=0
+    says "its memory counts towards the limit" '^returned: the copies need' "$host" tolerance hip exact_below=0,workspace_limit=140M
+    : >libhipfft.so.0
+    says "without hipFFT a long line takes the general route" ' general ' "$tool" bench --backend hip --no-baseline --repeats 1 --orbitals 1 periodic:2x2x20011
+fi
+
+# A file that is no library hides the system's of that name.
+if is_built cpu; then
+    blas() { "$host" tolerance cpu "exact_below=0,$1"; }
+    if blas '' | grep -q 'no BLAS'; then
+        skip "a tolerance with little address space" "there is no fast BLAS here"
+    else
+        says "a tolerance with little address space returns" '^returned: .*ulimit -v' timeout 60 "$host" tolerance cpu exact_below=0 100
+        says "and with enough it gains" '^returned: \.' env OMP_NUM_THREADS=1 timeout 60 "$host" tolerance cpu exact_below=0 500
+    fi
+    says "SciPy's BLAS, started in the host's arithmetic" '^scipy_dgemm_, and tiny numbers are kept' blas blas="$mocks/libmock_scipy.so"
+    cp "$mocks/libmock_blas.so" libsci_own.so && cp libsci_own.so libblas.so.3
+    says "the host's own BLAS comes first" '^dgemm_' env LD_PRELOAD="$PWD/libsci_own.so" "$host" tolerance cpu exact_below=0
+    says "unless it may be the reference code" '^returned' env LD_PRELOAD="$PWD/libblas.so.3" "$host" tolerance cpu exact_below=0
+    for name in openblas.so.0 openblas64.so.0 mkl_rt.so.3 mkl_rt.so.2 flexiblas.so.3 blis-mt.so.5 blis-mt.so.4 blis.so.5 \
+        blis.so.4 sci_gnu_mp.so nvpl_blas_lp64_gomp.so.0; do
+        cp "$mocks/libmock_blas.so" lib$name
+        says "lib$name is found" '^dgemm_' blas ''
+        : >lib$name
+    done
 fi
 
 # built GPU NY SETTINGS: prints each program of a plan, after its options.
