@@ -3,7 +3,8 @@ tools_psolver_accel_SOURCES = \
     tools/analytic.c tools/analytic.h tools/bench.c tools/bench.h tools/bench_bigdft.c \
     tools/bench_grids.c tools/bench_kinds.c tools/bench_mesh.c tools/bench_tolerance.c \
     tools/bench_output.c tools/bench_plot.c \
-    tools/bench_profile.c tools/bench_sweep.c tools/bug_report.c tools/check.c tools/info.c \
+    tools/bench_profile.c tools/bench_sweep.c tools/bug_report.c tools/check.c tools/check.h tools/check_exchange.c \
+    tools/check_solvers.c tools/checker.c tools/info.c \
     tools/main.c tools/options.c tools/records.c tools/records.h tools/report.c tools/textbook.h \
     tools/textbook_fftw.c tools/textbook_vendor.c tools/tool.c tools/tool.h tools/tune.c \
     tools/workload.c

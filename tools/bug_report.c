@@ -27,7 +27,6 @@ static void write_system(FILE *out)
 static bool write_part(const char *title, int (*run)(const struct arguments *, FILE *),
                        const struct arguments *arguments, FILE *out)
 {
-    printf("%s... ", title);
     fprintf(out, "\n== %s\n", title);
     fflush(NULL);
     const pid_t child = fork();
@@ -39,7 +38,7 @@ static bool write_part(const char *title, int (*run)(const struct arguments *, F
     const bool passed = child > 0 && waitpid(child, &status, 0) == child && status == 0;
     if (WIFSIGNALED(status))
         fprintf(out, "ended by signal %d\n", WTERMSIG(status));
-    puts(passed ? "ok" : "FAILED");
+    printf("%s: %s\n", title, passed ? "ok" : "FAILED");
     return passed;
 }
 
@@ -52,6 +51,10 @@ int run_bug_report(const struct arguments *arguments)
     write_system(out);
     bool passed = write_part("info", run_info, arguments, out);
     passed &= write_part("check", run_check, arguments, out);
+    passed &= write_part("routes", run_route_checks, arguments, out);
+    passed &= write_part("kinds of exchange", run_exchange_checks, arguments, out);
+    passed &= write_part("solvent", run_solvent_checks, arguments, out);
+    passed &= write_part("tolerance and BLAS", run_tolerance_checks, arguments, out);
     passed &= write_part("bench", run_bench, arguments, out);
     const bool is_whole = ferror(out) == 0;
     if (fclose(out) != 0 || !is_whole)

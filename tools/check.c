@@ -4,26 +4,12 @@
 #include <string.h>
 
 #include "analytic.h"
-#include "tool.h"
+#include "check.h"
 
-#define TOLERANCE 1e-10
-
-static const struct cell_kind {
+struct cell_kind {
     const char *name;
     int64_t n[3], periodic[3];
-} kinds[] = {
-    {"free", {37, 39, 41}, {0, 0, 0}},
-    {"wire", {37, 39, 35}, {0, 0, 1}},
-    {"surface", {36, 39, 35}, {1, 0, 1}},
-    {"periodic", {36, 30, 35}, {1, 1, 1}},
-    {"periodic, with a factor of 11", {33, 30, 35}, {1, 1, 1}},
-};
-
-struct checker {
-    FILE *out;
-    double tolerance;
-    psa_context *context;
-    int passed, failed;
+    const char *settings;
 };
 
 struct problem {
@@ -88,61 +74,73 @@ static int check_exchange(psa_context *context, struct problem *p, psa_address g
     return status;
 }
 
-static void record(struct checker *checker, const char *cell, const char *what, const char *route,
-                   int status, double error)
-{
-    const bool passed = status == PSA_OK && error < checker->tolerance;
-    char detail[4096];
-    if (status == PSA_OK)
-        snprintf(detail, sizeof detail, "error %.1e", error);
-    else
-        psa_error_message(detail, sizeof detail);
-    fprintf(checker->out, "%-6s %-30s %-9s %-7s %s\n", passed ? "ok" : "FAILED", cell, what, route,
-            detail);
-    fflush(checker->out);
-    ++*(passed ? &checker->passed : &checker->failed);
-}
-
 static void check_cell(struct checker *checker, const struct cell_kind *kind)
 {
     static const double spacing[3] = {0.3, 0.29, 0.28};
     psa_context *context = checker->context;
     struct problem p = {orthogonal_lattice(kind->n, kind->periodic, spacing),
                         .points = kind->n[0] * kind->n[1] * kind->n[2]};
-    int status = psa_plan_create(context, kind->n, kind->periodic, NULL, &p.plan);
-    status = status != PSA_OK ? status : psa_green_create(p.plan, spacing, NULL, &p.green);
-    if (status != PSA_OK) {
-        record(checker, kind->name, "plan", "", status, 0);
-    } else {
-        char route[TEXT_SIZE];
-        double error = 0;
+    struct trial trial = {kind->name, .what = "plan"};
+    if (open_trial(checker, &trial, kind->n, kind->periodic, p.lattice.cell, kind->settings)) {
         const psa_address grids = device_doubles(context, 6 * p.points + 1, "check");
-        must(psa_plan_get_text(p.plan, "route", route, sizeof route));
-        checker->tolerance = tolerance_for(p.plan, TOLERANCE);
+        const double tolerance = tolerance_for(trial.plan, CHECK_TOLERANCE);
+        p.plan = trial.plan;
+        p.green = trial.green;
         p.host = must_allocate(p.points, sizeof *p.host);
-        status = check_potential(context, &p, grids, &error);
-        record(checker, kind->name, "potential", route, status, error);
-        status = check_exchange(context, &p, grids, &error);
-        record(checker, kind->name, "exchange", route, status, error);
+        for (int is_exchange = 0; is_exchange < 2; is_exchange++) {
+            double error = 0;
+            const int status =
+                (is_exchange ? check_exchange : check_potential)(context, &p, grids, &error);
+            trial.what = is_exchange ? "exchange" : "potential";
+            record(checker, &trial, status, error, tolerance);
+        }
         free(p.host);
         must(psa_memory_free(context, grids));
     }
-    must(psa_plan_destroy(p.plan));
+    must(psa_plan_destroy(trial.plan));
 }
 
 int run_check(const struct arguments *arguments, FILE *out)
 {
-    struct checker checker = {.out = out, .context = open_context(arguments, "")};
+    static const struct cell_kind kinds[] = {
+        {"free", {37, 39, 41}, {0, 0, 0}, ""},
+        {"wire", {37, 39, 35}, {0, 0, 1}, ""},
+        {"surface", {36, 39, 35}, {1, 0, 1}, ""},
+        {"periodic", {36, 30, 35}, {1, 1, 1}, ""},
+        {"periodic, with a factor of 11", {33, 30, 35}, {1, 1, 1}, ""},
+    };
+    struct checker checker = open_checker(arguments, out);
     char backend[TEXT_SIZE], device[TEXT_SIZE];
     must(psa_context_get_text(checker.context, "backend", backend, sizeof backend));
     must(psa_context_get_text(checker.context, "device_name", device, sizeof device));
-    fprintf(out,
-            "%s on %s; errors are relative, and must be below %g, or 1e-06 in mixed precision\n",
-            backend, device, TOLERANCE);
-
+    fprintf(out, "%s on %s; errors are relative\n", backend, device);
     for (int k = 0; k < COUNT_OF(kinds); k++)
         check_cell(&checker, &kinds[k]);
-    must(psa_context_destroy(checker.context));
-    fprintf(out, "%d passed, %d failed\n", checker.passed, checker.failed);
-    return checker.failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return close_checker(&checker);
+}
+
+/* A slab has both kinds of axis. A GPU's own passes run in three ways, of which small grids would
+ * take only the first. */
+int run_route_checks(const struct arguments *arguments, FILE *out)
+{
+#define SLAB \
+    {36, 39, 35}, \
+    { \
+        1, 0, 1 \
+    }
+    static const struct cell_kind kinds[] = {
+        {"mixed precision", SLAB, "precision=mixed"},
+        {"a chirped length", {33, 30, 35}, {1, 1, 1}, "route=fused,largest_prime=7"},
+        {"the vendor's FFT", SLAB, "route=vendor"},
+        {"the general route", SLAB, "route=general"},
+        {"passes without whole planes", SLAB, "route=fused,plane_threads=-1"},
+        {"passes in slabs", SLAB, "route=fused,plane_threads=-1,lag=-1,slab_bytes=64K"},
+    };
+    enum { ROUTES_OF_CPU = 3 };
+    struct checker checker = open_checker(arguments, out);
+    char backend[TEXT_SIZE];
+    must(psa_context_get_text(checker.context, "backend", backend, sizeof backend));
+    for (int k = 0; k < (strcmp(backend, "cpu") == 0 ? ROUTES_OF_CPU : COUNT_OF(kinds)); k++)
+        check_cell(&checker, &kinds[k]);
+    return close_checker(&checker);
 }

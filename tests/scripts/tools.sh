@@ -12,7 +12,11 @@ compares() { if has_fftw; then says "$@"; else skip "$1" "this build has no FFTW
 
 says "check" '^10 passed, 0 failed' "$tool" check
 says "a bug report" '^wrote bug.txt' "$tool" check --report bug.txt --repeats 1 free:8
-check "has every part" test "$(grep -c '^== \|^10 passed\|^free:8 .*fused' bug.txt)" -eq 6
+check "has every part" test "$(grep -c '^== \|^[0-9]* passed, 0 failed\|^free:8 .*fused' bug.txt)" -eq 14
+for trial in 'chirped length' 'spinors' 'coefficients on a k mesh' 'streaming' 'complex orbitals .* mixed' 'dielectric'; do
+    check "and has tried: $trial" grep "^ok .*$trial" bug.txt
+done
+says "it says what it skipped" '^  skipped real products .*libabsent' "$tool" check --report bug.txt --repeats 1 --options blas=libabsent.so free:8
 refuses "a report that cannot be written" 'cannot write' "$tool" check --report absent/bug.txt
 
 compares "a grid of each kind, as people type them" '^Wire-6X7X8 .*e-1[4-7]' bench free:9 SURFACE:8,6,10 periodic:11 Wire-6X7X8
