@@ -30,7 +30,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """psolveraccel.pyscf needs PySCF, so it is imported when it is first used."""
+    """psolveraccel.pyscf needs PySCF, and the version the C library: each waits for its first use."""
+    if name == "__version__":
+        return version()
     if name != "pyscf":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(".pyscf", __name__)

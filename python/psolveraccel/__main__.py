@@ -11,18 +11,21 @@ from pathlib import Path
 
 import numpy as np
 
-from . import Error, Solver
+from . import Error, Solver, inspection, version
 
-FACE_SHARE = 1e-4  # of the largest density, past which a free face is said to cut it
+EXAMPLE = "example: python -m psolveraccel solve density.cube --boundary surface --plot v.png"
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m psolveraccel")
+    parser = argparse.ArgumentParser(prog="python -m psolveraccel", epilog=EXAMPLE)
+    parser.add_argument("--version", action="version", version=f"psolveraccel {version()}")
     about = "the Hartree energy and potential of a density, in electrons per cubic bohr"
     solve = parser.add_subparsers(dest="command", required=True).add_parser(
-        "solve", help=about, description=about
+        "solve", help=about, description=about, epilog=EXAMPLE
     )
-    solve.add_argument("file", type=Path, help="a cube file")
+    solve.add_argument(
+        "file", type=Path, help="a file in Gaussian's cube format, which is the only one read"
+    )
     solve.add_argument(
         "--boundary",
         required=True,
@@ -41,7 +44,11 @@ def parse() -> argparse.Namespace:
     solve.add_argument(
         "--plot", type=Path, metavar="FILE", help="draw its planar average: .png, .svg or .pdf"
     )
-    solve.add_argument("--backend", default="auto")
+    solve.add_argument(
+        "--backend",
+        default="auto",
+        help="auto, gpu, cuda, hip, opencl or cpu (default: auto, a GPU if there is one)",
+    )
     return parser.parse_args()
 
 
@@ -54,14 +61,25 @@ def written_whole(path: Path) -> Iterator[Path]:
         Path(folder, path.name).replace(path)
 
 
-def warn_of_faces(density: np.ndarray, pbc: list[bool]) -> None:
-    for axis, name in enumerate("xyz"):
-        face, peak = np.abs(density.take([0, -1], axis)).max(), np.abs(density).max()
-        if not pbc[axis] and face > FACE_SHARE * peak:
+def warn(message: str | None) -> None:
+    if message:
+        print(f"warning: {message}", file=sys.stderr)
+
+
+def one_period(values: np.ndarray, pbc: list[bool]) -> np.ndarray:
+    for axis, repeats in enumerate(inspection.repeating_axes(values, pbc)):
+        name = "xyz"[axis]
+        if repeats:
             print(
-                f"warning: the density reaches a free face along {name}, with {face / peak:.1e} of its peak: the box cuts it, or it is periodic there",
+                f"note: the last plane along {name} repeats the first, and is left out",
                 file=sys.stderr,
             )
+            values = np.delete(values, -1, axis)
+        elif repeats is None:
+            warn(
+                f"the last plane along {name} equals the first, and is kept: if the file repeats it, the cell is one step too long"
+            )
+    return values
 
 
 def plot(path: Path, potential: np.ndarray, cell: np.ndarray, axis: int) -> None:
@@ -89,23 +107,29 @@ def solve(arguments: argparse.Namespace) -> None:
         ]
         for a in range(3)
     ]
-    warn_of_faces(density.values, pbc)
-    potential, energy = Solver(
-        density.values.shape, density.cell, pbc, backend=arguments.backend
-    ).solve(density.values)
-    print(f"charge = {density.values.mean() * abs(np.linalg.det(density.cell)):.10f}")
+    values = one_period(density.values, pbc)
+    cell = density.steps * np.reshape(values.shape, (3, 1))
+    volume_element = abs(np.linalg.det(density.steps))
+    warn(
+        inspection.other_contents(values, volume_element, density.comments)
+        or inspection.doubtful_charge(values, volume_element, density.atoms.numbers.sum())
+    )
+    for message in inspection.cut_faces(values, pbc):
+        warn(message)
+    potential, energy = Solver(values.shape, cell, pbc, backend=arguments.backend).solve(values)
+    print(f"charge = {values.sum() * volume_element:.10f}")
     print(f"hartree energy = {energy:.10f}")
     if arguments.potential:
         with written_whole(arguments.potential) as path:
             cube.write(
                 density,
-                potential,
+                potential[np.ix_(*map(np.mod, map(np.arange, density.values.shape), values.shape))],
                 path,
                 f"Hartree potential in hartree, {arguments.boundary} boundary",
             )
     if arguments.plot:
         with written_whole(arguments.plot) as path:
-            plot(path, potential, density.cell, axis)
+            plot(path, potential, cell, axis)
 
 
 def main() -> None:

@@ -48,6 +48,16 @@ class Tensor(ctypes.Structure):
         )
 
 
+class ManagedTensor(ctypes.Structure):
+    """DLPack's DLManagedTensor."""
+
+    _fields_ = (("tensor", Tensor), ("manager", ctypes.c_void_p), ("deleter", ctypes.c_void_p))
+
+
+_new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+CAPSULE_NAME = b"dltensor"  # a capsule keeps its address
 _open_capsule = ctypes.PYFUNCTYPE(ctypes.POINTER(Tensor), ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -74,6 +84,33 @@ def numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     return np.array(np.broadcast_to(array, shape), np.float64, order="C")
 
 
+def on_its_device(array: Any) -> contextlib.AbstractContextManager[object]:
+    """PyTorch exports only from its current device, and CuPy orders us after that one's stream."""
+    xp = namespace(array)
+    if xp.__name__ == "cupy" or (xp.__name__ == "torch" and array.is_cuda):
+        current: contextlib.AbstractContextManager[object] = (
+            array.device if xp.__name__ == "cupy" else xp.cuda.device(array.device)
+        )
+        return current
+    return contextlib.nullcontext()
+
+
+class Lent:
+    """Finished memory of ours on a GPU, for another package to copy."""
+
+    def __init__(self, address: int, shape: tuple[int, ...], as_complex: bool, place: Any) -> None:
+        self.address, self.shape, self._place = address, shape, place
+        lengths = (ctypes.c_int64 * len(shape))(*shape)
+        kind = (COMPLEX, 128) if as_complex else (FLOAT, 64)
+        self._managed = ManagedTensor(Tensor(address, tuple(place), len(shape), *kind, 1, lengths))
+
+    def __dlpack_device__(self) -> Any:
+        return self._place
+
+    def __dlpack__(self, **_: object) -> Any:
+        return _new_capsule(ctypes.addressof(self._managed), CAPSULE_NAME, None)
+
+
 @dataclass
 class View:
     """A packed array of doubles, or of their complex numbers."""
@@ -83,6 +120,7 @@ class View:
     is_on_host: bool
     is_complex: bool
     capsule: object = None  # which keeps the memory
+    stands_in_for: Any = None  # a JAX array, whose kind and place the result is to have
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -98,6 +136,7 @@ class Device:
 
     def __init__(self, context: ctypes.c_void_p) -> None:
         self.context = context
+        self._results: list[int] = []
         self.backend = text("context_get_text", context, "backend")
         self.index, self.stream, self.sees_host = (
             integer("context_get_int", context, name)
@@ -106,11 +145,16 @@ class Device:
 
     def view(self, name: str, array: Any, as_complex: bool) -> View:
         """Copies only what has another dtype or layout."""
-        xp = namespace(array)
         if is_complex(array) and not as_complex:
             raise ArgumentError(f"{name} must be real")
-        if xp is np:
+        if namespace(array) is np:
             return self._view_numpy(name, array, as_complex)
+        with on_its_device(array):
+            return self._view_dlpack(name, self._packed(name, array, as_complex), as_complex)
+
+    @staticmethod
+    def _packed(name: str, array: Any, as_complex: bool) -> Any:
+        xp = namespace(array)
         dtype = xp.complex128 if as_complex else xp.float64
         if xp.__name__ == "torch":
             if array.requires_grad:
@@ -126,7 +170,7 @@ class Device:
             )
         else:
             array = array.astype(dtype)
-        return self._view_dlpack(name, array, as_complex)
+        return array
 
     def _view_numpy(self, name: str, given: Any, as_complex: bool) -> View:
         if np.ma.is_masked(given):
@@ -146,7 +190,7 @@ class Device:
             )
         # The owner has our stream wait for the work that makes the array.
         capsule = array.__dlpack__() if is_on_host else array.__dlpack__(stream=self.stream)
-        tensor = _open_capsule(capsule, b"dltensor").contents
+        tensor = _open_capsule(capsule, CAPSULE_NAME).contents
         if (tensor.code, tensor.bits) != (
             (COMPLEX, 128) if as_complex else (FLOAT, 64)
         ) or not tensor.is_packed():
@@ -154,8 +198,10 @@ class Device:
         return View(array, (tensor.data or 0) + tensor.byte_offset, is_on_host, as_complex, capsule)
 
     def zeros(self, like: View, shape: tuple[int, ...]) -> View:
-        """Of the same kind, dtype and place."""
+        """For a result of the same kind, dtype and place, which `result` gives in the end."""
         xp, array = namespace(like.array), like.array
+        if xp.__name__ == "jax.numpy":
+            return self._zeros_for_jax(like, shape)
         if xp.__name__ == "cupy":
             with array.device:
                 made = xp.zeros(shape, array.dtype)
@@ -164,6 +210,36 @@ class Device:
                 shape, dtype=array.dtype, **({} if xp is np else {"device": array.device})
             )
         return self.view("the result", made, like.is_complex)
+
+    def _zeros_for_jax(self, like: View, shape: tuple[int, ...]) -> View:
+        """Nothing may write to a JAX array, so the result is made elsewhere."""
+        if like.is_on_host:
+            made = self._view_numpy(
+                "the result", np.zeros(shape, like.array.dtype), like.is_complex
+            )
+        else:
+            size = max(1, math.prod(shape)) * like.array.dtype.itemsize
+            self._results.append(
+                address := integer("memory_allocate", self.context, size, "python")
+            )
+            call("memory_set", self.context, address, 0, size)
+            lent = Lent(address, shape, like.is_complex, like.array.__dlpack_device__())
+            made = View(lent, address, False, like.is_complex)
+        made.stands_in_for = like.array
+        return made
+
+    def result(self, view: View) -> Any:
+        if view.stands_in_for is None:
+            return view.array
+        jax = importlib.import_module("jax")
+        if view.is_on_host:
+            return jax.device_put(view.array, view.stands_in_for.device)
+        call("context_synchronize", self.context)
+        return jax.numpy.copy(jax.dlpack.from_dlpack(view.array)).block_until_ready()
+
+    def free_results(self) -> None:
+        while self._results:
+            call("memory_free", self.context, self._results.pop())
 
     @contextlib.contextmanager
     def address(self, view: View, *, reads: bool = True, writes: bool = False) -> Iterator[int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ase.io.cube import read_cube, write_cube
+from ase.io.cube import read_cube
 from ase.units import Bohr
 
 # Fortran drops the E of an exponent with three digits, and a wide field leaves no space before a sign.
@@ -24,10 +24,11 @@ class Cube:
     values: np.ndarray
     atoms: Any
     origin: np.ndarray
+    comments: str
 
     @property
-    def cell(self) -> np.ndarray:
-        return np.array(self.atoms.cell / Bohr)
+    def steps(self) -> np.ndarray:
+        return np.array(self.atoms.cell / Bohr / np.reshape(self.values.shape, (3, 1)))
 
 
 def _check_header(lines: list[str]) -> None:
@@ -63,9 +64,22 @@ def read(path: Path) -> Cube:
             str(error),
         )
         raise ValueError(f"cannot read {path} as a cube file of a density: {cause[:200]}") from None
-    return Cube(found["data"], found["atoms"], found["origin"])
+    return Cube(found["data"], found["atoms"], found["origin"], "\n".join(lines[:2]))
+
+
+def _header_line(count: int, numbers: Any) -> str:
+    return f"{count:5d}" + "".join(f"{number:12.6f}" for number in numbers) + "\n"
 
 
 def write(like: Cube, values: np.ndarray, path: Path, comment: str) -> None:
+    """As Fortran programs read it: 6E13.5, and a new line for each row. ASE puts one value on a line."""
+    lines, rest = divmod(values.shape[2], 6)
+    row_format = ("%13.5E" * 6 + "\n") * lines + ("%13.5E" * rest + "\n") * (rest > 0)
     with path.open("w", encoding="utf-8") as file:
-        write_cube(file, like.atoms, values, like.origin, comment)
+        file.write(f"{comment}\nOUTER LOOP: X, MIDDLE LOOP: Y, INNER LOOP: Z\n")
+        file.write(_header_line(len(like.atoms), like.origin / Bohr))
+        file.writelines(map(_header_line, values.shape, like.steps))
+        for atom in like.atoms:
+            file.write(_header_line(atom.number, [atom.number, *atom.position / Bohr]))
+        for row in np.where(np.abs(values) < 1e-99, 0, values).reshape(-1, values.shape[2]):
+            file.write(row_format % tuple(row))

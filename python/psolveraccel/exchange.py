@@ -74,14 +74,12 @@ def needs_complex(kpts: Any) -> bool:
     return kpts is not None and bool(np.any(kpts.tolist() if hasattr(kpts, "tolist") else kpts))
 
 
-def outcome(
-    pairs: ctypes.c_void_p, energy: float, gradients: View | None, tolerance: float
-) -> Exchange:
+def outcome(pairs: ctypes.c_void_p, energy: float, gradients: Any, tolerance: float) -> Exchange:
     error, share = ctypes.c_double(), ctypes.c_double()
     reason = text("pairs_get_report", pairs, ctypes.byref(error), ctypes.byref(share))
     return Exchange(
         energy,
-        gradients.array if gradients else None,
+        gradients,
         error.value,
         share.value,
         reason if tolerance > 0 else "",

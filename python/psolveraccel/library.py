@@ -20,6 +20,7 @@ class Error(Exception):
     """A call failed. `status` is the library's PSA_ERROR_ constant."""
 
     status = binding.PSA_ERROR_DEVICE
+    is_in_c_terms = False  # its message has the C library's names, and its order of axes
 
 
 class ArgumentError(Error, ValueError):
@@ -82,7 +83,7 @@ def call(name: str, *arguments: object) -> None:
     if status != binding.PSA_OK:
         kinds = {kind.status: kind for kind in Error.__subclasses__()}
         error = kinds.get(status, Error)(text("error_message"))
-        error.status = status
+        error.status, error.is_in_c_terms = status, True
         raise error
 
 
@@ -137,10 +138,10 @@ def numpys_blas() -> dict[str, str]:
 
 
 @functools.cache
-def load_nvidias_wheels() -> None:
-    """The library opens NVRTC by name, which finds one from pip only once that is loaded."""
+def load_nvidias_wheel(name: str) -> None:
+    """The library opens nvrtc, cufft and cublas by name, which finds pip's only once it is loaded."""
     for folder in sys.path:
-        for path in sorted(Path(folder).glob("nvidia/*/lib/libnvrtc*.so.*")):
+        for path in sorted(Path(folder).glob(f"nvidia/*/lib/lib{name}*.so.*"), reverse=True):
             with contextlib.suppress(OSError):
                 if ".alt." not in path.name:
                     ctypes.CDLL(str(path))

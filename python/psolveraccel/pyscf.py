@@ -6,18 +6,36 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
+import re
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pyscf.pbc import df, dft, tools
+import pyscf
+from pyscf import lib
+from pyscf.pbc import df, tools
+from pyscf.pbc.df import df_jk
 
 from .library import ArgumentError
 from .pyscf_basis import Kept, fingerprint, keeping
 from .solver import Solver
 
 EMPTY = 1e-14  # an eigenvalue of a density matrix, over its largest
+
+# Mixed precision's noise stalls DIIS near 1e-8 hartree. Once a density matrix changes by less than
+# this, the SCF has only a few steps left, and they are in double.
+NEARLY_CONVERGED = 1e-2
+
+RELEASE = tuple(map(int, re.findall(r"\d+", pyscf.__version__)[:2]))
+if RELEASE < (2, 3):
+    raise ImportError(
+        f"psolveraccel.pyscf needs PySCF 2.3 or later, and this is {pyscf.__version__}"
+    )
+
+# Until then PySCF takes the term of exxdiv="ewald" from exact overlaps, and not from the grid's.
+ADDS_EWALD_APART = RELEASE < (2, 13)
 
 
 def _at_minus_g(values: np.ndarray) -> np.ndarray:
@@ -50,6 +68,7 @@ class FFTDF(df.FFTDF):
             kpts = np.reshape(np.zeros(3) if kpts is None else kpts, (-1, 3))
         super().__init__(cell, kpts)
         self._tolerance, self._options, self._solvers = tolerance, options, Kept()
+        self._last_dms = Kept()
         self._numint: Any = keeping(self._numint)
 
     def _basis(self, kpts: np.ndarray, is_band: bool) -> np.ndarray:
@@ -70,35 +89,50 @@ class FFTDF(df.FFTDF):
 
     def _kernel(self, exxdiv: str | None, is_real: bool) -> Callable[[np.ndarray], np.ndarray]:
         """PySCF's pair density is the conjugate of ours. Of a real one it keeps the real potential."""
-        cell, mesh, owner = self.cell, tuple(self.mesh), weakref.proxy(self)
+        mesh, owner = tuple(self.mesh), weakref.proxy(self)
 
         def values(*shift: float) -> np.ndarray:
+            cell = owner.cell  # which has omega set; after a reset it is another, equal one
             theirs = tools.get_coulG(
                 cell, -cell.get_abs_kpts(np.array(shift)), exxdiv, owner, mesh
             ).reshape(mesh)
             return (theirs + _at_minus_g(theirs)) / 2 if is_real else _at_minus_g(theirs)
 
-        kept = functools.lru_cache(int(cell.nao))(values)  # never larger than the basis
+        kept = functools.lru_cache(int(self.cell.nao))(values)  # never larger than the basis
         return lambda shift: kept(*shift)
 
-    def _solver(self, exxdiv: str | None, is_real: bool) -> Solver:
-        setting = id(self), fingerprint(self.cell, self.mesh, getattr(self.kpts, "kpts", self.kpts))
+    def _solver(self, exxdiv: str | None, is_real: bool, in_double: bool) -> Solver:
+        options = {name.lower(): value for name, value in self._options.items()}
+        if not re.search(r"\bthreads\s*=", os.environ.get("PSA_OPTIONS", ""), re.IGNORECASE):
+            options.setdefault("threads", lib.num_threads())  # PySCF may have an OpenMP of its own
+        kpts = getattr(self.kpts, "kpts", self.kpts)
+        setting = id(self), options.get("threads"), fingerprint(self.cell, self.mesh, kpts)
         if setting not in self._solvers:
             self._solvers = Kept({setting: {}})
         solvers: dict[object, Solver] = self._solvers[setting]
-        if (key := (self.cell.omega, exxdiv, is_real)) not in solvers:
-            solvers[key] = Solver(
-                self.mesh,
-                self.cell.lattice_vectors(),
-                True,
-                kernel=self._kernel(exxdiv, is_real),
-                **self._options,
-            )
-        return solvers[key]
+
+        def kept(**more: str) -> Solver:
+            if (key := (self.cell.omega, exxdiv, is_real, *more)) not in solvers:
+                solvers[key] = Solver(
+                    self.mesh,
+                    self.cell.lattice_vectors(),
+                    True,
+                    kernel=self._kernel(exxdiv, is_real),
+                    **{**options, **more},
+                )
+            return solvers[key]
+
+        return kept(precision="double") if in_double and kept().precision == "mixed" else kept()
+
+    def _is_nearly_converged(self, dm: np.ndarray) -> bool:
+        last, self._last_dms[self.cell.omega] = self._last_dms.get(self.cell.omega), dm.copy()
+        return np.shape(last) == dm.shape and bool(np.abs(dm - last).max() < NEARLY_CONVERGED)
 
     def _coulomb(self, orbitals: np.ndarray, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
         density = np.einsum("kn,knp->p", weights / len(weights), np.abs(orbitals) ** 2)
-        potential = self._solver(None, True).solve(density.reshape(self.mesh)).potential.ravel()
+        potential = (
+            self._solver(None, True, True).solve(density.reshape(self.mesh)).potential.ravel()
+        )
         return np.array([_project(functions, functions * potential) for functions in basis])
 
     def _exchange(
@@ -108,9 +142,10 @@ class FFTDF(df.FFTDF):
         basis: np.ndarray,
         kpts: tuple[np.ndarray, np.ndarray],
         exxdiv: str | None,
+        in_double: bool,
     ) -> np.ndarray:
         mesh, scaled = tuple(self.mesh), self.cell.get_scaled_kpts
-        solver = self._solver(exxdiv, np.isrealobj(orbitals) and np.isrealobj(basis))
+        solver = self._solver(exxdiv, np.isrealobj(orbitals) and np.isrealobj(basis), in_double)
         grids, functions = (
             orbitals.reshape(*weights.shape, *mesh),
             basis.reshape(*basis.shape[:2], *mesh),
@@ -155,24 +190,32 @@ class FFTDF(df.FFTDF):
         basis = self._basis(acting, False)
         targets = basis if kpts_band is None else self._basis(bands, True)
         coulomb, exchange = [], []
+        volume_element = self.cell.vol / basis.shape[-1]
+        adds_ewald = exxdiv == "ewald" and ADDS_EWALD_APART
         with contextlib.nullcontext() if omega is None else self.cell.with_range_coulomb(omega):
+            in_double = with_k and self._is_nearly_converged(matrices)
             for dms in matrices.reshape(-1, len(acting), *matrices.shape[-2:]):
                 orbitals, weights = _natural_orbitals(dms.astype(np.result_type(dms, float)), basis)
                 if with_j:
-                    coulomb.append(self._coulomb(orbitals, weights, targets))
+                    coulomb.append(volume_element * self._coulomb(orbitals, weights, targets))
                 if with_k:
+                    on_grid = None if adds_ewald else exxdiv
                     exchange.append(
-                        self._exchange(orbitals, weights, targets, (acting, bands), exxdiv)
+                        volume_element
+                        * self._exchange(
+                            orbitals, weights, targets, (acting, bands), on_grid, in_double
+                        )
+                    )
+                if with_k and adds_ewald:
+                    off_mesh = None if kpts_band is None else bands
+                    df_jk._ewald_exxdiv_for_G0(
+                        self.cell, acting, dms[None], exchange[-1][None], off_mesh
                     )
         shape = matrices.shape
         if kpts_band is not None:
             has_k_axis = np.ndim(given) > 1 and len(shape) > 2 and shape[-3] == len(acting)
             shape = (*shape[: -3 if has_k_axis else -2], *np.shape(kpts_band)[:-1], *shape[-2:])
-        volume_element = self.cell.vol / basis.shape[-1]
-        return tuple(
-            volume_element * np.reshape(found, shape) if found else None
-            for found in (coulomb, exchange)
-        )
+        return tuple(np.reshape(found, shape) if found else None for found in (coulomb, exchange))
 
 
 def accelerate(mf: Any, **options: Any) -> Any:
@@ -185,6 +228,6 @@ def accelerate(mf: Any, **options: Any) -> Any:
     mf.with_df.__dict__.update(
         {name: value for name, value in vars(theirs).items() if name in ("_kpts", "_mesh", "mesh")}
     )
-    if type(getattr(mf, "_numint", None)) in (dft.numint.NumInt, dft.numint.KNumInt):
+    if hasattr(mf, "_numint"):
         mf._numint = keeping(mf._numint)
     return mf

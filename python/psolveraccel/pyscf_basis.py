@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from pyscf import gto, lib
+from pyscf.pbc.dft import numint
 
 
 class Kept(dict[Any, Any]):
@@ -20,7 +21,7 @@ class Kept(dict[Any, Any]):
 def fingerprint(cell: Any, *arrays: Any) -> bytes:
     """Of all that the values depend on. PySCF changes cells and grids in place."""
     digest = hashlib.blake2b()
-    settings = (cell.cart, cell.dimension, cell.precision, cell.rcut)
+    settings = (cell.cart, cell.dimension, cell.low_dim_ft_type is None, cell.precision, cell.rcut)
     for array in (
         settings,
         cell._atm,
@@ -81,10 +82,20 @@ class KeepsBasis:
             yield tuple(list(item) if isinstance(item, list) else item for item in block)
 
 
-def keeping(numint: Any) -> Any:
-    """A copy of `numint` that keeps its values, while they fit in the cell's max_memory."""
-    if isinstance(numint, KeepsBasis):
-        return numint
-    copy = lib.set_class(numint.copy(), (KeepsBasis, type(numint)))
-    copy._blocks = Kept()
-    return copy
+class KeptNumInt(KeepsBasis, numint.NumInt):
+    pass
+
+
+class KeptKNumInt(KeepsBasis, numint.KNumInt):
+    pass
+
+
+def keeping(theirs: Any) -> Any:
+    """A copy of PySCF's own NumInt or KNumInt that keeps its values, while they fit in the cell's
+    max_memory. Any other object stays as it is."""
+    kind = {numint.NumInt: KeptNumInt, numint.KNumInt: KeptKNumInt}.get(type(theirs))
+    if kind is None:
+        return theirs
+    ours: Any = object.__new__(kind)
+    vars(ours).update(vars(theirs), _blocks=Kept())
+    return ours

@@ -18,6 +18,7 @@ from .arrays import Device, View, is_complex, numbers
 from .binding import PSA_LEFT, PSA_RIGHT
 from .exchange import Exchange, Side, needs_complex, outcome
 from .library import ArgumentError, call, create
+from .messages import in_callers_terms
 from .progress import Watch
 
 DOUBLES = ctypes.POINTER(ctypes.c_double)
@@ -70,6 +71,7 @@ class Solver:
     serve only complex arrays, and exchange only with `on`.
     """
 
+    @in_callers_terms()
     def __init__(
         self,
         shape: Sequence[int],
@@ -96,7 +98,7 @@ class Solver:
         if kernel is not None and taken["green"]:
             raise ArgumentError(f"with a kernel, {', '.join(taken['green'])} cannot act")
         if backend.lower() != "cpu":
-            library.load_nvidias_wheels()
+            library.load_nvidias_wheel("nvrtc")
         with library.options({"strict": 1, **taken["context"]}) as chosen:
             context = create("context_create", backend, chosen)
         self._descriptors: dict[int, ctypes.c_void_p] = {}  # by the number of sets
@@ -104,6 +106,8 @@ class Solver:
         self._close.atexit = False  # a daemon thread may still be in a call
         self._lock, self._is_busy = threading.RLock(), False
         self._device, self._kernel = Device(context), kernel
+        if self.backend == "cuda":
+            library.load_nvidias_wheel("cufft")
         with library.options(taken["plan"]) as chosen:
             self._plan = create(
                 "plan_create",
@@ -128,6 +132,10 @@ class Solver:
     @property
     def backend(self) -> str:
         return self._device.backend
+
+    @property
+    def precision(self) -> str:
+        return library.text("plan_get_text", self._plan, "precision")
 
     def close(self) -> None:
         """Frees the device's memory now, and not with the object. Results stay valid."""
@@ -154,9 +162,12 @@ class Solver:
                 )
             self._is_busy = True
             try:
-                yield
+                with in_callers_terms():
+                    yield
             finally:
                 self._is_busy = False
+                if self._close.alive:
+                    self._device.free_results()
 
     def _spectrum(self, shift: np.ndarray) -> np.ndarray:
         assert self._kernel is not None
@@ -194,7 +205,7 @@ class Solver:
                     sink,
                     ctypes.byref(energy),
                 )
-        return Solution(potential.array, energy.value)
+            return Solution(device.result(potential), energy.value)
 
     def field(self, density: Any) -> Any:
         """-grad V, with its Cartesian component as the first axis."""
@@ -207,7 +218,7 @@ class Solver:
                 device.address(field, reads=False, writes=True) as sink,
             ):
                 call("field", self._plan, self._green, source, sink)
-        return field.array
+            return device.result(field)
 
     def stress(self, density: Any) -> np.ndarray:
         """The energy's derivative by the strain, over the volume, with each point's charge fixed."""
@@ -254,7 +265,8 @@ class Solver:
                 None,
                 0,
             )
-        return Solution(potential.array, energy.value)
+            held.close()
+            return Solution(device.result(potential), energy.value)
 
     def _describe(self, sides: list[Side], scale: float, spinors: bool) -> ctypes.c_void_p:
         if len({side.orbitals.is_on_host for side in sides}) > 1:
@@ -335,10 +347,13 @@ class Solver:
                 sides[0].gradients = self._device.zeros(sides[0].orbitals, sides[0].orbitals.shape)
             pairs = self._describe(sides, scale, spinors)
             call("pairs_set_tolerance", pairs, tolerance)
+            if tolerance > 0 and self.backend == "cuda":
+                library.load_nvidias_wheel("cublas")
             call("pairs_set_localised", pairs, bool(localised))
             call("pairs_set_warm_start", pairs, bool(warm_start))
             self._run("exchange", pairs, ctypes.byref(energy), Watch(progress))
-            return outcome(pairs, energy.value, sides[0].gradients, tolerance)
+            found = sides[0].gradients
+            return outcome(pairs, energy.value, found and self._device.result(found), tolerance)
 
     def exchange_stress(
         self,

@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip("ase")
 from ase.io.cube import read_cube_data
 
+import psolveraccel
 from psolveraccel.__main__ import main
 
 SHAPE, STEP = (28, 30, 33), 0.25
@@ -129,3 +130,79 @@ def test_boundary_is_required():
         check=False,
     )
     assert done.returncode == 2 and "--boundary" in done.stderr
+
+
+def test_version_and_help():
+    def said(*arguments):
+        command = [sys.executable, "-m", "psolveraccel", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    assert said("--version").split() == ["psolveraccel", psolveraccel.__version__]
+    assert all(word in said("solve", "--help") for word in ("opencl", "cube", "example:"))
+
+
+def cube_of(values, steps, electrons=0, comment="density"):
+    lines = [comment, "", "    1    0.0    0.0    0.0"]
+    lines += [f"{n} {x:.6f} {y:.6f} {z:.6f}" for n, (x, y, z) in zip(values.shape, steps)]
+    return "\n".join([*lines, f"{electrons} 0 0 0 0", *(f"{v:.5E}" for v in values.flat), ""])
+
+
+def test_the_potential_is_six_values_to_a_line(solve, tmp_path):
+    solve(cube(), "--boundary", "free", "--potential", "v.cube")
+    lines = (tmp_path / "v.cube").read_text().splitlines()[7:]
+    assert [len(line) for line in lines] == [78, 78, 78, 78, 78, 39] * SHAPE[0] * SHAPE[1]
+    fields = [float(line[i : i + 13]) for line in lines for i in range(0, len(line), 13)]
+    assert np.array_equal(fields, read_cube_data(tmp_path / "v.cube")[0].ravel())
+
+
+@pytest.mark.parametrize("offset", [0, 0.5, 0.3])
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_planes_that_repeat_and_planes_that_only_mirror(solve, tmp_path, offset, is_repeated):
+    """A cosine along each of two axes of a cube of side 6."""
+    wave = np.cos(2 * np.pi * (np.arange(12 + is_repeated) + offset) / 12)
+    values = 3 + wave[:, None, None] + wave[:, None] + 0 * wave
+    content = cube_of(values, np.eye(3) / 2)
+    printed, said = solve(content, "--boundary", "periodic", "--potential", "v.cube")
+    assert np.allclose(printed, [648, 2 * 1944 / np.pi], rtol=1e-5)
+    assert said.count("repeats the first") == 3 * is_repeated and "warning" not in said
+    assert np.allclose(read_cube_data(tmp_path / "v.cube")[0], (values - 3) * 36 / np.pi, atol=1e-3)
+
+
+def test_steps_that_were_rounded_are_no_tilt(solve):
+    steps = [(1, -1, 0), (1, 1, -2), (1, 1, 1)] / np.sqrt([[2], [6], [3]]) * 0.2
+    tilted, upright = (
+        solve(cube_of(DENSITY, rows), "--boundary", "surface")[0] for rows in (steps, np.eye(3) / 5)
+    )
+    assert np.allclose(tilted, upright, rtol=3e-5)
+    with pytest.raises(SystemExit, match="vector c is on a free axis"):
+        solve(cube_of(DENSITY, steps + [[0], [0], [1e-3]] * steps[0]), "--boundary", "surface")
+
+
+@pytest.mark.parametrize(
+    ("kind", "points", "settings", "words"),
+    [
+        ("orbital", 40, {}, "orbital"),
+        ("mep", 16, {}, "potential"),
+        ("density", 41, {}, "10.97 electrons, and the file's neutral atoms have 10"),
+        ("density", 40, {}, "too coarse"),
+        ("density", 41, {"basis": "gth-szv", "pseudo": "gth-pade"}, None),
+        ("density", 50, {"basis": "gth-szv", "pseudo": "gth-pade", "charge": 2}, None),
+    ],
+)
+def test_what_a_real_file_seems_to_hold(solve, tmp_path, kind, points, settings, words):
+    pyscf = pytest.importorskip("pyscf")
+    from pyscf.tools import cubegen
+
+    mol = pyscf.M(atom="O 0 0 0; H 0.757 0.586 0; H -0.757 0.586 0", verbose=0, **settings)
+    mf = mol.RHF().run()
+    given = mf.mo_coeff[:, 4] if kind == "orbital" else mf.make_rdm1()
+    getattr(cubegen, kind)(mol, str(tmp_path / "a"), given, points, points, points, margin=6)
+    text = (tmp_path / "a").read_text()
+    for content in (text, "\n\n" + text.split("\n", 2)[2]):
+        said = solve(content)[1]
+        assert (words in said) if words else not said
+
+
+def test_an_anion_passes_and_another_unit_does_not(solve):
+    assert not solve(cube_of(DENSITY, STEP * np.eye(3), 1))[1]
+    assert "cubic bohr" in solve(cube_of(DENSITY / 0.529177**3, STEP * np.eye(3), 2))[1]

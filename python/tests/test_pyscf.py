@@ -1,11 +1,15 @@
 """Against PySCF's own FFTDF."""
 
 import copy
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 pytest.importorskip("pyscf")
+from pyscf import lib
 from pyscf.pbc import df, dft, gto, scf
 
 import psolveraccel as psa
@@ -137,3 +141,53 @@ def test_whole_runs_on_the_default_mesh(calls, method, xc, kmesh, exxdiv):
         bands = mf.get_bands(cell.get_abs_kpts([[0.2, 0.1, 0]]))[0] if kmesh else []
         results.append([mf.e_tot, *np.ravel(bands)])
     assert np.abs(np.subtract(*results)).max() < 1e-8
+
+
+def test_an_equal_new_cell_keeps_its_range_separation():
+    """With more k - q than basis functions, the interaction's values are asked for again."""
+    cell = make_cell(mesh=[9, 9, 11], basis=BASIS[:1])
+    kpts = cell.make_kpts([3, 2, 1])
+    ours, dm = FFTDF(cell, kpts, backend="cpu"), random_dms(cell, 6)
+    for _ in range(2):
+        agree(ours, df.FFTDF(cell, kpts), dm, omega=-0.3)
+        ours.reset(cell.copy())
+
+
+def test_a_pickle_is_ours_in_a_new_process():
+    cell = make_cell(mesh=[9, 9, 11])
+    mf = accelerate(dft.KRKS(cell, cell.make_kpts([2, 1, 1]), xc="pbe0"), backend="cpu")
+    energy = mf.kernel()
+    program = "import pickle, sys; mf = pickle.load(sys.stdin.buffer); print(type(mf.with_df).__module__, type(mf._numint).__module__, mf.kernel())"
+    said = subprocess.run(
+        [sys.executable, "-c", program], input=pickle.dumps(mf), capture_output=True, check=True
+    ).stdout.split()
+    assert all(b"psolveraccel" in name for name in said[:2]) and abs(float(said[2]) - energy) < 1e-8
+
+
+def test_mixed_precision_converges_as_double_does(monkeypatch):
+    cell = make_cell(mesh=[11, 11, 13], atom="He 0 0 0; He 0.3 0.5 1.9")
+    precisions, exchange, runs = [], psa.Solver.exchange, []
+    monkeypatch.setattr(
+        psa.Solver,
+        "exchange",
+        lambda s, *a, **k: precisions.append(s.precision) or exchange(s, *a, **k),
+    )
+    for precision in ("double", "mixed"):
+        precisions.clear()
+        mf = dft.KRKS(cell, cell.make_kpts([2, 1, 1]), xc="pbe0")
+        accelerate(mf, backend="cpu", precision=precision).run(conv_tol=1e-11)
+        assert mf.converged and precisions[0] == precision
+        runs.append((mf.e_tot, len(precisions)))
+    assert abs(runs[0][0] - runs[1][0]) < 1e-10 and runs[1][1] <= runs[0][1] + 1
+
+
+def test_threads_follow_pyscf(monkeypatch):
+    cell, asked, create = make_cell(mesh=[9, 9, 11]), [], psa.Solver.__init__
+    monkeypatch.setattr(
+        psa.Solver, "__init__", lambda *a, **k: asked.append(k["threads"]) or create(*a, **k)
+    )
+    follows, fixed = FFTDF(cell, backend="cpu"), FFTDF(cell, backend="cpu", threads=2)
+    for ours, threads in ((follows, 1), (follows, 3), (fixed, 3)):
+        with lib.with_omp_threads(threads):
+            ours.get_jk(np.eye(cell.nao), with_k=False)
+    assert asked == [1, 3, 2]

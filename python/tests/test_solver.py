@@ -147,7 +147,9 @@ def test_exchange_at_gamma(solver):
     "kernel", [None, lambda shift: coulomb(shift) * (abs(frequencies()).max(-1) < 3)]
 )
 def test_exchange_on_a_mesh_and_off_it(kernel):
-    solver = psa.Solver(SHAPE, SKEW, True, backend="cpu", kernel=kernel)
+    solver = psa.Solver(
+        SHAPE, SKEW, True, backend="cpu", **({"kernel": kernel} if kernel else {"g0": "neutral"})
+    )
     kpts, orbitals = (
         np.array([[0, 0, 0], [1 / 3, 0, 0], [-1 / 3, 0, 0]]),
         noise(3, 2, is_complex=True),
