@@ -3,8 +3,11 @@
  *
  *     faults BACKEND
  *
+ * A run takes a tenth of a second on a GPU, so there only the first two calls from each stack fail.
+ *
  * The linker puts the __wrap_ names here in place of the library's own uses of the real ones. */
 #include <errno.h>
+#include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +17,28 @@
 static long calls, failing_call, held; /* `held` counts what is yet to be given back */
 static bool has_fired, is_lost;
 
+enum { MOST_CALLS = 1 << 16, DEPTH = 32 };
+static uint64_t stacks[MOST_CALLS]; /* a hash for each call of a run without faults */
+
+static bool is_worth_failing(long call)
+{
+    int earlier = 0;
+    for (long c = 1; c < call && call < MOST_CALLS; c++)
+        earlier += stacks[c] == stacks[call];
+    return earlier < 2;
+}
+
+static int running_step;
+
 static bool fires(void)
 {
+    if (failing_call < 0 && calls + 1 < MOST_CALLS) {
+        void *frames[DEPTH];
+        uint64_t hash = (uint64_t)running_step;
+        for (int f = backtrace(frames, DEPTH) - 1; f >= 0; f--)
+            hash = (hash + (uintptr_t)frames[f]) * UINT64_C(0x9e3779b97f4a7c15);
+        stacks[calls + 1] = hash;
+    }
     const bool now = ++calls == failing_call;
     has_fired |= now;
     return now;
@@ -225,7 +248,7 @@ static bool set_up_and_run(const char *backend)
     for (int which = 0, status = PSA_OK; status >= 0; which++) {
         psai_set_message("%s", "");
         const bool had_fired = has_fired;
-        status = step(which);
+        status = step(running_step = which);
         if (status > 0 && has_fired && !had_fired && psai_message()[0] != '\0')
             status = step(which);
         if (status > 0) {
@@ -253,8 +276,13 @@ static bool survives_each_fault(const char *backend, long *count)
     double expected[RESULTS];
     bool is_well = set_up_and_run(backend) && tear_down(); /* which fills the kernel cache */
     memcpy(expected, r.results, sizeof expected);
-    for (has_fired = true; is_well && has_fired; ++*count) {
-        failing_call = *count + 1;
+    failing_call = -1;
+    is_well = is_well && set_up_and_run(backend) && tear_down();
+    for (long call = 1, all = calls; is_well && call <= all; call++) {
+        if (strcmp(backend, "cpu") != 0 && !is_worth_failing(call))
+            continue;
+        failing_call = call;
+        ++*count;
         is_well = set_up_and_run(backend) && tear_down();
         for (int k = 0; is_well && k < RESULTS; k++) {
             is_well = fabs(r.results[k] - expected[k]) <= 1e-13 * fabs(expected[k]);
@@ -313,6 +341,7 @@ static int report(int number, bool passed, const char *what)
     printf("%sok %d - %s\n", passed ? "" : "not ", number, what);
     if (!passed)
         printf("# %s\n", problem);
+    fflush(stdout);
     return !passed;
 }
 
@@ -332,7 +361,7 @@ int main(int argc, char **argv)
         return report(1, false, psai_message());
     long count = 0;
     int failures = report(1, survives_each_fault(backend, &count), "each fault in turn");
-    printf("# %ld faults\n", count - 1);
+    printf("# %ld faults\n", count);
     if (!is_cpu) {
         failures += report(2, survives_a_failed_compilation(backend), "a failed compilation");
         failures += report(3, reports_a_lost_device(backend, false), "a device lost in a solve");

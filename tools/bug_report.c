@@ -29,6 +29,7 @@ static bool write_part(const char *title, int (*run)(const struct arguments *, F
 {
     fprintf(out, "\n== %s\n", title);
     fflush(NULL);
+    const double start = seconds();
     const pid_t child = fork();
     if (child == 0) {
         dup2(fileno(out), STDERR_FILENO);
@@ -38,7 +39,7 @@ static bool write_part(const char *title, int (*run)(const struct arguments *, F
     const bool passed = child > 0 && waitpid(child, &status, 0) == child && status == 0;
     if (WIFSIGNALED(status))
         fprintf(out, "ended by signal %d\n", WTERMSIG(status));
-    printf("%s: %s\n", title, passed ? "ok" : "FAILED");
+    printf("%s: %s (%.0f s)\n", title, passed ? "ok" : "FAILED", seconds() - start);
     return passed;
 }
 
@@ -55,7 +56,11 @@ int run_bug_report(const struct arguments *arguments)
     passed &= write_part("kinds of exchange", run_exchange_checks, arguments, out);
     passed &= write_part("solvent", run_solvent_checks, arguments, out);
     passed &= write_part("tolerance and BLAS", run_tolerance_checks, arguments, out);
-    passed &= write_part("bench", run_bench, arguments, out);
+    struct arguments brief = *arguments; /* a grid of each kind keeps the whole within a minute */
+    static const char *const grids[] = {"h2o-32", "graphene-h", "free-64"};
+    for (int g = 0; arguments->grid_count == 0 && g < COUNT_OF(grids); g++)
+        brief.grids[brief.grid_count++] = grids[g];
+    passed &= write_part("bench", run_bench, &brief, out);
     const bool is_whole = ferror(out) == 0;
     if (fclose(out) != 0 || !is_whole)
         die(EXIT_FAILURE, "cannot write %s: %s", arguments->report, strerror(errno));

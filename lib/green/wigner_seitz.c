@@ -9,6 +9,7 @@
 #include "green/wigner_seitz.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/line_fft.h"
 
@@ -95,18 +96,35 @@ static double smooth_part(const struct green_recipe *r, double eta, double squar
     return value;
 }
 
+static void transpose(int64_t rows, int64_t columns, const double *from, double *to)
+{
+    for (int64_t k = 0; k < rows * columns; k++)
+        memcpy(to + 2 * (k % columns * rows + k / columns), from + 2 * k, COMPLEX_BYTES);
+}
+
+static int transform_planes(const int64_t length[3], double *values, double *turned)
+{
+    for (double *plane = values; plane < values + 2 * product3(length);
+         plane += 2 * length[0] * length[1]) {
+        PSA_TRY(psai_line_fft(length[1], length[0], plane));
+        transpose(length[1], length[0], plane, turned);
+        PSA_TRY(psai_line_fft(length[0], length[1], turned));
+        transpose(length[0], length[1], turned, plane);
+    }
+    return PSA_OK;
+}
+
 /* Leaves the real parts at the start of values[z][y][x][2]. */
 static int transform(const int64_t length[3], double *values)
 {
-    const int64_t plane = length[0] * length[1];
-    PSA_TRY(psai_line_fft(length[2], plane, values));
-    for (int64_t z = 0; z < length[2]; z++)
-        PSA_TRY(psai_line_fft(length[1], length[0], values + 2 * z * plane));
-    for (int64_t row = 0; row < length[1] * length[2]; row++)
-        PSA_TRY(psai_line_fft(length[0], 1, values + 2 * row * length[0]));
+    PSA_TRY(psai_line_fft(length[2], length[0] * length[1], values));
+    double *turned = malloc((size_t)(length[0] * length[1] * COMPLEX_BYTES));
+    const int status = turned != NULL ? transform_planes(length, values, turned)
+                                      : PSA_OUT_OF_HOST_MEMORY("the table of g0=wigner-seitz");
+    free(turned);
     for (int64_t k = 0; k < product3(length); k++)
         values[k] = values[2 * k];
-    return PSA_OK;
+    return status;
 }
 
 /* The supercell's vectors, its reduced lattice, and the eta that fits into that. */

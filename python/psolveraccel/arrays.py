@@ -49,9 +49,14 @@ class Tensor(ctypes.Structure):
 
 
 class ManagedTensor(ctypes.Structure):
-    """DLPack's DLManagedTensor."""
+    """DLPack's DLManagedTensor, and after it the lengths that it points to."""
 
-    _fields_ = (("tensor", Tensor), ("manager", ctypes.c_void_p), ("deleter", ctypes.c_void_p))
+    _fields_ = (
+        ("tensor", Tensor),
+        ("manager", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("lengths", ctypes.c_int64 * 8),
+    )
 
 
 _new_capsule = ctypes.PYFUNCTYPE(
@@ -100,15 +105,22 @@ class Lent:
 
     def __init__(self, address: int, shape: tuple[int, ...], as_complex: bool, place: Any) -> None:
         self.address, self.shape, self._place = address, shape, place
-        lengths = (ctypes.c_int64 * len(shape))(*shape)
-        kind = (COMPLEX, 128) if as_complex else (FLOAT, 64)
-        self._managed = ManagedTensor(Tensor(address, tuple(place), len(shape), *kind, 1, lengths))
+        self._kind = (COMPLEX, 128) if as_complex else (FLOAT, 64)
 
     def __dlpack_device__(self) -> Any:
         return self._place
 
     def __dlpack__(self, **_: object) -> Any:
-        return _new_capsule(ctypes.addressof(self._managed), CAPSULE_NAME, None)
+        """The taker may drop the struct later and on any thread, so C's own free is its deleter."""
+        libc = ctypes.CDLL(None)
+        libc.calloc.restype = ctypes.POINTER(ManagedTensor)
+        managed = libc.calloc(1, ctypes.sizeof(ManagedTensor)).contents
+        managed.lengths[: len(self.shape)] = self.shape
+        managed.tensor = Tensor(
+            self.address, tuple(self._place), len(self.shape), *self._kind, 1, managed.lengths
+        )
+        managed.deleter = ctypes.cast(libc.free, ctypes.c_void_p)
+        return _new_capsule(ctypes.addressof(managed), CAPSULE_NAME, None)
 
 
 @dataclass

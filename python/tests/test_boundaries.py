@@ -102,3 +102,11 @@ def test_no_jax_array_is_written_to():
     given = jax.device_put(np.ones(SHAPE), jax.devices("cpu")[0])
     room = device.zeros(device.view("density", given, False), SHAPE)
     assert not isinstance(room.array, jax.Array) and isinstance(device.result(room), jax.Array)
+
+
+def test_lent_memory_is_copied_by_jax():
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
+    values = np.arange(24.0).reshape(2, 3, 4) * (1 + 2j)
+    lent = arrays.Lent(values.ctypes.data, values.shape, True, values.__dlpack_device__())
+    assert np.array_equal(jax.numpy.copy(jax.dlpack.from_dlpack(lent)), values)
