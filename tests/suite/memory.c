@@ -87,3 +87,14 @@ CASE(QUICK, copies_of_large_ordinary_arrays)
         EXPECT(memcmp(back + 8, source + 3, (size_t)bytes) == 0);
     }
 }
+
+CASE(QUICK, fill_of_two_gibibytes)
+{
+    const int64_t count = (INT64_C(1) << 28) + 5;
+    if (!context_int("is_gpu") || context_int("free_bytes") < 32 * count)
+        skip("it is for a GPU with room to spare");
+    const psa_address array = device_array(count);
+    OK(psa_memory_set(context, array, 0, 8 * count));
+    for (int64_t at = 0; at < count; at += count / 4)
+        EXPECT(*from_device(array + 8 * at, 1) == 0);
+}
