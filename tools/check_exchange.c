@@ -117,7 +117,7 @@ static int waves_of(const struct system *s)
 
 static int64_t doubles_of(const struct system *s)
 {
-    return s->features & AS_WAVES ? 2 * waves_of(s)
+    return s->features & AS_WAVES ? INT64_C(2) * waves_of(s)
                                   : n[0] * n[1] * n[2] * (1 + (s->features & COMPLEX));
 }
 

@@ -120,7 +120,9 @@ typedef uint32_t option_set;
 
 static inline option_set green_option_bit(int id)
 {
-    return psai_options[id].owner == OWNER_GREEN ? (option_set)1 << (id - OPTION_alpha) : 0;
+    return id >= OPTION_alpha && psai_options[id].owner == OWNER_GREEN
+               ? (option_set)1 << (id - OPTION_alpha)
+               : 0;
 }
 
 /* One object may serve several calls, so a context or a plan cannot refuse an option of a Green's

@@ -173,9 +173,9 @@ static void note_gap(struct kmesh *mesh, int64_t place)
 int psai_survey_mesh(const struct listed_point *list, int64_t count, int side, struct kmesh *mesh)
 {
     free(mesh->origins);
-    *mesh = (struct kmesh){{mesh->n[0], mesh->n[1], mesh->n[2]},
-                           .origins = malloc((size_t)(count + 1) * sizeof *mesh->origins),
-                           .least = INFINITY};
+    const struct kmesh empty = {{mesh->n[0], mesh->n[1], mesh->n[2]}, .least = INFINITY};
+    *mesh = empty;
+    mesh->origins = malloc((size_t)(count + 1) * sizeof *mesh->origins);
     struct placed_point *placed = malloc((size_t)(count + 1) * sizeof *placed);
     if (mesh->origins == NULL || placed == NULL) {
         free(placed);

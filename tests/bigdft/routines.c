@@ -13,8 +13,7 @@ _Static_assert(offsetof(struct coulomb_operator, metric) == 96 + 288 &&
 struct host the_host;
 double the_cosine;
 
-// NOLINTBEGIN(bugprone-reserved-identifier, misc-unused-parameters,
-// readability-non-const-parameter)
+// NOLINTBEGIN(bugprone-reserved-identifier,misc-unused-parameters,readability-non-const-parameter)
 struct entry *__dictionaries_base_MOD_get_child_ptr(struct entry **dict, const char *key,
                                                     size_t length)
 {
@@ -83,4 +82,4 @@ void apply_kernel_(const int *backend, void *mesh, void *grid, void *work, const
     pad_solve_unpad(&the_host, the_host.rho);
     get_gpu_data_(&the_host.points, rho, &the_host.rho);
 }
-// NOLINTEND(bugprone-reserved-identifier, misc-unused-parameters, readability-non-const-parameter)
+// NOLINTEND(bugprone-reserved-identifier,misc-unused-parameters,readability-non-const-parameter)

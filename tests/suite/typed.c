@@ -186,8 +186,10 @@ CASE(QUICK, typed_steps_of_a_tilted_slab)
         struct solver s = plan_only(small_grid(kind), "");
         const double *rho = random_array(s.points);
         double cell[9], expected = 0, energy = 0;
-        for (int k = 0; k < 9; k++)
-            cell[k] = steps[k] * (double)s.grid.n[k / 3];
+        for (int k = 0; k < 9; k++) {
+            const int64_t points = s.grid.n[k / 3];
+            cell[k] = steps[k] * (double)points;
+        }
         OK(psa_green_create(s.plan, (double[]){0.2, 0.2, 0.2}, NULL, &s.green));
         solved(&s, rho, &expected);
         OK(psa_green_update(s.green, cell, NULL));
