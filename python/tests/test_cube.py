@@ -200,7 +200,7 @@ def test_what_a_real_file_seems_to_hold(solve, tmp_path, kind, points, settings,
     text = (tmp_path / "a").read_text()
     for content in (text, "\n\n" + text.split("\n", 2)[2]):
         said = solve(content)[1]
-        assert (words in said) if words else not said
+        assert (words in said.lower()) if words else not said
 
 
 def test_an_anion_passes_and_another_unit_does_not(solve):

@@ -42,8 +42,9 @@ struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k
                                 bool as_waves)
 {
     struct test_kpoint *at = &mesh->at[side][mesh->count[side]++];
-    *at = (struct test_kpoint){
-        {k[0], k[1], k[2]}, 1.1 + random_real(), count, .occupations = random_array(count)};
+    const double weight = (1.1 + random_real()) / 20; /* unequal, so never a whole zone in all */
+    *at =
+        (struct test_kpoint){{k[0], k[1], k[2]}, weight, count, .occupations = random_array(count)};
     if (as_waves)
         draw_waves(mesh, at);
     at->size = as_waves ? 2 * at->waves : (1 + mesh->is_complex) * mesh->solver.points;
