@@ -31,7 +31,7 @@ LIBRARY_LDFLAGS = -version-info $(PSA_LIBTOOL_VERSION) -no-undefined $(EXPORTS)
 include packaging/Makefile.inc
 include lib/Makefile.inc
 include stubs/Makefile.inc
-include lib/bigdft/Makefile.inc
+include hosts/bigdft/Makefile.inc
 include lib/mpi/Makefile.inc
 include fortran/Makefile.inc
 include tools/Makefile.inc

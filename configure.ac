@@ -13,7 +13,7 @@ AM_SILENT_RULES([yes])
 
 dnl Libtool's current:revision:age. Nothing that was released is ever removed or changed, so a
 dnl release that adds calls raises current and age, and any other raises revision.
-AC_SUBST([PSA_LIBTOOL_VERSION], [2:0:1])
+AC_SUBST([PSA_LIBTOOL_VERSION], [3:0:2])
 AC_DEFINE_UNQUOTED([PSA_RELEASE], ["$PACKAGE_VERSION"], [The release.])
 
 AC_PROG_CC

@@ -8,7 +8,7 @@
 !   - an argument that C allows to be NULL is optional, and comes last;
 !   - arrays of any rank are passed as they are;
 !   - a function that the library calls is c_funloc of a bind(c) procedure, with the interface
-!     psa_callback_fn, psa_progress_fn or psa_supplier_fn.
+!     that has the name of its type in C, such as psa_progress_fn.
 ! Where they differ, psa_c_<name> is the C function itself.
 ! Every kind is named, so that a host may compile this file with its own compiler and flags.
 module psolveraccel
@@ -21,7 +21,7 @@ module psolveraccel
             address_of_complex_2, address_of_complex_3, address_of_complex_4, address_of_complex_5
 
     integer, parameter :: psa_int = c_int64_t
-    integer(c_int64_t), parameter :: PSA_INTERFACE_VERSION = 2
+    integer(c_int64_t), parameter :: PSA_INTERFACE_VERSION = 3
     integer(c_int), parameter :: PSA_OK = 0
     integer(c_int), parameter :: PSA_ERROR_ARGUMENT = 1
     integer(c_int), parameter :: PSA_ERROR_UNAVAILABLE = 2
@@ -62,6 +62,19 @@ module psolveraccel
             import
             real(c_double), intent(in) :: shift(3)
             real(c_double), intent(out) :: values(*)
+            type(c_ptr), value :: data
+        end function
+
+        integer(c_int64_t) function psa_start_fn(channel, to, out, out_bytes, from, in, in_bytes, &
+                data) bind(c)
+            import
+            integer(c_int64_t), value :: channel, to, out_bytes, from, in_bytes
+            type(c_ptr), value :: out, in, data
+        end function
+
+        integer(c_int64_t) function psa_test_fn(channel, data) bind(c)
+            import
+            integer(c_int64_t), value :: channel
             type(c_ptr), value :: data
         end function
     end interface
@@ -874,6 +887,87 @@ module psolveraccel
             integer(c_int64_t), value :: leading
         end function
 
+        integer(c_int) function psa_communicator_create(rank, ranks, start, test, data, &
+                communicator) bind(c)
+            import
+            integer(c_int64_t), value :: rank
+            integer(c_int64_t), value :: ranks
+            type(c_funptr), value :: start
+            type(c_funptr), value :: test
+            type(c_ptr), value :: data
+            type(c_ptr), intent(out) :: communicator
+        end function
+
+        integer(c_int) function psa_communicator_destroy(communicator) bind(c)
+            import
+            type(c_ptr), value :: communicator
+        end function
+
+        integer(c_int) function psa_communicator_set_direct(communicator, context) bind(c)
+            import
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: context
+        end function
+
+        integer(c_int) function psa_c_communicator_get_int(communicator, name, value) &
+                bind(c,name='psa_communicator_get_int')
+            import
+            type(c_ptr), value :: communicator
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_int64_t), intent(out) :: value
+        end function
+
+        integer(c_int) function psa_c_communicator_agree(communicator, status) &
+                bind(c,name='psa_communicator_agree')
+            import
+            type(c_ptr), value :: communicator
+            integer(c_int64_t), value :: status
+        end function
+
+        integer(c_int) function psa_c_communicator_exchange(communicator, plan, green, pairs, &
+                spins, energy) bind(c,name='psa_communicator_exchange')
+            import
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            type(c_ptr), value :: spins
+            type(c_ptr), value :: energy
+        end function
+
+        integer(c_int) function psa_communicator_exchange_stress(communicator, plan, green, pairs, &
+                stress) bind(c)
+            import
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            type(c_ptr), value :: pairs
+            real(c_double), intent(inout) :: stress(9)
+        end function
+
+        integer(c_int) function psa_c_communicator_plan_create(communicator, context, n, periodic, &
+                planes, options, plan) bind(c,name='psa_communicator_plan_create')
+            import
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: context
+            integer(c_int64_t), intent(in) :: n(3)
+            integer(c_int64_t), intent(in) :: periodic(3)
+            integer(c_int64_t), value :: planes
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: plan
+        end function
+
+        integer(c_int) function psa_c_communicator_solve(communicator, plan, green, rho, &
+                potential, energy) bind(c,name='psa_communicator_solve')
+            import
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: plan
+            type(c_ptr), value :: green
+            integer(c_int64_t), value :: rho
+            integer(c_int64_t), value :: potential
+            type(c_ptr), value :: energy
+        end function
+
         integer(c_int) function psa_c_solve_batch(plan, green, count, densities, potentials, &
                 energies) bind(c, name='psa_solve_batch')
             import
@@ -1275,6 +1369,64 @@ contains
         if (present(occupations)) occupations_at = c_loc(occupations)
         status = psa_c_pairs_add_waves(pairs, side, k, weight, waves, miller, count, coefficients, &
                 gradients, leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_communicator_get_int(communicator, name, value) result(status)
+        type(c_ptr), intent(in) :: communicator
+        character(*), intent(in) :: name
+        integer(c_int64_t), intent(out) :: value
+        status = psa_c_communicator_get_int(communicator, c_text(name), value)
+    end function
+
+    integer(c_int) function psa_communicator_agree(communicator, own) result(status)
+        type(c_ptr), intent(in) :: communicator
+        integer(c_int), intent(in) :: own
+        status = psa_c_communicator_agree(communicator, int(own, c_int64_t))
+    end function
+
+    integer(c_int) function psa_communicator_exchange(communicator, plan, green, pairs, spins, &
+            energy) result(status)
+        type(c_ptr), intent(in) :: communicator
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        type(c_ptr), intent(in) :: pairs
+        type(c_ptr) :: spins_at
+        integer(c_int64_t), intent(in), optional, target :: spins(*)
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        spins_at = c_null_ptr
+        if (present(spins)) spins_at = c_loc(spins)
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_communicator_exchange(communicator, plan, green, pairs, spins_at, &
+                energy_at)
+    end function
+
+    integer(c_int) function psa_communicator_plan_create(communicator, context, n, periodic, &
+            planes, plan, options) result(status)
+        type(c_ptr), intent(in) :: communicator
+        type(c_ptr), intent(in) :: context
+        integer(c_int64_t), intent(in) :: n(3)
+        integer(c_int64_t), intent(in) :: periodic(3)
+        integer(c_int64_t), intent(in) :: planes
+        type(c_ptr), intent(in), optional :: options
+        type(c_ptr), intent(out) :: plan
+        status = psa_c_communicator_plan_create(communicator, context, n, periodic, planes, &
+                or_null(options), plan)
+    end function
+
+    integer(c_int) function psa_communicator_solve(communicator, plan, green, rho, potential, &
+            energy) result(status)
+        type(c_ptr), intent(in) :: communicator
+        type(c_ptr), intent(in) :: plan
+        type(c_ptr), intent(in) :: green
+        integer(c_int64_t), intent(in) :: rho
+        integer(c_int64_t), intent(in) :: potential
+        type(c_ptr) :: energy_at
+        real(c_double), intent(out), optional, target :: energy
+        energy_at = c_null_ptr
+        if (present(energy)) energy_at = c_loc(energy)
+        status = psa_c_communicator_solve(communicator, plan, green, rho, potential, energy_at)
     end function
 
     ! Without `potentials`, they take the place of the densities.

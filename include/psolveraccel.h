@@ -30,7 +30,7 @@ extern "C" {
 #endif
 
 /* Raised whenever calls are added. A library serves every version up to its own. */
-enum { PSA_INTERFACE_VERSION = 2 };
+enum { PSA_INTERFACE_VERSION = 3 };
 
 enum {
     PSA_OK = 0,
@@ -55,12 +55,16 @@ typedef struct psa_plan psa_plan;
 typedef struct psa_green psa_green;
 typedef struct psa_pairs psa_pairs;
 typedef struct psa_event psa_event;
+typedef struct psa_communicator psa_communicator;
 
 typedef void psa_callback_fn(int64_t status, void *data);
 typedef int64_t psa_progress_fn(int64_t done, int64_t total, void *data);
 typedef int64_t psa_supplier_fn(const double *shift, double *values, void *data);
 typedef int64_t psa_swap_fn(int64_t to, const void *out, int64_t out_bytes, int64_t from, void *in,
                             int64_t in_bytes, void *data);
+typedef int64_t psa_start_fn(int64_t channel, int64_t to, const void *out, int64_t out_bytes,
+                             int64_t from, void *in, int64_t in_bytes, void *data);
+typedef int64_t psa_test_fn(int64_t channel, void *data);
 
 /* ---- The library ---- */
 
@@ -471,11 +475,9 @@ int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress /* out host[9] */);
 
-/* psa_exchange for orbitals that several processes share, each with its own descriptor, or
- * psa_exchange_stress in its place unless `stress` is NULL. psa_mpi_exchange_pairs is built on it,
- * and says what the descriptors must have in common. swap(to, out, out_bytes, from, in, in_bytes,
- * data) must send to one process while it receives from another, in host memory, and return 0.
- * Since 1.1. */
+/* psa_communicator_exchange over a transport that waits, or psa_communicator_exchange_stress in its
+ * place unless `stress` is NULL. swap(to, out, out_bytes, from, in, in_bytes, data) must send to
+ * one process while it receives from another, in host memory, and return 0. Since 1.1. */
 int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         int64_t rank, int64_t ranks, psa_swap_fn *swap,
                         void *data /* in host kept */, double *energy /* out host optional */,
@@ -547,6 +549,59 @@ int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller /*
                          int64_t is_complex, int64_t count, double scale,
                          psa_address grids /* in device */,
                          psa_address coefficients /* inout device */, int64_t leading);
+
+/* ---- Communicators ----
+ * A communicator lets several processes share an exchange or a solve, over any transport. A host
+ * that has MPI needs none of this: psolveraccel_mpi.h is built on it, and says what the ranks'
+ * arguments must have in common. The calls after psa_communicator_get_int are collective, and wait.
+ * An error on any rank is returned on all, with that rank's message. */
+
+/* start(channel, to, out, out_bytes, from, in, in_bytes, data) begins to send to one rank and to
+ * receive from another, and returns 0, or another number if it fails. test(channel, data) must not
+ * wait, and returns 1 once both are done, 0 before, or -1 for a failure. Channels are numbered from
+ * 0 to below 8. Each has one swap at a time, and a message is received on the channel that it was
+ * sent on. Either size may be 0. Both functions run on the caller's thread, perhaps within an
+ * OpenMP region. If `test` is NULL, `start` must wait until the swap is done. Since 1.2. */
+int psa_communicator_create(int64_t rank, int64_t ranks, psa_start_fn *start, psa_test_fn *test,
+                            void *data /* in host kept */,
+                            psa_communicator **communicator /* out host */);
+int psa_communicator_destroy(psa_communicator *communicator);
+
+/* Says that `start` takes this context's device addresses. Those of any other are staged through
+ * pinned memory, and so are all if `context` is NULL, as they are at first. Since 1.2. */
+int psa_communicator_set_direct(psa_communicator *communicator, const psa_context *context);
+
+/* "rank", "ranks", and of this rank's last exchange or solve, its "bytes_sent" of orbitals,
+ * gradients or spectra, and the "pairs" that it solved. Since 1.2. */
+int psa_communicator_get_int(const psa_communicator *communicator, const char *name,
+                             int64_t *value /* out host */);
+
+/* Gives every rank the status and the message of the first rank whose `status` is not PSA_OK.
+ * Since 1.2. */
+int psa_communicator_agree(psa_communicator *communicator, int64_t status);
+
+/* psa_exchange for the orbitals of all ranks. Unless NULL, `spins` has a number for each of this
+ * rank's orbitals, left before right, and only equal ones form pairs. Since 1.2. */
+int psa_communicator_exchange(psa_communicator *communicator, psa_plan *plan,
+                              const psa_green *green, const psa_pairs *pairs,
+                              const int64_t *spins /* in host[*] optional */,
+                              double *energy /* out host optional */);
+
+/* Likewise psa_exchange_stress. Since 1.2. */
+int psa_communicator_exchange_stress(psa_communicator *communicator, psa_plan *plan,
+                                     const psa_green *green, const psa_pairs *pairs,
+                                     double *stress /* out host[9] */);
+
+/* psa_plan_create_part for this rank, which has `planes` of the grid's z planes. Since 1.2. */
+int psa_communicator_plan_create(psa_communicator *communicator, psa_context *context,
+                                 const int64_t *n /* in host[3] */,
+                                 const int64_t *periodic /* in host[3] */, int64_t planes,
+                                 const psa_options *options, psa_plan **plan /* out host */);
+
+/* psa_solve on this rank's planes. Unless NULL, `energy` gets the sum over all ranks. Since 1.2. */
+int psa_communicator_solve(psa_communicator *communicator, psa_plan *plan, const psa_green *green,
+                           psa_address rho /* in device */, psa_address potential /* out device */,
+                           double *energy /* out host optional */);
 
 #ifdef __cplusplus
 }

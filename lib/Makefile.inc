@@ -28,43 +28,49 @@ lib_libinternal_la_LIBADD = $(FFTW_LIBS) $(SYSTEM_LIBS)
 nodist_lib_libinternal_la_SOURCES = lib/sources.c
 lib_libinternal_la_SOURCES = \
     lib/base/cache.c lib/base/cache.h lib/base/codelets.c lib/base/codelets.h lib/base/handles.c \
-    lib/base/handles.h lib/base/numbers.c lib/base/numbers.h lib/base/openmp.h \
-    lib/base/option_table.c lib/base/option_table.h \
-    lib/base/process.c lib/base/process.h lib/base/words.c lib/base/words.h \
-    lib/base/options.c lib/base/options.h lib/base/status.c \
-    lib/base/status.h lib/base/text.c lib/base/text.h lib/device/backends.c \
-    lib/device/backends.h lib/device/context.c lib/device/context.h lib/device/driver.h \
-    lib/device/events.c lib/device/families.c lib/device/families.h lib/device/loader.c \
-    lib/device/loader.h lib/device/memory.c lib/device/memory.h lib/device/program.c \
-    lib/device/program.h lib/device/staging.c lib/device/staging.h lib/device/timeline.c \
-    lib/device/trace.c lib/device/trace.h lib/device/transfers.c lib/green/cell.c \
-    lib/green/cell.h lib/green/free_axis.c lib/green/free_axis.h lib/green/gaussians.c \
-    lib/green/gaussians.h lib/green/green.c lib/green/green.h lib/green/host_array.c \
-    lib/base/launcher.c lib/base/launcher.h lib/base/line_fft.c lib/base/line_fft.h lib/green/zero_term.c lib/green/zero_term.h \
-    lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
-    lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h lib/ops/portable.h \
+    lib/base/handles.h lib/base/launcher.c lib/base/launcher.h lib/base/numbers.c \
+    lib/base/numbers.h lib/base/openmp.h lib/base/option_table.c lib/base/option_table.h \
+    lib/base/options.c lib/base/options.h lib/base/process.c lib/base/process.h lib/base/status.c \
+    lib/base/status.h lib/base/text.c lib/base/text.h lib/base/words.c lib/base/words.h \
+    lib/device/backends.c lib/device/backends.h lib/device/context.c lib/device/context.h \
+    lib/device/driver.h lib/device/events.c lib/device/families.c lib/device/families.h \
+    lib/device/loader.c lib/device/loader.h lib/device/memory.c lib/device/memory.h \
+    lib/device/program.c lib/device/program.h lib/device/staging.c lib/device/staging.h \
+    lib/device/timeline.c lib/device/trace.c lib/device/trace.h lib/device/transfers.c \
+    lib/ops/dense.c lib/ops/dense.h lib/ops/host_blas.c lib/ops/host_blas.h lib/ops/line_fft.c \
+    lib/ops/line_fft.h lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h \
+    lib/ops/portable.h \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
-    lib/plan/tuning.c lib/plan/workspace.c lib/routes/axes/axes.c lib/routes/axes/axes.h \
-    lib/routes/choice.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
-    lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/turns.c lib/routes/fused/twiddles.c \
-    lib/routes/fused/seating.c lib/routes/fused/sources.c lib/routes/fused/passes.c \
+    lib/plan/tuning.c lib/plan/workspace.c \
+    lib/routes/choice.c lib/routes/dft.c lib/routes/dft.h lib/routes/routes.h lib/routes/run.c \
+    lib/routes/axes/axes.c lib/routes/axes/axes.h \
+    lib/routes/fused/axis_dft.c lib/routes/fused/columns.c lib/routes/fused/exchange.c \
+    lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
-    lib/routes/fused/splits.c lib/routes/fused/splits.h \
-    lib/routes/routes.h lib/routes/run.c lib/solver/batch.c lib/solver/block_lists.c lib/solver/block_lists.h \
-    lib/solver/derivatives.c \
-    lib/solver/exchange.c lib/solver/exchange.h lib/solver/held.c lib/solver/held.h \
-    lib/solver/held_runs.c lib/solver/laplacian.c lib/solver/laplacian.h lib/solver/pairs.c \
-    lib/solver/pairs.h lib/solver/parts.c lib/solver/pcg.c lib/solver/pcg.h lib/solver/screen.c \
-    lib/solver/solve.c lib/solver/solve.h lib/solver/solvent.c lib/solver/stages.c \
-    lib/solver/streamed.c lib/green/probe.c lib/green/probe.h lib/green/shifted.c \
-    lib/green/spectrum.c lib/green/variants.c lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/solver/kmesh.c lib/solver/kmesh.h lib/solver/kpoints.c \
-    lib/solver/mesh.c lib/solver/pair_checks.c lib/solver/parcel.c lib/solver/rows.c \
-    lib/solver/rows.h lib/solver/settle.c lib/solver/settle.h lib/solver/shared.c lib/solver/shared.h lib/solver/shifts.c \
-    lib/solver/shifts.h lib/solver/waves.c lib/solver/waves.h lib/solver/packing.c \
-    lib/solver/packing.h lib/solver/local.h lib/solver/local_room.c lib/solver/probes.c \
-    lib/solver/ranking.c lib/solver/rotation.c lib/solver/sample.c lib/solver/tolerance.c \
-    lib/solver/tolerance.h lib/ops/dense.c lib/ops/dense.h lib/ops/host_blas.c lib/ops/host_blas.h lib/green/coarse.c lib/solver/coarse.c \
-    lib/solver/rounds.c
+    lib/routes/fused/sources.c lib/routes/fused/splits.c lib/routes/fused/splits.h \
+    lib/routes/fused/subtile_order.c lib/routes/fused/twiddles.c \
+    lib/green/cell.c lib/green/cell.h lib/green/coarse.c lib/green/free_axis.c \
+    lib/green/free_axis.h lib/green/gaussians.c lib/green/gaussians.h lib/green/green.c \
+    lib/green/green.h lib/green/host_array.c lib/green/probe.c lib/green/probe.h \
+    lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
+    lib/green/shifted.c lib/green/spectrum.c lib/green/variants.c lib/green/wigner_seitz.c \
+    lib/green/wigner_seitz.h lib/green/zero_term.c lib/green/zero_term.h \
+    lib/poisson/batch.c lib/poisson/derivatives.c lib/poisson/laplacian.c lib/poisson/laplacian.h \
+    lib/poisson/parts.c lib/poisson/pcg.c lib/poisson/pcg.h lib/poisson/solve.c \
+    lib/poisson/solve.h lib/poisson/solvent.c \
+    lib/orbitals/blocks.c lib/orbitals/blocks.h lib/orbitals/checks.c lib/orbitals/collectives.c \
+    lib/orbitals/communicator.c lib/orbitals/communicator.h lib/orbitals/ring.c \
+    lib/orbitals/ring.h lib/orbitals/rows.c lib/orbitals/rows.h lib/orbitals/store.c \
+    lib/orbitals/store.h lib/orbitals/waves.c lib/orbitals/waves.h \
+    lib/exchange/exchange.h lib/exchange/kmesh.c lib/exchange/kmesh.h lib/exchange/loop.c \
+    lib/exchange/packing.c lib/exchange/packing.h lib/exchange/schedule.c lib/exchange/schedule.h \
+    lib/exchange/settle.c lib/exchange/settle.h lib/exchange/shifts.c lib/exchange/shifts.h \
+    lib/exchange/sizes.c lib/exchange/sizes.h lib/exchange/tiles.c lib/exchange/tiles.h \
+    lib/tolerance/coarse.c lib/tolerance/probes.c lib/tolerance/ranking.c lib/tolerance/rotation.c \
+    lib/tolerance/rounds.c lib/tolerance/sample.c lib/tolerance/screen.c lib/tolerance/state.h \
+    lib/tolerance/tolerance.c lib/tolerance/tolerance.h lib/tolerance/workspace.c \
+    lib/stages/defer.c lib/stages/defer.h lib/stages/fuse.c lib/stages/stages.c \
+    lib/api/communicator.c lib/api/exchange.c lib/api/pairs.c lib/api/pairs.h lib/api/slabs.c
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

@@ -1,4 +1,4 @@
-# The flags that send BigDFT's calls of three of its own routines to lib/bigdft/wraps.c. Those
+# The flags that send BigDFT's calls of three of its own routines to hosts/bigdft/wraps.c. Those
 # wrappers know how gfortran passes arguments and results on x86-64 alone.
 AC_DEFUN([PSA_BIGDFT_WRAPS], [
 AC_MSG_CHECKING([whether BigDFT's routines can be wrapped])

@@ -17,7 +17,9 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCES = "configure.ac Makefile.am m4 include lib stubs fortran tools examples tests packaging"
+SOURCES = (
+    "configure.ac Makefile.am m4 include lib hosts stubs fortran tools examples tests packaging"
+)
 MADE_BY_AUTORECONF = "configure Makefile.in aclocal.m4 config.h.in build-aux"
 # FFTW would make the wheel GPL, and need that library wherever the wheel goes.
 CONFIGURE = (

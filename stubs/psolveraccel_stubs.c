@@ -580,4 +580,56 @@ int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller, i
     return unavailable();
 }
 
+int psa_communicator_create(int64_t rank, int64_t ranks, psa_start_fn *start, psa_test_fn *test,
+                            void *data, psa_communicator **communicator)
+{
+    return CLEARED(communicator);
+}
+
+int psa_communicator_destroy(psa_communicator *communicator)
+{
+    return communicator == NULL ? PSA_OK : unavailable();
+}
+
+int psa_communicator_set_direct(psa_communicator *communicator, const psa_context *context)
+{
+    return unavailable();
+}
+
+int psa_communicator_get_int(const psa_communicator *communicator, const char *name, int64_t *value)
+{
+    return unavailable();
+}
+
+int psa_communicator_agree(psa_communicator *communicator, int64_t status)
+{
+    return unavailable();
+}
+
+int psa_communicator_exchange(psa_communicator *communicator, psa_plan *plan,
+                              const psa_green *green, const psa_pairs *pairs, const int64_t *spins,
+                              double *energy)
+{
+    return unavailable();
+}
+
+int psa_communicator_exchange_stress(psa_communicator *communicator, psa_plan *plan,
+                                     const psa_green *green, const psa_pairs *pairs, double *stress)
+{
+    return unavailable();
+}
+
+int psa_communicator_plan_create(psa_communicator *communicator, psa_context *context,
+                                 const int64_t *n, const int64_t *periodic, int64_t planes,
+                                 const psa_options *options, psa_plan **plan)
+{
+    return CLEARED(plan);
+}
+
+int psa_communicator_solve(psa_communicator *communicator, psa_plan *plan, const psa_green *green,
+                           psa_address rho, psa_address potential, double *energy)
+{
+    return unavailable();
+}
+
 // NOLINTEND(misc-unused-parameters, readability-non-const-parameter)

@@ -74,7 +74,7 @@ check_PROGRAMS += tests/bigdft/call_orders
 tests_bigdft_call_orders_SOURCES = tests/bigdft/call_orders.c tests/bigdft/host.c \
     tests/bigdft/host.h tools/analytic.c
 tests_bigdft_call_orders_CFLAGS = $(AM_CFLAGS)
-tests_bigdft_call_orders_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(TEST_LDADD)
+tests_bigdft_call_orders_LDADD = hosts/bigdft/libpsolveraccel-bigdft.la $(TEST_LDADD)
 tests_bigdft_call_orders_LDFLAGS = -no-install
 
 if HAVE_BIGDFT_WRAPS
@@ -83,7 +83,7 @@ endif
 tests_bigdft_wrapped_SOURCES = tests/bigdft/wrapped.c tests/bigdft/routines.c tests/bigdft/routines.h \
     tests/bigdft/host.c tools/analytic.c
 tests_bigdft_wrapped_CFLAGS = $(AM_CFLAGS)
-tests_bigdft_wrapped_LDADD = lib/bigdft/libpsolveraccel-bigdft-wraps.a $(tests_bigdft_call_orders_LDADD)
+tests_bigdft_wrapped_LDADD = hosts/bigdft/libpsolveraccel-bigdft-wraps.a $(tests_bigdft_call_orders_LDADD)
 tests_bigdft_wrapped_LDFLAGS = -no-install \
     -Wl,--wrap=apply_kernel_,--wrap=__poisson_solver_MOD_pkernel_init
 

@@ -11,7 +11,7 @@ tools_psolver_accel_SOURCES = \
 nodist_tools_psolver_accel_SOURCES = tools/sources.c
 tools_psolver_accel_CPPFLAGS = $(AM_CPPFLAGS) $(FFTW_CFLAGS)
 tools_psolver_accel_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
-tools_psolver_accel_LDADD = lib/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) \
+tools_psolver_accel_LDADD = hosts/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) \
     $(FFTW_THREADS_LIBS) $(FFTW_LIBS) $(SYSTEM_LIBS)
 
 if HAVE_MPI_LIBRARY

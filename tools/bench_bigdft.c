@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "../lib/bigdft/abi.h"
+#include "../hosts/bigdft/abi.h"
 #include "bench.h"
 
 struct host {

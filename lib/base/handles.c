@@ -11,8 +11,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct handle *buckets[BUCKETS];
 
 static const char *const kind_names[] = {
-    [HANDLE_OPTIONS] = "options", [HANDLE_CONTEXT] = "context", [HANDLE_PLAN] = "plan",
-    [HANDLE_GREEN] = "green",     [HANDLE_PAIRS] = "pairs",     [HANDLE_EVENT] = "event",
+    [HANDLE_OPTIONS] = "options",
+    [HANDLE_CONTEXT] = "context",
+    [HANDLE_PLAN] = "plan",
+    [HANDLE_GREEN] = "green",
+    [HANDLE_PAIRS] = "pairs",
+    [HANDLE_EVENT] = "event",
+    [HANDLE_COMMUNICATOR] = "communicator",
 };
 
 /* The link that points to the object, or the null one at the end of its chain. */

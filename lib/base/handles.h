@@ -12,7 +12,8 @@ enum handle_kind {
     HANDLE_PLAN,
     HANDLE_GREEN,
     HANDLE_PAIRS,
-    HANDLE_EVENT
+    HANDLE_EVENT,
+    HANDLE_COMMUNICATOR
 };
 
 /* What a context shares with all that was made from it. */
@@ -29,7 +30,7 @@ struct owner {
 struct handle {
     struct handle *next; /* in the set */
     enum handle_kind kind;
-    struct owner *owner; /* NULL for options and descriptors */
+    struct owner *owner; /* NULL for options, descriptors and communicators */
     struct handle *parent, *children, *sibling;
     void (*destroy)(void *object); /* frees what it holds, and itself */
 };

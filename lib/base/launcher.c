@@ -56,10 +56,16 @@ static int64_t launchers_processors(void)
     return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+int64_t psai_ranks_on_node(void)
+{
+    return max64(
+        1, first_number((const char *[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE",
+                                         "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE",
+                                         "SLURM_STEP_TASKS_PER_NODE", NULL}));
+}
+
 int64_t psai_share_of_node(void)
 {
-    const int64_t ranks = first_number((const char *[]){
-        "OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-        "PALS_LOCAL_SIZE", "PMI_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE", NULL});
+    const int64_t ranks = psai_ranks_on_node();
     return ranks > 1 ? max64(1, launchers_processors() / ranks) : INT64_MAX;
 }

@@ -98,7 +98,9 @@ static int open_device(const struct driver *driver, const struct settings *setti
     context->settings = *settings;
     context->facts = (struct device_facts){.threads = 1};
     PSA_TRY(psai_choose_device(settings, devices, &context->facts.index));
-    return driver->open(&context->settings, &context->facts, &context->device);
+    PSA_TRY(driver->open(&context->settings, &context->facts, &context->device));
+    context->memory_share = context->facts.total_bytes / ceil_div(psai_ranks_on_node(), devices);
+    return PSA_OK;
 }
 
 static int context_open(psa_context *context, const char *backend, const psa_options *options)
@@ -148,6 +150,7 @@ int psai_after_wait(psa_context *context, int status)
 
 int psai_synchronize(psa_context *context)
 {
+    psai_poll_until(context, NULL);
     PSA_TRY(psai_after_wait(context, context->driver->synchronize(context->device)));
     psai_trace_collect(context);
     return PSA_OK;
@@ -169,6 +172,13 @@ int psai_free_bytes(psa_context *context, int64_t *bytes)
     PSA_TRY(context->driver->free_bytes(context->device, bytes));
     if (*bytes < 0)
         *bytes = max64(0, context->facts.total_bytes - context->memory.total.live);
+    return PSA_OK;
+}
+
+int psai_spare_bytes(psa_context *context, int64_t *bytes)
+{
+    PSA_TRY(psai_free_bytes(context, bytes));
+    *bytes /= max64(1, context->facts.total_bytes / max64(1, context->memory_share));
     return PSA_OK;
 }
 
@@ -204,6 +214,7 @@ int psa_context_get_int(psa_context *context, const char *name, int64_t *value)
         {"threads", facts->threads},
         {"stream", facts->stream},
         {"total_bytes", facts->total_bytes},
+        {"memory_share", context->memory_share},
         {"is_gpu", facts->is_gpu},
         {"host_addresses", facts->host_addresses},
         {"pinned_addresses", facts->pinned_addresses},

@@ -20,6 +20,7 @@ struct psa_context {
     int copy_threads;       /* of the host, that move arrays to and from pinned memory */
     char exact_reason[640]; /* why held-back pairs last ran exactly in spite of a tolerance */
     struct device_facts facts;
+    int64_t memory_share; /* of the device's bytes, for each of the node's ranks that use it */
     struct family family; /* unless it is the CPU */
     struct program shared[SHARED_PROGRAMS];
     struct memory_registry memory;
@@ -28,6 +29,12 @@ struct psa_context {
     struct workspace staging; /* the pinned buffers of staging.c */
     struct held *held;        /* NULL unless stage calls are deferred */
     struct blas *blas;        /* NULL until a product of matrices is wanted */
+    struct poll {
+        void (*run)(void *data); /* NULL unless messages are under way */
+        void *data;
+        pthread_t thread;
+        int64_t next; /* the time of the next call, in nanoseconds */
+    } poll;
     pthread_t last_callback;
     bool has_callback;
     int callback_forks;     /* psai_forks, where that thread was started */
@@ -61,7 +68,23 @@ static inline int psai_mark(psa_context *context, void **mark)
 void psai_enter(psa_context *context);
 void psai_leave(psa_context *context);
 
+/* MPI moves messages only while it is called. So long loops and waits for the device call this,
+ * which runs the context's poll if one is due, and only on the thread that set it. */
+void psai_poll_if_due(psa_context *context);
+
+static inline void psai_poll(psa_context *context)
+{
+    if (context->poll.run != NULL)
+        psai_poll_if_due(context);
+}
+
+/* Waits for a mark, or for the whole queue if it is NULL, for as long as there is a poll to run. */
+void psai_poll_until(psa_context *context, void *mark);
+
 int psai_free_bytes(psa_context *context, int64_t *bytes);
+
+/* This rank's share of the free bytes, since the others on its device may ask at the same time. */
+int psai_spare_bytes(psa_context *context, int64_t *bytes);
 
 /* Waits for the queue before something that it may be using is freed. */
 void psai_drain(psa_context *context);

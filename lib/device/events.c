@@ -1,5 +1,6 @@
 /* Finding out about queued work without waiting for all of it. */
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/process.h"
 #include "device/context.h"
@@ -26,8 +27,34 @@ static int test(psa_context *context, void *mark, bool waits, int64_t *is_done)
     return PSA_OK;
 }
 
+void psai_poll_if_due(psa_context *context)
+{
+    enum {
+        INTERVAL = 200000
+    }; /* nanoseconds, in which a link of 10 GB/s fills a socket's buffer */
+    struct poll *poll = &context->poll;
+    struct timespec now;
+    if (!pthread_equal(pthread_self(), poll->thread))
+        return;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const int64_t time = now.tv_nsec + now.tv_sec * INT64_C(1000000000);
+    if (time >= poll->next) {
+        poll->next = time + INTERVAL;
+        poll->run(poll->data);
+    }
+}
+
+void psai_poll_until(psa_context *context, void *mark)
+{
+    int64_t is_done = 0;
+    while (context->poll.run != NULL && test(context, mark, false, &is_done) == PSA_OK && !is_done)
+        psai_poll(context);
+}
+
 int psai_mark_finish(psa_context *context, void **mark)
 {
+    if (*mark != NULL)
+        psai_poll_until(context, *mark);
     const int status = *mark != NULL ? test(context, *mark, true, &(int64_t){0}) : PSA_OK;
     psai_mark_drop(context, mark);
     return status;

@@ -6,7 +6,7 @@
 
 #include "device/context.h"
 
-/* `count` grids of `bytes` each: packed on the device, and `stride` bytes apart on the host. */
+/* `count` rows of `bytes` each: packed on the device, and `stride` bytes apart on the host. */
 struct transfer {
     psa_address device, host;
     int64_t count, bytes, stride;

@@ -9,10 +9,10 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "base/line_fft.h"
 #include "base/numbers.h"
 #include "base/status.h"
 #include "green/quadrature.h"
+#include "ops/line_fft.h"
 
 #define RESOLVED 4.0 /* from this a up, exp(-a pi^2) is below rounding */
 

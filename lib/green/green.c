@@ -2,6 +2,7 @@
 #include "green/green.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/process.h"
 #include "green/gaussians.h"
@@ -268,43 +269,48 @@ int psa_green_update(psa_green *green, const double *cell, const psa_options *op
     return rebuild(green, cell, options);
 }
 
-int psa_green_get_real(const psa_green *green, const char *name, double *value)
+void psai_green_properties(const psa_green *green, struct named_real *properties)
 {
-    PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
-    PSA_REQUIRE_POINTER(name);
-    PSA_REQUIRE_POINTER(value);
     const struct green_recipe *r = &green->recipe;
     const struct settings *given = &green->settings; /* the recipe of g0=wigner-seitz has others */
     const double beta = psai_option_real(given, OPTION_beta),
                  gamma = psai_option_real(given, OPTION_gamma);
     const struct cell *cell = &green->cell;
-    const struct {
-        const char *name;
-        double value;
-    } known[] = {{"volume_element", green->volume_element},
-                 {"array_sum", green->array_sum},
-                 {"length_a", cell->length[0]},
-                 {"length_b", cell->length[1]},
-                 {"length_c", cell->length[2]},
-                 {"cosine_bc", green->has_cell ? cell_cosine(cell, 1, 2) : 0},
-                 {"cosine_ac", green->has_cell ? cell_cosine(cell, 0, 2) : 0},
-                 {"cosine_ab", green->has_cell ? cell_cosine(cell, 0, 1) : 0},
-                 {"alpha", r->alpha},
-                 {"screening", r->alpha != 0 ? r->screening : 0},
-                 {"beta", beta},
-                 {"omega", beta != 0 ? psai_option_real(given, OPTION_omega) : 0},
-                 {"gamma", gamma},
-                 {"exponent", gamma != 0 ? psai_option_real(given, OPTION_exponent) : 0},
-                 {"pair_cutoff", psai_option_real(given, OPTION_pair_cutoff)},
-                 {"extrapolation", (double)r->extrapolates},
-                 {"mesh_x", r->takes_mesh ? r->mesh[0] : 0},
-                 {"mesh_y", r->takes_mesh ? r->mesh[1] : 0},
-                 {"mesh_z", r->takes_mesh ? r->mesh[2] : 0},
-                 {"cutoff", r->cutoff},
-                 {"at_zero", r->at_zero},
-                 {"shift_x", r->shift[0]},
-                 {"shift_y", r->shift[1]},
-                 {"shift_z", r->shift[2]}};
+    const struct named_real known[GREEN_PROPERTIES] = {
+        {"length_a", cell->length[0]},
+        {"length_b", cell->length[1]},
+        {"length_c", cell->length[2]},
+        {"cosine_bc", green->has_cell ? cell_cosine(cell, 1, 2) : 0},
+        {"cosine_ac", green->has_cell ? cell_cosine(cell, 0, 2) : 0},
+        {"cosine_ab", green->has_cell ? cell_cosine(cell, 0, 1) : 0},
+        {"volume_element", green->volume_element},
+        {"array_sum", green->array_sum},
+        {"alpha", r->alpha},
+        {"screening", r->alpha != 0 ? r->screening : 0},
+        {"beta", beta},
+        {"omega", beta != 0 ? psai_option_real(given, OPTION_omega) : 0},
+        {"gamma", gamma},
+        {"exponent", gamma != 0 ? psai_option_real(given, OPTION_exponent) : 0},
+        {"pair_cutoff", psai_option_real(given, OPTION_pair_cutoff)},
+        {"extrapolation", (double)r->extrapolates},
+        {"cutoff", r->cutoff},
+        {"at_zero", r->at_zero},
+        {"mesh_x", r->takes_mesh ? r->mesh[0] : 0},
+        {"mesh_y", r->takes_mesh ? r->mesh[1] : 0},
+        {"mesh_z", r->takes_mesh ? r->mesh[2] : 0},
+        {"shift_x", r->shift[0]},
+        {"shift_y", r->shift[1]},
+        {"shift_z", r->shift[2]}};
+    memcpy(properties, known, sizeof known);
+}
+
+int psa_green_get_real(const psa_green *green, const char *name, double *value)
+{
+    PSA_TRY(psai_handle_check(green, HANDLE_GREEN));
+    PSA_REQUIRE_POINTER(name);
+    PSA_REQUIRE_POINTER(value);
+    struct named_real known[GREEN_PROPERTIES];
+    psai_green_properties(green, known);
     for (int k = 0; k < PSA_COUNT_OF(known); k++) {
         if (psai_is_word(name, known[k].name)) {
             *value = known[k].value;

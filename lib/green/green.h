@@ -89,6 +89,15 @@ void psai_survey_array(psa_green *green, const double *values, int64_t count);
  */
 int psai_green_coarsen(const psa_green *green, psa_green **coarse);
 
+struct named_real {
+    const char *name;
+    double value;
+};
+
+/* All that psa_green_get_real knows, which together tell one function from another. */
+enum { GREEN_PROPERTIES = 24 };
+void psai_green_properties(const psa_green *green, struct named_real *properties);
+
 /* The stored values in host memory, which the caller frees. */
 int psai_green_fetch(const psa_green *green, double **values);
 

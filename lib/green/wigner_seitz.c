@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/line_fft.h"
+#include "ops/line_fft.h"
 
 #define VANISHED 5.5 /* erfc of it is 1e-14 */
 #define TIE 2e-5     /* squares of distances this close are equal in a cell of six digits */

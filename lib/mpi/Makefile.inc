@@ -7,8 +7,8 @@ MPI_LIBRARY = lib/mpi/libpsolveraccel-mpi.la
 else
 MPI_LIBRARY = stubs/libpsolveraccel-mpi-stubs.la
 endif
-lib_mpi_libpsolveraccel_mpi_la_SOURCES = lib/mpi/agreement.c lib/mpi/channel.c lib/mpi/channel.h \
-    lib/mpi/exchange.c lib/mpi/group.c lib/mpi/group.h lib/mpi/pairs.c lib/mpi/solve.c
+lib_mpi_libpsolveraccel_mpi_la_SOURCES = lib/mpi/calls.c lib/mpi/group.c lib/mpi/group.h \
+    lib/mpi/transport.c
 lib_mpi_libpsolveraccel_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 lib_mpi_libpsolveraccel_mpi_la_LIBADD = $(LIBRARY) $(MPI_LIBS) $(SYSTEM_LIBS)
 lib_mpi_libpsolveraccel_mpi_la_LDFLAGS = $(LIBRARY_LDFLAGS)

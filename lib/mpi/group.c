@@ -1,14 +1,26 @@
-/* The handle: its communicator, its settings and its buffers. */
+/* The handle: its communicator and its settings. */
 #include "group.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static psa_mpi *groups;
+
+int psam_fail(int status, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    psa_error_report(status, message);
+    return status;
+}
 
 static int check_handle(const psa_mpi *mpi)
 {
@@ -34,59 +46,9 @@ static int check_running(void)
                            "this call belongs between MPI_Init and MPI_Finalize");
 }
 
-int psam_begin(psa_mpi *mpi)
+int psam_check(const psa_mpi *mpi)
 {
-    if (check_handle(mpi) != PSA_OK || check_running() != PSA_OK)
-        return PSA_ERROR_ARGUMENT;
-    mpi->status = PSA_OK;
-    return PSA_OK;
-}
-
-int64_t psam_plan_int(psa_mpi *mpi, psa_plan *plan, const char *name)
-{
-    int64_t value = 0;
-    (void)STEP(mpi, psa_plan_get_int(plan, name, &value));
-    return value;
-}
-
-static int64_t context_int(psa_mpi *mpi, const char *name)
-{
-    int64_t value = 0;
-    (void)STEP(mpi, psa_context_get_int(mpi->context, name, &value));
-    return value;
-}
-
-void *psam_allocate(psa_mpi *mpi, int64_t count, size_t size)
-{
-    void *memory = calloc((size_t)count + 1, size);
-    if (memory == NULL)
-        psam_note(mpi,
-                  psam_fail(PSA_ERROR_MEMORY, "out of host memory for %" PRId64 " items", count));
-    return memory;
-}
-
-psa_address psam_device_buffer(psa_mpi *mpi, int which, int64_t bytes)
-{
-    struct buffer *buffer = &mpi->device[which];
-    if (bytes > buffer->bytes && STEP(mpi, psa_memory_free(mpi->context, buffer->address)))
-        buffer->bytes =
-            psam_note(mpi, psa_memory_allocate(mpi->context, bytes, "psa:mpi", &buffer->address))
-                ? bytes
-                : 0;
-    return buffer->address;
-}
-
-char *psam_pinned_buffer(psa_mpi *mpi, int which, int64_t bytes)
-{
-    struct buffer *buffer = &mpi->pinned[which];
-    void *memory = pointer_to(buffer->address);
-    if (bytes > buffer->bytes && STEP(mpi, psa_memory_free_pinned(mpi->context, memory)))
-        buffer->bytes = psam_note(mpi, psa_memory_allocate_pinned(mpi->context, bytes,
-                                                                  "psa:mpi pinned", &memory))
-                            ? bytes
-                            : 0;
-    buffer->address = (psa_address)(intptr_t)memory;
-    return memory;
+    return check_handle(mpi) != PSA_OK ? PSA_ERROR_ARGUMENT : check_running();
 }
 
 static bool mpi_says_yes(const char *function)
@@ -109,82 +71,77 @@ static bool has_cuda_turned_off(void)
 }
 
 /* No standard call tells, and a wrong guess crashes: only a clear yes counts. */
-static bool is_gpu_aware(psa_mpi *mpi, const char *backend)
+static int find_gpu_awareness(psa_mpi *mpi)
 {
     const char *chosen = getenv("PSA_MPI_GPU_AWARE"), *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
     static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
-    char word[8] = "";
-    if (chosen != NULL && sscanf(chosen, "%7s", word) == 1 && strcasecmp(word, "auto") != 0) {
-        for (size_t w = 0; w < sizeof words / sizeof *words; w++)
+    char word[8] = "", backend[16] = "";
+    int status = psa_context_get_text(mpi->context, "backend", backend, sizeof backend);
+    status = status != PSA_OK
+                 ? status
+                 : psa_context_get_int(mpi->context, "host_addresses", &mpi->gpu_aware);
+    if (status == PSA_OK && chosen != NULL && sscanf(chosen, "%7s", word) == 1 &&
+        strcasecmp(word, "auto") != 0) {
+        for (size_t w = 0; w < sizeof words / sizeof *words; w++) {
+            mpi->gpu_aware = w % 2 != 0;
             if (strcasecmp(word, words[w]) == 0)
-                return w % 2 != 0;
-        return REQUIRE(mpi, false, "PSA_MPI_GPU_AWARE is '%s': it must be 0, 1 or auto", chosen);
+                return PSA_OK;
+        }
+        return psam_fail(PSA_ERROR_ARGUMENT, "PSA_MPI_GPU_AWARE is '%s': it must be 0, 1 or auto",
+                         chosen);
     }
     const bool is_cuda = strcmp(backend, "cuda") == 0, is_hip = strcmp(backend, "hip") == 0;
-    return context_int(mpi, "host_addresses") ||
-           ((is_cuda || is_hip) && cray != NULL && strcmp(cray, "1") == 0) ||
-           (is_cuda && mpi_says_yes("MPIX_Query_cuda_support") && !has_cuda_turned_off()) ||
-           (is_hip &&
-            (mpi_says_yes("MPIX_Query_rocm_support") || mpi_says_yes("MPIX_Query_hip_support")));
+    mpi->gpu_aware |=
+        ((is_cuda || is_hip) && cray != NULL && strcmp(cray, "1") == 0) ||
+        (is_cuda && mpi_says_yes("MPIX_Query_cuda_support") && !has_cuda_turned_off()) ||
+        (is_hip &&
+         (mpi_says_yes("MPIX_Query_rocm_support") || mpi_says_yes("MPIX_Query_hip_support")));
+    return status;
 }
 
-/* A second context on the same device copies while the first computes. OpenCL's addresses hold in
- * one context alone, so there the copies take their turn in the queue. */
-static void open_mover(psa_mpi *mpi, const char *backend)
+static void free_group(psa_mpi *mpi)
 {
-    psa_options *options = NULL;
-    if (strcmp(backend, "opencl") != 0 && STEP(mpi, psa_options_create(&options)) &&
-        STEP(mpi, psa_options_set_int(options, "device", context_int(mpi, "device"))))
-        psam_note(mpi, psa_context_create(backend, options, &mpi->mover));
-    psa_options_destroy(options);
-    mpi->mover = mpi->mover != NULL ? mpi->mover : mpi->context;
-}
-
-static void close_group(psa_mpi *mpi)
-{
-    if (mpi->mover != mpi->context)
-        psa_context_destroy(mpi->mover);
-    for (int b = 0; b < DEVICE_BUFFERS; b++)
-        if (mpi->device[b].address != 0)
-            psa_memory_free(mpi->context, mpi->device[b].address);
-    for (int b = 0; b < PINNED_BUFFERS; b++)
-        if (mpi->pinned[b].address != 0)
-            psa_memory_free_pinned(mpi->context, pointer_to(mpi->pinned[b].address));
-    if (check_running() == PSA_OK)
+    psa_communicator_destroy(mpi->communicator);
+    if (mpi->comm != MPI_COMM_NULL && check_running() == PSA_OK)
         MPI_Comm_free(&mpi->comm);
-    free(mpi->counts);
+    free(mpi);
 }
 
 static int create(psa_context *context, MPI_Comm communicator, psa_mpi **out)
 {
-    psa_mpi group = {.context = context, .message_bytes = MAX_MESSAGE_BYTES};
-    int is_between_groups = 0;
+    int is_between_groups = 0, rank = 0, ranks = 0;
+    MPI_Comm comm = MPI_COMM_NULL;
     if (communicator == MPI_COMM_NULL ||
         MPI_Comm_test_inter(communicator, &is_between_groups) != MPI_SUCCESS || is_between_groups)
         return psam_fail(PSA_ERROR_ARGUMENT, "communicator is null, or is not within one group");
-    if (!psam_note_mpi(&group, MPI_Comm_dup(communicator, &group.comm)))
-        return group.status;
-    MPI_Comm_set_errhandler(group.comm, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(group.comm, &group.rank);
-    MPI_Comm_size(group.comm, &group.ranks);
+    if (MPI_Comm_dup(communicator, &comm) != MPI_SUCCESS)
+        return psam_fail(PSA_ERROR_DEVICE, "MPI cannot duplicate the communicator");
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
 
-    char backend[16] = "";
-    psa_mpi *made = psam_allocate(&group, 1, sizeof *made);
-    group.counts = psam_allocate(&group, group.ranks, sizeof *group.counts);
-    (void)REQUIRE(&group, out != NULL, "mpi is NULL");
-    if (STEP(&group, psa_context_get_text(context, "backend", backend, sizeof backend)))
-        group.gpu_aware = is_gpu_aware(&group, backend);
-    if (STEP(&group, psa_context_enter(context))) { /* so the mover shares a host's CUDA context */
-        open_mover(&group, backend);
-        psa_context_leave(context);
+    /* Until all have a communicator, they can agree only through MPI itself. */
+    psa_mpi *made = calloc(1, sizeof *made);
+    int is_made = made != NULL && psa_communicator_create(rank, ranks, psam_start, psam_test, made,
+                                                          &made->communicator) == PSA_OK;
+    MPI_Allreduce(MPI_IN_PLACE, &is_made, 1, MPI_INT, MPI_MIN, comm);
+    if (made == NULL) {
+        MPI_Comm_free(&comm);
+        return psam_fail(PSA_ERROR_MEMORY, "a rank is out of host memory");
     }
-    const int status = psam_agree(&group);
-    if (status != PSA_OK || made == NULL || out == NULL) {
-        close_group(&group);
-        free(made);
+    made->comm = comm;
+    made->context = context;
+    made->message_bytes = made->agreed_message_bytes = MAX_MESSAGE_BYTES;
+    const int status =
+        !is_made
+            ? psam_fail(PSA_ERROR_MEMORY, "a rank is out of host memory")
+            : psa_communicator_agree(made->communicator,
+                                     out != NULL ? find_gpu_awareness(made)
+                                                 : psam_fail(PSA_ERROR_ARGUMENT, "mpi is NULL"));
+    if (status != PSA_OK || out == NULL) {
+        free_group(made);
         return status;
     }
-    *made = group;
     pthread_mutex_lock(&lock);
     made->next = groups;
     *out = groups = made;
@@ -221,8 +178,7 @@ int psa_mpi_destroy(psa_mpi *mpi)
         link = &(*link)->next;
     *link = mpi->next;
     pthread_mutex_unlock(&lock);
-    close_group(mpi);
-    free(mpi);
+    free_group(mpi);
     return PSA_OK;
 }
 
@@ -246,21 +202,9 @@ int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value)
         return PSA_ERROR_ARGUMENT;
     if (name == NULL || value == NULL)
         return psam_fail(PSA_ERROR_ARGUMENT, "%s is NULL", name == NULL ? "name" : "value");
-    const struct {
-        const char *name;
-        int64_t value;
-    } known[] = {{"rank", mpi->rank},
-                 {"ranks", mpi->ranks},
-                 {"gpu_aware", mpi->gpu_aware},
-                 {"message_bytes", mpi->message_bytes},
-                 {"bytes_sent", mpi->bytes_sent},
-                 {"pairs", mpi->pairs}};
-    for (size_t k = 0; k < sizeof known / sizeof *known; k++) {
-        if (strcasecmp(name, known[k].name) == 0) {
-            *value = known[k].value;
-            return PSA_OK;
-        }
-    }
-    return psam_fail(PSA_ERROR_ARGUMENT, "name is '%.100s': there is no such integer property",
-                     name);
+    const bool is_size = strcasecmp(name, "message_bytes") == 0;
+    if (!is_size && strcasecmp(name, "gpu_aware") != 0)
+        return psa_communicator_get_int(mpi->communicator, name, value);
+    *value = is_size ? mpi->message_bytes : mpi->gpu_aware;
+    return PSA_OK;
 }

@@ -124,6 +124,9 @@ static int multiply_by_kernel(psa_context *context, const struct product *p)
 /* A BLAS stores by columns, and so is asked for the transpose: b a. */
 int psai_multiply(psa_context *context, struct product p)
 {
+    p.rows = p.c.rows;
+    p.columns = p.c.size >> p.is_complex;
+    p.depth = p.a.is_adjoint ? p.a.rows : p.a.size >> p.is_complex;
     const struct blas *blas = context->blas;
     if (p.rows == 0 || p.columns == 0)
         return PSA_OK;

@@ -7,17 +7,16 @@
 /* Stored by rows, whose stride is in doubles. */
 struct matrix {
     psa_address start;
-    int64_t stride;
-    bool is_adjoint; /* it stands for the conjugate transpose of what is stored */
+    int64_t rows, size, stride; /* as it is stored; the last two in doubles */
+    bool is_adjoint;            /* it stands for the conjugate transpose of what is stored */
 };
 
-/* c = alpha a b + beta c, where c has `rows` and `columns`. If beta is 0, c is not read. No length
- * or stride may pass INT32_MAX. */
+/* c = alpha a b + beta c. If beta is 0, c is not read. No length or stride may pass INT32_MAX. */
 struct product {
     struct matrix c, a, b;
-    int64_t rows, columns, depth;
     bool is_complex;
     double alpha, beta;
+    int64_t rows, columns, depth; /* of c, and of the sum; psai_multiply sets them */
 };
 
 static inline struct matrix adjoint(struct matrix matrix)

@@ -205,30 +205,30 @@ DEVICE_FN double green_value(const struct green_recipe *r, GLOBAL const double *
  * green_index(line, kz, L). */
 struct green_line {
     i64 start, stride;
-    int turn;
+    int fold; /* past this kz the values are those of L - kz */
 };
 
 DEVICE_FN struct green_line green_line_at(const struct green_layout *layout, i64 kx, i64 ky)
 {
     const int past_half = kx >= layout->stored[0], mirror = past_half && layout->mirrored;
-    const i64 y_turn = layout->even[1] ? layout->length[1] / 2 : mirror ? 0 : layout->length[1];
+    const i64 y_fold = layout->even[1] ? layout->length[1] / 2 : mirror ? 0 : layout->length[1];
     const i64 x = past_half ? layout->length[0] - kx : kx;
-    const i64 y = ky > y_turn ? layout->length[1] - ky : ky;
+    const i64 y = ky > y_fold ? layout->length[1] - ky : ky;
     struct green_line line;
     line.start = x * layout->stride[0] + y * layout->stride[1];
     line.stride = layout->stride[2];
-    line.turn = (int)(layout->even[2] ? layout->length[2] / 2 : mirror ? 0 : layout->length[2]);
+    line.fold = (int)(layout->even[2] ? layout->length[2] / 2 : mirror ? 0 : layout->length[2]);
     return line;
 }
 
-DEVICE_FN int green_fold(int turn, int kz, int length)
+DEVICE_FN int green_fold(int fold, int kz, int length)
 {
-    return kz > turn ? length - kz : kz;
+    return kz > fold ? length - kz : kz;
 }
 
 DEVICE_FN i64 green_index(struct green_line line, int kz, int length)
 {
-    return line.start + line.stride * green_fold(line.turn, kz, length);
+    return line.start + line.stride * green_fold(line.fold, kz, length);
 }
 
 /* The frequency of index k for a derivative, in which the edge of the zone averages to 0. */

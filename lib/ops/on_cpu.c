@@ -184,10 +184,10 @@ static void grid_rows(const struct grid_job *job)
     }
 }
 
-int psai_cpu_grid_op(psa_context *context, const struct grid_job *job)
+int psai_cpu_grid_op(int64_t threads, const struct grid_job *job)
 {
     const int64_t *size = job->op == GRID_block_norm ? job->args.n : job->args.outputs;
-    ON_THREADS(product3(size) > MIN_PIECE / 4 ? context->facts.threads : 1, grid_rows(job));
+    ON_THREADS(product3(size) > MIN_PIECE / 4 ? threads : 1, grid_rows(job));
     return PSA_OK;
 }
 

@@ -7,7 +7,8 @@ int psai_pointwise(psa_context *context, const struct pointwise_job *job)
 
 int psai_grid_op(psa_context *context, const struct grid_job *job)
 {
-    return (runs_kernels(context) ? psai_gpu_grid_op : psai_cpu_grid_op)(context, job);
+    return runs_kernels(context) ? psai_gpu_grid_op(context, job)
+                                 : psai_cpu_grid_op(context->facts.threads, job);
 }
 
 int psai_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,

@@ -53,6 +53,18 @@ int psai_combine(psa_context *context, int64_t count, double a, psa_address x, d
 /* Compiles these loops now, where that is needed, and not on first use. */
 int psai_ops_prepare(psa_context *context);
 
+/* A pass of Stockham's FFT over packed complex arrays[count][length][lines]. */
+static inline struct grid_args dft_pass_args(int64_t lines, int64_t length, int64_t count,
+                                             int64_t radix, int64_t done, bool is_inverse)
+{
+    return (struct grid_args){{lines, length, count},
+                              {2, 2 * lines * length},
+                              {2, 2 * lines * length},
+                              .radix = radix,
+                              .done = done,
+                              .factor = is_inverse ? -1 : 1};
+}
+
 /* Starts a program's source with the prelude and the shared formulas. */
 void psai_ops_source_begin(struct text *source, const char *defines,
                            const struct block_shape *block);
@@ -60,7 +72,7 @@ void psai_ops_source_begin(struct text *source, const char *defines,
 /* on_cpu.c and on_gpu.c */
 double psai_cpu_sum(const double *values, int64_t count);
 int psai_cpu_pointwise(psa_context *context, const struct pointwise_job *job);
-int psai_cpu_grid_op(psa_context *context, const struct grid_job *job);
+int psai_cpu_grid_op(int64_t threads, const struct grid_job *job);
 int psai_cpu_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,
                         psa_address values);
 int psai_cpu_measure(psa_context *context, psa_address values, struct measure_args runs,

@@ -51,8 +51,19 @@ struct stored_green {
     double magnitude; /* roughly: single precision has 20 decades to spare either way */
 };
 
+/* Acts on the whole spectrum of each density, once before the product with the Green's function and
+ * once after. The spectrum is a complex grid of the padded lengths on the device, with x fastest.
+ * For the density of a tile's pair, `tile` and `pair` say which; otherwise they are NULL. */
+struct spectrum_hook {
+    int (*act)(void *data, psa_address spectrum, bool is_multiplied, const struct tile *tile,
+               const struct tile_pair *pair);
+    void *data;
+};
+
+/* All that happens to a spectrum between the forward and the inverse transform. */
 struct multiplier {
     const struct stored_green *green;
+    const struct spectrum_hook *hook; /* or NULL; routes/run.c runs a job that has one */
     /* If `differentiate`, M is multiplied by -i (slope . m), where m is the signed frequency. */
     bool differentiate;
     double slope[3];
@@ -129,7 +140,7 @@ static inline struct job job_of_tile(const struct job *batch, int index, struct 
 /* The DFT along one axis of `count` grids. That axis is the fastest of the values, and the slowest
  * of the spectra, which are complex and packed. Of real values' frequencies only the first half is
  * used. */
-struct turn {
+struct axis_dft {
     psa_address values, spectra;
     int64_t count, stride; /* the second in doubles, of the values */
     int axis;

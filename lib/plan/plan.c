@@ -77,6 +77,10 @@ static void plan_free(void *object)
     psa_plan *plan = object;
     release_areas(plan);
     psai_free(plan->context, &plan->magnitudes.address);
+    for (int k = 0; k < 2 * 3; k++)
+        psai_free(plan->context, &plan->roots[k / 3][k % 3]);
+    for (int k = 0; k < 2 * MESSAGE_BUFFERS; k++)
+        psai_free(plan->context, &plan->messages[k / MESSAGE_BUFFERS][k % MESSAGE_BUFFERS].address);
     psai_free_route(plan->other_precision);
     psai_free_route(plan);
 }

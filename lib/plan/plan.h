@@ -8,11 +8,14 @@
 enum workspace_area {
     WORKSPACE_TRANSFORM, /* the route's; nothing in it outlives a solve or an exchange */
     WORKSPACE_STAGED,    /* from psa_stage_pad to psa_stage_unpad */
-    WORKSPACE_SOLVER,    /* grids that a routine in solver/ holds across solves */
+    WORKSPACE_SOLVER,    /* grids that a routine above the routes holds across solves */
     WORKSPACE_SHIFTS,    /* a Green's function at each k - q of an exchange */
-    WORKSPACE_LOCAL,     /* localised orbitals and their gradients, during one exchange */
+    WORKSPACE_TOLERANCE, /* localised orbitals and their gradients, during one exchange */
+    WORKSPACE_SPECTRUM,  /* a padded grid and its spectrum, for a job that has a hook */
     WORKSPACE_AREAS
 };
+
+enum { MESSAGE_BUFFERS = 6 };
 
 /* A way to convolve. Each folder of routes/ fills this in, and routes/run.c stands in for a slot
  * that is left empty. */
@@ -33,8 +36,8 @@ struct route {
     int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);
 
     /* Optional: two ways to a grid's spectrum and back. */
-    bool (*can_turn)(const psa_plan *plan);
-    int (*turn)(psa_plan *plan, const struct turn *turn);
+    bool (*has_axis_dft)(const psa_plan *plan);
+    int (*axis_dft)(psa_plan *plan, const struct axis_dft *dft);
     bool has_half_solves; /* on a periodic grid, in double precision */
 };
 
@@ -73,6 +76,8 @@ struct psa_plan {
     struct tile_shape running; /* of the exchange that is under way */
     int64_t workspace_limit;
     struct workspace workspace[WORKSPACE_AREAS];
+    struct workspace messages[2][MESSAGE_BUFFERS]; /* between ranks: on the device, and pinned */
+    psa_address roots[2][3];                       /* of psai_roots_of_unity */
 };
 
 static inline bool plan_is_periodic(const psa_plan *plan)
@@ -123,6 +128,15 @@ int psai_peek_whole(const psa_plan *plan);
 int psai_workspace(psa_plan *plan, enum workspace_area area, int64_t bytes, psa_address *address);
 
 void psai_workspace_release(psa_plan *plan, enum workspace_area area);
+
+/* The table of exp(-2 pi i k / n) for an axis's length, or its padded one. It is made at first use.
+ */
+int psai_roots_of_unity(psa_plan *plan, int axis, bool is_padded, psa_address *roots);
+
+/* At least `bytes` for messages, outside the limit. They are kept, since an MPI registers memory.
+ */
+int psai_message_buffer(psa_plan *plan, int which, bool is_pinned, int64_t bytes,
+                        psa_address *address);
 
 /* What the transform's or the solver's area should keep to, where more would only be faster. */
 int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area);

@@ -1,4 +1,6 @@
 /* The memory that a plan keeps from call to call, and the limit on it. */
+#include <stdlib.h>
+
 #include "plan/plan.h"
 
 void psai_workspace_release(psa_plan *plan, enum workspace_area area)
@@ -35,14 +37,51 @@ int psai_workspace(psa_plan *plan, enum workspace_area area, int64_t bytes, psa_
     return PSA_OK;
 }
 
-/* Without a limit, an area may take a quarter of the device. The total and not what is free
- * decides, so that the choices, and with them the last bits, are the same on every run. */
+int psai_message_buffer(psa_plan *plan, int which, bool is_pinned, int64_t bytes,
+                        psa_address *address)
+{
+    struct workspace *buffer = &plan->messages[is_pinned][which];
+    if (bytes > buffer->bytes) {
+        psai_free(plan->context, &buffer->address);
+        buffer->bytes = 0;
+        PSA_TRY(is_pinned
+                    ? psai_allocate_pinned(plan->context, bytes, "psa:mpi pinned", &buffer->address)
+                    : psai_allocate(plan->context, bytes, "psa:mpi", &buffer->address));
+        buffer->bytes = bytes;
+    }
+    *address = buffer->address;
+    return PSA_OK;
+}
+
+int psai_roots_of_unity(psa_plan *plan, int axis, bool is_padded, psa_address *roots)
+{
+    const int64_t n = is_padded ? plan->padded[axis] : plan->n[axis];
+    *roots = plan->roots[is_padded][axis];
+    if (*roots != 0)
+        return PSA_OK;
+    double *values = malloc((size_t)n * COMPLEX_BYTES);
+    for (int64_t k = 0; values != NULL && k < n; k++)
+        psai_unit_root(k, n, values + 2 * k);
+    int status = values != NULL ? psai_allocate(plan->context, n * COMPLEX_BYTES, "psa:plan", roots)
+                                : PSA_OUT_OF_HOST_MEMORY("the roots of unity");
+    status =
+        status != PSA_OK ? status : psai_upload(plan->context, *roots, values, n * COMPLEX_BYTES);
+    if (status != PSA_OK)
+        psai_free(plan->context, roots);
+    plan->roots[is_padded][axis] = *roots;
+    free(values);
+    return status;
+}
+
+/* Without a limit, an area may take a quarter of this rank's share of the device. That and not what
+ * is free decides, so that the choices, and with them the last bits, are the same on every run. */
 int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area)
 {
     if (plan->workspace_limit == INT64_MAX)
-        return plan->context->facts.total_bytes / 4;
+        return plan->context->memory_share / 4;
     return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
-           plan->workspace[WORKSPACE_SHIFTS].bytes - plan->workspace[WORKSPACE_LOCAL].bytes -
+           plan->workspace[WORKSPACE_SHIFTS].bytes - plan->workspace[WORKSPACE_TOLERANCE].bytes -
+           plan->workspace[WORKSPACE_SPECTRUM].bytes -
            (area == WORKSPACE_SOLVER ? plan->solve_bytes - plan->spare_solve_bytes
                                      : plan->workspace[WORKSPACE_SOLVER].bytes);
 }

@@ -1,6 +1,7 @@
 /* Running a job, and the one place that stands in for what a route lacks. Any route can take a grid
  * to a grid. Tiles and the solvent's step are then made of that and of loops over whole arrays,
  * which moves more bytes, but needs no more memory than a solve and one grid. */
+#include "routes/dft.h"
 #include "routes/routes.h"
 
 /* Of a tile that is run a pair at a time: only how often progress is reported, and how much is
@@ -22,8 +23,60 @@ int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles)
                         plan->magnitudes.address);
 }
 
+/* Between a grid and the corner of a padded one. */
+static int copy_corner(const psa_plan *plan, int64_t width, bool is_to_padded, psa_address grid,
+                       psa_address padded)
+{
+    const int64_t *to = is_to_padded ? plan->padded : plan->n,
+                  *from = is_to_padded ? plan->n : plan->padded;
+    return psai_grid_op(
+        plan->context,
+        &(struct grid_job){GRID_copy_box, is_to_padded ? padded : grid,
+                           is_to_padded ? grid : padded,
+                           .args = {.outputs = {width * plan->n[0], plan->n[1], plan->n[2]},
+                                    .to_strides = {width * to[0], width * to[0] * to[1]},
+                                    .from_strides = {width * from[0], width * from[0] * from[1]}}});
+}
+
+/* No route keeps a whole spectrum, so a job with a hook takes plain transforms of a padded grid. */
+static int run_hooked(psa_plan *plan, const struct job *job, const struct tile *tile,
+                      const struct tile_pair *pair)
+{
+    psa_context *context = plan->context;
+    const struct spectrum_hook *hook = job->multiplier.hook;
+    const struct stored_green *green = job->multiplier.green;
+    const int64_t width = job->source.is_complex ? 2 : 1,
+                  bytes = product3(plan->padded) * COMPLEX_BYTES;
+    struct dft dft = {.count = 1, .is_complex = job->source.is_complex, .is_padded = true};
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SPECTRUM, 3 * bytes, &dft.grids));
+    dft.spectra[0] = dft.grids + bytes;
+    dft.spectra[1] = dft.grids + 2 * bytes;
+    PSA_TRY(psai_fill(context, dft.grids, 0, bytes));
+    PSA_TRY(copy_corner(plan, width, true, job->source.grid, dft.grids));
+    PSA_TRY(psai_dft(plan, &dft));
+    PSA_TRY(hook->act(hook->data, dft.spectra[0], false, tile, pair));
+    PSA_TRY(psai_grid_op(
+        context,
+        &(struct grid_job){GRID_apply_green, dft.spectra[0], green->values.address,
+                           .args = {.outputs = {plan->padded[0], plan->padded[1], plan->padded[2]},
+                                    .layout = green->layout}}));
+    PSA_TRY(hook->act(hook->data, dft.spectra[0], true, tile, pair));
+    dft.is_inverse = true;
+    PSA_TRY(psai_dft(plan, &dft));
+    PSA_TRY(copy_corner(plan, width, false, dft.spectra[0], dft.grids));
+    if (job->sink.sum != 0)
+        PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_dot,
+                                                                width * plan->points,
+                                                                {job->source.grid, dft.spectra[0]},
+                                                                .sum = job->sink.sum}));
+    return psai_copy(context, WITHIN_DEVICE, job->sink.grid, dft.spectra[0],
+                     width * plan->points * REAL_BYTES);
+}
+
 static int run_grid(psa_plan *plan, const struct job *job)
 {
+    if (job->multiplier.hook != NULL)
+        return run_hooked(plan, job, NULL, NULL);
     if (runs(job->passes, ROWS_FORWARD))
         PSA_TRY(psai_measure_grid(plan, job->source.grid,
                                   plan_extent(plan, job->passes, false).rows * plan->n[0] *
@@ -70,7 +123,8 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
                                                                  orbital[0] + to_second[0]},
                                                                 .a = 1,
                                                                 .b = -1}));
-    PSA_TRY(run_grid(plan, &solve));
+    PSA_TRY(job->multiplier.hook != NULL ? run_hooked(plan, &solve, tile, pair)
+                                         : run_grid(plan, &solve));
     const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);
     PSA_TRY(psai_combine(context, 1, weight, own_energy, 1, energy, energy));
 

@@ -4,7 +4,7 @@
 
 from ctypes import POINTER, c_char_p, c_double, c_int64, c_void_p
 
-PSA_INTERFACE_VERSION = 2
+PSA_INTERFACE_VERSION = 3
 PSA_OK = 0
 PSA_ERROR_ARGUMENT = 1
 PSA_ERROR_UNAVAILABLE = 2
@@ -588,5 +588,61 @@ CALLS: "dict[str, list[type]]" = {
         c_int64,  # grids
         c_int64,  # coefficients
         c_int64,  # leading
+    ],
+    "psa_communicator_create": [
+        c_int64,  # rank
+        c_int64,  # ranks
+        c_void_p,  # start
+        c_void_p,  # test
+        c_void_p,  # data
+        POINTER(c_void_p),  # communicator
+    ],
+    "psa_communicator_destroy": [
+        c_void_p,  # communicator
+    ],
+    "psa_communicator_set_direct": [
+        c_void_p,  # communicator
+        c_void_p,  # context
+    ],
+    "psa_communicator_get_int": [
+        c_void_p,  # communicator
+        c_char_p,  # name
+        POINTER(c_int64),  # value
+    ],
+    "psa_communicator_agree": [
+        c_void_p,  # communicator
+        c_int64,  # status
+    ],
+    "psa_communicator_exchange": [
+        c_void_p,  # communicator
+        c_void_p,  # plan
+        c_void_p,  # green
+        c_void_p,  # pairs
+        POINTER(c_int64),  # spins
+        POINTER(c_double),  # energy
+    ],
+    "psa_communicator_exchange_stress": [
+        c_void_p,  # communicator
+        c_void_p,  # plan
+        c_void_p,  # green
+        c_void_p,  # pairs
+        POINTER(c_double),  # stress
+    ],
+    "psa_communicator_plan_create": [
+        c_void_p,  # communicator
+        c_void_p,  # context
+        POINTER(c_int64),  # n
+        POINTER(c_int64),  # periodic
+        c_int64,  # planes
+        c_void_p,  # options
+        POINTER(c_void_p),  # plan
+    ],
+    "psa_communicator_solve": [
+        c_void_p,  # communicator
+        c_void_p,  # plan
+        c_void_p,  # green
+        c_int64,  # rho
+        c_int64,  # potential
+        POINTER(c_double),  # energy
     ],
 }

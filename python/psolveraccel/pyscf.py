@@ -126,7 +126,11 @@ class FFTDF(df.FFTDF):
 
     def _is_nearly_converged(self, dm: np.ndarray) -> bool:
         last, self._last_dms[self.cell.omega] = self._last_dms.get(self.cell.omega), dm.copy()
-        return np.shape(last) == dm.shape and bool(np.abs(dm - last).max() < NEARLY_CONVERGED)
+        return (
+            last is not None
+            and last.shape == dm.shape
+            and bool(np.abs(dm - last).max() < NEARLY_CONVERGED)
+        )
 
     def _coulomb(self, orbitals: np.ndarray, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
         density = np.einsum("kn,knp->p", weights / len(weights), np.abs(orbitals) ** 2)

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "../../lib/bigdft/abi.h"
+#include "../../hosts/bigdft/abi.h"
 #include "../../tools/analytic.h"
 
 enum generation { HOST_1_9_6, HOST_2019, HOST_2019_WITHOUT_PLAN };

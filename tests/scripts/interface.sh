@@ -49,7 +49,7 @@ for entry in lib/.libs/libpsolveraccel stubs/.libs/libpsolveraccel-stubs \
     check "${entry##*/} exports the header's calls alone" exports_what_is_declared $entry.so $name.h
     check "${entry##*/} keeps the released symbols" keeps_the_released $entry.so $name.symbols
 done
-check "the BigDFT library keeps its symbols" keeps_the_released lib/bigdft/.libs/libpsolveraccel-bigdft.so bigdft.symbols
+check "the BigDFT library keeps its symbols" keeps_the_released hosts/bigdft/.libs/libpsolveraccel-bigdft.so bigdft.symbols
 check "the stubs need libc alone" sh -c "! objdump -p '$builddir/stubs/.libs/libpsolveraccel-stubs.so' | grep NEEDED | grep -v 'libc\.\|san\.'"
 check "the constants agree, and keep their values" constants_match
 if has gfortran; then

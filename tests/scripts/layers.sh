@@ -6,15 +6,15 @@
 # includes TOP: "file header" for each include under lib/ and tools/. The library's own are written
 # from lib/, and any other header is the file's neighbour or a public one.
 includes() {
-    (cd "$1" && grep -r '^#include "' lib tools/*.[ch]) | sed 's/:#include "/ /; s/".*//; s/^lib\///' |
+    (cd "$1" && grep -r '^#include "' lib hosts/bigdft tools/*.[ch]) | sed 's/:#include "/ /; s/".*//; s/^lib\///' |
         awk '$2 ~ /\// { print }'
 }
 
 only_down() {
     includes "$1" | awk '
-        BEGIN { for (n = split("base device ops plan routes green solver", names); n; n--) height[names[n]] = n }
+        BEGIN { for (n = split("base device ops plan routes green poisson orbitals exchange tolerance stages api", names); n; n--) height[names[n]] = n }
         { split($1, from, "/"); split($2, to, "/") }
-        $1 ~ /^tools/ && $2 == "../lib/bigdft/abi.h" { next }
+        $1 ~ /^tools/ && $2 == "../hosts/bigdft/abi.h" { next }
         !(from[1] in height) { print $1 " may use only the public header, not " $2; bad = 1; next }
         !(to[1] in height) || height[to[1]] > height[from[1]] { print $1 " includes " $2 ", from above"; bad = 1 }
         END { exit bad || NR == 0 }'
@@ -27,7 +27,7 @@ never_round() {
 
 # catches CHECK FILE HEADER: the check fails on a copy in which FILE includes HEADER.
 catches() {
-    rm -rf copy && mkdir copy && cp -R "$srcdir/lib" "$srcdir/tools" copy && chmod -R u+w copy &&
+    rm -rf copy && mkdir copy && cp -R "$srcdir/lib" "$srcdir/hosts" "$srcdir/tools" copy && chmod -R u+w copy &&
         echo "#include \"$3\"" >>"copy/$2" && ! "$1" copy
 }
 

@@ -87,7 +87,7 @@ need_fortran() { [ -x "$builddir/examples/fock" ] || skip_all "this build has no
 # Runs a real binary, not libtool's wrapper, under the loader that this ROCm needs, if any.
 # shellcheck disable=SC2086
 under_rocm() {
-    LD_LIBRARY_PATH=$builddir/lib/.libs:$builddir/lib/bigdft/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+    LD_LIBRARY_PATH=$builddir/lib/.libs:$builddir/hosts/bigdft/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
         ${PSA_TEST_ROCM_LOADER-} "$@"
 }
 

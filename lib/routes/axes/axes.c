@@ -11,7 +11,7 @@
 
 extern const char psai_source_axes_args[], psai_source_axes[];
 
-enum { LOAD_LINES, X_TO_Y, Y_TO_Z, MULTIPLY, Z_TO_Y, Y_TO_X, STORE_LINES, FFT_PASS };
+enum { LOAD_LINES, X_TO_Y, Y_TO_Z, MULTIPLY, Z_TO_Y, Y_TO_X, STORE_LINES };
 enum {
     ALIGNMENT = 256,  /* bytes: what the vendors' own allocations have */
     GENERAL_RADIX = 8 /* each output is a plain sum, so a larger radix costs more than it saves */
@@ -24,7 +24,6 @@ struct axes_plan {
         int64_t work_bytes;
         bool is_made;
     } vendor[2]; /* real, complex; made when first used */
-    psa_address root_memory, roots[3];
 };
 
 struct axes_space {
@@ -94,9 +93,8 @@ void psai_axes_source(const struct block_shape *block, const char *defines, stru
 
 static int build_kernels(psa_plan *plan)
 {
-    static const char *const names[] = {"load_lines",  "x_to_y",   "y_to_z",
-                                        "multiply",    "z_to_y",   "y_to_x",
-                                        "store_lines", "fft_pass", NULL};
+    static const char *const names[] = {"load_lines", "x_to_y", "y_to_z",      "multiply",
+                                        "z_to_y",     "y_to_x", "store_lines", NULL};
     return psai_array_program(plan->context, psai_axes_source, names,
                               &((struct axes_plan *)plan->state)->program);
 }
@@ -146,21 +144,9 @@ static int prepare_vendor(psa_plan *plan)
 
 static int prepare_general(psa_plan *plan)
 {
-    struct axes_plan *axes = plan->state;
-    const int64_t bytes = (plan->padded[0] + plan->padded[1] + plan->padded[2]) * COMPLEX_BYTES;
-    PSA_TRY(build_kernels(plan));
-    PSA_TRY(psai_allocate(plan->context, bytes, "psa:plan", &axes->root_memory));
-    double(*roots)[2] = malloc((size_t)bytes);
-    if (roots == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("twiddles");
-    for (int64_t a = 0, count = 0; a < 3; a++) {
-        axes->roots[a] = axes->root_memory + count * COMPLEX_BYTES;
-        for (int64_t k = 0; k < plan->padded[a]; k++)
-            psai_unit_root(k, plan->padded[a], roots[count++]);
-    }
-    const int status = psai_upload(plan->context, axes->root_memory, roots, bytes);
-    free(roots);
-    return status;
+    for (int a = 0; a < 3; a++)
+        PSA_TRY(psai_roots_of_unity(plan, a, true, &(psa_address){0}));
+    return build_kernels(plan);
 }
 
 static void free_plan(psa_plan *plan)
@@ -168,7 +154,6 @@ static void free_plan(psa_plan *plan)
     struct axes_plan *axes = plan->state;
     free_ffts(plan, &axes->vendor[0]);
     free_ffts(plan, &axes->vendor[1]);
-    psai_free(plan->context, &axes->root_memory);
     free(axes);
 }
 
@@ -189,21 +174,23 @@ static int64_t next_radix(int64_t left)
 
 static int general_fft(const psa_plan *plan, const struct axes_space *space, int a, bool is_inverse)
 {
-    const struct axes_plan *axes = plan->state;
     const struct fft_batch *batch = &space->batch[a];
-    struct fft_pass_args args = {elements(batch), batch->length, batch->stride, 1, 1, is_inverse};
     psa_address from = space->values[a], to = space->scratch;
-    for (; args.done < args.length; args.done *= args.radix) {
-        args.radix = next_radix(args.length / args.done);
-        PSA_TRY(run(plan, FFT_PASS, args.count,
-                    (struct launch){WITH_ARRAYS(to, from, axes->roots[a]), WITH_ARGS(args)}));
+    for (int64_t done = 1, radix = 1; done < batch->length; done *= radix) {
+        radix = next_radix(batch->length / done);
+        PSA_TRY(psai_grid_op(
+            plan->context,
+            &(struct grid_job){GRID_dft_pass, to, from,
+                               dft_pass_args(batch->stride, batch->length,
+                                             batch->count / batch->stride, radix, done, is_inverse),
+                               plan->roots[true][a]}));
         const psa_address result = to;
         to = from;
         from = result;
     }
     if (from == space->values[a])
         return PSA_OK;
-    return psai_copy(plan->context, WITHIN_DEVICE, to, from, args.count * COMPLEX_BYTES);
+    return psai_copy(plan->context, WITHIN_DEVICE, to, from, elements(batch) * COMPLEX_BYTES);
 }
 
 static int transform(const psa_plan *plan, const struct axes_space *space, int a, bool is_inverse)

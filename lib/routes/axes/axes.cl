@@ -124,25 +124,3 @@ KERNEL store_lines(ARRAY(double, potential), ARRAY(const cplx, from), ARRAY(cons
     if (args.wants_sum && THREAD == 0)
         sums[BLOCK_X] = sum;
 }
-
-/* The general route's transform: one Stockham pass of any radix, each output a plain sum. `done` is
- * the product of the radices so far, and roots[k] is exp(-2 pi i k / length). */
-KERNEL fft_pass(ARRAY(cplx, to), ARRAY(const cplx, from), ARRAY(const cplx, roots),
-                struct fft_pass_args args)
-{
-    BIND(to), BIND(from), BIND(roots);
-    const i64 group = args.done * args.radix, gap = args.length / args.radix * args.stride;
-    EACH_ELEMENT (i, args.count) {
-        const i64 k = i / args.stride % args.length, step = k % group * (args.length / group);
-        GLOBAL const cplx *in =
-            from + i + (k / group * args.done + k % args.done - k) * args.stride;
-        cplx sum = make_cplx(0, 0);
-        for (i64 r = 0, turn = 0; r < args.radix; r++) {
-            const cplx term = args.is_inverse ? times_conjugate(in[r * gap], roots[turn])
-                                              : times(in[r * gap], roots[turn]);
-            sum = make_cplx(sum.x + term.x, sum.y + term.y);
-            turn += turn + step < args.length ? step : step - args.length;
-        }
-        to[i] = sum;
-    }
-}

@@ -9,8 +9,4 @@ struct axes_args {
     double slope[3];
 };
 
-struct fft_pass_args {
-    i64 count, length, stride, radix, done, is_inverse;
-};
-
 #endif

@@ -37,7 +37,7 @@ struct line {
     void *tables;
 
     /* In place of stages, one of these. */
-    struct line *chirped; /* the convolution of base/line_fft.h; the tables are chirp and filter */
+    struct line *chirped; /* the convolution of ops/line_fft.h; the tables are chirp and filter */
     void *fftw[2];        /* plans for a batch of interleaved lines, `pitch` apart */
     int64_t pitch;
 };

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/line_fft.h"
+#include "ops/line_fft.h"
 #include "routes/cpu/cpu.h"
 
 /* A prime p costs p multiplications for a point, and from here on a chirp costs less. */

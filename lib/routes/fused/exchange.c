@@ -226,11 +226,11 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
         return run_tile(plan, job);
     struct tile tile;
     struct gradients gradients;
-    struct job seated = *job;
-    psai_seat_orbitals(&running_pass(plan, PASS_X_GRADIENTS)->pass, job, &tile, &gradients);
-    seated.source.tile = &tile;
-    seated.sink.gradients = &gradients;
-    return run_tile(plan, &seated);
+    struct job ordered = *job;
+    psai_order_for_subtiles(&running_pass(plan, PASS_X_GRADIENTS)->pass, job, &tile, &gradients);
+    ordered.source.tile = &tile;
+    ordered.sink.gradients = &gradients;
+    return run_tile(plan, &ordered);
 }
 
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum)

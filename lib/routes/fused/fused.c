@@ -186,10 +186,10 @@ static void free_plan(psa_plan *plan)
         psai_program_free(plan->context, &fused->z[k].program);
     psai_program_free(plan->context, &fused->x_pcg.program);
     psai_program_free(plan->context, &fused->y.program);
-    for (int k = 0; k < PSA_COUNT_OF(fused->turns); k++)
-        psai_program_free(plan->context, &fused->turns[k].program);
+    for (int k = 0; k < PSA_COUNT_OF(fused->axis_dfts); k++)
+        psai_program_free(plan->context, &fused->axis_dfts[k].program);
     psai_free(plan->context, fused->twiddles);
-    psai_free(plan->context, fused->turn_twiddles);
+    psai_free(plan->context, fused->dft_twiddles);
     free(fused);
 }
 
@@ -243,6 +243,6 @@ const struct route psai_fused_route = {
     .begin_tiles = psai_fused_begin_tiles,
     .end_tiles = psai_fused_end_tiles,
     .pcg_step = psai_fused_pcg_step,
-    .can_turn = psai_fused_can_turn,
-    .turn = psai_fused_turn,
+    .has_axis_dft = psai_fused_has_axis_dft,
+    .axis_dft = psai_fused_axis_dft,
 };

@@ -27,9 +27,9 @@ struct column_run {
 
 struct fused_plan {
     struct fused_shape shape;
-    psa_address twiddles[3], turn_twiddles[3]; /* each three in one allocation */
-    struct built_pass turns[4];                /* of each axis, and of a real x */
-    struct built_pass x_solve[2];              /* real, complex; built when first used */
+    psa_address twiddles[3], dft_twiddles[3]; /* each three in one allocation */
+    struct built_pass axis_dfts[4];           /* of each axis, and of a real x */
+    struct built_pass x_solve[2];             /* real, complex; built when first used */
     struct built_pass x_tile[4][2]; /* likewise, then the same for gathered tiles; passes 1 and 5 */
     struct built_pass x_pcg, y;
     struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
@@ -80,10 +80,10 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job);
 int psai_fused_end_tiles(psa_plan *plan, psa_address sum);
 
 /* The job's gathered tile and its gradients, with the orbitals in an order that suits the pass. */
-void psai_seat_orbitals(const struct pass *pass, const struct job *job, struct tile *tile,
-                        struct gradients *gradients);
-bool psai_fused_can_turn(const psa_plan *plan);
-int psai_fused_turn(psa_plan *plan, const struct turn *turn);
+void psai_order_for_subtiles(const struct pass *pass, const struct job *job, struct tile *tile,
+                             struct gradients *gradients);
+bool psai_fused_has_axis_dft(const psa_plan *plan);
+int psai_fused_axis_dft(psa_plan *plan, const struct axis_dft *dft);
 int psai_fused_pcg_step(psa_plan *plan, const struct pcg_step *step);
 
 extern const struct route psai_fused_route;

@@ -1,7 +1,7 @@
 /* The tables of kernels/transform.cl. */
 #include <stdlib.h>
 
-#include "base/line_fft.h"
+#include "ops/line_fft.h"
 #include "routes/fused/fused.h"
 
 static int64_t table_size(const struct axis_split *split)

@@ -155,6 +155,7 @@ static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares
                       most = max64(1, SHORT_LINES_BYTES / (int64_t)sizeof(cplx) /
                                           unit->plan->padded[pass == 1 ? 2 : 1]);
         for (int64_t i = count * share / shares; i < end; i += most) {
+            psai_poll(unit->plan->context);
             if (pass == 1)
                 z_pass(unit, i, min64(most, end - i));
             else if (!(pass == 0 ? starts_from_spectrum : ends_in_spectrum)(unit->job))

@@ -198,6 +198,7 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
         const struct batch batch = batch_at(spectra, first, r.length / HALVES);
+        psai_poll(plan->context);
         gather_orbitals(&r, batch);
         for (int solve = 0; solve < spectra->solves; solve++) {
             for (int64_t part = 0; part < pairs; part++)
@@ -217,6 +218,7 @@ void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
     OMP(omp for nowait)
     for (int64_t first = 0; first < spectra->extent.rows; first += VECTOR) {
         const struct batch batch = batch_at(spectra, first, r.length / HALVES);
+        psai_poll(plan->context);
         gather_orbitals(&r, batch);
         for (int k = 0; k < 2 * MAX_TILE_SIDE; k++)
             if (r.is_used[k % 2][k / 2])

@@ -124,7 +124,7 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
             factor[b] = GREEN_FACTOR(
-                green + at.start + (int)at.stride * green_fold(at.turn, b * Z_FIRST + f, LZ), args);
+                green + at.start + (int)at.stride * green_fold(at.fold, b * Z_FIRST + f, LZ), args);
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
             v[b] = *z_place(plane, f * Z_LAST + b,

@@ -2,7 +2,7 @@
  * registers; between stages the line lies in local memory, where each thread writes back the very
  * elements that it read. MIDDLE is 1 unless the size needs three stages.
  *
- * The DFT that the passes see has LENGTH. That is SIZE, unless it is CHIRPED, as base/line_fft.h
+ * The DFT that the passes see has LENGTH. That is SIZE, unless it is CHIRPED, as ops/line_fft.h
  * has it. Then its middle goes on through the last stage and back, and its own last stage is the
  * first one in reverse.
  *

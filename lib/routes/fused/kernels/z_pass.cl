@@ -30,7 +30,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
         EACH_FREQUENCY (b, f) {
             const int kz = b * BANDS + f;
             real factor =
-                GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.turn, kz, LENGTH), args);
+                GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.fold, kz, LENGTH), args);
 #if DIFFERENTIATE
             factor *= args->slope[0] * signed_frequency(column.kx, (int)args->green.length[0]) +
                       args->slope[1] * signed_frequency(ky, (int)args->green.length[1]) +

@@ -1,0 +1,143 @@
+/* The public ways into an exchange. On one process or on many, each takes the same steps. */
+#include "exchange/exchange.h"
+#include "api/pairs.h"
+#include "exchange/settle.h"
+#include "orbitals/communicator.h"
+
+struct request {
+    psa_communicator *communicator; /* NULL on one process */
+    psa_plan *plan;
+    const psa_green *green;
+    const psa_pairs *pairs;
+    const int64_t *spins;
+    bool wants_stress;
+    double *result; /* the energy, which may be NULL, or the stress */
+};
+
+static int compare_descriptors(const struct request *r)
+{
+    const struct exchange *own = &r->pairs->exchange;
+    uint64_t hash = (uint64_t)own->list_count;
+    for (int64_t p = 0; p < 2 * own->list_count; p++)
+        hash = (hash + (uint64_t)own->list[p / 2][p % 2] + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    struct claims claims = {.count = 0};
+    claim(&claims, "is_complex", own->is_complex);
+    claim(&claims, "has_spinors", own->has_spinors);
+    claim(&claims, "is_mesh_only", own->skips_off_mesh);
+    claim(&claims, "whether the stress is wanted", r->wants_stress);
+    claim(&claims, "the scale", own->scale);
+    claim(&claims, "the tolerance", tolerance_of(r->plan, &r->pairs->request));
+    claim(&claims, "the hash of the list", (double)((hash ^ hash >> 32) & UINT32_MAX));
+    return psai_compare_claims(r->communicator, r->plan, r->green, &claims);
+}
+
+static int run_gathered(const struct request *r, struct exchange *all, double *result)
+{
+    const psa_green *green = NULL;
+    const psa_address total = r->pairs->device_energy;
+    psa_context *context = r->plan->context;
+    PSA_TRY(psai_check_fit(r->green, all));
+    if (total != 0)
+        PSA_TRY(psai_check_doubles(context, "the device energy", total, 1));
+    PSA_TRY(psai_check_list(all));
+    PSA_TRY(psai_settle(r->green, all, &green));
+    if (r->wants_stress)
+        return psai_exchange_stress(green, all, result);
+    PSA_TRY(psai_exchange_to_tolerance(r->plan, green, all, &r->pairs->request));
+    if (total != 0)
+        PSA_TRY(psai_combine(context, 1, -all->scale * green->volume_element, context->scalars, 1,
+                             total, total));
+    return result != NULL ? psai_fetch_exchange_energy(green, all, result) : PSA_OK;
+}
+
+static int run_own(const struct request *r, double *result)
+{
+    PSA_TRY(psai_check_pairs(r->plan, r->green, r->pairs));
+    PSA_REQUIRE(!r->wants_stress || result != NULL, "stress is NULL");
+    if (r->communicator != NULL)
+        PSA_TRY(compare_descriptors(r));
+    struct exchange own = r->pairs->exchange, all;
+    own.communicator = r->communicator;
+    int status = psai_gather_blocks(r->plan, &own, r->spins, &all);
+    status = status != PSA_OK ? status : run_gathered(r, &all, result);
+    psai_free_gathered(&all);
+    return status;
+}
+
+/* The result is written only if all ranks have succeeded. */
+static int run(struct request r)
+{
+    double result[9] = {0};
+    PSA_TRY(psai_agree(r.communicator, run_own(&r, r.result != NULL ? result : NULL)));
+    for (int k = 0; r.result != NULL && k < (r.wants_stress ? 9 : 1); k++)
+        r.result[k] = result[k];
+    return PSA_OK;
+}
+
+int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs, double *energy)
+{
+    return run((struct request){NULL, plan, green, pairs, .result = energy});
+}
+
+int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        double *stress)
+{
+    return run((struct request){NULL, plan, green, pairs, .wants_stress = true, .result = stress});
+}
+
+int psa_communicator_exchange(psa_communicator *communicator, psa_plan *plan,
+                              const psa_green *green, const psa_pairs *pairs, const int64_t *spins,
+                              double *energy)
+{
+    PSA_TRY(psai_begin_call(communicator));
+    return run((struct request){communicator, plan, green, pairs, spins, .result = energy});
+}
+
+int psa_communicator_exchange_stress(psa_communicator *communicator, psa_plan *plan,
+                                     const psa_green *green, const psa_pairs *pairs, double *stress)
+{
+    PSA_TRY(psai_begin_call(communicator));
+    return run(
+        (struct request){communicator, plan, green, pairs, .wants_stress = true, .result = stress});
+}
+
+struct hosts_swap {
+    psa_swap_fn *swap;
+    void *data;
+};
+
+static int64_t swap_now(int64_t channel, int64_t to, const void *out, int64_t out_bytes,
+                        int64_t from, void *in, int64_t in_bytes, void *data)
+{
+    const struct hosts_swap *hosts = data;
+    (void)channel;
+    return hosts->swap(to, out, out_bytes, from, in, in_bytes, hosts->data);
+}
+
+int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
+                        int64_t rank, int64_t ranks, psa_swap_fn *swap, void *data, double *energy,
+                        double *stress)
+{
+    PSA_TRY(psai_check_rank(rank, ranks));
+    PSA_REQUIRE_POINTER(swap);
+    psa_communicator waiting = {
+        .rank = rank, .ranks = ranks, .start = swap_now, .data = &(struct hosts_swap){swap, data}};
+    return run((struct request){&waiting, plan, green, pairs, .wants_stress = stress != NULL,
+                                .result = stress != NULL ? stress : energy});
+}
+
+int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,
+                     int64_t *skipped, double *bound)
+{
+    PSA_TRY(psai_check_pairs(plan, green, pairs));
+    PSA_TRY(psai_check_fit(green, &pairs->exchange));
+    PSA_TRY(psai_green_for_pairs(green, &green));
+    if (psai_has_kpoints(&pairs->exchange) || pairs->exchange.has_spinors)
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "pairs has k-points or spinors, which cannot be screened");
+    PSA_REQUIRE(isgreaterequal(threshold, 0.0), "threshold is %g: it must not be negative",
+                threshold);
+    PSA_REQUIRE_POINTER(skipped);
+    PSA_REQUIRE_POINTER(bound);
+    return psai_screen(plan, green, &pairs->exchange, threshold, skipped, bound);
+}

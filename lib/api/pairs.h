@@ -1,0 +1,18 @@
+/* The host's descriptor of an exchange. The layers below see only its parts. */
+#ifndef PSA_API_PAIRS_H
+#define PSA_API_PAIRS_H
+
+#include "tolerance/tolerance.h"
+
+struct psa_pairs {
+    struct handle handle;
+    struct exchange exchange; /* each set is one plain block, or a list of k-points */
+    psa_address device_energy;
+    struct tolerance_request request;
+    struct outcome outcome;
+};
+
+/* That the three handles are live and fit together, and that this rank's arrays are sound. */
+int psai_check_pairs(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);
+
+#endif

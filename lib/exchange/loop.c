@@ -1,0 +1,235 @@
+/* The pair loop. It reads the schedule, asks the store for each meeting's orbitals, and hands them
+ * to the tiler. Over ranks, the next step's orbitals and the last step's gradients travel
+ * meanwhile. */
+#include "exchange/exchange.h"
+#include "exchange/shifts.h"
+#include "exchange/sizes.h"
+#include "exchange/tiles.h"
+#include "orbitals/communicator.h"
+#include "orbitals/waves.h"
+#include "poisson/solve.h"
+
+struct loop {
+    psa_plan *plan;
+    const psa_green *green;
+    const struct exchange *exchange;
+    struct schedule schedule;
+    struct order order;
+    struct store store;
+    struct ring ring;
+    struct shifts shifts; /* with no Green's function if every k is 0 */
+    struct tiler tiler;
+    int64_t pairs; /* of the meetings so far */
+};
+
+/* A mesh of N points has under 8 N differences. On a large grid a GPU evaluates a closed form in no
+ * time, and one address for it lets recorded launches be replayed. */
+static int open_shifts(struct loop *loop)
+{
+    const int64_t lefts = loop->exchange->set[PSA_LEFT].block_count,
+                  rights = side_of(loop->exchange, PSA_RIGHT)->block_count;
+    const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
+                       !loop->green->has_cell || loop->green->recipe.terms > 0;
+    loop->tiler.green = &loop->shifts.slots;
+    return psai_shifts_open(&loop->shifts, loop->green,
+                            keeps ? min64(lefts * rights, 8 * max64(lefts, rights)) : 1);
+}
+
+/* Takes all the memory, so that a shortage changes no gradient. What is only for speed comes last.
+ */
+static int open_loop(struct loop *loop)
+{
+    psa_plan *plan = loop->plan;
+    const struct exchange *exchange = loop->exchange;
+    struct schedule *schedule = &loop->schedule;
+    struct demand demand;
+    if (schedule->ranks > 1)
+        PSA_TRY(psai_ring_stays_on_host(plan, exchange, &loop->ring.is_on_host));
+    PSA_TRY(psai_survey_demand(plan, exchange, loop->ring.is_on_host, &demand));
+    if (demand.slot.waves >= 0)
+        PSA_TRY(psai_waves_reserve(plan, min64(demand.stored_orbitals, WIDE_CHUNK) *
+                                             components_of(exchange)));
+    if (psai_has_shifts(exchange))
+        PSA_TRY(open_shifts(loop));
+    loop->tiler.shape = psai_wanted_tile(plan, exchange, &demand);
+    PSA_TRY(psai_tiler_open(&loop->tiler));
+    PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
+    PSA_TRY(psai_schedule_open(schedule));
+    for (int64_t step = 0; step < step_count(schedule); step++)
+        loop->tiler.total += psai_step_pairs(schedule, step);
+    loop->order = psai_choose_slots(schedule, &demand, loop->tiler.shape.batch > 0, &loop->store);
+    loop->order.groups_off_mesh =
+        loop->green->recipe.table_length[0] > 0; /* a table for each offset */
+    PSA_TRY(psai_store_open(&loop->store, schedule->chunks, schedule->chunk_count));
+    loop->ring.own = chunks_of_rank(schedule, PSA_RIGHT, schedule->rank);
+    if (schedule->ranks > 1)
+        PSA_TRY(psai_ring_open(
+            &loop->ring,
+            (struct range){schedule->first_chunks[PSA_RIGHT][0], schedule->chunk_count},
+            reach_of(schedule)));
+    return loop->shifts.green != NULL ? psai_shifts_grow(&loop->shifts) : PSA_OK;
+}
+
+static int take_shift(struct loop *loop, const double shift[3])
+{
+    int64_t *offset = &loop->tiler.green_offset;
+    PSA_TRY(psai_shifts_find(&loop->shifts, shift, offset));
+    if (*offset >= 0)
+        return PSA_OK;
+    PSA_TRY(psai_flush_tiles(&loop->tiler));
+    psai_shifts_clear(&loop->shifts);
+    return psai_shifts_find(&loop->shifts, shift, offset);
+}
+
+static bool acts(const struct chunk *strip)
+{
+    for (int64_t i = 0; i < strip->count; i++)
+        if (strip->occupations[i] != 0)
+            return true;
+    return false;
+}
+
+static int meet(void *data, const struct meeting *meeting)
+{
+    struct loop *loop = data;
+    const struct chunk *left = &meeting->strip[PSA_LEFT]->orbitals,
+                       *right = &meeting->strip[PSA_RIGHT]->orbitals;
+    const double *k = left->block->k, *q = right->block->k;
+    double shift[3] = {k[0] - q[0], k[1] - q[1], k[2] - q[2]};
+    if (!psai_snap_to_mesh(loop->green, shift) &&
+        (loop->exchange->skips_off_mesh || !(acts(left) || acts(right)))) {
+        loop->tiler.queued += meeting->pair_count;
+        return PSA_OK;
+    }
+    struct rows grids[2][2];
+    for (int side = 0; side < 2; side++) {
+        const struct strip *strip = meeting->strip[side];
+        const int64_t skipped =
+            (strip->orbitals.first - loop->schedule.chunks[strip->chunk].first) *
+            components_of(loop->exchange);
+        if (psai_store_must_evict(&loop->store, strip->chunk))
+            PSA_TRY(psai_flush_tiles(&loop->tiler));
+        PSA_TRY(psai_store_fetch(&loop->store, strip->chunk, grids[side]));
+        for (int of_gradients = 0; of_gradients < 2; of_gradients++)
+            grids[side][of_gradients] = some_rows(grids[side][of_gradients], skipped, INT64_MAX);
+    }
+    if (loop->shifts.green != NULL)
+        PSA_TRY(take_shift(loop, shift));
+    loop->pairs += meeting->pair_count;
+    PSA_TRY(psai_add_meeting(&loop->tiler, meeting, grids));
+    return loop->order.is_tournament ? PSA_OK : psai_store_mark(&loop->store);
+}
+
+static int solve_step(struct loop *loop, int64_t step)
+{
+    PSA_TRY(psai_walk_step(&loop->schedule, step, loop->order, meet, loop));
+    return psai_flush_tiles(&loop->tiler);
+}
+
+/* The agreement on a step travels during the next, so a failure stops all ranks within two. */
+static int go_round(struct loop *loop)
+{
+    psa_communicator *communicator = loop->exchange->communicator;
+    const struct schedule *schedule = &loop->schedule;
+    struct ring *ring = &loop->ring;
+    const int64_t reach = reach_of(schedule);
+    int status = PSA_OK;
+    psai_send_orbitals(ring, psai_trade_at(schedule, 1));
+    for (int64_t step = 0; step < step_count(schedule) && status == PSA_OK; step++) {
+        const int64_t distance = step - 1;
+        const bool has_visitors = distance >= 1 && distance <= reach;
+        if (has_visitors)
+            psai_receive_orbitals(ring, psai_trade_at(schedule, distance));
+        if (has_visitors && distance < reach)
+            psai_send_orbitals(ring, psai_trade_at(schedule, distance + 1));
+        if (psai_note(communicator, PSA_OK))
+            psai_note(communicator, solve_step(loop, step));
+        if (distance >= 2)
+            psai_take_gradients(ring, psai_trade_at(schedule, distance - 1));
+        if (has_visitors)
+            psai_return_gradients(ring, psai_trade_at(schedule, distance));
+        status = psai_finish_agreement(communicator);
+        if (status == PSA_OK)
+            psai_start_agreement(communicator);
+    }
+    for (int channel = 0; channel < CHANNELS; channel++)
+        psai_finish_swap(communicator, channel);
+    return psai_finish_agreement(communicator);
+}
+
+static int run_loop(struct loop *loop)
+{
+    psa_context *context = loop->plan->context;
+    const struct exchange *exchange = loop->exchange;
+    psa_communicator *communicator = exchange->communicator;
+    PSA_TRY(psai_agree(communicator, open_loop(loop)));
+    if (loop->schedule.ranks > 1) {
+        context->poll = (struct poll){communicator->test != NULL ? psai_advance : NULL,
+                                      communicator, .thread = pthread_self()};
+        const int status = go_round(loop);
+        context->poll.run = NULL;
+        PSA_TRY(status);
+    }
+    for (int64_t step = 0; loop->schedule.ranks == 1 && step < step_count(&loop->schedule); step++)
+        PSA_TRY(solve_step(loop, step));
+    PSA_TRY(psai_store_release(&loop->store, (struct range){0, loop->schedule.chunk_count}));
+    PSA_TRY(psai_end_tiles(loop->plan));
+    if (exchange->progress != NULL) {
+        PSA_TRY(psai_synchronize(context));
+        exchange->progress(loop->tiler.total, loop->tiler.total, exchange->progress_data);
+    }
+    if (communicator == NULL)
+        return PSA_OK;
+    double sum = 0;
+    communicator->call.pairs += loop->pairs;
+    PSA_TRY(psai_download(context, &sum, context->scalars, REAL_BYTES));
+    PSA_TRY(psai_sum_over_ranks(communicator, &sum, 1));
+    return psai_upload(context, context->scalars, &sum, REAL_BYTES);
+}
+
+int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange *exchange,
+                  double *energy)
+{
+    struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
+    struct gradients gradients[MAX_BATCH];
+    struct loop loop = {
+        plan,
+        green,
+        exchange,
+        .schedule = {exchange, .rank = rank_in(exchange->communicator),
+                     .ranks = ranks_in(exchange->communicator)},
+        .store = {plan, exchange,
+                  .root_volume = sqrt(green->volume_element * (double)plan->points)},
+        .ring = {.store = &loop.store},
+        .tiler = {plan, exchange, &green->stored, .tiles = tiles, .gradients = gradients}};
+    const int status = PSA_SPAN(plan->context, "exchange", run_loop(&loop));
+    psai_tiler_close(&loop.tiler);
+    psai_shifts_close(&loop.shifts);
+    psai_store_close(&loop.store);
+    psai_ring_close(&loop.ring);
+    psai_schedule_close(&loop.schedule);
+    PSA_TRY(status);
+    return energy != NULL ? psai_fetch_exchange_energy(green, exchange, energy) : PSA_OK;
+}
+
+int psai_fetch_exchange_energy(const psa_green *green, const struct exchange *exchange,
+                               double *energy)
+{
+    double sum = 0;
+    PSA_TRY(psai_download(green->plan->context, &sum, green->plan->context->scalars, REAL_BYTES));
+    *energy = sum != 0 ? -exchange->scale * green->volume_element * sum : 0;
+    return PSA_OK;
+}
+
+static int energy_with(const psa_green *derivative, const void *exchange, double *energy)
+{
+    return psai_exchange(derivative->plan, derivative, exchange, energy);
+}
+
+int psai_exchange_stress(const psa_green *green, struct exchange *exchange, double *stress)
+{
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &exchange->set[side])
+            block->gradients = 0;
+    return psai_stress(green, energy_with, exchange, stress);
+}

@@ -1,0 +1,87 @@
+#include "exchange/shifts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define KEY_STEP 0x1p-42 /* shifts that are closer differ by rounding */
+
+static int take_slots(struct shifts *shifts, int64_t count)
+{
+    shifts->count = count;
+    return psai_workspace(shifts->green->plan, WORKSPACE_SHIFTS, count * shifts->size * REAL_BYTES,
+                          &shifts->slots.values.address);
+}
+
+/* The slots take a sixteenth of the device, or a quarter of what a limit leaves, so that tiles get
+ * the rest. */
+int psai_shifts_open(struct shifts *shifts, const psa_green *green, int64_t wanted)
+{
+    const psa_plan *plan = green->plan;
+    const bool is_limited = plan->workspace_limit != INT64_MAX;
+    const int64_t room =
+        is_limited ? (plan->workspace_limit - plan->solve_bytes + plan->spare_solve_bytes) / 4
+                   : plan->context->memory_share / 16;
+    *shifts = (struct shifts){
+        green,
+        .slots = {.layout = psai_shifted_layout(green), .magnitude = green->stored.magnitude},
+        .is_kept = !is_limited};
+    shifts->size = product3(shifts->slots.layout.stored);
+    shifts->wanted = max64(1, min64(wanted, room / (shifts->size * REAL_BYTES)));
+    shifts->table = calloc((size_t)(2 * shifts->wanted), sizeof *shifts->table);
+    if (shifts->table == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the shifts");
+    return take_slots(shifts, is_limited ? shifts->wanted : 1);
+}
+
+int psai_shifts_grow(struct shifts *shifts)
+{
+    psa_plan *plan = shifts->green->plan;
+    const int64_t each = shifts->size * REAL_BYTES, held = plan->workspace[WORKSPACE_SHIFTS].bytes;
+    int64_t count = shifts->wanted, spare = 0;
+    if (count * each > held) {
+        PSA_TRY(psai_spare_bytes(plan->context, &spare));
+        count = max64(1, min64(count, (held + spare / 2) / each));
+    }
+    int status = take_slots(shifts, count);
+    while (status == PSA_ERROR_MEMORY && count > 1)
+        status = take_slots(shifts, count /= 2);
+    shifts->is_kept &= count == shifts->wanted;
+    return status;
+}
+
+void psai_shifts_close(struct shifts *shifts)
+{
+    free(shifts->table);
+    if (shifts->green != NULL && !shifts->is_kept)
+        psai_workspace_release(shifts->green->plan, WORKSPACE_SHIFTS);
+}
+
+void psai_shifts_clear(struct shifts *shifts)
+{
+    memset(shifts->table, 0, (size_t)(2 * shifts->count) * sizeof *shifts->table);
+    shifts->used = 0;
+}
+
+int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset)
+{
+    struct shift_entry wanted = {.slot = shifts->used + 1};
+    uint64_t hash = 0;
+    for (int a = 0; a < 3; a++) {
+        wanted.key[a] = llround(shift[a] / KEY_STEP);
+        hash = (hash ^ hash >> 32 ^ (uint64_t)wanted.key[a]) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    int64_t at = (int64_t)(hash >> 33) % (2 * shifts->count);
+    while (shifts->table[at].slot != 0 &&
+           memcmp(shifts->table[at].key, wanted.key, sizeof wanted.key) != 0)
+        at = (at + 1) % (2 * shifts->count);
+    struct shift_entry *entry = &shifts->table[at];
+    if (entry->slot == 0 && shifts->used < shifts->count) {
+        const psa_address slot =
+            shifts->slots.values.address + shifts->used++ * shifts->size * REAL_BYTES;
+        *entry = wanted;
+        PSA_TRY(PSA_SPAN(shifts->green->plan->context, "green",
+                         psai_green_fill_shifted(shifts->green, shift, slot)));
+    }
+    *offset = entry->slot != 0 ? (entry->slot - 1) * shifts->size : -1;
+    return PSA_OK;
+}

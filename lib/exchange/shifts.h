@@ -1,0 +1,34 @@
+/* The Green's function at the shifts that an exchange meets. A mesh has few different ones, so each
+ * is evaluated once, into a slot of the work space, for as long as there are slots. */
+#ifndef PSA_EXCHANGE_SHIFTS_H
+#define PSA_EXCHANGE_SHIFTS_H
+
+#include "green/green.h"
+
+struct shifts {
+    const psa_green *green;
+    struct stored_green slots;
+    int64_t wanted, count, used;
+    int64_t size; /* the doubles of a slot */
+    bool is_kept; /* for the next exchange: memory is not short */
+    struct shift_entry {
+        int64_t key[3], slot; /* counted from 1; 0 where the entry is free */
+    } * table;
+};
+
+/* Takes the slots that an exchange cannot do without: one, or a share of a work space limit.
+ * psai_shifts_close follows in any case. */
+int psai_shifts_open(struct shifts *shifts, const psa_green *green, int64_t wanted);
+
+/* Takes more of the wanted slots, from the memory that the rest of the exchange has left. */
+int psai_shifts_grow(struct shifts *shifts);
+
+void psai_shifts_close(struct shifts *shifts);
+
+/* The doubles from the first slot to that of `shift`; -1 if it has none, and all are taken. */
+int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset);
+
+/* Frees every slot. Work that uses them must have been queued. */
+void psai_shifts_clear(struct shifts *shifts);
+
+#endif

@@ -1,0 +1,38 @@
+/* Turns meetings into tiles, and tiles into the route's jobs. */
+#ifndef PSA_EXCHANGE_TILES_H
+#define PSA_EXCHANGE_TILES_H
+
+#include "exchange/schedule.h"
+
+struct tiler {
+    psa_plan *plan;
+    const struct exchange *exchange;
+    const struct stored_green *green; /* the function's values, or those at many shifts */
+    int64_t green_offset;             /* in them, for the next meeting */
+    struct tile_shape shape;
+    bool *is_measured; /* for each orbital, whether its magnitude is known yet; NULL in double
+                          precision */
+
+    int waiting; /* tiles, for the rest of their batch */
+    struct tile *tiles;
+    struct gradients *gradients;
+
+    int64_t queued, total; /* pairs, for the host's progress function */
+    struct {
+        void *mark;
+        int64_t queued;
+    } in_flight[2]; /* after the last two jobs */
+};
+
+/* Cuts tiler->shape to a tile that the plan can run, and takes its work space. psai_end_tiles
+ * follows the last job, and psai_tiler_close follows in any case. */
+int psai_tiler_open(struct tiler *tiler);
+void psai_tiler_close(struct tiler *tiler);
+
+/* Adds a meeting's tiles. `grids` has each strip's orbitals and gradients, on the device. */
+int psai_add_meeting(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2]);
+
+/* Queues the tiles that are waiting. */
+int psai_flush_tiles(struct tiler *tiler);
+
+#endif

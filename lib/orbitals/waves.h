@@ -1,0 +1,28 @@
+/* Between plane-wave coefficients and grids, both on the device. */
+#ifndef PSA_ORBITALS_WAVES_H
+#define PSA_ORBITALS_WAVES_H
+
+#include "orbitals/rows.h"
+
+/* A sphere of plane waves. Half of one lists G or -G, for real orbitals. */
+struct waves {
+    int64_t count;
+    const int64_t *miller; /* [count][3] */
+    bool is_half;
+    psa_address places; /* of each G and -G on the grid, in COMPLEX_BYTES for each wave */
+};
+
+/* That the waves fit the grid, and that none comes twice. */
+int psai_check_waves(const psa_plan *plan, const struct waves *waves);
+
+/* Fills waves->places. The copy goes beside the queue, which must not be using them. */
+int psai_upload_places(const psa_plan *plan, const struct waves *waves);
+
+/* For each row, grid = scale sum of c exp(i G r), or else c += scale mean of grid exp(-i G r). */
+int psai_transform_waves(psa_plan *plan, const struct waves *waves, bool is_to_grids, double scale,
+                         struct rows coefficients, struct rows grids);
+
+/* Takes the work space for transforming that many rows, so that it later displaces nothing. */
+int psai_waves_reserve(psa_plan *plan, int64_t rows);
+
+#endif

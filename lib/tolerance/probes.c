@@ -1,0 +1,129 @@
+/* Measuring the error. The operator is linear, so the exact gradient of a sum of all orbitals with
+ * random signs, which costs one pair for each, can be set against the same sum of the gradients.
+ * The mean square of the difference is the squared error over all orbitals (Hutchinson, 1989). */
+#include "tolerance/state.h"
+
+/* to = signs rows, over this process's rows. The signs are real. */
+static int sum_with_signs(const struct tolerance_state *state, const struct tolerance_side *side,
+                          struct rows rows, psa_address to)
+{
+    if (side->count == 0)
+        return psai_fill(state->plan->context, to, 0, PROBES * rows.size * REAL_BYTES);
+    const struct rows signs = packed_rows(side->signs, PROBES, side->count);
+    return psai_multiply(state->plan->context, product_of(packed_rows(to, PROBES, rows.size),
+                                                          matrix_of(signs), matrix_of(rows)));
+}
+
+static int sum_grids(const struct tolerance_state *state)
+{
+    const int64_t count = PROBES * state->size;
+    if (!is_shared(state))
+        return PSA_OK;
+    PSA_TRY(psai_download(state->plan->context, state->on_host, state->grids, count * REAL_BYTES));
+    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, state->on_host, count));
+    return psai_upload(state->plan->context, state->grids, state->on_host, count * REAL_BYTES);
+}
+
+/* Each process applies its own orbitals, so what it keeps is a term of the exact gradients. */
+static int probe_side(struct tolerance_state *state, int s, struct exchange probing)
+{
+    psa_context *context = state->plan->context;
+    const struct tolerance_side *side = &state->side[s];
+    for (int64_t k = 0; k < PROBES * side->count; k++)
+        state->on_host[k] =
+            psai_draw((uint64_t)(k / side->count), (uint64_t)(side->first + k % side->count)) < 0.5
+                ? -1
+                : 1;
+    if (side->count > 0)
+        PSA_TRY(
+            psai_upload(context, side->signs, state->on_host, PROBES * side->count * REAL_BYTES));
+    PSA_TRY(sum_with_signs(state, side, side->orbitals, state->grids));
+    PSA_TRY(sum_grids(state));
+    PSA_TRY(psai_fill(context, side->probed, 0, PROBES * state->size * REAL_BYTES));
+    struct band_block acting = side_of(&probing, 1 - s)->blocks[rank_in(probing.communicator)],
+                      probes = {.count = PROBES,
+                                .occupations = (double[PROBES]){0},
+                                .orbitals = state->grids,
+                                .gradients = side->probed};
+    acting.first = acting.rank = acting.gradients = 0;
+    probing.set[1 - s] = set_of_block(&acting);
+    probing.set[s] = set_of_block(&probes);
+    probing.has_two_sets = true;
+    probing.communicator = NULL;
+    state->running = PROBES * (double)state->side[state->sides > 1 ? 1 - s : s].total;
+    PSA_TRY(psai_exchange(state->plan, state->green, &probing, NULL));
+    state->solved += state->running;
+    return PSA_OK;
+}
+
+int psai_probe(struct tolerance_state *state, const struct exchange *localised)
+{
+    for (int s = 0; s < state->sides; s++)
+        if (state->side[s].is_wanted)
+            PSA_TRY(probe_side(state, s, *localised));
+    return PSA_OK;
+}
+
+/* The gradients of the coarse pairs are not on the fine grid yet. The probes tell what they add to
+ * the norm. */
+static int take_in_coarse(const struct tolerance_state *state, const struct tolerance_side *side,
+                          double *whole)
+{
+    psa_context *context = state->plan->context;
+    double fine = 0, exact = 0;
+    PSA_TRY(psai_square_norm(context, state->grids, PROBES * state->size, &fine));
+    PSA_TRY(psai_square_norm(context, side->probed, PROBES * state->size, &exact));
+    *whole *= fine > 0 ? exact / fine : 1;
+    PSA_TRY(sum_with_signs(state, side,
+                           packed_rows(side->coarse_gradients, side->count, state->coarse.size),
+                           state->coarse.probes));
+    return psai_add_from_coarse(state, state->coarse.probes,
+                                packed_rows(state->grids, PROBES, state->size));
+}
+
+/* Of the two misses in `grids`: each with itself, and one with the other. */
+static int multiply_misses(const struct tolerance_state *state, double products[3])
+{
+    _Static_assert(PROBES == 2, "the misses are a pair");
+    psa_context *context = state->plan->context;
+    const psa_address misses[2] = {state->grids, state->grids + state->size * REAL_BYTES};
+    for (int k = 0; k < 3; k++)
+        PSA_TRY(psai_pointwise(
+            context, &(struct pointwise_job){POINTWISE_dot,
+                                             state->size,
+                                             {misses[k == 1], misses[k > 0]},
+                                             .sum = context->scalars + (int64_t)k * REAL_BYTES}));
+    return psai_download(context, products, context->scalars, INT64_C(3) * REAL_BYTES);
+}
+
+int psai_estimate_error(struct tolerance_state *state, double *error)
+{
+    psa_context *context = state->plan->context;
+    enum { MISSES, GRADIENTS, FIRST, SECOND, BOTH, SUMS }; /* the last three make the cosine */
+    double sums[SUMS] = {0};
+    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++) {
+        if (!side->is_wanted)
+            continue;
+        double whole = 0;
+        PSA_TRY(psai_square_norm(context, side->gradients, side->count * state->size, &whole));
+        PSA_TRY(sum_with_signs(state, side, packed_rows(side->gradients, side->count, state->size),
+                               state->grids));
+        if (state->coarse.green != NULL)
+            PSA_TRY(take_in_coarse(state, side, &whole));
+        PSA_TRY(psai_combine(context, PROBES * state->size, 1, state->grids, -1, side->probed,
+                             state->grids));
+        PSA_TRY(sum_grids(state));
+        double products[3];
+        PSA_TRY(multiply_misses(state, products));
+        for (int k = 0; k < 3; k++)
+            sums[FIRST + k] += products[k];
+        sums[MISSES] += (products[0] + products[1]) /
+                        (double)(PROBES * ranks_in(state->exchange->communicator));
+        sums[GRADIENTS] += whole;
+    }
+    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, sums, SUMS));
+    *error =
+        is_within(sums[GRADIENTS], 1e-250, 1e250) ? sqrt(sums[MISSES] / sums[GRADIENTS]) : INFINITY;
+    state->alignment = fmin(1, sums[BOTH] / sums[FIRST] * (sums[BOTH] / sums[SECOND]));
+    return PSA_OK;
+}

@@ -1,0 +1,282 @@
+/* Solving the pairs in rounds, from the heaviest down, until the measured error is small enough.
+ * The strong ones take the plan's grid and the weak ones the coarse grid, and the rest are left
+ * out. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/process.h"
+#include "green/green.h"
+#include "routes/routes.h"
+#include "tolerance/state.h"
+
+/* The squared error over the weight that is left out is about 0.1 in water, silicon and polymers.
+ * The first round guesses low, since pairs can be added and not taken back. */
+#define HOPEFUL_RATIO 0.04
+#define LIKELY_RATIO 0.2
+#define LEAST_FOR_MIXED 1e-5 /* tolerance */
+
+/* The measured error is random, and is accepted only this many times below the tolerance: the first
+ * number, plus the others times the scatter that comes of few pairs and of few orbitals. */
+#define LEAST_MARGIN 1.05
+#define MARGIN_FOR_PAIRS 3
+#define MARGIN_FOR_ORBITALS 3.5
+
+/* If both probes miss in one direction, the error has one shape, and they are only two draws of
+ * its size. This goes with their squared cosine, which in an even system is near 0. */
+#define MARGIN_FOR_ALIGNMENT 6
+
+/* The errors of two or three orbitals can cancel in both probes, and no margin covers that. So no
+ * orbital's pairs may weigh so much that they would break the tolerance unseen, at this ratio. */
+#define UNSEEN_RATIO 16
+
+#define AIM 0.9 /* of the accepted error, since a miss costs a round */
+
+enum { MOST_ROUNDS = 7 };
+
+/* The levels before `fine` are solved on the plan's grid, and the rest before `coarse` on the
+ * other. */
+struct cut {
+    int fine, coarse;
+};
+
+/* The squared error over the weight, of the pairs that are coarse and of those left out. */
+struct ratios {
+    double coarse, dropped;
+};
+
+static struct ratios first_guess(const struct tolerance_state *state, double dropped)
+{
+    return (struct ratios){dropped * state->coarse.error * state->coarse.error, dropped};
+}
+
+static double coarse_weight(const struct tolerance_state *state, struct cut cut)
+{
+    return state->from[cut.fine].weight - state->from[cut.coarse].weight;
+}
+
+static double squared_error(const struct tolerance_state *state, struct ratios ratios,
+                            struct cut cut)
+{
+    return ratios.coarse * coarse_weight(state, cut) +
+           ratios.dropped * state->from[cut.coarse].weight;
+}
+
+/* The estimate is the surer, the more pairs share the error, and the more orbitals have a sign. */
+static double accepted_error(const struct tolerance_state *state, struct cut cut)
+{
+    double concentration = 0;
+    for (int k = 0; k < 2; k++) {
+        const struct level *rest = &state->from[k == 0 ? cut.fine : cut.coarse];
+        if (rest->weight > 0)
+            concentration = fmax(concentration, sqrt(rest->squares) / rest->weight);
+    }
+    return state->tolerance /
+           (LEAST_MARGIN + MARGIN_FOR_ALIGNMENT * state->alignment +
+            MARGIN_FOR_PAIRS * concentration +
+            MARGIN_FOR_ORBITALS / sqrt((double)all_orbitals(state) / state->sides));
+}
+
+static bool is_spread(const struct tolerance_state *state, struct cut cut)
+{
+    const double coarse = cut.coarse > cut.fine ? state->from[cut.fine].heaviest : 0;
+    return UNSEEN_RATIO * (state->from[cut.coarse].heaviest +
+                           state->coarse.error * state->coarse.error * coarse) <=
+           state->tolerance * state->tolerance;
+}
+
+/* In fine pairs. An orbital's way to the coarse grid and back is paid once. */
+static double cost_of(const struct tolerance_state *state, struct cut cut)
+{
+    const int64_t *n = state->plan->n;
+    const double transfers = (double)(all_orbitals(state) * state->size * (n[0] + n[1] + n[2])) *
+                             3 / flops_of_pair(state);
+    const int64_t coarse = state->from[cut.fine].count - state->from[cut.coarse].count;
+    return (double)(all_pairs(state) - state->from[cut.fine].count) +
+           state->coarse.pair_cost * (double)coarse +
+           (coarse > 0 && state->coarse.green == NULL ? transfers : 0);
+}
+
+static int next_level(const struct tolerance_state *state, int level)
+{
+    const int64_t count = state->from[level].count;
+    while (level < LEVELS && state->from[level].count == count)
+        level++;
+    return level;
+}
+
+/* The cheapest cut, from `done` on, that should be accepted. */
+static struct cut cheapest_cut(const struct tolerance_state *state, struct ratios ratios,
+                               struct cut done)
+{
+    struct cut best = {LEVELS, LEVELS};
+    for (int fine = done.fine; fine < LEVELS; fine = next_level(state, fine)) {
+        for (struct cut cut = {fine, (int)max64(fine, done.coarse)};
+             cost_of(state, cut) < cost_of(state, best);
+             cut.coarse = next_level(state, cut.coarse)) {
+            if (sqrt(squared_error(state, ratios, cut)) <= AIM * accepted_error(state, cut) &&
+                is_spread(state, cut))
+                best = cut;
+            if (state->coarse.size == 0 || cut.coarse == LEVELS)
+                break;
+        }
+    }
+    return best;
+}
+
+double psai_likely_cost(const struct tolerance_state *state)
+{
+    return cost_of(state,
+                   cheapest_cut(state, first_guess(state, LIKELY_RATIO), (struct cut){1, 1})) +
+           PROBES * (double)all_orbitals(state);
+}
+
+/* Once both grids have pairs, one measurement must correct two ratios. The coarse one, which was
+ * never measured alone, takes most of the surprise. */
+static struct ratios corrected(const struct tolerance_state *state, struct ratios ratios,
+                               struct cut cut, double error)
+{
+    const double surprise = error * error / squared_error(state, ratios, cut);
+    if (!(coarse_weight(state, cut) > 0))
+        return (struct ratios){ratios.coarse * surprise, ratios.dropped * surprise};
+    ratios.dropped *= fmin(surprise, sqrt(surprise));
+    ratios.coarse = (error * error - ratios.dropped * state->from[cut.coarse].weight) /
+                    coarse_weight(state, cut);
+    return ratios;
+}
+
+int64_t psai_report_progress(struct tolerance_state *state, int64_t done)
+{
+    psai_arithmetic_end(state->hosts_arithmetic);
+    const int64_t stops =
+        state->exchange->progress(done, all_pairs(state), state->exchange->progress_data);
+    state->hosts_arithmetic = psai_arithmetic_begin();
+    return stops;
+}
+
+static int64_t report_progress(int64_t done, int64_t total, void *data)
+{
+    struct tolerance_state *state = data;
+    const double solved =
+        state->solved + (total > 0 ? (double)done / (double)total * state->running : 0);
+    return psai_report_progress(state, min64((int64_t)solved, all_pairs(state) - 1));
+}
+
+/* The localised orbitals, on the plan's grid or the coarse one. It holds until the next is made. */
+static struct exchange describe(struct tolerance_state *state, bool is_coarse)
+{
+    struct exchange round = *state->exchange;
+    round.is_on_host = false;
+    round.progress = round.progress != NULL ? report_progress : NULL;
+    round.progress_data = state;
+    for (int s = 0; s < state->sides; s++) {
+        const struct tolerance_side *side = &state->side[s];
+        memcpy(side->blocks, round.set[s].blocks,
+               (size_t)round.set[s].block_count * sizeof *side->blocks);
+        round.set[s].blocks = side->blocks;
+        EACH_BLOCK (
+            block,
+            &round.set[s]) { /* those of other ranks need only say whether there are gradients */
+            block->orbitals = is_coarse ? side->coarse_orbitals : side->orbitals.start;
+            block->gradients = is_coarse ? side->coarse_gradients : side->gradients;
+            block->orbital_leading = is_coarse ? 0 : side->orbitals.stride / state->doubles;
+            block->gradient_leading = 0;
+        }
+    }
+    return round;
+}
+
+enum task { ADD_FINE, ADD_COARSE, TAKE_BACK_COARSE };
+
+static int solve_levels(struct tolerance_state *state, enum task task, int first, int end)
+{
+    const bool is_coarse = task != ADD_FINE;
+    if (state->from[first].count <= state->from[end].count)
+        return PSA_OK;
+    struct exchange round = describe(state, is_coarse);
+    const psa_green *green = is_coarse ? state->coarse.green : state->green;
+    double energy = 0;
+    round.scale *= task == TAKE_BACK_COARSE ? -1 : 1;
+    PSA_TRY(psai_list_levels(state, first, end, &round));
+    state->running = (double)round.list_count * (is_coarse ? state->coarse.pair_cost : 1);
+    const int status = psai_exchange(green->plan, green, &round, &energy);
+    free(round.list);
+    state->solved += state->running;
+    *(is_coarse ? &state->coarse.energy : &state->energy) += energy;
+    return status;
+}
+
+static int clear_gradients(struct tolerance_state *state, bool of_coarse)
+{
+    *(of_coarse ? &state->coarse.energy : &state->energy) = 0;
+    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++)
+        if (side->is_wanted && side->count > 0)
+            PSA_TRY(psai_fill(
+                state->plan->context, of_coarse ? side->coarse_gradients : side->gradients, 0,
+                side->count * (of_coarse ? state->coarse.size : state->size) * REAL_BYTES));
+    return PSA_OK;
+}
+
+static int advance(struct tolerance_state *state, struct cut done, struct cut next)
+{
+    PSA_TRY(solve_levels(state, ADD_FINE, done.fine, next.fine));
+    if (next.coarse > next.fine && state->coarse.green == NULL)
+        PSA_TRY(PSA_SPAN(state->plan->context, "coarsen", psai_open_coarse(state)));
+    if (state->coarse.green == NULL)
+        return PSA_OK;
+    PSA_TRY(next.fine >= done.coarse ? clear_gradients(state, true)
+                                     : solve_levels(state, TAKE_BACK_COARSE, done.fine, next.fine));
+    return solve_levels(state, ADD_COARSE, (int)max64(next.fine, done.coarse), next.coarse);
+}
+
+static int join_grids(struct tolerance_state *state)
+{
+    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++)
+        if (side->is_wanted)
+            PSA_TRY(psai_add_from_coarse(state, side->coarse_gradients,
+                                         packed_rows(side->gradients, side->count, state->size)));
+    state->energy += state->coarse.energy;
+    return PSA_OK;
+}
+
+/* The first round is all fine, and so measures one ratio alone. */
+static int run_rounds(struct tolerance_state *state, double *error)
+{
+    psa_context *context = state->plan->context;
+    const struct exchange fine = describe(state, false);
+    struct ratios ratios = first_guess(state, HOPEFUL_RATIO);
+    struct cut done = {0, 0}, next = cheapest_cut(state, ratios, (struct cut){1, 1});
+    next.coarse = next.fine;
+    PSA_TRY(clear_gradients(state, false));
+    PSA_TRY(psai_probe(state, &fine));
+    for (int round = 1;; round++) {
+        PSA_TRY(advance(state, done, next));
+        PSA_TRY(PSA_SPAN(context, "estimate", psai_estimate_error(state, error)));
+        done = next;
+        if ((*error <= accepted_error(state, done) && is_spread(state, done)) ||
+            state->from[done.fine].count == 0)
+            break;
+        ratios = corrected(state, ratios, done, *error);
+        next = round < MOST_ROUNDS && isfinite(ratios.coarse + ratios.dropped)
+                   ? cheapest_cut(state, ratios, done)
+                   : (struct cut){LEVELS, LEVELS};
+    }
+    return done.coarse > done.fine ? PSA_SPAN(context, "coarsen", join_grids(state)) : PSA_OK;
+}
+
+bool psai_takes_mixed(const struct tolerance_state *state)
+{
+    return state->tolerance >= LEAST_FOR_MIXED && !state->plan->is_single &&
+           state->plan->tile.side[0] > 0;
+}
+
+int psai_run_rounds(struct tolerance_state *state, double *error)
+{
+    psa_plan *plan = state->plan;
+    const bool swaps = psai_takes_mixed(state);
+    if (swaps)
+        PSA_TRY(psai_swap_precision(plan));
+    const int status = run_rounds(state, error);
+    if (swaps)
+        psai_swap_precision(plan);
+    return status;
+}

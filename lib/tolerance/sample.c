@@ -1,0 +1,75 @@
+/* Standing in for the grid by a few points for each orbital. */
+#include "tolerance/state.h"
+
+double psai_draw(uint64_t stream, uint64_t index)
+{
+    uint64_t bits = (index + 1) * UINT64_C(0x9e3779b97f4a7c15) + (stream << 40);
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 31) * UINT64_C(0xd6e8feb86659fd93);
+    return (double)(bits >> 11) * 0x1p-53;
+}
+
+int psai_square_norm(psa_context *context, psa_address values, int64_t count, double *sum)
+{
+    *sum = 0;
+    if (count == 0)
+        return PSA_OK;
+    PSA_TRY(psai_pointwise(
+        context,
+        &(struct pointwise_job){POINTWISE_dot, count, {values, values}, .sum = context->scalars}));
+    return psai_download(context, sum, context->scalars, REAL_BYTES);
+}
+
+int psai_sum_density(struct tolerance_state *state, bool *is_usable)
+{
+    psa_context *context = state->plan->context;
+    PSA_TRY(psai_fill(context, state->grids, 0, state->size * REAL_BYTES));
+    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++) {
+        for (int64_t i = 0; i < side->count; i++) {
+            const psa_address orbital = some_rows(side->given, i, 1).start;
+            PSA_TRY(psai_pointwise(
+                context,
+                &(struct pointwise_job){
+                    POINTWISE_add_product, state->size, {state->grids, orbital, orbital}, .a = 1}));
+        }
+    }
+    PSA_TRY(psai_download(context, state->density, state->grids, state->size * REAL_BYTES));
+    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, state->density, state->size));
+    double sum = 0;
+    for (int64_t p = 0; p < state->plan->points; p++) {
+        for (int64_t part = 0; part < state->doubles; part++)
+            sum += state->density[p * state->doubles + part];
+        state->density[p] = sum;
+    }
+    *is_usable = is_within(sum, 1e-200, 1e200);
+    return PSA_OK;
+}
+
+/* One point from each equal share of the charge, which is less noisy than free draws. */
+int psai_draw_points(struct tolerance_state *state, int64_t points)
+{
+    const int64_t last = state->plan->points - 1;
+    const double *density = state->density, share = density[last] / (double)points;
+    double *table = state->on_host;
+    for (int64_t k = 0, p = 0; k < points; k++) {
+        const double charge = share * ((double)k + psai_draw((uint64_t)points, (uint64_t)k));
+        while (p < last && density[p] <= charge)
+            p++;
+        const double own = density[p] - (p > 0 ? density[p - 1] : 0);
+        table[2 * k] = (double)p;
+        table[2 * k + 1] = own > 0 ? 1 / sqrt(sqrt(own) * sqrt(share)) : 0;
+    }
+    return psai_upload(state->plan->context, state->table, table, 2 * points * REAL_BYTES);
+}
+
+int psai_sample(const struct tolerance_state *state, int side, struct rows to)
+{
+    const struct rows from = state->side[side].given;
+    const struct grid_job job = {
+        GRID_sample, to.start, from.start,
+        .args = {.outputs = {to.size / state->doubles, from.count, state->doubles},
+                 .to_strides = {to.stride},
+                 .from_strides = {from.stride}},
+        .table = state->table};
+    return from.count > 0 ? psai_grid_op(state->plan->context, &job) : PSA_OK;
+}
