@@ -8,7 +8,10 @@ int psa_communicator_create(int64_t rank, int64_t ranks, psa_start_fn *start, ps
 {
     PSA_REQUIRE_POINTER(communicator);
     *communicator = NULL;
-    PSA_TRY(psai_check_rank(rank, ranks));
+    PSA_REQUIRE(rank >= 0 && rank < ranks && ranks <= INT32_MAX,
+                "rank is %" PRId64 " of %" PRId64
+                ": it must be from 0 to below ranks, which is below 2^31",
+                rank, ranks);
     PSA_REQUIRE_POINTER(start);
     psa_communicator *made = malloc(sizeof *made);
     if (made == NULL)

@@ -118,12 +118,15 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
                         int64_t rank, int64_t ranks, psa_swap_fn *swap, void *data, double *energy,
                         double *stress)
 {
-    PSA_TRY(psai_check_rank(rank, ranks));
     PSA_REQUIRE_POINTER(swap);
-    psa_communicator waiting = {
-        .rank = rank, .ranks = ranks, .start = swap_now, .data = &(struct hosts_swap){swap, data}};
-    return run((struct request){&waiting, plan, green, pairs, .wants_stress = stress != NULL,
-                                .result = stress != NULL ? stress : energy});
+    struct hosts_swap hosts = {swap, data};
+    psa_communicator *waiting = NULL;
+    PSA_TRY(psa_communicator_create(rank, ranks, swap_now, NULL, &hosts, &waiting));
+    const int status = stress != NULL
+                           ? psa_communicator_exchange_stress(waiting, plan, green, pairs, stress)
+                           : psa_communicator_exchange(waiting, plan, green, pairs, NULL, energy);
+    psa_communicator_destroy(waiting);
+    return status;
 }
 
 int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, double threshold,

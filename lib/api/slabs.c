@@ -73,10 +73,10 @@ static int transpose(const struct slabs *s, bool is_to_columns)
         PSA_TRY(psai_copy(s->plan->context, WITHIN_DEVICE, own[1].start, own[0].start, own->bytes));
     PSA_TRY(psai_agree(communicator, psai_synchronize(s->plan->context)));
     for (int64_t distance = 1; distance < communicator->ranks; distance++) {
-        psai_start_swap(communicator, CHANNEL_ORBITALS,
+        psai_start_swap(communicator, ORBITALS,
                         part_for(s, rank_after(communicator, -distance), is_to_columns),
                         part_for(s, rank_after(communicator, distance), !is_to_columns));
-        psai_finish_swap(communicator, CHANNEL_ORBITALS);
+        psai_finish_swap(communicator, ORBITALS);
     }
     return PSA_OK;
 }
@@ -100,7 +100,7 @@ static int solve(struct slabs *s, const psa_green *green, psa_address rho, psa_a
                               columns.rows * columns.width * COMPLEX_BYTES};
     PSA_TRY(psai_message_buffer(plan, 0, false, bytes[0], &s->by_planes));
     PSA_TRY(psai_message_buffer(plan, 1, false, bytes[1], &s->by_columns));
-    PSA_TRY(psai_open_channel(communicator, CHANNEL_ORBITALS, plan, max64(bytes[0], bytes[1])));
+    PSA_TRY(psai_open_channel(communicator, ORBITALS, plan, max64(bytes[0], bytes[1])));
     PSA_TRY(psa_stage_rows_forward(plan, rho, s->by_planes));
     PSA_TRY(transpose(s, true));
     PSA_TRY(psa_stage_columns(plan, green, s->by_columns));

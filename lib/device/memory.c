@@ -154,22 +154,16 @@ int psai_allocate(psa_context *context, int64_t bytes, const char *label, psa_ad
                     address);
 }
 
-int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
-                         psa_address *address)
-{
-    return allocate(context, (struct allocation){.bytes = bytes, .kind = MEMORY_PINNED}, label,
-                    address);
-}
-
 int psai_ensure_room(psa_context *context, struct workspace *space, int64_t wanted,
                      const char *label)
 {
     if (space->bytes >= wanted)
         return PSA_OK;
     psa_address larger = 0;
-    PSA_TRY(psai_allocate(context, wanted, label, &larger));
+    PSA_TRY(allocate(context, (struct allocation){.bytes = wanted, .kind = space->kind}, label,
+                     &larger));
     psai_free(context, &space->address);
-    *space = (struct workspace){larger, wanted};
+    *space = (struct workspace){larger, wanted, space->kind};
     return PSA_OK;
 }
 
@@ -198,16 +192,6 @@ static int check_size(int64_t bytes)
     return PSA_OK;
 }
 
-static int check_room(const psa_context *context, const struct allocation *entry, const char *name,
-                      psa_address address, int64_t bytes)
-{
-    const int64_t left = entry->bytes - (address - entry->address);
-    PSA_REQUIRE(bytes <= left,
-                "%s needs %" PRId64 " bytes, but its allocation '%s' ends after %" PRId64, name,
-                bytes, context->memory.labels[entry->label].label, left);
-    return PSA_OK;
-}
-
 static bool can_reach(psa_context *context, psa_address address)
 {
     psa_address *reached = context->memory.reached, none = 0;
@@ -228,24 +212,37 @@ static int check_section(const char *name, psa_address address)
     return PSA_OK;
 }
 
-int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes)
+static int check_memory(psa_context *context, enum memory_kind kind, const char *name,
+                        psa_address address, int64_t bytes)
 {
     PSA_TRY(check_size(bytes));
     if (bytes == 0)
         return PSA_OK;
-    PSA_REQUIRE(address != 0, "%s is the null address", name);
+    PSA_REQUIRE(address != 0, "%s is %s", name,
+                kind == MEMORY_DEVICE ? "the null address" : "NULL");
     PSA_TRY(check_section(name, address));
     const struct allocation *entry = containing(&context->memory, address);
-    if (entry == NULL) {
-        PSA_REQUIRE(can_reach(context, address),
-                    "%s is 0x%" PRIx64 ", which is not memory of this context's device", name,
-                    (uint64_t)address);
-        return PSA_OK;
-    }
-    PSA_REQUIRE(entry->kind == MEMORY_DEVICE || context->facts.pinned_addresses,
-                "%s is 0x%" PRIx64 ", pinned memory that this device cannot address", name,
+    PSA_REQUIRE(entry != NULL || kind != MEMORY_DEVICE || can_reach(context, address),
+                "%s is 0x%" PRIx64 ", which is not memory of this context's device", name,
                 (uint64_t)address);
-    return check_room(context, entry, name, address, bytes);
+    if (entry == NULL)
+        return PSA_OK;
+    const bool is_device = kind == MEMORY_DEVICE;
+    PSA_REQUIRE(entry->kind == kind ||
+                    (is_device ? context->facts.pinned_addresses : context->facts.host_addresses),
+                "%s is 0x%" PRIx64 ", %s", name, (uint64_t)address,
+                is_device ? "pinned memory that this device cannot address"
+                          : "a device address where a host array belongs");
+    const int64_t left = entry->bytes - (address - entry->address);
+    PSA_REQUIRE(bytes <= left,
+                "%s needs %" PRId64 " bytes, but its allocation '%s' ends after %" PRId64, name,
+                bytes, context->memory.labels[entry->label].label, left);
+    return PSA_OK;
+}
+
+int psai_check_bytes(psa_context *context, const char *name, psa_address address, int64_t bytes)
+{
+    return check_memory(context, MEMORY_DEVICE, name, address, bytes);
 }
 
 int psai_check_doubles(psa_context *context, const char *name, psa_address address, int64_t count)
@@ -259,18 +256,7 @@ int psai_check_doubles(psa_context *context, const char *name, psa_address addre
 
 int psai_check_host(psa_context *context, const char *name, psa_address address, int64_t bytes)
 {
-    PSA_TRY(check_size(bytes));
-    if (bytes == 0)
-        return PSA_OK;
-    PSA_REQUIRE(address != 0, "%s is NULL", name);
-    PSA_TRY(check_section(name, address));
-    const struct allocation *entry = containing(&context->memory, address);
-    if (entry == NULL)
-        return PSA_OK;
-    PSA_REQUIRE(entry->kind == MEMORY_PINNED || context->facts.host_addresses,
-                "%s is 0x%" PRIx64 ", a device address where a host array belongs", name,
-                (uint64_t)address);
-    return check_room(context, entry, name, address, bytes);
+    return check_memory(context, MEMORY_PINNED, name, address, bytes);
 }
 
 int psai_check_same_or_apart(const char *a_name, psa_address a, const char *b_name, psa_address b,

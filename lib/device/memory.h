@@ -10,6 +10,7 @@ enum { LABEL_SIZE = 64, REACHED_ADDRESSES = 2039 };
 struct workspace {
     psa_address address;
     int64_t bytes;
+    enum memory_kind kind;
 };
 
 /* Swaps `space` for a larger one if it must; on failure it stays. */
@@ -37,9 +38,6 @@ struct memory_registry {
 
 /* Device memory for the library's own use. */
 int psai_allocate(psa_context *context, int64_t bytes, const char *label, psa_address *address);
-
-int psai_allocate_pinned(psa_context *context, int64_t bytes, const char *label,
-                         psa_address *address);
 
 /* Waits for the queue, frees, and sets *address to 0, which it may be already. */
 void psai_free(psa_context *context, psa_address *address);

@@ -30,13 +30,10 @@ static int take_buffers(struct staging *staging, int64_t bytes, int64_t least_po
     staging->portion =
         round_up(ceil_div(bytes, max64(least_portions, ceil_div(bytes, MAX_PORTION))), 64);
     const int64_t needed = min64(MAX_PORTION, 2 * staging->portion) * 2 * BUFFERS;
-    if (context->staging.bytes >= staging->portion * 2 * BUFFERS)
-        return PSA_OK;
-    psai_free(context, &context->staging.address);
-    context->staging.bytes = 0;
-    PSA_TRY(psai_allocate_pinned(context, needed, "psa:pinned", &context->staging.address));
-    context->staging.bytes = needed;
-    return PSA_OK;
+    context->staging.kind = MEMORY_PINNED;
+    return context->staging.bytes >= staging->portion * 2 * BUFFERS
+               ? PSA_OK
+               : psai_ensure_room(context, &context->staging, needed, "psa:pinned");
 }
 
 /* Stores that go past the cache need not read what they overwrite. That doubled a download on the

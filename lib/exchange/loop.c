@@ -5,7 +5,6 @@
 #include "exchange/shifts.h"
 #include "exchange/sizes.h"
 #include "exchange/tiles.h"
-#include "orbitals/communicator.h"
 #include "orbitals/waves.h"
 #include "poisson/solve.h"
 
@@ -178,13 +177,9 @@ static int run_loop(struct loop *loop)
         PSA_TRY(psai_synchronize(context));
         exchange->progress(loop->tiler.total, loop->tiler.total, exchange->progress_data);
     }
-    if (communicator == NULL)
-        return PSA_OK;
-    double sum = 0;
-    communicator->call.pairs += loop->pairs;
-    PSA_TRY(psai_download(context, &sum, context->scalars, REAL_BYTES));
-    PSA_TRY(psai_sum_over_ranks(communicator, &sum, 1));
-    return psai_upload(context, context->scalars, &sum, REAL_BYTES);
+    if (communicator != NULL)
+        communicator->call.pairs += loop->pairs;
+    return psai_sum_on_device(communicator, context, context->scalars, 1, &(double){0});
 }
 
 int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange *exchange,

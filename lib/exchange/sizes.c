@@ -1,17 +1,16 @@
 #include "exchange/sizes.h"
 
 #include "exchange/packing.h"
-#include "orbitals/communicator.h"
 
 enum {
     STREAMED_TILE_SIDE = 8, /* larger tiles would leave fewer orbitals resident */
-    POINTS_PER_PACKED =
-        4,           /* for each orbital; with fewer, packing a tile takes longer than solving it */
     LEAST_SLOTS = 4, /* two that stay and two that take turns; chunks shrink to allow that many */
 
-    /* A batch has tiles of BATCH_TILE_SIDE, which move more bytes for a pair. So a set or two of
-     * large blocks takes batches only on a grid this small, and with enough orbitals to fill them.
-     */
+    /* With fewer points for each orbital, packing a tile takes longer than solving it. */
+    POINTS_PER_PACKED = 4,
+
+    /* A batch has tiles of BATCH_TILE_SIDE, which move more bytes for a pair. So one or two large
+     * blocks take batches only on a grid this small, and with enough orbitals to fill them. */
     TINY_GRID = SMALL_GRID / 4,
     LEAST_BATCHED = 64
 };
@@ -20,7 +19,7 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
                        bool are_visitors_on_host, struct demand *d)
 {
     const int64_t rank = rank_in(exchange->communicator);
-    *d = (struct demand){.slot = {.orbitals = 1, .waves = -1}};
+    *d = (struct demand){.slot = {.waves = -1}};
     for (int side = 0; side < 2; side++) {
         int64_t of_rank = 0, last_rank = 0;
         EACH_BLOCK (block, side_of(exchange, side)) {
@@ -70,16 +69,10 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
         .is_gathered = gathers};
 }
 
-static struct slot_size slot_for(const struct demand *d, int64_t orbitals)
-{
-    struct slot_size size = d->slot;
-    size.orbitals = orbitals;
-    return size;
-}
-
 static int64_t slots_that_fit(const psa_plan *plan, const struct exchange *exchange,
-                              struct slot_size size)
+                              struct slot_size size, int64_t orbitals)
 {
+    size.orbitals = orbitals;
     return device_limit_of(plan, exchange) / psai_slot_bytes(plan, exchange, size);
 }
 
@@ -104,7 +97,7 @@ int psai_choose_chunks(const psa_plan *plan, const struct demand *d, const struc
                             least, device_limit_of(plan, s->exchange));
         size = min64(size,
                      round_up(min64(wanted, ceil_div(d->stored_orbitals, d->stored_blocks)), side));
-        while (size > 1 && slots_that_fit(plan, s->exchange, slot_for(d, size)) < LEAST_SLOTS)
+        while (size > 1 && slots_that_fit(plan, s->exchange, d->slot, size) < LEAST_SLOTS)
             size = size > side ? round_up(size / 2, side) : size / 2;
     }
     s->chunk_size = d->stored_blocks > 0 ? size : MAX_ORBITALS;
@@ -126,9 +119,10 @@ struct order psai_choose_slots(const struct schedule *s, const struct demand *d,
         if (s->exchange->has_two_sets || rank != s->rank)
             rights = max64(rights, theirs.end - theirs.first);
     }
-    store->size = slot_for(d, s->chunk_size);
+    store->size = d->slot;
+    store->size.orbitals = s->chunk_size;
     if (d->stored_blocks > 0) /* coefficients may take a pair a little past the limit */
-        fit = max64(2, slots_that_fit(store->plan, s->exchange, store->size));
+        fit = max64(2, slots_that_fit(store->plan, s->exchange, d->slot, s->chunk_size));
     const int64_t passing = !has_batches            ? 1
                             : lefts + rights <= fit ? max64(lefts, rights)
                                                     : max64(1, fit / LEAST_SLOTS),

@@ -13,7 +13,7 @@ struct demand {
     int64_t largest[2];                     /* block of each side, in orbitals */
     int64_t blocks[2];                      /* of each side, on one rank at most */
     int64_t stored_blocks, stored_orbitals; /* that need a slot */
-    struct slot_size slot;                  /* for one orbital */
+    struct slot_size slot;                  /* with no orbitals yet */
     bool streams_grids, is_sparse;
 };
 

@@ -42,7 +42,8 @@ int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_a
     PSA_TRY(psai_recipe_shift(green->plan, &green->cell, shift, &recipe));
     recipe.layout = psai_shifted_layout(green);
     struct workspace tables = green->tables; /* which are large enough, whatever the shift */
-    const struct green_target slot = {&(struct workspace){to, 0}, &tables, 0, &(bool){false}};
+    const struct green_target slot = {&(struct workspace){.address = to}, &tables, 0,
+                                      &(bool){false}};
     return psai_green_evaluate(green->plan, &green->cell, &recipe, &slot);
 }
 

@@ -76,12 +76,9 @@ static int find_gpu_awareness(psa_mpi *mpi)
     const char *chosen = getenv("PSA_MPI_GPU_AWARE"), *cray = getenv("MPICH_GPU_SUPPORT_ENABLED");
     static const char *const words[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
     char word[8] = "", backend[16] = "";
-    int status = psa_context_get_text(mpi->context, "backend", backend, sizeof backend);
-    status = status != PSA_OK
-                 ? status
-                 : psa_context_get_int(mpi->context, "host_addresses", &mpi->gpu_aware);
-    if (status == PSA_OK && chosen != NULL && sscanf(chosen, "%7s", word) == 1 &&
-        strcasecmp(word, "auto") != 0) {
+    TRY(psa_context_get_text(mpi->context, "backend", backend, sizeof backend));
+    TRY(psa_context_get_int(mpi->context, "host_addresses", &mpi->gpu_aware));
+    if (chosen != NULL && sscanf(chosen, "%7s", word) == 1 && strcasecmp(word, "auto") != 0) {
         for (size_t w = 0; w < sizeof words / sizeof *words; w++) {
             mpi->gpu_aware = w % 2 != 0;
             if (strcasecmp(word, words[w]) == 0)
@@ -96,15 +93,7 @@ static int find_gpu_awareness(psa_mpi *mpi)
         (is_cuda && mpi_says_yes("MPIX_Query_cuda_support") && !has_cuda_turned_off()) ||
         (is_hip &&
          (mpi_says_yes("MPIX_Query_rocm_support") || mpi_says_yes("MPIX_Query_hip_support")));
-    return status;
-}
-
-static void free_group(psa_mpi *mpi)
-{
-    psa_communicator_destroy(mpi->communicator);
-    if (mpi->comm != MPI_COMM_NULL && check_running() == PSA_OK)
-        MPI_Comm_free(&mpi->comm);
-    free(mpi);
+    return PSA_OK;
 }
 
 static int create(psa_context *context, MPI_Comm communicator, psa_mpi **out)
@@ -120,26 +109,28 @@ static int create(psa_context *context, MPI_Comm communicator, psa_mpi **out)
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &ranks);
 
-    /* Until all have a communicator, they can agree only through MPI itself. */
-    psa_mpi *made = calloc(1, sizeof *made);
-    int is_made = made != NULL && psa_communicator_create(rank, ranks, psam_start, psam_test, made,
-                                                          &made->communicator) == PSA_OK;
+    /* A rank that has no communicator can tell the others only through MPI itself. */
+    psa_mpi *made = malloc(sizeof *made);
+    psa_communicator *own = NULL;
+    int is_made = made != NULL &&
+                  psa_communicator_create(rank, ranks, psam_start, psam_test, made, &own) == PSA_OK;
     MPI_Allreduce(MPI_IN_PLACE, &is_made, 1, MPI_INT, MPI_MIN, comm);
-    if (made == NULL) {
-        MPI_Comm_free(&comm);
-        return psam_fail(PSA_ERROR_MEMORY, "a rank is out of host memory");
+    int status = is_made ? PSA_OK : psam_fail(PSA_ERROR_MEMORY, "a rank is out of host memory");
+    if (is_made && made != NULL) {
+        *made = (psa_mpi){NULL,
+                          comm,
+                          context,
+                          own,
+                          .message_bytes = MAX_MESSAGE_BYTES,
+                          .agreed_message_bytes = MAX_MESSAGE_BYTES};
+        status =
+            out != NULL ? find_gpu_awareness(made) : psam_fail(PSA_ERROR_ARGUMENT, "mpi is NULL");
+        status = psa_communicator_agree(own, status);
     }
-    made->comm = comm;
-    made->context = context;
-    made->message_bytes = made->agreed_message_bytes = MAX_MESSAGE_BYTES;
-    const int status =
-        !is_made
-            ? psam_fail(PSA_ERROR_MEMORY, "a rank is out of host memory")
-            : psa_communicator_agree(made->communicator,
-                                     out != NULL ? find_gpu_awareness(made)
-                                                 : psam_fail(PSA_ERROR_ARGUMENT, "mpi is NULL"));
-    if (status != PSA_OK || out == NULL) {
-        free_group(made);
+    if (status != PSA_OK || made == NULL || out == NULL) {
+        psa_communicator_destroy(own);
+        MPI_Comm_free(&comm);
+        free(made);
         return status;
     }
     pthread_mutex_lock(&lock);
@@ -156,16 +147,16 @@ int psa_mpi_create(psa_context *context, const void *communicator, psa_mpi **mpi
         *mpi = NULL;
     if (communicator == NULL)
         return psam_fail(PSA_ERROR_ARGUMENT, "communicator is NULL");
-    return check_running() != PSA_OK ? PSA_ERROR_ARGUMENT
-                                     : create(context, *(const MPI_Comm *)communicator, mpi);
+    TRY(check_running());
+    return create(context, *(const MPI_Comm *)communicator, mpi);
 }
 
 int psa_mpi_create_fortran(psa_context *context, int64_t communicator, psa_mpi **mpi)
 {
     if (mpi != NULL)
         *mpi = NULL;
-    return check_running() != PSA_OK ? PSA_ERROR_ARGUMENT
-                                     : create(context, MPI_Comm_f2c((MPI_Fint)communicator), mpi);
+    TRY(check_running());
+    return create(context, MPI_Comm_f2c((MPI_Fint)communicator), mpi);
 }
 
 int psa_mpi_destroy(psa_mpi *mpi)
@@ -178,14 +169,16 @@ int psa_mpi_destroy(psa_mpi *mpi)
         link = &(*link)->next;
     *link = mpi->next;
     pthread_mutex_unlock(&lock);
-    free_group(mpi);
+    psa_communicator_destroy(mpi->communicator);
+    if (check_running() == PSA_OK)
+        MPI_Comm_free(&mpi->comm);
+    free(mpi);
     return PSA_OK;
 }
 
 int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value)
 {
-    if (check_handle(mpi) != PSA_OK)
-        return PSA_ERROR_ARGUMENT;
+    TRY(check_handle(mpi));
     const bool is_size = name != NULL && strcasecmp(name, "message_bytes") == 0;
     if (!is_size && (name == NULL || strcasecmp(name, "gpu_aware") != 0))
         return psam_fail(PSA_ERROR_ARGUMENT, "name must be gpu_aware or message_bytes");
@@ -198,8 +191,7 @@ int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value)
 
 int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value)
 {
-    if (check_handle(mpi) != PSA_OK)
-        return PSA_ERROR_ARGUMENT;
+    TRY(check_handle(mpi));
     if (name == NULL || value == NULL)
         return psam_fail(PSA_ERROR_ARGUMENT, "%s is NULL", name == NULL ? "name" : "value");
     const bool is_size = strcasecmp(name, "message_bytes") == 0;

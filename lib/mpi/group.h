@@ -29,6 +29,14 @@ struct psa_mpi {
 
 int psam_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* It returns early: use it only while the function holds nothing. */
+#define TRY(call) \
+    do { \
+        const int tried_ = (call); \
+        if (tried_ != PSA_OK) \
+            return tried_; \
+    } while (0)
+
 /* That the handle is live, and MPI is running. */
 int psam_check(const psa_mpi *mpi);
 

@@ -12,10 +12,10 @@ static int pass_back(psa_communicator *communicator, int64_t distance, const voi
                      int64_t out_bytes, void *in, int64_t in_bytes)
 {
     psai_start_swap(
-        communicator, CHANNEL_SUMS,
+        communicator, NUMBERS,
         (struct message){rank_after(communicator, -distance), host_address(out), out_bytes},
         (struct message){rank_after(communicator, distance), host_address(in), in_bytes});
-    psai_finish_swap(communicator, CHANNEL_SUMS);
+    psai_finish_swap(communicator, NUMBERS);
     return communicator->call.is_broken ? psai_finish_agreement(communicator) : PSA_OK;
 }
 
@@ -82,6 +82,16 @@ int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t 
     free(starts);
     free(terms);
     return status;
+}
+
+int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
+                       int64_t count, double *on_host)
+{
+    if (ranks_in(communicator) == 1)
+        return PSA_OK;
+    PSA_TRY(psai_download(context, on_host, values, count * REAL_BYTES));
+    PSA_TRY(psai_sum_over_ranks(communicator, on_host, count));
+    return psai_upload(context, values, on_host, count * REAL_BYTES);
 }
 
 /* If each rank agrees with the next, all agree. */

@@ -4,15 +4,6 @@
 #include <sched.h>
 #include <stdio.h>
 
-int psai_check_rank(int64_t rank, int64_t ranks)
-{
-    PSA_REQUIRE(rank >= 0 && rank < ranks && ranks <= INT32_MAX,
-                "rank is %" PRId64 " of %" PRId64
-                ": it must be from 0 to below ranks, which is below 2^31",
-                rank, ranks);
-    return PSA_OK;
-}
-
 int psai_begin_call(psa_communicator *communicator)
 {
     PSA_TRY(psai_handle_check(communicator, HANDLE_COMMUNICATOR));
@@ -30,15 +21,15 @@ bool psai_note(psa_communicator *communicator, int status)
     return own->status == PSA_OK;
 }
 
-int psai_open_channel(psa_communicator *communicator, enum channel_name name, psa_plan *plan,
+int psai_open_channel(psa_communicator *communicator, enum cargo cargo, psa_plan *plan,
                       int64_t bytes)
 {
-    psa_address *staging = communicator->call.channels[name].staging;
+    psa_address *staging = communicator->call.channels[cargo].staging;
     communicator->call.context = plan->context;
     if (plan->context == communicator->direct)
         return PSA_OK;
-    PSA_TRY(psai_message_buffer(plan, 2 * (int)name, true, bytes, &staging[TO_HOST]));
-    return psai_message_buffer(plan, 2 * (int)name + 1, true, bytes, &staging[TO_DEVICE]);
+    PSA_TRY(psai_message_buffer(plan, 2 * (int)cargo, true, bytes, &staging[TO_HOST]));
+    return psai_message_buffer(plan, 2 * (int)cargo + 1, true, bytes, &staging[TO_DEVICE]);
 }
 
 static void stage(psa_communicator *communicator, struct channel *channel, enum direction way)
@@ -73,13 +64,13 @@ static void *wire_address(const struct channel *channel, enum direction way)
                                                    : channel->in.start);
 }
 
-static void advance_channel(psa_communicator *communicator, int64_t name)
+static void advance_channel(psa_communicator *communicator, int64_t cargo)
 {
     struct call *call = &communicator->call;
-    struct channel *channel = &call->channels[name];
+    struct channel *channel = &call->channels[cargo];
     if (channel->state == LEAVING_DEVICE && is_staged(communicator, channel)) {
         call->is_broken = call->is_broken ||
-                          communicator->start(name, channel->out.peer,
+                          communicator->start(cargo, channel->out.peer,
                                               wire_address(channel, TO_HOST), channel->out.bytes,
                                               channel->in.peer, wire_address(channel, TO_DEVICE),
                                               channel->in.bytes, communicator->data) != 0;
@@ -88,7 +79,7 @@ static void advance_channel(psa_communicator *communicator, int64_t name)
     if (channel->state == ON_THE_WIRE) {
         const int64_t has_arrived = call->is_broken || communicator->test == NULL
                                         ? 1
-                                        : communicator->test(name, communicator->data);
+                                        : communicator->test(cargo, communicator->data);
         call->is_broken |= has_arrived < 0;
         if (has_arrived == 0)
             return;
@@ -102,23 +93,23 @@ static void advance_channel(psa_communicator *communicator, int64_t name)
                   PSA_FAIL(PSA_ERROR_DEVICE, "a message between the processes failed"));
 }
 
-void psai_start_swap(psa_communicator *communicator, enum channel_name name, struct message out,
+void psai_start_swap(psa_communicator *communicator, enum cargo cargo, struct message out,
                      struct message in)
 {
-    struct channel *channel = &communicator->call.channels[name];
+    struct channel *channel = &communicator->call.channels[cargo];
     channel->out = out;
     channel->in = in;
     channel->state = LEAVING_DEVICE;
-    communicator->call.bytes_sent += name < CHANNEL_SUMS ? out.bytes : 0;
+    communicator->call.bytes_sent += cargo < NUMBERS ? out.bytes : 0;
     stage(communicator, channel, TO_HOST);
     do
-        advance_channel(communicator, name);
+        advance_channel(communicator, cargo);
     while (communicator->test == NULL && channel->state != IDLE); /* so all keep to one order */
 }
 
-void psai_finish_swap(psa_communicator *communicator, enum channel_name name)
+void psai_finish_swap(psa_communicator *communicator, enum cargo cargo)
 {
-    for (psai_advance(communicator); communicator->call.channels[name].state != IDLE;
+    for (psai_advance(communicator); communicator->call.channels[cargo].state != IDLE;
          psai_advance(communicator))
         sched_yield();
 }
@@ -130,7 +121,7 @@ static void start_round(psa_communicator *communicator, int64_t gap)
     struct call *call = &communicator->call;
     call->gap = gap < communicator->ranks && !call->is_broken ? gap : 0;
     if (call->gap > 0)
-        psai_start_swap(communicator, CHANNEL_STATUS,
+        psai_start_swap(communicator, STATUSES,
                         (struct message){rank_after(communicator, -gap), host_address(&call->known),
                                          sizeof call->known},
                         (struct message){rank_after(communicator, gap), host_address(&call->heard),
@@ -141,10 +132,10 @@ void psai_advance(void *data)
 {
     psa_communicator *communicator = data;
     struct call *call = &communicator->call;
-    for (int64_t name = 0; name < CHANNELS; name++)
-        if (call->channels[name].state != IDLE)
-            advance_channel(communicator, name);
-    while (call->gap > 0 && call->channels[CHANNEL_STATUS].state == IDLE) {
+    for (int64_t cargo = 0; cargo < CHANNELS; cargo++)
+        if (call->channels[cargo].state != IDLE)
+            advance_channel(communicator, cargo);
+    while (call->gap > 0 && call->channels[STATUSES].state == IDLE) {
         if (call->heard.status != PSA_OK &&
             (call->known.status == PSA_OK || call->heard.rank < call->known.rank))
             call->known = call->heard;
@@ -163,7 +154,7 @@ int psai_finish_agreement(psa_communicator *communicator)
 {
     struct call *call = &communicator->call;
     while (call->gap > 0)
-        psai_finish_swap(communicator, CHANNEL_STATUS);
+        psai_finish_swap(communicator, STATUSES);
     const struct failure *first = call->is_broken ? &call->own : &call->known;
     call->is_over = first->status != PSA_OK;
     return call->is_over

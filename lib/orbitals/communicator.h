@@ -7,15 +7,8 @@
 
 #include "green/green.h"
 
-/* Each carries one swap at a time. Only the first two take device memory. */
-enum channel_name {
-    CHANNEL_ORBITALS,
-    CHANNEL_GRADIENTS,
-    CHANNEL_MILLER,
-    CHANNEL_SUMS,
-    CHANNEL_STATUS,
-    CHANNELS
-};
+/* Each has a channel, which carries one swap at a time. Only the first two may be on the device. */
+enum cargo { ORBITALS, GRADIENTS, MILLER, NUMBERS, STATUSES, CHANNELS };
 
 struct message {
     int64_t peer;
@@ -70,8 +63,6 @@ static inline int64_t rank_after(const psa_communicator *communicator, int64_t d
     return (communicator->rank + distance + communicator->ranks) % communicator->ranks;
 }
 
-int psai_check_rank(int64_t rank, int64_t ranks);
-
 /* Checks the handle, and starts a public call. */
 int psai_begin_call(psa_communicator *communicator);
 
@@ -79,14 +70,14 @@ int psai_begin_call(psa_communicator *communicator);
 bool psai_note(psa_communicator *communicator, int status);
 
 /* Lets a channel carry that many bytes of the plan's device memory each way. */
-int psai_open_channel(psa_communicator *communicator, enum channel_name name, psa_plan *plan,
+int psai_open_channel(psa_communicator *communicator, enum cargo cargo, psa_plan *plan,
                       int64_t bytes);
 
 /* Sends to one rank while it receives from another. The device must be done with both. Every rank
  * starts the same swaps in the same order, even after a failure, though they may have no bytes. */
-void psai_start_swap(psa_communicator *communicator, enum channel_name name, struct message out,
+void psai_start_swap(psa_communicator *communicator, enum cargo cargo, struct message out,
                      struct message in);
-void psai_finish_swap(psa_communicator *communicator, enum channel_name name);
+void psai_finish_swap(psa_communicator *communicator, enum cargo cargo);
 
 /* Moves every swap and agreement on as far as it goes without waiting. It suits a context's poll.
  */
@@ -116,6 +107,10 @@ int psai_compare_claims(psa_communicator *communicator, const psa_plan *plan,
 
 /* Adds up the values over the ranks, with the same bits on all. */
 int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t count);
+
+/* The same for values on the device, which pass through `on_host`. */
+int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
+                       int64_t count, double *on_host);
 
 /* Hands round an array in which rank r has the elements from starts[r] to before starts[r + 1], or
  * element r if `starts` is NULL. It does not start with an agreement, and nor does the next. */

@@ -3,15 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "orbitals/communicator.h"
-
-/* This rank's orbitals and returned gradients, and two steps' orbitals and gradients. */
-enum { BUFFERS = 6 };
-_Static_assert((int)BUFFERS <= (int)MESSAGE_BUFFERS, "the plan keeps them");
-
-static const enum channel_name channel_for[CARGOES] = {CHANNEL_ORBITALS, CHANNEL_GRADIENTS,
-                                                       CHANNEL_MILLER};
-
 static int64_t miller_bytes(const struct band_block *block)
 {
     return 3 * block->waves * (int64_t)sizeof *block->miller;
@@ -31,9 +22,9 @@ int psai_ring_stays_on_host(const psa_plan *plan, const struct exchange *exchang
         most = max64(most, of_rank);
     }
     PSA_TRY(psai_spare_bytes(plan->context, &room));
-    for (int b = 0; b < BUFFERS; b++)
+    for (int b = 0; b < MESSAGE_BUFFERS; b++)
         room += plan->messages[false][b].bytes;
-    *is_on_host = BUFFERS * most > room - plan->exchange_bytes;
+    *is_on_host = MESSAGE_BUFFERS * most > room - plan->exchange_bytes;
     return PSA_OK;
 }
 
@@ -133,8 +124,8 @@ int psai_ring_open(struct ring *ring, struct range all, int64_t reach)
             PSA_TRY(take_buffer(ring, cargo, distance % 2, most[cargo],
                                 &ring->inbox[cargo][distance % 2]));
         if (!ring->is_on_host && cargo != MILLER)
-            PSA_TRY(psai_open_channel(ring->store->exchange->communicator, channel_for[cargo],
-                                      ring->store->plan, most[cargo]));
+            PSA_TRY(psai_open_channel(ring->store->exchange->communicator, cargo, ring->store->plan,
+                                      most[cargo]));
     }
     return fill_outboxes(ring);
 }
@@ -156,7 +147,7 @@ static void start(const struct ring *ring, enum cargo cargo, struct trade trade)
                                    size_of(ring, cargo, trade.received)};
     if (own.bytes > 0)
         own.start = address_in(ring, own.start, cargo, ring->own.first, trade.sent.first);
-    psai_start_swap(communicator, channel_for[cargo], cargo == GRADIENTS ? theirs : own,
+    psai_start_swap(communicator, cargo, cargo == GRADIENTS ? theirs : own,
                     cargo == GRADIENTS ? own : theirs);
 }
 
@@ -171,8 +162,8 @@ void psai_receive_orbitals(struct ring *ring, struct trade trade)
     psa_communicator *communicator = ring->store->exchange->communicator;
     psa_context *context = ring->store->plan->context;
     const int64_t parity = trade.distance % 2, bytes = size_of(ring, GRADIENTS, trade.received);
-    psai_finish_swap(communicator, CHANNEL_MILLER);
-    psai_finish_swap(communicator, CHANNEL_ORBITALS);
+    psai_finish_swap(communicator, MILLER);
+    psai_finish_swap(communicator, ORBITALS);
     for (int64_t c = trade.received.first; c < trade.received.end; c++) {
         struct home *home = &ring->store->homes[c];
         home->miller = host_pointer(
@@ -203,7 +194,7 @@ void psai_return_gradients(struct ring *ring, struct trade trade)
 void psai_take_gradients(struct ring *ring, struct trade trade)
 {
     psa_communicator *communicator = ring->store->exchange->communicator;
-    psai_finish_swap(communicator, CHANNEL_GRADIENTS);
+    psai_finish_swap(communicator, GRADIENTS);
     for (int64_t c = trade.sent.first; c < trade.sent.end && psai_note(communicator, PSA_OK); c++)
         psai_note(communicator, psai_add_rows(ring->store->plan,
                                               address_in(ring, ring->outbox[GRADIENTS], GRADIENTS,

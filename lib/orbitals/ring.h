@@ -7,6 +7,7 @@
 #ifndef PSA_ORBITALS_RING_H
 #define PSA_ORBITALS_RING_H
 
+#include "orbitals/communicator.h"
 #include "orbitals/store.h"
 
 /* The chunks that move in one step. Either range may be empty. */
@@ -15,8 +16,7 @@ struct trade {
     struct range sent, received;
 };
 
-/* What a message carries. */
-enum cargo { ORBITALS, GRADIENTS, MILLER, CARGOES };
+enum { CARGOES = MILLER + 1 }; /* the channels that a step takes */
 
 struct ring {
     struct store *store;

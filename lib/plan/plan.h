@@ -15,6 +15,7 @@ enum workspace_area {
     WORKSPACE_AREAS
 };
 
+/* For a ring: this rank's orbitals and their returning gradients, and those of two steps. */
 enum { MESSAGE_BUFFERS = 6 };
 
 /* A way to convolve. Each folder of routes/ fills this in, and routes/run.c stands in for a slot

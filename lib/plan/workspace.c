@@ -41,14 +41,9 @@ int psai_message_buffer(psa_plan *plan, int which, bool is_pinned, int64_t bytes
                         psa_address *address)
 {
     struct workspace *buffer = &plan->messages[is_pinned][which];
-    if (bytes > buffer->bytes) {
-        psai_free(plan->context, &buffer->address);
-        buffer->bytes = 0;
-        PSA_TRY(is_pinned
-                    ? psai_allocate_pinned(plan->context, bytes, "psa:mpi pinned", &buffer->address)
-                    : psai_allocate(plan->context, bytes, "psa:mpi", &buffer->address));
-        buffer->bytes = bytes;
-    }
+    buffer->kind = is_pinned ? MEMORY_PINNED : MEMORY_DEVICE;
+    PSA_TRY(
+        psai_ensure_room(plan->context, buffer, bytes, is_pinned ? "psa:mpi pinned" : "psa:mpi"));
     *address = buffer->address;
     return PSA_OK;
 }

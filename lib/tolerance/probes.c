@@ -16,12 +16,8 @@ static int sum_with_signs(const struct tolerance_state *state, const struct tole
 
 static int sum_grids(const struct tolerance_state *state)
 {
-    const int64_t count = PROBES * state->size;
-    if (!is_shared(state))
-        return PSA_OK;
-    PSA_TRY(psai_download(state->plan->context, state->on_host, state->grids, count * REAL_BYTES));
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, state->on_host, count));
-    return psai_upload(state->plan->context, state->grids, state->on_host, count * REAL_BYTES);
+    return psai_sum_on_device(state->exchange->communicator, state->plan->context, state->grids,
+                              PROBES * state->size, state->on_host);
 }
 
 /* Each process applies its own orbitals, so what it keeps is a term of the exact gradients. */
@@ -99,7 +95,7 @@ static int multiply_misses(const struct tolerance_state *state, double products[
 int psai_estimate_error(struct tolerance_state *state, double *error)
 {
     psa_context *context = state->plan->context;
-    enum { MISSES, GRADIENTS, FIRST, SECOND, BOTH, SUMS }; /* the last three make the cosine */
+    enum { MISSES, NORMS, FIRST, SECOND, BOTH, SUMS }; /* the last three make the cosine */
     double sums[SUMS] = {0};
     for (const struct tolerance_side *side = state->side; side <= right_of(state); side++) {
         if (!side->is_wanted)
@@ -119,11 +115,10 @@ int psai_estimate_error(struct tolerance_state *state, double *error)
             sums[FIRST + k] += products[k];
         sums[MISSES] += (products[0] + products[1]) /
                         (double)(PROBES * ranks_in(state->exchange->communicator));
-        sums[GRADIENTS] += whole;
+        sums[NORMS] += whole;
     }
     PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, sums, SUMS));
-    *error =
-        is_within(sums[GRADIENTS], 1e-250, 1e250) ? sqrt(sums[MISSES] / sums[GRADIENTS]) : INFINITY;
+    *error = is_within(sums[NORMS], 1e-250, 1e250) ? sqrt(sums[MISSES] / sums[NORMS]) : INFINITY;
     state->alignment = fmin(1, sums[BOTH] / sums[FIRST] * (sums[BOTH] / sums[SECOND]));
     return PSA_OK;
 }

@@ -24,11 +24,8 @@ static int find_squares(struct tolerance_state *state, int s, struct rows sample
                                                             count / state->doubles,
                                                             {squares.start},
                                                             .a = state->exchange->is_complex}));
-    if (!is_shared(state))
-        return PSA_OK;
-    PSA_TRY(psai_download(context, state->on_host, squares.start, count * REAL_BYTES));
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, state->on_host, count));
-    return psai_upload(context, squares.start, state->on_host, count * REAL_BYTES);
+    return psai_sum_on_device(state->exchange->communicator, context, squares.start, count,
+                              state->on_host);
 }
 
 /* Leaves [left][right] on the host. Each process makes the rows of its own orbitals. */

@@ -75,8 +75,7 @@ static inline const struct tolerance_side *right_of(const struct tolerance_state
 
 static inline int64_t all_pairs(const struct tolerance_state *state)
 {
-    const int64_t left = state->side->total;
-    return state->sides > 1 ? left * state->side[1].total : left * (left + 1) / 2;
+    return psai_pair_count(state->exchange);
 }
 
 static inline int64_t all_orbitals(const struct tolerance_state *state)
