@@ -9,7 +9,8 @@ TESTS = $(QUICK_TESTS)
 QUICK_TESTS = \
     $(CPU_TESTS) tests/suite+opencl-buffers.run tests/mpi+cpu.run tests/molecules+cpu.run \
     tests/tools.run tests/guest.run tests/devices.run \
-    tests/vendors.run tests/interface.run tests/layers.run tests/released.run \
+    tests/vendors.run tests/interface.run tests/layers.run tests/inside.run \
+    tests/released.run \
     tests/suite+cuda.run tests/suite+cuda-vendor.run tests/faults+cuda.run tests/bigdft+cuda.run \
     tests/molecules+cuda.run tests/mpi+cuda.run tests/suite+hip-on-cuda.run \
     tests/suite+hip-on-cuda+vendor.run \
@@ -64,7 +65,8 @@ tests_suite_suite_SOURCES = \
     tests/suite/sizes.c tests/suite/solve.c tests/suite/solvent.c tests/suite/stages.c \
     tests/suite/state.c tests/suite/typed.c tests/suite/interactions.c tests/suite/kpoints.c \
     tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c tests/suite/tolerance.c \
-    tests/suite/uneven.c tests/suite/zones.c \
+    tests/suite/combinations.c tests/suite/ranks.c tests/suite/ranks.h tests/suite/uneven.c \
+    tests/suite/zones.c \
     tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
@@ -124,8 +126,14 @@ tests_mpi_ranks_LDFLAGS = -no-install
 
 # These reach inside the library.
 if HAVE_BACKEND
-check_PROGRAMS += tests/faults
+check_PROGRAMS += tests/faults tests/schedule tests/spectrum_hook
 endif
+tests_schedule_CPPFLAGS = $(LIB_CPPFLAGS)
+tests_schedule_LDADD = lib/libinternal.la
+tests_schedule_LDFLAGS = $(OPENMP_CFLAGS)
+tests_spectrum_hook_CPPFLAGS = $(LIB_CPPFLAGS)
+tests_spectrum_hook_LDADD = lib/libinternal.la
+tests_spectrum_hook_LDFLAGS = $(OPENMP_CFLAGS)
 tests_faults_CPPFLAGS = $(LIB_CPPFLAGS)
 tests_faults_LDADD = lib/libinternal.la
 tests_faults_LDFLAGS = $(OPENMP_CFLAGS) \

@@ -1,9 +1,11 @@
-/* The ring's speed, beside that of the same ranks each solving its share of the pairs alone.
+/* The ring's speed, beside that of the same ranks each solving its share of the pairs alone. With
+ * --waves the orbitals are coefficients.
  *
- *     mpirun -n RANKS bench_mpi GRID ORBITALS-ON-EACH-RANK [REPEATS] */
+ *     mpirun -n RANKS bench_mpi [--waves] GRID ORBITALS-ON-EACH-RANK [REPEATS] */
 #include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench.h"
 #include "psolveraccel_mpi.h"
@@ -12,14 +14,50 @@ struct ring {
     struct solver solver;
     psa_mpi *mpi;
     int ranks;
+    int64_t waves, *miller; /* NULL for grids */
 };
+
+/* Half of the sphere whose pair densities just fit the grid. The grids' values serve as
+ * coefficients. */
+static void list_waves(struct ring *r, const struct workload *w)
+{
+    const int64_t *n = w->grid.n;
+    r->miller = must_allocate(3 * w->points, sizeof *r->miller);
+    for (int64_t i = 0; i < w->points; i++) {
+        const int64_t at[3] = {i % n[0], i / n[0] % n[1], i / n[0] / n[1]};
+        double square = 0;
+        for (int a = 0; a < 3; a++) {
+            const int64_t m = r->miller[3 * r->waves + a] = at[a] - n[a] / 2;
+            square += pow(4 * (double)m / (double)n[a], 2);
+        }
+        r->waves += square < 1 && i >= (n[2] / 2 * n[1] + n[1] / 2) * n[0] + n[0] / 2;
+    }
+}
+
+/* The left side is the workload's first half of the orbitals, and the right side its second. */
+static psa_pairs *describe(const struct ring *r, int64_t left, int64_t right)
+{
+    const struct workload *w = r->solver.workload;
+    psa_pairs *pairs = NULL;
+    must(psa_pairs_create(&pairs));
+    for (int64_t side = 0; side <= (right > 0); side++) {
+        const int64_t count = side == PSA_LEFT ? left : right,
+                      offset = side * 4 * w->orbitals * w->points;
+        must(r->miller != NULL
+                 ? psa_pairs_add_waves(pairs, side, (const double[3]){0}, 1, r->waves, r->miller,
+                                       count, w->phi + offset, w->gradients + offset, 0, NULL)
+                 : psa_pairs_add_kpoint(pairs, side, (const double[3]){0}, 1, count,
+                                        w->phi + offset, w->gradients + offset, 0, NULL));
+    }
+    return pairs;
+}
 
 static void run_ring(void *state)
 {
     struct ring *r = state;
-    const struct workload *w = r->solver.workload;
-    must(psa_mpi_exchange(r->mpi, r->solver.plan, r->solver.green, w->orbitals / 2, w->phi,
-                          w->gradients, 0, NULL, NULL, 0, 1, &r->solver.energy));
+    psa_pairs *pairs = describe(r, r->solver.workload->orbitals / 2, 0);
+    must(psa_mpi_exchange_pairs(r->mpi, r->solver.plan, r->solver.green, pairs, &r->solver.energy));
+    must(psa_pairs_destroy(pairs));
 }
 
 /* As many pairs, in whole tiles: its own orbitals' triangle, and (ranks - 1) / 2 squares. */
@@ -27,39 +65,39 @@ static void run_alone(void *state)
 {
     struct ring *r = state;
     const struct workload *w = r->solver.workload;
-    const int64_t own = w->orbitals / 2, offset = 8 * own * w->points;
-    psa_pairs *pairs = NULL;
-    must(psa_pairs_create(&pairs));
+    const int64_t own = w->orbitals / 2;
     for (int halves = r->ranks + 1; halves > 0; halves -= 2) {
-        must(psa_pairs_set_orbitals(pairs, PSA_LEFT, halves == 1 ? own / 2 : own, w->phi, 0, NULL));
-        must(psa_pairs_set_gradients(pairs, PSA_LEFT, w->gradients, 0));
+        psa_pairs *pairs = describe(r, halves == 1 ? own / 2 : own, halves > r->ranks ? 0 : own);
         must(psa_exchange(r->solver.plan, r->solver.green, pairs,
                           halves > r->ranks ? &r->solver.energy : NULL));
-        must(psa_pairs_set_orbitals(pairs, PSA_RIGHT, own, w->phi + offset, 0, NULL));
-        must(psa_pairs_set_gradients(pairs, PSA_RIGHT, w->gradients + offset, 0));
+        must(psa_pairs_destroy(pairs));
     }
-    must(psa_pairs_destroy(pairs));
     must(psa_context_synchronize(w->context));
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv)
 {
+    const bool has_waves = argc > 1 && strcmp(argv[1], "--waves") == 0;
+    argc -= has_waves;
+    argv += has_waves;
     const int64_t own = argc == 3 || argc == 4 ? strtoll(argv[2], NULL, 10) : 0;
     const struct arguments arguments = {.variants = {""},
                                         .repeats = argc == 4 ? strtoll(argv[3], NULL, 10) : 3};
     if (own < 2 || own > 100000 || own % 2 != 0 || arguments.repeats < 1 ||
         arguments.repeats > 1000)
-        die(EXIT_USAGE,
-            "usage: mpirun -n RANKS bench_mpi GRID EVEN-NUMBER-OF-ORBITALS-EACH [REPEATS]");
+        die(EXIT_USAGE, "usage: mpirun -n RANKS bench_mpi [--waves] GRID "
+                        "EVEN-NUMBER-OF-ORBITALS-EACH [REPEATS]");
     struct workload w = {&arguments, parse_grid(argv[1]), .orbitals = 2 * own};
     struct ring r = {.mpi = NULL};
     int rank = 0;
-    MPI_Init(&argc, &argv);
+    MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &r.ranks);
     w.context = open_context(&arguments, "");
     open_workload(&w);
+    if (has_waves)
+        list_waves(&r, &w);
     must(open_solver(&r.solver, &w, ""));
     must(psa_mpi_create(w.context, &(MPI_Comm){MPI_COMM_WORLD}, &r.mpi));
 
@@ -78,6 +116,7 @@ int main(int argc, char **argv)
                100 * alone / ring, error);
     must(psa_mpi_destroy(r.mpi));
     must(psa_context_destroy(w.context));
+    free(r.miller);
     MPI_Finalize();
     return error < 1e-12 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -98,15 +98,6 @@ static struct loop open_loop(struct grid grid, const char *settings)
     return l;
 }
 
-static int64_t calls_of(psa_context *of, const char *stage)
-{
-    char name[64] = "?";
-    int64_t calls = 0;
-    for (int index = 0; name[0] != '\0' && strcmp(name, stage) != 0; index++)
-        OK(psa_profile_get(of, index, name, sizeof name, &calls, &(double){0}, &(int64_t){0}));
-    return calls;
-}
-
 /* Every array, the work arrays too, must end as it would have. Gives the pairs that were not fused.
  */
 static int64_t compare(const struct loop *l, int *pairs)

@@ -75,19 +75,24 @@ double *copy_of(const double *values, int64_t count)
     return memcpy(zeros(count), values, (size_t)count * sizeof *values);
 }
 
-static void free_on_device(void *address)
+struct device_array {
+    psa_context *context;
+    psa_address address;
+};
+
+static void free_on_device(void *data)
 {
-    psa_memory_free(context, *(psa_address *)address);
-    free(address);
+    const struct device_array *array = data;
+    psa_memory_free(array->context, array->address);
 }
 
 psa_address device_array(int64_t count)
 {
-    psa_address *address = calloc(1, sizeof *address);
-    EXPECT(address != NULL);
-    at_end(free_on_device, address);
-    OK(psa_memory_allocate(context, 8 * count, "test", address));
-    return *address;
+    struct device_array *array = (struct device_array *)zeros(2);
+    array->context = context;
+    at_end(free_on_device, array);
+    OK(psa_memory_allocate(context, 8 * count, "test", &array->address));
+    return array->address;
 }
 
 psa_address on_device(const double *values, int64_t count)
@@ -184,4 +189,13 @@ bool route_is(psa_plan *plan, const char *name)
     char text[32];
     OK(psa_plan_get_text(plan, "route", text, sizeof text));
     return strcmp(text, name) == 0;
+}
+
+int64_t calls_of(psa_context *of, const char *wanted)
+{
+    char name[64] = "?";
+    int64_t calls = 0;
+    for (int64_t index = 0; name[0] != '\0' && strcmp(name, wanted) != 0; index++)
+        OK(psa_profile_get(of, index, name, sizeof name, &calls, &(double){0}, &(int64_t){0}));
+    return name[0] != '\0' ? calls : 0;
 }

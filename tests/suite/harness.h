@@ -33,6 +33,9 @@ void add_case(const char *name, enum tier tier, void (*run)(void));
 extern psa_context *context;
 extern const char *backend, *context_settings;
 
+/* Makes the helpers below use another context, until it is called with NULL or the case fails. */
+void use_context(psa_context *other);
+
 /* Runs the cases whose names start so, in a context with more settings, and with no tolerance below
  * `least`. It tidies up first. */
 void rerun(const char *start, const char *settings, double least);
@@ -85,6 +88,10 @@ psa_context *new_context(const char *settings);
 int64_t context_int(const char *name);
 int64_t plan_int(psa_plan *plan, const char *name);
 int64_t live_bytes(psa_context *of, const char *label);
+
+/* How often a stage has run in a context that profiles. */
+int64_t calls_of(psa_context *of, const char *wanted);
+
 bool backend_is(const char *name);
 bool route_is(psa_plan *plan, const char *name);
 

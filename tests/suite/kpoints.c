@@ -69,15 +69,6 @@ CASE(QUICK, differential_draws_of_k_meshes)
     }
 }
 
-static int64_t calls_of(psa_context *of, const char *wanted)
-{
-    char name[64] = "?";
-    int64_t calls = 0;
-    for (int64_t index = 0; name[0] != '\0' && strcmp(name, wanted) != 0; index++)
-        OK(psa_profile_get(of, index, name, sizeof name, &calls, &(double){0}, &(int64_t){0}));
-    return name[0] != '\0' ? calls : 0;
-}
-
 /* Six k-points have 21 blocks, in 7 rounds, and 8 different shifts from k to a later q. */
 CASE(QUICK, k_mesh_shares_launches_and_shifts)
 {

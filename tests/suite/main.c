@@ -33,6 +33,14 @@ void add_case(const char *name, enum tier tier, void (*run)(void))
     cases[case_count++] = (struct test_case){name, tier, run};
 }
 
+void use_context(psa_context *other)
+{
+    static psa_context *usual;
+    usual = usual != NULL ? usual : context;
+    context = other != NULL ? other : usual;
+    usual = other != NULL ? usual : NULL;
+}
+
 bool is_my_share(int64_t index)
 {
     return index % shares == share;
@@ -53,6 +61,7 @@ void fail_at(const char *file, int line, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(explanation + used, sizeof explanation - (size_t)used, format, arguments);
     va_end(arguments);
+    use_context(NULL);
     longjmp(end_of_case, FAILED);
 }
 

@@ -83,6 +83,11 @@ psa_pairs *describe_mesh(struct test_mesh *mesh)
             const psa_address start =
                 mesh->is_on_host ? (intptr_t)spread : on_device(spread, 2 * rows * stride);
             at->gradients = start + 8 * rows * stride;
+            if (mesh->is_plain) {
+                OK(psa_pairs_set_orbitals(pairs, side, at->count, start, leading, at->occupations));
+                OK(psa_pairs_set_gradients(pairs, side, at->gradients, leading));
+                continue;
+            }
             OK(at->miller != NULL
                    ? psa_pairs_add_waves(pairs, side, at->k, at->weight, at->waves, at->miller,
                                          at->count, start, at->gradients, leading, at->occupations)

@@ -19,7 +19,8 @@ struct test_mesh {
     double cell[9];
     char interaction[256];
     bool is_complex, has_spinors, has_two_sets, is_on_host;
-    int64_t gap; /* between one component and the next */
+    bool is_plain; /* a side has one k-point at most, which is described as a plain set */
+    int64_t gap;   /* between one component and the next */
     int count[2];
     struct test_kpoint at[2][MAX_KPOINTS];
 };

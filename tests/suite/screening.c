@@ -108,3 +108,22 @@ CASE(QUICK, sparse_lists_are_packed_into_tiles)
                   ROUNDING);
     }
 }
+
+/* Each set is on a point of its own, so all 9e10 pairs go. */
+CASE(QUICK, screening_of_many_orbitals)
+{
+    enum { COUNT = 300000 };
+    if (!backend_is("cpu"))
+        skip("the pairs are judged by the same code on every backend");
+    const struct solver s = coulomb_solver(PERIODIC(2, 1, 1), "");
+    double *values = zeros(2 * COUNT + 1), bound = 1;
+    int64_t skipped = 0;
+    for (int64_t i = 0; i < COUNT; i++)
+        values[2 * i + 1] = 1;
+    const psa_address phi = on_device(values, 2 * COUNT + 1);
+    psa_pairs *pairs = new_pairs();
+    OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, COUNT, phi, 0, NULL));
+    OK(psa_pairs_set_orbitals(pairs, PSA_RIGHT, COUNT, phi + 8, 0, NULL));
+    OK(psa_pairs_screen(pairs, s.plan, s.green, 1e-9, &skipped, &bound));
+    EXPECT(skipped == (int64_t)COUNT * COUNT && bound == 0);
+}
