@@ -572,7 +572,8 @@ int psa_communicator_destroy(psa_communicator *communicator);
 int psa_communicator_set_direct(psa_communicator *communicator, const psa_context *context);
 
 /* "rank", "ranks", and of this rank's last exchange or solve, its "bytes_sent" of orbitals,
- * gradients or spectra, and the "pairs" that it solved. Since 1.2. */
+ * gradients or spectra, the "pairs" that it solved, and the nanoseconds that it "waited_ns" for
+ * messages. Since 1.2. */
 int psa_communicator_get_int(const psa_communicator *communicator, const char *name,
                              int64_t *value /* out host */);
 

@@ -33,8 +33,7 @@ int psa_mpi_agree(psa_mpi *mpi, int64_t status);
  * (the longest message, up to 2^30; the least over the ranks counts). */
 int psa_mpi_set_int(psa_mpi *mpi, const char *name, int64_t value);
 
-/* Those two, "rank", "ranks", and of this rank's last exchange or solve, its "bytes_sent" and the
- * "pairs" that it solved. */
+/* Those two, and all that psa_communicator_get_int gives, such as "rank" and "bytes_sent". */
 int psa_mpi_get_int(psa_mpi *mpi, const char *name, int64_t *value /* out host */);
 
 /* psa_exchange for one set, of which this rank has `count` orbitals, perhaps none. Every rank has a

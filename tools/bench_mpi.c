@@ -14,6 +14,8 @@ struct ring {
     struct solver solver;
     psa_mpi *mpi;
     int ranks;
+    int64_t runs,
+        waited; /* nanoseconds, on the rank that waited least, over all runs but the first */
     int64_t waves, *miller; /* NULL for grids */
 };
 
@@ -58,6 +60,10 @@ static void run_ring(void *state)
     psa_pairs *pairs = describe(r, r->solver.workload->orbitals / 2, 0);
     must(psa_mpi_exchange_pairs(r->mpi, r->solver.plan, r->solver.green, pairs, &r->solver.energy));
     must(psa_pairs_destroy(pairs));
+    int64_t waited = 0;
+    must(psa_mpi_get_int(r->mpi, "waited_ns", &waited));
+    MPI_Allreduce(MPI_IN_PLACE, &waited, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD);
+    r->waited += r->runs++ > 0 ? waited : 0;
 }
 
 /* As many pairs, in whole tiles: its own orbitals' triangle, and (ranks - 1) / 2 squares. */
@@ -111,9 +117,9 @@ int main(int argc, char **argv)
     if (rank == 0)
         printf("%s, %d ranks of %" PRId64 " orbitals: %" PRId64
                " pairs and %.1f MB sent by each; alone %.4f s, "
-               "in the ring %.4f s: %.1f%% as fast; error %.0e\n",
+               "in the ring %.4f s: %.1f%% as fast, with %.4f s of waiting; error %.0e\n",
                w.grid.name, r.ranks, own, pairs, 1e-6 * (double)bytes, alone, ring,
-               100 * alone / ring, error);
+               100 * alone / ring, 1e-9 * (double)r.waited / (double)(r.runs - 1), error);
     must(psa_mpi_destroy(r.mpi));
     must(psa_context_destroy(w.context));
     free(r.miller);

@@ -47,18 +47,19 @@ int psa_communicator_get_int(const psa_communicator *communicator, const char *n
     PSA_TRY(psai_handle_check(communicator, HANDLE_COMMUNICATOR));
     PSA_REQUIRE_POINTER(name);
     PSA_REQUIRE_POINTER(value);
+    const struct counts *counts = &communicator->call.counts;
     const struct named_int known[] = {{"rank", communicator->rank},
                                       {"ranks", communicator->ranks},
-                                      {"bytes_sent", communicator->call.bytes_sent},
-                                      {"pairs", communicator->call.pairs}};
+                                      {"bytes_sent", counts->bytes_sent},
+                                      {"pairs", counts->pairs},
+                                      {"waited_ns", counts->waited}};
     return psai_find_int(known, PSA_COUNT_OF(known), name, value);
 }
 
 int psa_communicator_agree(psa_communicator *communicator, int64_t status)
 {
     PSA_TRY(psai_handle_check(communicator, HANDLE_COMMUNICATOR));
-    communicator->call = (struct call){.bytes_sent = communicator->call.bytes_sent,
-                                       .pairs = communicator->call.pairs};
+    communicator->call = (struct call){.counts = communicator->call.counts};
     return psai_agree(communicator,
                       status >= 0 && status <= INT32_MAX
                           ? (int)status

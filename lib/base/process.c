@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <pthread.h>
+#include <time.h>
 
 #ifdef __linux__
 #include <link.h>
@@ -78,4 +79,11 @@ void psai_arithmetic_end(uint64_t hosts)
 #elif defined __aarch64__
     __asm__ volatile("msr fpcr, %0; msr fpsr, %1" : : "r"(hosts & UINT32_MAX), "r"(hosts >> 32));
 #endif
+}
+
+int64_t psai_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_nsec + now.tv_sec * INT64_C(1000000000);
 }

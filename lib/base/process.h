@@ -20,4 +20,7 @@ bool psai_can_load_libraries(void);
 uint64_t psai_arithmetic_begin(void);
 void psai_arithmetic_end(uint64_t hosts);
 
+/* By a clock that never goes back. */
+int64_t psai_nanoseconds(void);
+
 #endif

@@ -1,6 +1,5 @@
 /* Finding out about queued work without waiting for all of it. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/process.h"
 #include "device/context.h"
@@ -29,18 +28,11 @@ static int test(psa_context *context, void *mark, bool waits, int64_t *is_done)
 
 void psai_poll_if_due(psa_context *context)
 {
-    enum {
-        INTERVAL = 200000
-    }; /* nanoseconds, in which a link of 10 GB/s fills a socket's buffer */
+    enum { INTERVAL = 200000 }; /* nanoseconds, in which 10 GB/s fill a socket's buffer */
     struct poll *poll = &context->poll;
-    struct timespec now;
-    if (!pthread_equal(pthread_self(), poll->thread))
-        return;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const int64_t time = now.tv_nsec + now.tv_sec * INT64_C(1000000000);
-    if (time >= poll->next) {
-        poll->next = time + INTERVAL;
+    if (pthread_equal(pthread_self(), poll->thread) && psai_nanoseconds() >= poll->next) {
         poll->run(poll->data);
+        poll->next = psai_nanoseconds() + INTERVAL;
     }
 }
 

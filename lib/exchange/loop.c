@@ -178,7 +178,7 @@ static int run_loop(struct loop *loop)
         exchange->progress(loop->tiler.total, loop->tiler.total, exchange->progress_data);
     }
     if (communicator != NULL)
-        communicator->call.pairs += loop->pairs;
+        communicator->call.counts.pairs += loop->pairs;
     return psai_sum_on_device(communicator, context, context->scalars, 1, &(double){0});
 }
 

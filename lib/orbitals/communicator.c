@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <stdio.h>
 
+#include "base/process.h"
+
 int psai_begin_call(psa_communicator *communicator)
 {
     PSA_TRY(psai_handle_check(communicator, HANDLE_COMMUNICATOR));
@@ -100,7 +102,7 @@ void psai_start_swap(psa_communicator *communicator, enum cargo cargo, struct me
     channel->out = out;
     channel->in = in;
     channel->state = LEAVING_DEVICE;
-    communicator->call.bytes_sent += cargo < NUMBERS ? out.bytes : 0;
+    communicator->call.counts.bytes_sent += cargo < NUMBERS ? out.bytes : 0;
     stage(communicator, channel, TO_HOST);
     do
         advance_channel(communicator, cargo);
@@ -109,9 +111,10 @@ void psai_start_swap(psa_communicator *communicator, enum cargo cargo, struct me
 
 void psai_finish_swap(psa_communicator *communicator, enum cargo cargo)
 {
-    for (psai_advance(communicator); communicator->call.channels[cargo].state != IDLE;
-         psai_advance(communicator))
+    const int64_t start = psai_nanoseconds();
+    while (psai_advance(communicator), communicator->call.channels[cargo].state != IDLE)
         sched_yield();
+    communicator->call.counts.waited += psai_nanoseconds() - start;
 }
 
 /* Each rank tells the one that is a gap behind it what it knows. The gaps double, so after

@@ -32,7 +32,9 @@ struct psa_communicator {
     /* The rest belongs to the call that is running. */
     struct call {
         psa_context *context; /* of the device memory that is sent */
-        int64_t bytes_sent, pairs;
+        struct counts {
+            int64_t bytes_sent, pairs, waited; /* the last in nanoseconds */
+        } counts;
         struct failure own;          /* this rank's first */
         struct failure known, heard; /* in an agreement: the lowest rank's so far, and a peer's */
         int64_t gap;                 /* to that peer; 0 when no agreement is under way */

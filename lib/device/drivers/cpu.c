@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/openmp.h"
@@ -157,9 +156,7 @@ static int copy(void *device, enum direction direction, psa_address to, psa_addr
 static int mark_now(void *device, void **mark)
 {
     (void)device;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    *mark = host_pointer(1 + now.tv_nsec + now.tv_sec * INT64_C(1000000000));
+    *mark = host_pointer(1 + psai_nanoseconds());
     return PSA_OK;
 }
 
