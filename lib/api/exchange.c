@@ -58,6 +58,9 @@ static int run_own(const struct request *r, double *result)
         PSA_TRY(compare_descriptors(r));
     struct exchange own = r->pairs->exchange, all;
     own.communicator = r->communicator;
+    if (r->communicator == NULL && !r->wants_stress && !psai_has_kpoints(&own))
+        return run_gathered(r, &own,
+                            result); /* nothing changes it, and a copy would slow small calls */
     int status = psai_gather_blocks(r->plan, &own, r->spins, &all);
     status = status != PSA_OK ? status : run_gathered(r, &all, result);
     psai_free_gathered(&all);

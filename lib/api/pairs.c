@@ -12,31 +12,12 @@ static void clear_outcome(struct outcome *outcome)
     *outcome = (struct outcome){.share = 1, .reason = "no exchange has run under a tolerance"};
 }
 
-/* Leaves one empty plain block. That keeps the gradients of a plain one. */
-static void clear_set(struct orbital_set *set)
+static void free_blocks(const struct orbital_set *set)
 {
-    const struct band_block first = set->blocks[0];
     EACH_BLOCK (block, set) {
         free(block->occupations);
         free(block->miller);
     }
-    set->blocks[0] =
-        (struct band_block){.is_plain = true,
-                            .gradients = first.is_plain ? first.gradients : 0,
-                            .gradient_leading = first.is_plain ? first.gradient_leading : 0};
-    *set = set_of_block(set->blocks);
-}
-
-static void free_pairs(psa_pairs *pairs)
-{
-    for (struct orbital_set *set = pairs->exchange.set; set < pairs->exchange.set + 2; set++) {
-        if (set->blocks != NULL)
-            clear_set(set);
-        free(set->blocks);
-    }
-    free(pairs->exchange.list);
-    clear_outcome(&pairs->outcome);
-    free(pairs);
 }
 
 int psa_pairs_create(psa_pairs **pairs)
@@ -48,13 +29,9 @@ int psa_pairs_create(psa_pairs **pairs)
         return PSA_OUT_OF_HOST_MEMORY("a descriptor");
     *made = (psa_pairs){.exchange = {.scale = 1, .list_count = -1},
                         .request = {.tolerance = -1, .outcome = &made->outcome}};
-    for (struct orbital_set *set = made->exchange.set; set < made->exchange.set + 2; set++) {
-        set->blocks = calloc(1, sizeof *set->blocks);
-        if (set->blocks == NULL) {
-            free_pairs(made);
-            return PSA_OUT_OF_HOST_MEMORY("a descriptor");
-        }
-        clear_set(set);
+    for (int side = 0; side < 2; side++) {
+        made->first[side].is_plain = true;
+        made->exchange.set[side] = set_of_block(&made->first[side]);
     }
     clear_outcome(&made->outcome);
     psai_handle_add(&made->handle, HANDLE_PAIRS, NULL);
@@ -68,7 +45,14 @@ int psa_pairs_destroy(psa_pairs *pairs)
         return PSA_OK;
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
     psai_handle_remove(&pairs->handle);
-    free_pairs(pairs);
+    for (int side = 0; side < 2; side++) {
+        free_blocks(&pairs->exchange.set[side]);
+        if (pairs->exchange.set[side].blocks != &pairs->first[side])
+            free(pairs->exchange.set[side].blocks);
+    }
+    free(pairs->exchange.list);
+    clear_outcome(&pairs->outcome);
+    free(pairs);
     return PSA_OK;
 }
 
@@ -101,15 +85,20 @@ int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_ad
                            int64_t leading, const double *occupations)
 {
     PSA_TRY(check_side(pairs, side, leading));
-    struct band_block made = {.count = count, .weight = 1};
-    PSA_TRY(copy_occupations(&made, occupations));
     struct orbital_set *set = &pairs->exchange.set[side];
-    clear_set(set);
-    set->count = set->blocks->count = count;
-    set->blocks->weight = count > 0;
-    set->blocks->occupations = made.occupations;
-    set->blocks->orbitals = orbitals;
-    set->blocks->orbital_leading = leading;
+    struct band_block made = {.count = count,
+                              .weight = count > 0,
+                              .is_plain = true,
+                              .orbitals = orbitals,
+                              .orbital_leading = leading};
+    if (set->blocks->is_plain) {
+        made.gradients = set->blocks->gradients;
+        made.gradient_leading = set->blocks->gradient_leading;
+    }
+    PSA_TRY(copy_occupations(&made, occupations));
+    free_blocks(set);
+    set->blocks[0] = made;
+    *set = set_of_block(set->blocks);
     pairs->exchange.has_two_sets |= side == PSA_RIGHT;
     return PSA_OK;
 }
@@ -128,14 +117,16 @@ int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side, psa_address gradient
 }
 
 /* Gives `made` its own copies, and the set room for it. */
-static int prepare_block(struct orbital_set *set, struct band_block *made, const int64_t *miller,
-                         const double *occupations)
+static int prepare_block(struct orbital_set *set, const struct band_block *first,
+                         struct band_block *made, const int64_t *miller, const double *occupations)
 {
     if ((set->block_count & (set->block_count - 1)) == 0) { /* full, at a power of 2 */
-        void *larger = realloc(set->blocks, (size_t)(2 * set->block_count) * sizeof *set->blocks);
+        const bool is_first = set->blocks == first;
+        void *larger = realloc(is_first ? NULL : set->blocks,
+                               (size_t)(2 * set->block_count) * sizeof *set->blocks);
         if (larger == NULL)
             return PSA_OUT_OF_HOST_MEMORY("the k-points");
-        set->blocks = larger;
+        set->blocks = is_first ? memcpy(larger, first, sizeof *first) : larger;
     }
     if (made->has_waves) {
         made->miller = malloc((size_t)(3 * made->waves + 1) * sizeof *miller);
@@ -164,13 +155,13 @@ static int add_block(psa_pairs *pairs, int64_t side, const double *k, struct ban
                 "this side has plain orbitals or gradients: set them to 0 first");
     PSA_REQUIRE(made.count <= MAX_ORBITALS - set->count,
                 "count is %" PRId64 ": a side takes %d orbitals in all", made.count, MAX_ORBITALS);
-    const int status = prepare_block(set, &made, miller, occupations);
+    const int status = prepare_block(set, &pairs->first[side], &made, miller, occupations);
     if (status != PSA_OK) {
         free(made.miller);
         return status;
     }
     if (set->blocks->is_plain) {
-        clear_set(set);
+        free_blocks(set);
         set->block_count = 0;
     }
     made.first = set->count;

@@ -6,7 +6,8 @@
 
 struct psa_pairs {
     struct handle handle;
-    struct exchange exchange; /* each set is one plain block, or a list of k-points */
+    struct exchange exchange;   /* each set is one plain block, or a list of k-points */
+    struct band_block first[2]; /* the blocks of a set that has never had two */
     psa_address device_energy;
     struct tolerance_request request;
     struct outcome outcome;

@@ -70,13 +70,7 @@ void psai_leave(psa_context *context);
 
 /* MPI moves messages only while it is called. So long loops and waits for the device call this,
  * which runs the context's poll if one is due, and only on the thread that set it. */
-void psai_poll_if_due(psa_context *context);
-
-static inline void psai_poll(psa_context *context)
-{
-    if (context->poll.run != NULL)
-        psai_poll_if_due(context);
-}
+void psai_poll(psa_context *context);
 
 /* Waits for a mark, or for the whole queue if it is NULL, for as long as there is a poll to run. */
 void psai_poll_until(psa_context *context, void *mark);

@@ -26,11 +26,12 @@ static int test(psa_context *context, void *mark, bool waits, int64_t *is_done)
     return PSA_OK;
 }
 
-void psai_poll_if_due(psa_context *context)
+void psai_poll(psa_context *context)
 {
     enum { INTERVAL = 200000 }; /* nanoseconds, in which 10 GB/s fill a socket's buffer */
     struct poll *poll = &context->poll;
-    if (pthread_equal(pthread_self(), poll->thread) && psai_nanoseconds() >= poll->next) {
+    if (poll->run != NULL && pthread_equal(pthread_self(), poll->thread) &&
+        psai_nanoseconds() >= poll->next) {
         poll->run(poll->data);
         poll->next = psai_nanoseconds() + INTERVAL;
     }

@@ -23,10 +23,8 @@ struct loop {
 
 /* A mesh of N points has under 8 N differences. On a large grid a GPU evaluates a closed form in no
  * time, and one address for it lets recorded launches be replayed. */
-static int open_shifts(struct loop *loop)
+static int open_shifts(struct loop *loop, int64_t lefts, int64_t rights)
 {
-    const int64_t lefts = loop->exchange->set[PSA_LEFT].block_count,
-                  rights = side_of(loop->exchange, PSA_RIGHT)->block_count;
     const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
                        !loop->green->has_cell || loop->green->recipe.terms > 0;
     loop->tiler.green = &loop->shifts.slots;
@@ -34,8 +32,7 @@ static int open_shifts(struct loop *loop)
                             keeps ? min64(lefts * rights, 8 * max64(lefts, rights)) : 1);
 }
 
-/* Takes all the memory, so that a shortage changes no gradient. What is only for speed comes last.
- */
+/* Takes all the memory first, so a shortage changes no gradient. What is for speed comes last. */
 static int open_loop(struct loop *loop)
 {
     psa_plan *plan = loop->plan;
@@ -49,23 +46,19 @@ static int open_loop(struct loop *loop)
         PSA_TRY(psai_waves_reserve(plan, min64(demand.stored_orbitals, WIDE_CHUNK) *
                                              components_of(exchange)));
     if (psai_has_shifts(exchange))
-        PSA_TRY(open_shifts(loop));
+        PSA_TRY(open_shifts(loop, demand.blocks[PSA_LEFT], demand.blocks[PSA_RIGHT]));
     loop->tiler.shape = psai_wanted_tile(plan, exchange, &demand);
     PSA_TRY(psai_tiler_open(&loop->tiler));
     PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
     PSA_TRY(psai_schedule_open(schedule));
-    for (int64_t step = 0; step < step_count(schedule); step++)
-        loop->tiler.total += psai_step_pairs(schedule, step);
     loop->order = psai_choose_slots(schedule, &demand, loop->tiler.shape.batch > 0, &loop->store);
-    loop->order.groups_off_mesh =
-        loop->green->recipe.table_length[0] > 0; /* a table for each offset */
+    /* g0=wigner-seitz builds a table for each offset from the mesh. */
+    loop->order.groups_off_mesh = loop->green->recipe.table_length[0] > 0;
     PSA_TRY(psai_store_open(&loop->store, schedule->chunks, schedule->chunk_count));
     loop->ring.own = chunks_of_rank(schedule, PSA_RIGHT, schedule->rank);
+    loop->ring.all = (struct range){schedule->first_chunks[PSA_RIGHT][0], schedule->chunk_count};
     if (schedule->ranks > 1)
-        PSA_TRY(psai_ring_open(
-            &loop->ring,
-            (struct range){schedule->first_chunks[PSA_RIGHT][0], schedule->chunk_count},
-            reach_of(schedule)));
+        PSA_TRY(psai_ring_open(&loop->ring, reach_of(schedule)));
     return loop->shifts.green != NULL ? psai_shifts_grow(&loop->shifts) : PSA_OK;
 }
 
@@ -95,7 +88,7 @@ static int meet(void *data, const struct meeting *meeting)
                        *right = &meeting->strip[PSA_RIGHT]->orbitals;
     const double *k = left->block->k, *q = right->block->k;
     double shift[3] = {k[0] - q[0], k[1] - q[1], k[2] - q[2]};
-    if (!psai_snap_to_mesh(loop->green, shift) &&
+    if (loop->shifts.green != NULL && !psai_snap_to_mesh(loop->green, shift) &&
         (loop->exchange->skips_off_mesh || !(acts(left) || acts(right)))) {
         loop->tiler.queued += meeting->pair_count;
         return PSA_OK;
@@ -129,10 +122,15 @@ static int solve_step(struct loop *loop, int64_t step)
 static int go_round(struct loop *loop)
 {
     psa_communicator *communicator = loop->exchange->communicator;
+    psa_context *context = loop->plan->context;
     const struct schedule *schedule = &loop->schedule;
     struct ring *ring = &loop->ring;
     const int64_t reach = reach_of(schedule);
     int status = PSA_OK;
+    for (int64_t step = 0; step < step_count(schedule); step++)
+        loop->tiler.total += psai_step_pairs(schedule, step);
+    context->poll = (struct poll){communicator->test != NULL ? psai_advance : NULL, communicator,
+                                  .thread = pthread_self()};
     psai_send_orbitals(ring, psai_trade_at(schedule, 1));
     for (int64_t step = 0; step < step_count(schedule) && status == PSA_OK; step++) {
         const int64_t distance = step - 1;
@@ -153,6 +151,7 @@ static int go_round(struct loop *loop)
     }
     for (int channel = 0; channel < CHANNELS; channel++)
         psai_finish_swap(communicator, channel);
+    context->poll.run = NULL;
     return psai_finish_agreement(communicator);
 }
 
@@ -162,15 +161,11 @@ static int run_loop(struct loop *loop)
     const struct exchange *exchange = loop->exchange;
     psa_communicator *communicator = exchange->communicator;
     PSA_TRY(psai_agree(communicator, open_loop(loop)));
-    if (loop->schedule.ranks > 1) {
-        context->poll = (struct poll){communicator->test != NULL ? psai_advance : NULL,
-                                      communicator, .thread = pthread_self()};
-        const int status = go_round(loop);
-        context->poll.run = NULL;
-        PSA_TRY(status);
-    }
-    for (int64_t step = 0; loop->schedule.ranks == 1 && step < step_count(&loop->schedule); step++)
-        PSA_TRY(solve_step(loop, step));
+    /* A lone rank's first half is empty, which leaves it one step. */
+    const int64_t only_step = exchange->has_two_sets ? 2 : 1;
+    if (loop->schedule.ranks == 1)
+        loop->tiler.total = psai_step_pairs(&loop->schedule, only_step);
+    PSA_TRY(loop->schedule.ranks > 1 ? go_round(loop) : solve_step(loop, only_step));
     PSA_TRY(psai_store_release(&loop->store, (struct range){0, loop->schedule.chunk_count}));
     PSA_TRY(psai_end_tiles(loop->plan));
     if (exchange->progress != NULL) {
@@ -186,17 +181,12 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange 
                   double *energy)
 {
     struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
-    struct gradients gradients[MAX_BATCH];
-    struct loop loop = {
-        plan,
-        green,
-        exchange,
-        .schedule = {exchange, .rank = rank_in(exchange->communicator),
-                     .ranks = ranks_in(exchange->communicator)},
-        .store = {plan, exchange,
-                  .root_volume = sqrt(green->volume_element * (double)plan->points)},
-        .ring = {.store = &loop.store},
-        .tiler = {plan, exchange, &green->stored, .tiles = tiles, .gradients = gradients}};
+    struct gradients sinks[MAX_BATCH];
+    const psa_communicator *ranks = exchange->communicator;
+    struct loop loop = {plan, green, exchange, .ring.store = &loop.store};
+    loop.schedule = (struct schedule){exchange, .rank = rank_in(ranks), .ranks = ranks_in(ranks)};
+    loop.store = (struct store){plan, exchange, .volume_element = green->volume_element};
+    loop.tiler = (struct tiler){plan, exchange, &green->stored, .tiles = tiles, .gradients = sinks};
     const int status = PSA_SPAN(plan->context, "exchange", run_loop(&loop));
     psai_tiler_close(&loop.tiler);
     psai_shifts_close(&loop.shifts);

@@ -1,6 +1,7 @@
 #include "exchange/schedule.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A multiple of 4 where that keeps the halves nearly equal, since tiles are that wide. */
 static int64_t half_of(int64_t count)
@@ -164,14 +165,17 @@ int psai_schedule_open(struct schedule *s)
                   halves = 2 * s->ranks,
                   chunks = orbitals / s->chunk_size + exchange->set[PSA_LEFT].block_count +
                            exchange->set[PSA_RIGHT].block_count + halves;
-    s->chunks = malloc((size_t)chunks * sizeof *s->chunks);
-    s->strips = malloc((size_t)(chunks + orbitals / s->strip_size) * sizeof *s->strips);
-    s->first_strips = calloc((size_t)(chunks + 2 * halves + 2), sizeof *s->first_strips);
-    s->listed = calloc((size_t)step_count(s), sizeof *s->listed);
-    s->list = malloc((size_t)(exchange->list_count + 2) * sizeof *s->list);
-    if (s->chunks == NULL || s->strips == NULL || s->first_strips == NULL || s->listed == NULL ||
-        s->list == NULL)
+    const size_t strips = (size_t)(chunks + orbitals / s->strip_size),
+                 numbers = (size_t)(chunks + 2 * halves + 2 + 2 * step_count(s));
+    s->chunks =
+        malloc((size_t)chunks * sizeof *s->chunks + strips * sizeof *s->strips +
+               numbers * sizeof(int64_t) + (size_t)(exchange->list_count + 1) * sizeof *s->list);
+    if (s->chunks == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the schedule");
+    s->strips = (struct strip *)(s->chunks + chunks);
+    s->first_strips = memset(s->strips + strips, 0, numbers * sizeof(int64_t));
+    s->listed = (int64_t(*)[2])(s->first_strips + chunks + 2 * halves + 2);
+    s->list = (struct listed_pair *)(s->first_strips + numbers);
     s->first_chunks[PSA_LEFT] = s->first_strips + chunks + 1;
     s->first_chunks[PSA_RIGHT] = s->first_chunks[PSA_LEFT] + exchange->has_two_sets * halves;
     for (int side = 0; side <= exchange->has_two_sets; side++)
@@ -185,10 +189,6 @@ int psai_schedule_open(struct schedule *s)
 void psai_schedule_close(struct schedule *s)
 {
     free(s->chunks);
-    free(s->strips);
-    free(s->first_strips);
-    free(s->listed);
-    free(s->list);
 }
 
 static int64_t pairs_between(int64_t left, int64_t right, bool are_same)

@@ -33,7 +33,7 @@ struct schedule {
     int64_t chunk_size, strip_size, tile_side[2]; /* in orbitals, at most */
 
     /* The rest is made by psai_schedule_open. With one set, both sides have the same ranges. */
-    struct chunk *chunks;
+    struct chunk *chunks; /* the other arrays follow in its allocation */
     struct strip *strips;
     int64_t chunk_count, strip_count;
     int64_t *first_strips;    /* of each chunk, and then their number */

@@ -9,10 +9,7 @@ enum {
     /* With fewer points for each orbital, packing a tile takes longer than solving it. */
     POINTS_PER_PACKED = 4,
 
-    /* A batch has tiles of BATCH_TILE_SIDE, which move more bytes for a pair. So one or two large
-     * blocks take batches only on a grid this small, and with enough orbitals to fill them. */
-    TINY_GRID = SMALL_GRID / 4,
-    LEAST_BATCHED = 64
+    LEAST_BATCHED = 64 /* orbitals of a block, for a batch to have more pairs than a tile */
 };
 
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
@@ -59,13 +56,14 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
                                       (has_many_bands && plan->points <= TINY_GRID));
     const int64_t most = batches            ? BATCH_TILE_SIDE
                          : d->streams_grids ? STREAMED_TILE_SIDE
-                                            : MAX_TILE_SIDE;
+                                            : MAX_TILE_SIDE,
+                  strips = d->blocks[PSA_LEFT] * ceil_div(d->largest[PSA_LEFT], BATCH_TILE_SIDE);
     return (struct tile_shape){
         .side = {psai_pair_count(exchange) > 0 ? (int)min64(most, d->largest[PSA_LEFT]) : 0,
                  (int)min64(most, d->largest[PSA_RIGHT])},
         .is_complex = exchange->is_complex,
         .has_spinors = exchange->has_spinors,
-        .batch = batches ? MAX_BATCH : 0,
+        .batch = batches ? (int)min64(MAX_BATCH, has_many_blocks ? MAX_BATCH : strips) : 0,
         .is_gathered = gathers};
 }
 

@@ -51,7 +51,8 @@ static double snapped(const struct green_recipe *r, int axis, double shift)
 }
 
 /* Half a step always counts as forward, however it was rounded. */
-double psai_offset_from_mesh(const struct green_recipe *recipe, int axis, double shift)
+/* What is left of a shift beside the nearest step of the recipe's mesh. */
+static double offset_from_mesh(const struct green_recipe *recipe, int axis, double shift)
 {
     const double exact = snapped(recipe, axis, shift), mesh = recipe->mesh[axis];
     return exact - floor(exact * mesh + 0.5 - SHIFT_LEEWAY) / mesh;
@@ -61,8 +62,8 @@ bool psai_table_serves(const struct green_recipe *recipe, const double shift[3])
 {
     bool serves = true;
     for (int a = 0; a < 3 && recipe->table_length[0] > 0; a++)
-        serves &= fabs(psai_offset_from_mesh(recipe, a, shift[a]) - recipe->table_offset[a]) <=
-                  SAME_OFFSET;
+        serves &=
+            fabs(offset_from_mesh(recipe, a, shift[a]) - recipe->table_offset[a]) <= SAME_OFFSET;
     return serves;
 }
 
@@ -73,7 +74,7 @@ int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const doubl
     bool even[3], is_symmetric = true;
     for (int a = 0; a < 3; a++) {
         r->shift[a] = snapped(r, a, shift[a]);
-        r->table_offset[a] = psai_offset_from_mesh(r, a, shift[a]);
+        r->table_offset[a] = offset_from_mesh(r, a, shift[a]);
         PSA_REQUIRE(plan->periodic[a] || r->shift[a] == 0,
                     "option shift_%c is %g, but that axis is free", "xyz"[a], shift[a]);
         r->outer[a] = r->sphere > 0 ? r->shift[a] : 0;

@@ -21,9 +21,6 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
                       const struct settings *settings, const int strain[2],
                       struct green_recipe *recipe);
 
-/* What is left of a shift beside the nearest step of the recipe's mesh. */
-double psai_offset_from_mesh(const struct green_recipe *recipe, int axis, double shift);
-
 /* Whether the recipe's table, if it has one, was made for that shift's offset. */
 bool psai_table_serves(const struct green_recipe *recipe, const double shift[3]);
 

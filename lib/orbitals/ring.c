@@ -51,12 +51,12 @@ static psa_address address_in(const struct ring *ring, psa_address buffer, enum 
 }
 
 /* Sets the offsets, and gives the most that any rank has of each cargo. */
-static void measure(struct ring *ring, struct range all, int64_t most[CARGOES])
+static void measure(struct ring *ring, int64_t most[CARGOES])
 {
     const struct home *homes = ring->store->homes;
-    for (int64_t c = all.first, first_of_rank = c; c < all.end; c++) {
+    for (int64_t c = ring->all.first, first_of_rank = c; c < ring->all.end; c++) {
         const struct band_block *block = homes[c].block;
-        const bool is_new = c == all.first || block != homes[c - 1].block;
+        const bool is_new = c == ring->all.first || block != homes[c - 1].block;
         const int64_t own[CARGOES] = {bytes_of(homes[c].orbitals), bytes_of(homes[c].gradients),
                                       is_new * miller_bytes(block)};
         first_of_rank = block->rank == homes[first_of_rank].block->rank ? first_of_rank : c;
@@ -109,13 +109,13 @@ static int fill_outboxes(struct ring *ring)
     return psai_synchronize(ring->store->plan->context);
 }
 
-int psai_ring_open(struct ring *ring, struct range all, int64_t reach)
+int psai_ring_open(struct ring *ring, int64_t reach)
 {
     int64_t most[CARGOES] = {0};
-    ring->offsets = calloc((size_t)all.end + 1, sizeof *ring->offsets);
+    ring->offsets = calloc((size_t)ring->all.end + 1, sizeof *ring->offsets);
     if (ring->offsets == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the ring");
-    measure(ring, all, most);
+    measure(ring, most);
     for (int cargo = 0; cargo < CARGOES; cargo++) {
         const int64_t own = size_of(ring, cargo, ring->own);
         PSA_TRY(take_buffer(ring, cargo, 2, cargo == ORBITALS && is_packed(ring) ? 0 : own,
@@ -132,7 +132,7 @@ int psai_ring_open(struct ring *ring, struct range all, int64_t reach)
 
 void psai_ring_close(struct ring *ring)
 {
-    for (int k = 0; k < 3 * CARGOES; k++)
+    for (int k = 0; ring->offsets != NULL && k < 3 * CARGOES; k++)
         free(ring->host_memory[k / 3][k % 3]);
     free(ring->offsets);
 }

@@ -20,8 +20,8 @@ enum { CARGOES = MILLER + 1 }; /* the channels that a step takes */
 
 struct ring {
     struct store *store;
-    bool is_on_host;             /* the messages are */
-    struct range own;            /* this rank's chunks of the set that travels */
+    bool is_on_host;       /* the messages are */
+    struct range own, all; /* the chunks of the set that travels: this rank's, and every rank's */
     int64_t (*offsets)[CARGOES]; /* the bytes of all chunks before each; a block's first has its
                                     Miller indices */
     psa_address outbox[CARGOES]; /* for this rank's chunks; that of the gradients takes them back */
@@ -33,9 +33,9 @@ struct ring {
 int psai_ring_stays_on_host(const psa_plan *plan, const struct exchange *exchange,
                             bool *is_on_host);
 
-/* The ring comes with its store, is_on_host and own. `all` has the travelling chunks of every rank,
- * and no trade is further than `reach`. psai_ring_close follows in any case. */
-int psai_ring_open(struct ring *ring, struct range all, int64_t reach);
+/* The ring comes with its store, is_on_host and two ranges. No trade is further than `reach`.
+ * psai_ring_close follows in any case. */
+int psai_ring_open(struct ring *ring, int64_t reach);
 void psai_ring_close(struct ring *ring);
 
 /* A step is these four calls, whose failures go to the communicator. Its orbitals may be sent once

@@ -22,6 +22,10 @@ struct slot {
     bool is_unmarked;
 };
 
+#define EACH_SLOT(slot, store) \
+    for (struct slot *slot = (store)->slots; /* NOLINT(bugprone-macro-parentheses) */ \
+         (slot) != NULL && (slot) < (store)->slots + (store)->slot_count; (slot)++)
+
 /* Returns the bytes. */
 static int64_t lay_out(const psa_plan *plan, const struct exchange *exchange, struct slot_size size,
                        psa_address start, struct slot *slot)
@@ -50,9 +54,10 @@ int psai_store_open(struct store *store, const struct chunk *chunks, int64_t cou
 {
     psa_context *context = store->plan->context;
     const struct exchange *exchange = store->exchange;
-    store->homes = calloc((size_t)count + 1, sizeof *store->homes);
-    store->slots = calloc((size_t)store->slot_count + 1, sizeof *store->slots);
-    if (store->homes == NULL || store->slots == NULL)
+    store->homes = malloc((size_t)(count + 1) * sizeof *store->homes);
+    store->slots =
+        store->slot_count > 0 ? calloc((size_t)store->slot_count, sizeof *store->slots) : NULL;
+    if (store->homes == NULL || (store->slots == NULL && store->slot_count > 0))
         return PSA_OUT_OF_HOST_MEMORY("the store of orbitals");
     for (int64_t c = 0; c < count; c++) {
         const struct band_block *block = chunks[c].block;
@@ -81,8 +86,7 @@ int psai_store_open(struct store *store, const struct chunk *chunks, int64_t cou
 
 void psai_store_close(struct store *store)
 {
-    for (int64_t s = 0; store->slots != NULL && s < store->slot_count; s++) {
-        struct slot *slot = &store->slots[s];
+    EACH_SLOT (slot, store) {
         psai_mark_drop(store->plan->context, &slot->grids.mark);
         psai_mark_drop(store->plan->context, &slot->waves[0].mark);
         psai_mark_drop(store->plan->context, &slot->waves[1].mark);
@@ -100,7 +104,7 @@ static int mark(const struct store *store, struct area *area)
 
 static int mark_slots(struct store *store, int64_t last_use)
 {
-    for (struct slot *slot = store->slots; slot < store->slots + store->slot_count; slot++) {
+    EACH_SLOT (slot, store) {
         if (slot->is_unmarked && slot->last_use <= last_use) {
             PSA_TRY(mark(store, &slot->grids));
             slot->is_unmarked = false;
@@ -148,44 +152,33 @@ static struct rows grids_in(const struct store *store, const struct slot *slot, 
                         : packed_rows(slot->grids.orbitals, slot->guest->orbitals.count, size);
 }
 
-static struct waves waves_in(const struct store *store, const struct slot *slot)
+/* From the slot's coefficients to its grids, or from its grids' gradients to theirs. */
+static int transform(const struct store *store, const struct slot *slot, bool is_to_grids)
 {
-    return (struct waves){slot->guest->block->waves, slot->guest->miller,
-                          !store->exchange->is_complex, slot->waves[slot->turn].places};
-}
-
-static int expand(const struct store *store, struct slot *slot)
-{
-    struct area *area = &slot->waves[slot->turn ^= 1];
-    const struct waves waves = waves_in(store, slot);
-    PSA_TRY(change_guest(store, area, slot->guest));
-    PSA_TRY(psai_upload_places(store->plan, &waves));
-    PSA_TRY(psai_transform_waves(store->plan, &waves, true, 1 / store->root_volume,
-                                 on_device(slot->guest->orbitals, area->orbitals),
-                                 grids_in(store, slot, false)));
-    return clear(store, grids_in(store, slot, true));
-}
-
-static int contract(const struct store *store, struct slot *slot)
-{
-    struct area *area = &slot->waves[slot->turn];
-    const struct waves waves = waves_in(store, slot);
-    if (slot->guest->gradients.count > 0)
-        PSA_TRY(psai_transform_waves(store->plan, &waves, false, store->root_volume,
-                                     on_device(slot->guest->gradients, area->gradients),
-                                     grids_in(store, slot, true)));
-    return mark(store, area);
+    const struct home *guest = slot->guest;
+    const struct area *area = &slot->waves[slot->turn];
+    const double root = sqrt(store->volume_element * (double)store->plan->points);
+    const struct waves waves = {guest->block->waves, guest->miller, !store->exchange->is_complex,
+                                area->places};
+    if (is_to_grids)
+        PSA_TRY(psai_upload_places(store->plan, &waves));
+    return psai_transform_waves(store->plan, &waves, is_to_grids, is_to_grids ? 1 / root : root,
+                                is_to_grids ? on_device(guest->orbitals, area->orbitals)
+                                            : on_device(guest->gradients, area->gradients),
+                                grids_in(store, slot, !is_to_grids));
 }
 
 /* Gives the slot to a chunk, or to none. */
 static int refill(struct store *store, struct slot *slot, struct home *next)
 {
     const bool takes_grids = next != NULL && !next->block->has_waves;
-    if (slot->guest != NULL) {
-        if (slot->guest->block->has_waves)
-            PSA_TRY(contract(store, slot));
-        slot->guest->slot = NULL;
+    if (slot->guest != NULL && slot->guest->block->has_waves) {
+        if (slot->guest->gradients.count > 0)
+            PSA_TRY(transform(store, slot, false));
+        PSA_TRY(mark(store, &slot->waves[slot->turn]));
     }
+    if (slot->guest != NULL)
+        slot->guest->slot = NULL;
     if (takes_grids &&
         slot->waves[slot->turn].guest != NULL) /* whose contraction reads the grids */
         PSA_TRY(mark(store, &slot->grids));
@@ -195,14 +188,18 @@ static int refill(struct store *store, struct slot *slot, struct home *next)
     if (next == NULL)
         return PSA_OK;
     next->slot = slot;
-    return takes_grids ? PSA_OK : expand(store, slot);
+    if (takes_grids)
+        return PSA_OK;
+    PSA_TRY(change_guest(store, &slot->waves[slot->turn ^= 1], next));
+    PSA_TRY(transform(store, slot, true));
+    return clear(store, grids_in(store, slot, true));
 }
 
 /* A free slot counts as the least recently used. */
 static struct slot *least_recent(const struct store *store)
 {
     struct slot *oldest = store->slots;
-    for (struct slot *slot = store->slots; slot < store->slots + store->slot_count; slot++)
+    EACH_SLOT (slot, store)
         oldest = slot->last_use < oldest->last_use ? slot : oldest;
     return oldest;
 }
@@ -242,10 +239,10 @@ static bool is_among(const struct store *store, const struct home *home, struct 
 int psai_store_release(struct store *store, struct range chunks)
 {
     PSA_TRY(psai_store_mark(store));
-    for (struct slot *slot = store->slots; slot < store->slots + store->slot_count; slot++)
+    EACH_SLOT (slot, store)
         if (is_among(store, slot->guest, chunks))
             PSA_TRY(refill(store, slot, NULL));
-    for (struct slot *slot = store->slots; slot < store->slots + store->slot_count; slot++)
+    EACH_SLOT (slot, store)
         for (struct area *area = slot->waves; area < slot->waves + 2; area++)
             if (is_among(store, area->guest, chunks))
                 PSA_TRY(change_guest(store, area, NULL));

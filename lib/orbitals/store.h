@@ -25,7 +25,7 @@ struct slot_size {
 struct store {
     psa_plan *plan;
     const struct exchange *exchange;
-    double root_volume;
+    double volume_element;
     struct home *homes; /* of each chunk; the ring fills in those of other ranks */
     struct slot *slots;
     struct slot_size size;
@@ -40,7 +40,7 @@ static inline bool needs_slot(const struct home *home)
 int64_t psai_slot_bytes(const psa_plan *plan, const struct exchange *exchange,
                         struct slot_size size);
 
-/* Takes all the memory. The store comes with its plan, exchange, root volume and slots' size and
+/* Takes all the memory. The store comes with its plan, exchange, volume element and slots' size and
  * count. psai_store_close follows in any case. */
 int psai_store_open(struct store *store, const struct chunk *chunks, int64_t count);
 void psai_store_close(struct store *store);

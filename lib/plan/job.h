@@ -14,6 +14,10 @@ enum { MAX_BATCH = 64, BATCH_TILE_SIDE = 4 };
 /* Past this many points one tile keeps an H100 busy, and gives each CPU thread some rows. */
 enum { SMALL_GRID = 1 << 16 };
 
+/* A batch's tiles are narrow, and move more bytes for a pair. So an exchange of one or two large
+ * blocks takes batches only up to this many points. */
+enum { TINY_GRID = SMALL_GRID / 4 };
+
 /* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
  * phi_i conj(phi_j), summed over their components, or half of that for an orbital's own pair. */
 struct tile {

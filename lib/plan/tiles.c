@@ -34,5 +34,8 @@ int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape
 {
     if (shape->side[0] == 0) /* a pair at a time, with one grid for its density */
         return plan->solve_bytes + plan->points * REAL_BYTES;
-    return max64(plan->solve_bytes, size(plan, shape));
+    struct tile_shape batch = {{BATCH_TILE_SIDE, BATCH_TILE_SIDE}, .batch = MAX_BATCH};
+    psai_fit_tile(plan, &batch, size);
+    const bool may_batch = plan->points <= TINY_GRID && batch.side[0] > 0;
+    return max64(plan->solve_bytes, max64(size(plan, shape), may_batch ? size(plan, &batch) : 0));
 }

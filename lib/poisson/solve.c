@@ -5,8 +5,8 @@
 
 int psai_check_solver(const psa_plan *plan, const psa_green *green, bool is_complex)
 {
-    PSA_TRY(psai_handle_exists(plan, HANDLE_PLAN));
-    return psai_peek_solver(plan, green, is_complex);
+    PSA_TRY(psai_check_whole(plan));
+    return psai_check_green(plan, green, is_complex);
 }
 
 int psai_peek_solver(const psa_plan *plan, const psa_green *green, bool is_complex)

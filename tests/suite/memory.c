@@ -97,4 +97,7 @@ CASE(QUICK, fill_of_two_gibibytes)
     OK(psa_memory_set(context, array, 0, 8 * count));
     for (int64_t at = 0; at < count; at += count / 4)
         EXPECT(*from_device(array + 8 * at, 1) == 0);
+    OK(psa_memory_set(context, array + 8 * (count - 2), 0xff, 8));
+    const double *end = from_device(array + 8 * (count - 3), 3);
+    EXPECT(end[0] == 0 && isnan(end[1]) && end[2] == 0);
 }

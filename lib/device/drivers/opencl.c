@@ -195,16 +195,11 @@ static bool copies_slowly(void *opaque, psa_address host)
     return device->is_gpu && device->pinned_is_shared;
 }
 
-enum { LONGEST_FILL = 1 << 30 }; /* NVIDIA's driver never ends one of 2 GiB */
-
 static int fill(void *opaque, psa_address to, int value, int64_t bytes)
 {
     struct opencl_device *device = opaque;
     device->is_busy = true;
-    for (int64_t done = 0; done < bytes; done += LONGEST_FILL)
-        PSA_TRY(device->memory->fill(device, to + done, (unsigned char)value,
-                                     (size_t)min64(LONGEST_FILL, bytes - done)));
-    return PSA_OK;
+    return device->memory->fill(device, to, (unsigned char)value, (size_t)bytes);
 }
 
 static int copy(void *opaque, enum direction direction, psa_address to, psa_address from,

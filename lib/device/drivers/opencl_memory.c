@@ -127,11 +127,24 @@ static void buffer_release(struct opencl_device *device, psa_address address)
     device->buffers[(address - MADE_UP) / BUFFER_SPAN] = NULL;
 }
 
+/* NVIDIA's driver fills nothing that ends 2 GiB or more into a buffer. There a first piece is
+ * written, and copied onto what follows it, each time twice as far. */
 static int buffer_fill(struct opencl_device *device, psa_address to, unsigned char value,
                        size_t bytes)
 {
-    return CL_CALL(clEnqueueFillBuffer, device->queue, buffer_of(device, to), &value, 1,
-                   offset_of(to), bytes, 0, NULL, NULL);
+    cl_mem buffer = buffer_of(device, to);
+    const size_t start = offset_of(to);
+    if (start + bytes <= INT32_MAX)
+        return CL_CALL(clEnqueueFillBuffer, device->queue, buffer, &value, 1, start, bytes, 0, NULL,
+                       NULL);
+    unsigned char piece[4096];
+    size_t done = bytes < sizeof piece ? bytes : sizeof piece;
+    PSA_TRY(CL_CALL(clEnqueueWriteBuffer, device->queue, buffer, CL_TRUE, start, done,
+                    memset(piece, value, done), 0, NULL, NULL));
+    for (; done < bytes; done *= 2)
+        PSA_TRY(CL_CALL(clEnqueueCopyBuffer, device->queue, buffer, buffer, start, start + done,
+                        done < bytes - done ? done : bytes - done, 0, NULL, NULL));
+    return PSA_OK;
 }
 
 static int buffer_copy(struct opencl_device *device, enum direction direction, psa_address to,
