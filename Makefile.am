@@ -12,7 +12,8 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md quickstart docs lib/symbols.map pyproject.toml python
+EXTRA_DIST = CITATION.cff LICENSE README.md quickstart docs lib/symbols.map pyproject.toml python \
+    hosts/pyscf
 
 # What programs link: the library, or the stubs where no backend was found.
 if HAVE_BACKEND

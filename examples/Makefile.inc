@@ -6,11 +6,12 @@ noinst_PROGRAMS += examples/gaussian
 examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 
 if HAVE_FORTRAN
-noinst_PROGRAMS += examples/fock examples/plane_waves examples/tutorial
+noinst_PROGRAMS += examples/fock examples/plane_waves examples/own_loop \
+    examples/tutorials/molecule examples/tutorials/crystal examples/tutorials/insulator
 endif
-examples_tutorial_SOURCES = examples/tutorial.f90
-examples_tutorial_LDADD = $(FORTRAN_LDADD)
-examples/tutorial.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
+examples_own_loop_SOURCES = examples/own_loop.f90
+examples_own_loop_LDADD = $(FORTRAN_LDADD)
+examples/own_loop.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
 examples_fock_SOURCES = examples/fock.f90 examples/orbital_files.f90 examples/word_files.f90
 examples_fock_LDADD = $(FORTRAN_LDADD)
 examples/fock.$(OBJEXT): examples/orbital_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
@@ -20,6 +21,19 @@ examples_plane_waves_SOURCES = examples/plane_waves.f90 $(PLANE_WAVE_MODULES)
 examples_plane_waves_LDADD = $(FORTRAN_LDADD)
 examples/plane_wave_calls.$(OBJEXT): examples/crystal_files.$(OBJEXT) fortran/psolveraccel.$(OBJEXT)
 examples/plane_waves.$(OBJEXT): examples/plane_wave_calls.$(OBJEXT)
+
+examples_tutorials_molecule_SOURCES = examples/tutorials/molecule.f90 examples/tutorials/checks.f90 \
+    examples/orbital_files.f90 examples/word_files.f90
+examples_tutorials_molecule_LDADD = $(FORTRAN_LDADD)
+examples_tutorials_crystal_SOURCES = examples/tutorials/crystal.f90 examples/tutorials/checks.f90 \
+    examples/crystal_files.f90 examples/word_files.f90
+examples_tutorials_crystal_LDADD = $(FORTRAN_LDADD)
+examples_tutorials_insulator_SOURCES = examples/tutorials/insulator.f90 examples/tutorials/checks.f90
+examples_tutorials_insulator_LDADD = $(FORTRAN_LDADD)
+examples/tutorials/checks.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
+examples/tutorials/molecule.$(OBJEXT): examples/tutorials/checks.$(OBJEXT) examples/orbital_files.$(OBJEXT)
+examples/tutorials/crystal.$(OBJEXT): examples/tutorials/checks.$(OBJEXT) examples/crystal_files.$(OBJEXT)
+examples/tutorials/insulator.$(OBJEXT): examples/tutorials/checks.$(OBJEXT)
 
 if HAVE_FORTRAN_MPI
 noinst_PROGRAMS += examples/fock_mpi examples/plane_waves_mpi

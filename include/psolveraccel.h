@@ -1,7 +1,7 @@
 /* libpsolveraccel: Poisson solves and exact exchange by FFT, on GPUs and CPUs.
  * SPDX-License-Identifier: BSD-3-Clause
  *
- * Conventions (docs/equations.md has the details)
+ * Conventions (docs/conventions.md and docs/equations.md have the details)
  *
  *   Units      Atomic. laplacian(V) = -4 pi rho, so V(r) = integral of rho(r') / |r - r'|.
  *   Grid       n[0] x n[1] x n[2] doubles, x fastest, holding values at the points: no volume
@@ -113,9 +113,10 @@ int psa_context_destroy(psa_context *context);
 
 int psa_context_synchronize(psa_context *context);
 
-/* "device", "threads", "stream", "free_bytes", "total_bytes", and 0 or 1 for "is_gpu",
- * "host_addresses" (the CPU can use device addresses), "pinned_addresses" (pinned pointers are
- * device addresses too) and "foreign_addresses" (memory from another allocator is accepted). */
+/* "device", "threads", "stream", "free_bytes", "total_bytes", "memory_share" (this rank's part of
+ * that total), and 0 or 1 for "is_gpu", "host_addresses" (the CPU can use device addresses),
+ * "pinned_addresses" (pinned pointers are device addresses too) and "foreign_addresses" (memory
+ * from another allocator is accepted). */
 int psa_context_get_int(psa_context *context, const char *name, int64_t *value /* out host */);
 
 /* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults).
@@ -457,7 +458,7 @@ int psa_pairs_set_device_energy(psa_pairs *pairs,
 
 /* With is_on_host = 1, the addresses of orbitals and gradients are those of host arrays. They are
  * streamed through at most `limit` bytes of the device, besides the plan's work space (0: a quarter
- * of the device), and psa_exchange waits. */
+ * of this rank's share of the device), and psa_exchange waits. */
 int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit);
 
 /* Has psa_exchange call progress(pairs done, all pairs, data) on the caller's thread as the work
@@ -572,8 +573,8 @@ int psa_communicator_destroy(psa_communicator *communicator);
 int psa_communicator_set_direct(psa_communicator *communicator, const psa_context *context);
 
 /* "rank", "ranks", and of this rank's last exchange or solve, its "bytes_sent" of orbitals,
- * gradients or spectra, the "pairs" that it solved, and the nanoseconds that it "waited_ns" for
- * messages. Since 1.2. */
+ * gradients or spectra, the "pairs" that it solved, and "waited_ns", the nanoseconds in which it
+ * waited for messages or moved them. Since 1.2. */
 int psa_communicator_get_int(const psa_communicator *communicator, const char *name,
                              int64_t *value /* out host */);
 

@@ -117,7 +117,7 @@ int main(int argc, char **argv)
     if (rank == 0)
         printf("%s, %d ranks of %" PRId64 " orbitals: %" PRId64
                " pairs and %.1f MB sent by each; alone %.4f s, "
-               "in the ring %.4f s: %.1f%% as fast, with %.4f s of waiting; error %.0e\n",
+               "in the ring %.4f s: %.1f%% as fast, with %.4f s on messages; error %.0e\n",
                w.grid.name, r.ranks, own, pairs, 1e-6 * (double)bytes, alone, ring,
                100 * alone / ring, 1e-9 * (double)r.waited / (double)(r.runs - 1), error);
     must(psa_mpi_destroy(r.mpi));

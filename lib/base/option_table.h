@@ -51,12 +51,12 @@ enum option_owner {
     X(stream, CONTEXT, INTEGER(0, INT64_MIN, INT64_MAX), "the host's CUDA or HIP stream, or in-order OpenCL queue; 0 makes one") \
     PSA_FOR_AXES(X, padded, PLAN, INTEGER(0, 0, 1 << 26), "a free axis's transform length, 2n - 1 or more; 0 picks a fast one") \
     \
-    X(alpha, GREEN, REAL(1, -1e100, 1e100), "the weight of exp(-mu r) / r") \
-    X(screening, GREEN, REAL(0, 0, 1e10), "its mu") \
-    X(beta, GREEN, REAL(0, -1e100, 1e100), "the weight of erf(omega r) / r") \
-    X(omega, GREEN, REAL(0, 0, 1e10), "its omega") \
-    X(gamma, GREEN, REAL(0, -1e100, 1e100), "the weight of exp(-a r^2)") \
-    X(exponent, GREEN, REAL(0, 0, 1e20), "its a") \
+    X(alpha, GREEN, REAL(1, -1e100, 1e100), "the weight of the Coulomb term, exp(-mu r) / r") \
+    X(screening, GREEN, REAL(0, 0, 1e10), "mu in exp(-mu r) / r, in 1/bohr; 0 gives the bare 1/r") \
+    X(beta, GREEN, REAL(0, -1e100, 1e100), "the weight of the long-range term, erf(omega r) / r") \
+    X(omega, GREEN, REAL(0, 0, 1e10), "omega in erf(omega r) / r, in 1/bohr") \
+    X(gamma, GREEN, REAL(0, -1e100, 1e100), "the weight of the Gaussian term, exp(-a r^2)") \
+    X(exponent, GREEN, REAL(0, 0, 1e20), "a in exp(-a r^2), in 1/bohr^2") \
     X(g0, GREEN, CHOICE("auto|neutral|drop|value|ewald|truncate|gygi|probe|wigner-seitz"), "the G = 0 term; auto is neutral, but corrects the exchange on a k mesh") \
     X(g0_alpha, GREEN, REAL(0, 0, 1e10), "the alpha of exp(-alpha G^2), which g0=gygi needs") \
     X(extrapolation, GREEN, SWITCH(0), "leaves out the mesh of twice the spacing, and weights the rest by 8/7") \
@@ -73,7 +73,7 @@ enum option_owner {
     \
     X(tile_left, TUNING, INTEGER(0, 0, 16), "the left orbitals in a tile of pairs; the CPU has only this, tile_right and largest_prime") \
     X(tile_right, TUNING, INTEGER(0, 0, 16), "the right orbitals in a tile") \
-    X(batch, TUNING, INTEGER(0, 0, 16), "the tiles of a k mesh that share a launch on a small grid") \
+    X(batch, TUNING, INTEGER(0, 0, 16), "the tiles that share a launch on a small grid") \
     X(largest_prime, TUNING, INTEGER(0, 0, 127), "the largest prime that is a radix; a length with a larger factor takes a chirp") \
     X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \
     X(max_local_bytes, TUNING, BYTES(0, 1 << 20), "the most local memory of a block") \

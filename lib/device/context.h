@@ -33,7 +33,8 @@ struct psa_context {
         void (*run)(void *data); /* NULL unless messages are under way */
         void *data;
         pthread_t thread;
-        int64_t next; /* the time of the next call, in nanoseconds */
+        int64_t calls, last,
+            spent; /* the last two in nanoseconds: when it ran, and for how long in all */
     } poll;
     pthread_t last_callback;
     bool has_callback;

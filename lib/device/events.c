@@ -28,13 +28,18 @@ static int test(psa_context *context, void *mark, bool waits, int64_t *is_done)
 
 void psai_poll(psa_context *context)
 {
-    enum { INTERVAL = 200000 }; /* nanoseconds, in which 10 GB/s fill a socket's buffer */
+    /* In 500 us a link of 10 GB/s fills a socket's buffer. The clock itself costs 3% of a pass. */
+    enum { INTERVAL = 500000, CALLS_PER_LOOK = 16 };
     struct poll *poll = &context->poll;
-    if (poll->run != NULL && pthread_equal(pthread_self(), poll->thread) &&
-        psai_nanoseconds() >= poll->next) {
-        poll->run(poll->data);
-        poll->next = psai_nanoseconds() + INTERVAL;
-    }
+    if (poll->run == NULL || !pthread_equal(pthread_self(), poll->thread) ||
+        ++poll->calls % CALLS_PER_LOOK != 0)
+        return;
+    const int64_t start = psai_nanoseconds();
+    if (start < poll->last + INTERVAL)
+        return;
+    poll->run(poll->data);
+    poll->last = psai_nanoseconds();
+    poll->spent += poll->last - start;
 }
 
 void psai_poll_until(psa_context *context, void *mark)

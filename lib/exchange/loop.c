@@ -152,6 +152,7 @@ static int go_round(struct loop *loop)
     for (int channel = 0; channel < CHANNELS; channel++)
         psai_finish_swap(communicator, channel);
     context->poll.run = NULL;
+    communicator->call.counts.waited += context->poll.spent;
     return psai_finish_agreement(communicator);
 }
 

@@ -56,14 +56,13 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
                                       (has_many_bands && plan->points <= TINY_GRID));
     const int64_t most = batches            ? BATCH_TILE_SIDE
                          : d->streams_grids ? STREAMED_TILE_SIDE
-                                            : MAX_TILE_SIDE,
-                  strips = d->blocks[PSA_LEFT] * ceil_div(d->largest[PSA_LEFT], BATCH_TILE_SIDE);
+                                            : MAX_TILE_SIDE;
     return (struct tile_shape){
         .side = {psai_pair_count(exchange) > 0 ? (int)min64(most, d->largest[PSA_LEFT]) : 0,
                  (int)min64(most, d->largest[PSA_RIGHT])},
         .is_complex = exchange->is_complex,
         .has_spinors = exchange->has_spinors,
-        .batch = batches ? (int)min64(MAX_BATCH, has_many_blocks ? MAX_BATCH : strips) : 0,
+        .batch = batches ? MAX_BATCH : 0,
         .is_gathered = gathers};
 }
 

@@ -29,12 +29,12 @@ int psai_reserve_tile(psa_plan *plan, struct tile_shape *shape, tile_size_fn *si
     return PSA_OK;
 }
 
-int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape,
+int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape, int batched,
                             tile_size_fn *size)
 {
     if (shape->side[0] == 0) /* a pair at a time, with one grid for its density */
         return plan->solve_bytes + plan->points * REAL_BYTES;
-    struct tile_shape batch = {{BATCH_TILE_SIDE, BATCH_TILE_SIDE}, .batch = MAX_BATCH};
+    struct tile_shape batch = {{BATCH_TILE_SIDE, BATCH_TILE_SIDE}, .batch = batched};
     psai_fit_tile(plan, &batch, size);
     const bool may_batch = plan->points <= TINY_GRID && batch.side[0] > 0;
     return max64(plan->solve_bytes, max64(size(plan, shape), may_batch ? size(plan, &batch) : 0));

@@ -13,8 +13,8 @@ void psai_fit_tile(const psa_plan *plan, struct tile_shape *shape, tile_size_fn 
 /* Takes the work space for a fitted shape, shrinking it further while the device is short. */
 int psai_reserve_tile(psa_plan *plan, struct tile_shape *shape, tile_size_fn *size);
 
-/* The work space of a real exchange with a fitted shape. */
-int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape,
+/* The work space of a real exchange with a fitted shape, or with that many tiles in a batch. */
+int64_t psai_exchange_bytes(const psa_plan *plan, const struct tile_shape *shape, int batched,
                             tile_size_fn *size);
 
 #endif

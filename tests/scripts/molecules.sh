@@ -31,14 +31,37 @@ for name in $names; do
 done
 
 # shellcheck disable=SC2016 # the fences of Markdown
-tutorial_quotes_its_example() {
-    sed 's/^ *//' "$srcdir/examples/tutorial.f90" >code &&
-        sed -n '/^```fortran/,/^```$/{/```/d;s/^ *//p;}' "$srcdir/docs/tutorial.md" >quoted && [ -s quoted ] && ! grep -vxFf code quoted
+fenced() { sed -n '/^```'"$1"'/,/^```$/{/```/d;s/^ *//p;}' "$srcdir/docs/$2.md"; }
+
+# quotes PAGE SOURCE...: each line of the page's Fortran is one of theirs.
+quotes() {
+    fenced fortran "$1" >quoted && shift && (cd "$srcdir/examples" && sed 's/^ *//' "$@") >code && [ -s quoted ] && ! grep -vxFf code quoted
 }
 
-says "the tutorial's three ways agree" '^exchange energy' "$builddir/examples/tutorial"
+# shows NAME ARGUMENT...: a tutorial prints what its page shows, to the last digit but one, or to 40% where it says "about".
+shows() {
+    name=$1 && shift
+    fenced text "tutorials/$name" >shown && "$builddir/examples/tutorials/$name" "$@" >printed && cat printed &&
+        paste -d '|' shown printed | awk -F '|' '{
+            words = split($1, page, " "); digit = 10 ^ (index(page[words], ".") - length(page[words]))
+            bad += split($2, run, " ") != words || (page[words] - run[words]) ^ 2 > ($1 ~ /about/ ? 0.4 * page[words] : 1.5 * digit) ^ 2
+            for (w = 1; w < words; w++) bad += page[w] != run[w]
+        } END { exit bad || !NR }'
+}
+
+says "a host's own loop and ours agree" '^exchange energy' "$builddir/examples/own_loop"
+if [ "$1" != opencl ]; then
+    check "the molecule's tutorial" shows molecule "$data/water.txt"
+    check "the crystal's tutorial" shows crystal silicon-pbe0.txt
+fi
 if [ "$1" = cpu ]; then
-    check "and its page quotes it" tutorial_quotes_its_example
+    (shows insulator) >output 2>&1
+    status=$?
+    if grep -q 'exact loop ran.*BLAS' output; then skip "the insulator's tutorial" "there is no fast BLAS here"; else result $status "the insulator's tutorial"; fi
+    check "own-loop.md quotes its program" quotes own-loop own_loop.f90
+    for name in molecule crystal insulator; do
+        check "$name.md quotes its program" quotes tutorials/$name tutorials/$name.f90 tutorials/checks.f90
+    done
     says "the C example" '^energy = 0.39894228040.* (exact: 0.39894228040' "$builddir/examples/gaussian"
     check "silicon in mixed precision" is_near_in_mixed_precision "$data/silicon.txt"
     { printf '\357\273\277'; sed 's/^grid/GRID /; s/ /\t/; s/$/\r/' "$data/diamond.txt"; } >'saved on windows.txt'

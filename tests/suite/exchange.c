@@ -198,3 +198,35 @@ CASE(QUICK, exchange_under_a_work_space_limit)
                           &plan),
           PSA_ERROR_MEMORY, "workspace_limit is 64");
 }
+
+/* The worked case of docs/conventions.md. */
+CASE(QUICK, exchange_has_the_factors_of_the_manual)
+{
+    if (!backend_is("cpu"))
+        skip("the factors are the same on every backend");
+    enum { N = 48 };
+    const struct solver s = coulomb_solver(FREE(N, N, N), "");
+    const double h = 0.2, cell[9] = {N * h, 0, 0, 0, N * h, 0, 0, 0, N * h};
+    OK(psa_green_update(s.green, cell, NULL));
+    double *phi = zeros(s.points), *rho = zeros(s.points), energy = 0;
+    for (int64_t p = 0; p < s.points; p++) {
+        const int64_t x = p % N - N / 2, y = p / N % N - N / 2, z = p / N / N - N / 2;
+        phi[p] = pow(2 / M_PI, 0.75) * exp(-h * h * (double)(x * x + y * y + z * z));
+        rho[p] = 2 * phi[p] * phi[p];
+    }
+    solved(&s, rho, &energy);
+    NEAR(energy, 2.256758, 1e-6);
+    const double rows[][3] = {{2, 0.125, -0.282095}, {1, 0.25, -0.141047}, {1, 0.25, -0.282095}};
+    for (int row = 0; row < COUNT_OF(rows); row++) {
+        const psa_address orbital = on_device(phi, s.points),
+                          gradient = on_device(zeros(s.points), s.points);
+        psa_pairs *pairs = new_pairs();
+        for (int side = 0; side <= (row == 2); side++)
+            OK(psa_pairs_set_orbitals(pairs, side, 1, orbital, 0, &rows[row][0]));
+        OK(psa_pairs_set_gradients(pairs, PSA_LEFT, gradient, 0));
+        OK(psa_pairs_set_scale(pairs, rows[row][1]));
+        OK(psa_exchange(s.plan, s.green, pairs, &energy));
+        NEAR(energy, rows[row][2], 4e-6);
+        NEAR(h * h * h * dot(phi, from_device(gradient, s.points), s.points), -0.282095, 4e-6);
+    }
+}

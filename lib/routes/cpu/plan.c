@@ -151,7 +151,7 @@ static int choose(psa_plan *plan)
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0).bytes;
     choose_tile(plan, &plan->tile);
-    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, MAX_BATCH, tile_bytes);
     return PSA_OK;
 }
 

@@ -35,7 +35,7 @@ static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 void psai_fused_size_exchange(psa_plan *plan)
 {
     choose_tile(plan, &plan->tile);
-    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, tile_bytes);
+    plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, FUSED_BATCH, tile_bytes);
 }
 
 static struct built_pass *running_pass(const psa_plan *plan, enum pass_kind kind)

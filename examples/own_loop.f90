@@ -1,6 +1,6 @@
-! The host of docs/tutorial.md: one exchange energy three times, by its own loop and solver, by its
+! The host of docs/own-loop.md: one exchange energy three times, by its own loop and solver, by its
 ! own loop around psa_solve, and by psa_exchange.
-program tutorial
+program own_loop_host
     use, intrinsic :: iso_c_binding
     use psolveraccel
     implicit none
