@@ -42,8 +42,9 @@ contains
     ! An orbital on each site of a 4 x 4 x 8 lattice. Sums and differences then spread every one of
     ! them over the whole cell, as an eigensolver would.
     subroutine make_bands()
-        real(dp) :: x(points), y(points), z(points)
+        real(dp), allocatable :: x(:), y(:), z(:)
         integer(psa_int) :: p, i, gap
+        allocate (x(points), y(points), z(points))
         do p = 0, points - 1
             x(p + 1) = real(mod(p, n(1)), dp)
             y(p + 1) = real(mod(p/n(1), n(2)), dp)

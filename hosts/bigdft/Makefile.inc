@@ -19,4 +19,4 @@ hosts_bigdft_libpsolveraccel_bigdft_la_SOURCES += hosts/bigdft/wraps.c
 lib_LIBRARIES += hosts/bigdft/libpsolveraccel-bigdft-wraps.a
 endif
 hosts_bigdft_libpsolveraccel_bigdft_wraps_a_SOURCES = hosts/bigdft/wraps.c hosts/bigdft/wraps.h
-hosts_bigdft_libpsolveraccel_bigdft_wraps_a_CFLAGS = $(AM_CFLAGS) -fPIC
+hosts_bigdft_libpsolveraccel_bigdft_wraps_a_CFLAGS = $(AM_CFLAGS) -fPIC $(WRAPS_CFLAGS)

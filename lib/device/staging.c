@@ -88,6 +88,7 @@ static void move(const psa_context *context, struct portion p, enum movement mov
     OMP(omp parallel for num_threads(threads) if (p.bytes > PIECE))
     for (int64_t start = 0; start < p.bytes; start += PIECE) {
         for (int64_t at = start, size = 0; at < min64(start + PIECE, p.bytes); at += size) {
+            // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): its rows are not empty
             const int64_t row = (p.offset + at) / rows->bytes,
                           within = (p.offset + at) % rows->bytes;
             const psa_address host = rows->host + row * rows->stride + within;

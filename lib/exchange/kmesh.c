@@ -167,7 +167,7 @@ int psai_survey_mesh(const struct orbital_set *set, struct kmesh *mesh)
     free(mesh->origins);
     const struct kmesh empty = {{mesh->n[0], mesh->n[1], mesh->n[2]}, .least = INFINITY};
     *mesh = empty;
-    mesh->origins = malloc((size_t)set->block_count * sizeof *mesh->origins);
+    mesh->origins = calloc((size_t)set->block_count, sizeof *mesh->origins);
     struct placed_point *placed = malloc((size_t)set->block_count * sizeof *placed);
     if (mesh->origins == NULL || placed == NULL) {
         free(placed);

@@ -3,6 +3,8 @@
 
 enum { IN, OUT }; /* receives are posted first */
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): a later call tests each request
+
 /* Posts the next piece, if the last has gone. Returns as psam_test. */
 static int64_t advance(const psa_mpi *mpi, struct stream *stream, int way, int tag)
 {
@@ -14,7 +16,6 @@ static int64_t advance(const psa_mpi *mpi, struct stream *stream, int way, int t
         const int bytes =
             (int)(stream->bytes < mpi->agreed_message_bytes ? stream->bytes
                                                             : mpi->agreed_message_bytes);
-        // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): a later call tests the request
         if ((way == IN ? MPI_Irecv(stream->next, bytes, MPI_BYTE, stream->peer, tag, mpi->comm,
                                    &stream->request)
                        : MPI_Isend(stream->next, bytes, MPI_BYTE, stream->peer, tag, mpi->comm,
@@ -41,3 +42,5 @@ int64_t psam_start(int64_t channel, int64_t to, const void *out, int64_t out_byt
     mpi->streams[channel][OUT] = (struct stream){(char *)out, out_bytes, (int)to, MPI_REQUEST_NULL};
     return psam_test(channel, mpi) < 0;
 }
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

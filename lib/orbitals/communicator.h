@@ -81,9 +81,9 @@ void psai_start_swap(psa_communicator *communicator, enum cargo cargo, struct me
                      struct message in);
 void psai_finish_swap(psa_communicator *communicator, enum cargo cargo);
 
-/* Moves every swap and agreement on as far as it goes without waiting. It suits a context's poll.
- */
-void psai_advance(void *communicator);
+/* Moves every swap and agreement on as far as it goes without waiting. `data` is the
+ * communicator, as a context's poll gives it. */
+void psai_advance(void *data);
 
 /* Gives all the status of the lowest rank that has failed. The work may go on between the halves.
  */

@@ -201,10 +201,9 @@ static bool has_clash(const struct fit *fit)
 
 static void clear(struct fit *fit)
 {
-    for (int side = 0; side < 2; side++) {
-        free(fit->blocks[side].occupations);
-        fit->blocks[side] = (struct band_block){.is_plain = true};
-    }
+    free(fit->blocks[PSA_LEFT].occupations);
+    free(fit->blocks[PSA_RIGHT].occupations);
+    fit->blocks[PSA_LEFT] = fit->blocks[PSA_RIGHT] = (struct band_block){.is_plain = true};
     free(fit->exchange.list);
     fit->exchange = (struct exchange){.scale = -1};
 }

@@ -56,7 +56,7 @@ static int find_norms(psa_plan *plan, int side, struct screen *screen)
     }
     screen->blocks = product3(job.args.outputs);
     const int64_t bytes = screen->blocks * REAL_BYTES;
-    screen->norms[side] = malloc((size_t)((grids.count + 1) * bytes));
+    screen->norms[side] = calloc((size_t)grids.count + 1, (size_t)bytes);
     if (screen->norms[side] == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the orbitals' norms");
     const int64_t copied = grids.is_on_host ? grids.size * REAL_BYTES : 0;
