@@ -33,6 +33,7 @@ include packaging/Makefile.inc
 include lib/Makefile.inc
 include stubs/Makefile.inc
 include hosts/bigdft/Makefile.inc
+include hosts/espresso/Makefile.inc
 include lib/mpi/Makefile.inc
 include fortran/Makefile.inc
 include tools/Makefile.inc

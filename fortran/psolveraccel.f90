@@ -853,6 +853,46 @@ module psolveraccel
             type(c_ptr), value :: occupations
         end function
 
+        integer(c_int) function psa_c_pairs_add_slice(pairs, side, label, k, weight, waves, &
+                miller, count, coefficients, gradients, leading, occupations) &
+                bind(c,name='psa_pairs_add_slice')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side
+            integer(c_int64_t), value :: label
+            real(c_double), intent(in) :: k(3)
+            real(c_double), value :: weight
+            integer(c_int64_t), value :: waves
+            integer(c_int64_t), intent(in) :: miller(*)
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), value :: coefficients
+            integer(c_int64_t), value :: gradients
+            integer(c_int64_t), value :: leading
+            type(c_ptr), value :: occupations
+        end function
+
+        integer(c_int) function psa_c_pairs_set_symmetry(pairs, count, rotations, translations, &
+                has_time_reversal, leeway, reversals) bind(c,name='psa_pairs_set_symmetry')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: rotations(*)
+            real(c_double), intent(in) :: translations(*)
+            integer(c_int64_t), value :: has_time_reversal
+            real(c_double), value :: leeway
+            type(c_ptr), value :: reversals
+        end function
+
+        integer(c_int) function psa_c_pairs_get_savings(pairs, solved, all, text, size) &
+                bind(c,name='psa_pairs_get_savings')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), intent(out) :: solved
+            integer(c_int64_t), intent(out) :: all
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
         integer(c_int) function psa_pairs_set_mesh_only(pairs, is_mesh_only) bind(c)
             import
             type(c_ptr), value :: pairs
@@ -1369,6 +1409,54 @@ contains
         if (present(occupations)) occupations_at = c_loc(occupations)
         status = psa_c_pairs_add_waves(pairs, side, k, weight, waves, miller, count, coefficients, &
                 gradients, leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_pairs_add_slice(pairs, side, label, k, weight, waves, miller, &
+            count, coefficients, gradients, leading, occupations) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: side
+        integer(c_int64_t), intent(in) :: label
+        real(c_double), intent(in) :: k(3)
+        real(c_double), intent(in) :: weight
+        integer(c_int64_t), intent(in) :: waves
+        integer(c_int64_t), intent(in) :: miller(*)
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: coefficients
+        integer(c_int64_t), intent(in) :: gradients
+        integer(c_int64_t), intent(in) :: leading
+        type(c_ptr) :: occupations_at
+        real(c_double), intent(in), optional, target :: occupations(*)
+        occupations_at = c_null_ptr
+        if (present(occupations)) occupations_at = c_loc(occupations)
+        status = psa_c_pairs_add_slice(pairs, side, label, k, weight, waves, miller, count, &
+                coefficients, gradients, leading, occupations_at)
+    end function
+
+    integer(c_int) function psa_pairs_set_symmetry(pairs, count, rotations, translations, &
+            has_time_reversal, leeway, reversals) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: rotations(*)
+        real(c_double), intent(in) :: translations(*)
+        integer(c_int64_t), intent(in) :: has_time_reversal
+        real(c_double), intent(in) :: leeway
+        type(c_ptr) :: reversals_at
+        integer(c_int64_t), intent(in), optional, target :: reversals(*)
+        reversals_at = c_null_ptr
+        if (present(reversals)) reversals_at = c_loc(reversals)
+        status = psa_c_pairs_set_symmetry(pairs, count, rotations, translations, &
+                has_time_reversal, leeway, reversals_at)
+    end function
+
+    integer(c_int) function psa_pairs_get_savings(pairs, solved, all, text) result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(out) :: solved
+        integer(c_int64_t), intent(out) :: all
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = psa_c_pairs_get_savings(pairs, solved, all, buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 
     integer(c_int) function psa_communicator_get_int(communicator, name, value) result(status)

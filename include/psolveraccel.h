@@ -534,6 +534,33 @@ int psa_pairs_add_waves(psa_pairs *pairs, int64_t side, const double *k /* in ho
                         psa_address gradients /* inout device optional kept */, int64_t leading,
                         const double *occupations /* in host[count] optional */);
 
+/* Adds some of a k-point's waves, of all its bands. The slices that have one `label`, on any ranks,
+ * together hold each wave once, and agree in k, weight, count and occupations. A list numbers the
+ * bands in the order in which the labels first come. Since 1.2. */
+int psa_pairs_add_slice(psa_pairs *pairs, int64_t side, int64_t label,
+                        const double *k /* in host[3] */, double weight, int64_t waves,
+                        const int64_t *miller /* in host[*] */, int64_t count,
+                        psa_address coefficients /* in device kept */,
+                        psa_address gradients /* inout device optional kept */, int64_t leading,
+                        const double *occupations /* in host[count] optional */);
+
+/* Says that the k-points are the irreducible ones, as coefficients, each with the weight of its
+ * whole star. Operation n takes the position x, in lattice vectors, to W x + t, where W(a, b) is
+ * rotations[9 n + 3 a + b] and t(a) is translations[3 n + a]. With has_time_reversal = 1, each also
+ * holds with time reversed. Otherwise `reversals` has a 1 for each that holds only so. `leeway` is
+ * how far, in its norm, an eigensolver may have left a band from its symmetry: the gradients may
+ * then be off by as much. 0 allows only rounding. A count of 0 turns symmetry off. Since 1.2. */
+int psa_pairs_set_symmetry(psa_pairs *pairs, int64_t count,
+                           const int64_t *rotations /* in host[*] */,
+                           const double *translations /* in host[*] */, int64_t has_time_reversal,
+                           double leeway, const int64_t *reversals /* in host[count] optional */);
+
+/* Of the last exchange: the blocks (k, q) that it solved, those of the whole mesh, and what kept it
+ * from saving more, if anything did. Both numbers are 0 if it used no symmetry. Since 1.2. */
+int psa_pairs_get_savings(const psa_pairs *pairs, int64_t *solved /* out host */,
+                          int64_t *all /* out host */, char *text /* out host[size] */,
+                          int64_t size);
+
 /* 1: solves only the pairs whose k - q is a step of the Green's function's mesh, for a q mesh that
  * is coarser than the k mesh. Since 1.1. */
 int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only);

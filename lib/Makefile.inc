@@ -59,9 +59,10 @@ lib_libinternal_la_SOURCES = \
     lib/poisson/parts.c lib/poisson/pcg.c lib/poisson/pcg.h lib/poisson/solve.c \
     lib/poisson/solve.h lib/poisson/solvent.c \
     lib/orbitals/blocks.c lib/orbitals/blocks.h lib/orbitals/checks.c lib/orbitals/collectives.c \
-    lib/orbitals/communicator.c lib/orbitals/communicator.h lib/orbitals/ring.c \
-    lib/orbitals/ring.h lib/orbitals/rows.c lib/orbitals/rows.h lib/orbitals/store.c \
-    lib/orbitals/store.h lib/orbitals/waves.c lib/orbitals/waves.h \
+    lib/orbitals/communicator.c lib/orbitals/communicator.h lib/orbitals/regroup.c \
+    lib/orbitals/regroup.h lib/orbitals/ring.c lib/orbitals/ring.h lib/orbitals/rows.c \
+    lib/orbitals/rows.h lib/orbitals/store.c lib/orbitals/store.h lib/orbitals/waves.c \
+    lib/orbitals/waves.h \
     lib/exchange/exchange.h lib/exchange/kmesh.c lib/exchange/kmesh.h lib/exchange/loop.c \
     lib/exchange/packing.c lib/exchange/packing.h lib/exchange/schedule.c lib/exchange/schedule.h \
     lib/exchange/settle.c lib/exchange/settle.h lib/exchange/shifts.c lib/exchange/shifts.h \
@@ -69,8 +70,12 @@ lib_libinternal_la_SOURCES = \
     lib/tolerance/coarse.c lib/tolerance/probes.c lib/tolerance/ranking.c lib/tolerance/rotation.c \
     lib/tolerance/rounds.c lib/tolerance/sample.c lib/tolerance/screen.c lib/tolerance/state.h \
     lib/tolerance/tolerance.c lib/tolerance/tolerance.h lib/tolerance/workspace.c \
+    lib/symmetry/group.c lib/symmetry/group.h lib/symmetry/images.c lib/symmetry/little_group.c \
+    lib/symmetry/little_group.h lib/symmetry/orbits.c lib/symmetry/orbits.h \
+    lib/symmetry/symmetry.c lib/symmetry/symmetry.h \
     lib/stages/defer.c lib/stages/defer.h lib/stages/fuse.c lib/stages/stages.c \
-    lib/api/communicator.c lib/api/exchange.c lib/api/pairs.c lib/api/pairs.h lib/api/slabs.c
+    lib/api/communicator.c lib/api/exchange.c lib/api/pairs.c lib/api/pairs.h lib/api/slabs.c \
+    lib/api/symmetry.c
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

@@ -561,6 +561,27 @@ int psa_pairs_add_waves(psa_pairs *pairs, int64_t side, const double *k, double 
     return unavailable();
 }
 
+int psa_pairs_add_slice(psa_pairs *pairs, int64_t side, int64_t label, const double *k,
+                        double weight, int64_t waves, const int64_t *miller, int64_t count,
+                        psa_address coefficients, psa_address gradients, int64_t leading,
+                        const double *occupations)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_symmetry(psa_pairs *pairs, int64_t count, const int64_t *rotations,
+                           const double *translations, int64_t has_time_reversal, double leeway,
+                           const int64_t *reversals)
+{
+    return unavailable();
+}
+
+int psa_pairs_get_savings(const psa_pairs *pairs, int64_t *solved, int64_t *all, char *text,
+                          int64_t size)
+{
+    return unavailable();
+}
+
 int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only)
 {
     return unavailable();

@@ -3,6 +3,7 @@
 #include "api/pairs.h"
 #include "exchange/settle.h"
 #include "orbitals/communicator.h"
+#include "orbitals/regroup.h"
 
 struct request {
     psa_communicator *communicator; /* NULL on one process */
@@ -13,6 +14,18 @@ struct request {
     bool wants_stress;
     double *result; /* the energy, which may be NULL, or the stress */
 };
+
+/* A number that tells one host's operations and leeway from another's. */
+static double signature_of(const struct symmetry *symmetry)
+{
+    double sum = symmetry != NULL ? symmetry->leeway : 0;
+    for (int g = 0; symmetry != NULL && g < symmetry->group.count; g++) {
+        const struct operation *o = &symmetry->group.operation[g];
+        for (int k = 0; k < 9; k++)
+            sum += ((double)o->turn[k / 3][k % 3] + o->translation[k % 3]) / (1 + k + 9 * g);
+    }
+    return sum;
+}
 
 static int compare_descriptors(const struct request *r)
 {
@@ -27,27 +40,69 @@ static int compare_descriptors(const struct request *r)
     claim(&claims, "whether the stress is wanted", r->wants_stress);
     claim(&claims, "the scale", own->scale);
     claim(&claims, "the tolerance", tolerance_of(r->plan, &r->pairs->request));
+    claim(&claims, "the symmetry", signature_of(r->pairs->symmetry));
     claim(&claims, "the hash of the list", (double)((hash ^ hash >> 32) & UINT32_MAX));
     return psai_compare_claims(r->communicator, r->plan, r->green, &claims);
 }
 
-static int run_gathered(const struct request *r, struct exchange *all, double *result)
+static int run_whole_bands(const struct request *r, struct exchange *all, double *stress)
 {
     const psa_green *green = NULL;
+    PSA_TRY(psai_check_list(all));
+    PSA_TRY(psai_settle(r->green, all, &green));
+    return stress != NULL ? psai_exchange_stress(green, all, stress)
+                          : psai_exchange_to_tolerance(r->plan, green, all, &r->pairs->request);
+}
+
+static int run_shares(const struct request *r, const struct exchange *own, double *stress)
+{
+    struct exchange all;
+    int status = psai_gather_blocks(r->plan, own, NULL, &all);
+    status = status != PSA_OK ? status : run_whole_bands(r, &all, stress);
+    psai_free_gathered(&all);
+    return status;
+}
+
+static int run_regrouped(const struct request *r, struct exchange *all, double *stress)
+{
+    struct regrouping bands = {r->plan, all,
+                               .replicates = psai_uses_symmetry(r->pairs->symmetry, all)};
+    PSA_REQUIRE(r->spins == NULL, "pairs has slices or symmetry, so each spin needs its own call");
+    for (int side = 0; side < 2 && stress != NULL; side++)
+        EACH_BLOCK (block, &all->set[side])
+            block->gradients = 0;
+    int status = psai_regroup(&bands);
+    if (status == PSA_OK)
+        status = bands.replicates
+                     ? psai_symmetric_exchange(r->plan, r->green, &bands.own, r->pairs->symmetry,
+                                               &r->pairs->request, stress)
+                     : run_shares(r, &bands.own, stress);
+    status = status != PSA_OK ? status : psai_scatter_gradients(&bands);
+    psai_regrouping_close(&bands);
+    return status;
+}
+
+static int run_gathered(const struct request *r, struct exchange *all, double *result)
+{
     const psa_address total = r->pairs->device_energy;
     psa_context *context = r->plan->context;
+    struct symmetry *symmetry = r->pairs->symmetry;
     PSA_TRY(psai_check_fit(r->green, all));
     if (total != 0)
         PSA_TRY(psai_check_doubles(context, "the device energy", total, 1));
-    PSA_TRY(psai_check_list(all));
-    PSA_TRY(psai_settle(r->green, all, &green));
+    if (symmetry != NULL) {
+        symmetry->solved = symmetry->all = 0;
+        symmetry->shortfall[0] = '\0';
+    }
+    PSA_TRY((psai_uses_symmetry(symmetry, all) || psai_has_slices(all)
+                 ? run_regrouped
+                 : run_whole_bands)(r, all, r->wants_stress ? result : NULL));
     if (r->wants_stress)
-        return psai_exchange_stress(green, all, result);
-    PSA_TRY(psai_exchange_to_tolerance(r->plan, green, all, &r->pairs->request));
+        return PSA_OK;
     if (total != 0)
-        PSA_TRY(psai_combine(context, 1, -all->scale * green->volume_element, context->scalars, 1,
-                             total, total));
-    return result != NULL ? psai_fetch_exchange_energy(green, all, result) : PSA_OK;
+        PSA_TRY(psai_combine(context, 1, -all->scale * r->green->volume_element, context->scalars,
+                             1, total, total));
+    return result != NULL ? psai_fetch_exchange_energy(r->green, all, result) : PSA_OK;
 }
 
 static int run_own(const struct request *r, double *result)

@@ -51,6 +51,7 @@ int psa_pairs_destroy(psa_pairs *pairs)
             free(pairs->exchange.set[side].blocks);
     }
     free(pairs->exchange.list);
+    free(pairs->symmetry);
     clear_outcome(&pairs->outcome);
     free(pairs);
     return PSA_OK;
@@ -184,22 +185,44 @@ int psa_pairs_add_kpoint(psa_pairs *pairs, int64_t side, const double *k, double
     return add_block(pairs, side, k, made, NULL, occupations);
 }
 
+static int add_waves(psa_pairs *pairs, int64_t side, const double *k, struct band_block made,
+                     const int64_t *miller, const double *occupations)
+{
+    PSA_REQUIRE(made.waves >= 0 && made.waves <= INT32_MAX,
+                "waves is %" PRId64 ": it must be 0 to 2^31 - 1", made.waves);
+    PSA_REQUIRE_POINTER(miller);
+    made.has_waves = true;
+    return add_block(pairs, side, k, made, miller, occupations);
+}
+
 int psa_pairs_add_waves(psa_pairs *pairs, int64_t side, const double *k, double weight,
                         int64_t waves, const int64_t *miller, int64_t count,
                         psa_address coefficients, psa_address gradients, int64_t leading,
                         const double *occupations)
 {
-    PSA_REQUIRE(waves >= 0 && waves <= INT32_MAX, "waves is %" PRId64 ": it must be 0 to 2^31 - 1",
-                waves);
-    PSA_REQUIRE_POINTER(miller);
     const struct band_block made = {.count = count,
                                     .weight = weight,
-                                    .has_waves = true,
                                     .waves = waves,
                                     .orbitals = coefficients,
                                     .gradients = gradients,
                                     .orbital_leading = leading};
-    return add_block(pairs, side, k, made, miller, occupations);
+    return add_waves(pairs, side, k, made, miller, occupations);
+}
+
+int psa_pairs_add_slice(psa_pairs *pairs, int64_t side, int64_t label, const double *k,
+                        double weight, int64_t waves, const int64_t *miller, int64_t count,
+                        psa_address coefficients, psa_address gradients, int64_t leading,
+                        const double *occupations)
+{
+    const struct band_block made = {.count = count,
+                                    .weight = weight,
+                                    .is_slice = true,
+                                    .label = label,
+                                    .waves = waves,
+                                    .orbitals = coefficients,
+                                    .gradients = gradients,
+                                    .orbital_leading = leading};
+    return add_waves(pairs, side, k, made, miller, occupations);
 }
 
 int psa_pairs_set_scale(psa_pairs *pairs, double scale)

@@ -2,7 +2,7 @@
 #ifndef PSA_API_PAIRS_H
 #define PSA_API_PAIRS_H
 
-#include "tolerance/tolerance.h"
+#include "symmetry/symmetry.h"
 
 struct psa_pairs {
     struct handle handle;
@@ -11,6 +11,7 @@ struct psa_pairs {
     psa_address device_energy;
     struct tolerance_request request;
     struct outcome outcome;
+    struct symmetry *symmetry; /* or NULL */
 };
 
 /* That the three handles are live and fit together, and that this rank's arrays are sound. */

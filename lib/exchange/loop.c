@@ -81,6 +81,18 @@ static bool acts(const struct chunk *strip)
     return false;
 }
 
+static bool is_weighty(struct loop *loop, const struct band_block *left,
+                       const struct band_block *right)
+{
+    const struct exchange *exchange = loop->exchange;
+    double *factors = loop->tiler.factors;
+    factors[PSA_LEFT] = factors[PSA_RIGHT] = 1;
+    if (exchange->weigh != NULL)
+        exchange->weigh(exchange->weigh_data, left - exchange->set[PSA_LEFT].blocks,
+                        right - side_of(exchange, PSA_RIGHT)->blocks, factors);
+    return factors[PSA_LEFT] != 0 || factors[PSA_RIGHT] != 0;
+}
+
 static int meet(void *data, const struct meeting *meeting)
 {
     struct loop *loop = data;
@@ -88,8 +100,9 @@ static int meet(void *data, const struct meeting *meeting)
                        *right = &meeting->strip[PSA_RIGHT]->orbitals;
     const double *k = left->block->k, *q = right->block->k;
     double shift[3] = {k[0] - q[0], k[1] - q[1], k[2] - q[2]};
-    if (loop->shifts.green != NULL && !psai_snap_to_mesh(loop->green, shift) &&
-        (loop->exchange->skips_off_mesh || !(acts(left) || acts(right)))) {
+    if (!is_weighty(loop, left->block, right->block) ||
+        (loop->shifts.green != NULL && !psai_snap_to_mesh(loop->green, shift) &&
+         (loop->exchange->skips_off_mesh || !(acts(left) || acts(right))))) {
         loop->tiler.queued += meeting->pair_count;
         return PSA_OK;
     }

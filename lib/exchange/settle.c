@@ -124,9 +124,12 @@ static int check_filling(const struct survey *s)
         return PSA_OK;
     PSA_REQUIRE(!mesh->has_gap,
                 "the k-points' weights add up to a whole zone, but " POINT " of their mesh of " MESH
-                " is missing. Exchange needs every point, also those that symmetry or time "
-                "reversal gives",
-                THREE(mesh->gap), THREE(mesh->n));
+                " is missing. %s",
+                THREE(mesh->gap), THREE(mesh->n),
+                s->exchange->is_unfolded
+                    ? "No operation gives it, so they do not fit this mesh, or a point is lacking"
+                    : "Exchange needs every point, also those that symmetry or time reversal "
+                      "gives, unless psa_pairs_set_symmetry has told it how");
     PSA_REQUIRE(is_even,
                 "the k-point " POINT
                 " has the weight %g and another has %g, but all of a mesh of " MESH
@@ -198,7 +201,7 @@ static int survey_acting_side(struct survey *s)
 {
     if (!s->exchange->has_two_sets)
         return survey_side(s, PSA_LEFT);
-    bool has_left_gradients = false;
+    bool has_left_gradients = s->exchange->is_unfolded; /* which leaves no choice either */
     EACH_BLOCK (block, &s->exchange->set[PSA_LEFT])
         has_left_gradients |= block->gradients != 0;
     char message[PSA_MESSAGE_SIZE]; /* of the host's last failing call */

@@ -167,7 +167,8 @@ static void place_side(const struct tiler *tiler, const struct chunk *strip,
     work->gradients.stride[side] = grids[1].stride * components;
     for (int k = 0; k < pairs->count[side]; k++) {
         work->tile.row[side][k] = pairs->orbital[side][k] - (int)first;
-        work->gradients.occupation[side][k] = strip->occupations[pairs->orbital[side][k]];
+        work->gradients.occupation[side][k] =
+            tiler->factors[side] * strip->occupations[pairs->orbital[side][k]];
     }
 }
 

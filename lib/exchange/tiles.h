@@ -9,6 +9,7 @@ struct tiler {
     const struct exchange *exchange;
     const struct stored_green *green; /* the function's values, or those at many shifts */
     int64_t green_offset;             /* in them, for the next meeting */
+    double factors[2];                /* on the occupations of each side, likewise */
     struct tile_shape shape;
     bool *is_measured; /* for each orbital, whether its magnitude is known yet; NULL in double
                           precision */

@@ -15,7 +15,8 @@ struct band_block {
 
     /* On another rank the Miller indices are NULL, and an address tells only whether it is 0. */
     bool has_waves; /* the orbitals are plane-wave coefficients, and not grids */
-    int64_t waves, *miller;
+    bool is_slice;  /* it has some of the waves, and the blocks with the same label have the rest */
+    int64_t label, waves, *miller;
     psa_address orbitals, gradients;
     int64_t orbital_leading, gradient_leading; /* as the host gave them */
 };
@@ -26,10 +27,17 @@ struct orbital_set {
     int64_t block_count, count;
 };
 
+/* Sets the factors on the occupations of two blocks, for their meeting alone. If both are 0 they do
+ * not meet. */
+typedef void weigh_fn(const void *data, int64_t left, int64_t right, double factors[2]);
+
 struct exchange {
     struct orbital_set set[2];
     bool has_two_sets, is_complex, has_spinors, skips_off_mesh;
+    bool is_unfolded; /* its right set was made by symmetry */
     double scale;
+    weigh_fn *weigh; /* or NULL */
+    const void *weigh_data;
     int64_t list_count; /* -1 for all pairs */
     int64_t (*list)[2];
     bool is_on_host;      /* this rank's arrays are */
@@ -102,6 +110,9 @@ void psai_free_gathered(struct exchange *all);
 
 /* That one rank's orbitals and gradients are memory of the right kind, and apart. */
 int psai_check_arrays(const psa_plan *plan, const struct exchange *own);
+
+/* That the waves of each block that has bands fit the grid, and that none comes twice. */
+int psai_check_spheres(const psa_plan *plan, const struct exchange *own);
 
 /* That the sets and their k-points suit the Green's function. */
 int psai_check_fit(const psa_green *green, const struct exchange *exchange);

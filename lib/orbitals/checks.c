@@ -96,6 +96,21 @@ int psai_check_arrays(const psa_plan *plan, const struct exchange *own)
     return status;
 }
 
+int psai_check_spheres(const psa_plan *plan, const struct exchange *own)
+{
+    for (int side = 0; side < 2; side++) {
+        EACH_BLOCK (block, &own->set[side]) {
+            const struct waves waves = {block->waves, block->miller, .is_half = !own->is_complex};
+            const int status = block->count > 0 ? psai_check_waves(plan, &waves) : PSA_OK;
+            if (status != PSA_OK)
+                return PSA_FAIL(status, "the k-point (%.6g, %.6g, %.6g)%s: %s", block->k[0],
+                                block->k[1], block->k[2],
+                                own->is_unfolded ? ", which symmetry gives" : "", psai_message());
+        }
+    }
+    return PSA_OK;
+}
+
 int psai_check_fit(const psa_green *green, const struct exchange *exchange)
 {
     PSA_REQUIRE(exchange->has_two_sets || !green->is_shifted,

@@ -7,9 +7,8 @@
 #define RELATIVE_LEEWAY 1e-11
 #define ABSOLUTE_LEEWAY 1e-14
 
-/* Sends to the rank that is `distance` behind, and receives from the one as far ahead. */
-static int pass_back(psa_communicator *communicator, int64_t distance, const void *out,
-                     int64_t out_bytes, void *in, int64_t in_bytes)
+int psai_pass_back(psa_communicator *communicator, int64_t distance, const void *out,
+                   int64_t out_bytes, void *in, int64_t in_bytes)
 {
     psai_start_swap(
         communicator, NUMBERS,
@@ -33,9 +32,9 @@ int psai_gather(psa_communicator *communicator, void *array, size_t size, const 
                               kept = max64(0, min64(ranks, part - wraps * ranks));
                 bounds[k / 2][k % 2] = (starts != NULL ? starts[kept] : kept) * (int64_t)size;
             }
-            PSA_TRY(pass_back(communicator, gap, (char *)array + bounds[0][0],
-                              bounds[0][1] - bounds[0][0], (char *)array + bounds[1][0],
-                              bounds[1][1] - bounds[1][0]));
+            PSA_TRY(psai_pass_back(communicator, gap, (char *)array + bounds[0][0],
+                                   bounds[0][1] - bounds[0][0], (char *)array + bounds[1][0],
+                                   bounds[1][1] - bounds[1][0]));
         }
     }
     return PSA_OK;
@@ -62,8 +61,9 @@ static int sum_parts(psa_communicator *communicator, double *values, int64_t cou
     for (int64_t distance = 1; distance < ranks; distance++) {
         const int64_t to = rank_after(communicator, -distance),
                       own = starts[rank + 1] - starts[rank];
-        PSA_TRY(pass_back(communicator, distance, values + starts[to],
-                          (starts[to + 1] - starts[to]) * REAL_BYTES, terms, own * REAL_BYTES));
+        PSA_TRY(psai_pass_back(communicator, distance, values + starts[to],
+                               (starts[to + 1] - starts[to]) * REAL_BYTES, terms,
+                               own * REAL_BYTES));
         for (int64_t i = 0; i < own; i++)
             values[starts[rank] + i] += terms[i];
     }
@@ -114,7 +114,7 @@ int psai_compare_claims(psa_communicator *communicator, const psa_plan *plan,
         own[k] = next[k] = claims->of[k].value;
     PSA_TRY(psai_agree(communicator, PSA_OK));
     if (communicator->ranks > 1)
-        PSA_TRY(pass_back(communicator, 1, own, sizeof own, next, sizeof next));
+        PSA_TRY(psai_pass_back(communicator, 1, own, sizeof own, next, sizeof next));
     for (int k = 0; k < MAX_CLAIMS && claims->of[k].name != NULL; k++)
         PSA_REQUIRE(!(fabs(own[k] - next[k]) > RELATIVE_LEEWAY * fabs(own[k]) + ABSOLUTE_LEEWAY),
                     "%s%s differs between the ranks: it is %.12g here, and %.12g on rank %" PRId64,

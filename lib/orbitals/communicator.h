@@ -114,6 +114,11 @@ int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t 
 int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
                        int64_t count, double *on_host);
 
+/* Sends host memory to the rank that is `distance` behind, and receives from the one as far ahead.
+ */
+int psai_pass_back(psa_communicator *communicator, int64_t distance, const void *out,
+                   int64_t out_bytes, void *in, int64_t in_bytes);
+
 /* Hands round an array in which rank r has the elements from starts[r] to before starts[r + 1], or
  * element r if `starts` is NULL. It does not start with an agreement, and nor does the next. */
 int psai_gather(psa_communicator *communicator, void *array, size_t size, const int64_t *starts);

@@ -563,6 +563,36 @@ CALLS: "dict[str, list[type]]" = {
         c_int64,  # leading
         POINTER(c_double),  # occupations
     ],
+    "psa_pairs_add_slice": [
+        c_void_p,  # pairs
+        c_int64,  # side
+        c_int64,  # label
+        POINTER(c_double),  # k
+        c_double,  # weight
+        c_int64,  # waves
+        POINTER(c_int64),  # miller
+        c_int64,  # count
+        c_int64,  # coefficients
+        c_int64,  # gradients
+        c_int64,  # leading
+        POINTER(c_double),  # occupations
+    ],
+    "psa_pairs_set_symmetry": [
+        c_void_p,  # pairs
+        c_int64,  # count
+        POINTER(c_int64),  # rotations
+        POINTER(c_double),  # translations
+        c_int64,  # has_time_reversal
+        c_double,  # leeway
+        POINTER(c_int64),  # reversals
+    ],
+    "psa_pairs_get_savings": [
+        c_void_p,  # pairs
+        POINTER(c_int64),  # solved
+        POINTER(c_int64),  # all
+        c_char_p,  # text
+        c_int64,  # size
+    ],
     "psa_pairs_set_mesh_only": [
         c_void_p,  # pairs
         c_int64,  # is_mesh_only

@@ -1,0 +1,267 @@
+! The exchange operator of pw.x's frozen orbitals, in rydberg. Every rank hands the library its own
+! G-vectors of the irreducible k-points, and the library does the rest.
+module psa_espresso_operator
+    use, intrinsic :: iso_c_binding, only: c_ptr
+    use psolveraccel
+    use psa_espresso_crystal
+    use psa_espresso_ranks
+    use psa_espresso_service, only: tell_savings
+    use psa_espresso_solver, only: green, plan
+    use kinds, only: dp
+    use exx, only: x_nbnd_occ, x_occupation
+    use klist, only: igk_k, ngk, nks, nkstot
+    use lsda_mod, only: lsda
+    use mp, only: mp_max, mp_sum
+    use mp_bands, only: inter_bgrp_comm, my_bgrp_id, nbgrp
+    use mp_images, only: intra_image_comm
+    use mp_pools, only: inter_pool_comm, intra_pool_comm
+    use noncollin_module, only: npol
+    use wvfct, only: npwx
+    implicit none
+    private
+    public :: load_k_point, freeze, collect_other_pools, apply_to_frozen, apply_to_trial, twice_energy, frozen_stress
+
+    ! This rank's G-vectors of one k-point's bands. Band groups have the same ones, and each gives
+    ! the library a part.
+    type :: slice
+        integer(psa_int), allocatable :: miller(:, :)
+        complex(dp), allocatable :: bands(:, :, :) ! wave, component, band
+    end type
+
+    type(slice), allocatable, target :: frozen(:) ! of every k-point, but of other pools' only if needed
+    logical :: has_other_pools = .false.
+    type(ranks), target :: pool, image
+
+contains
+
+    integer function global(k)
+        integer, intent(in) :: k
+        integer, external :: global_kpoint_index
+        global = global_kpoint_index(nkstot, k)
+    end function
+
+    integer function spin_of(global_k)
+        integer, intent(in) :: global_k
+        spin_of = merge(2, 1, lsda .and. global_k > nkstot/2)
+    end function
+
+    ! This band group's first and last wave at a k-point of the pool.
+    function own_waves(k)
+        integer, intent(in) :: k
+        integer :: own_waves(2)
+        own_waves = [ngk(k)*my_bgrp_id/nbgrp + 1, ngk(k)*(my_bgrp_id + 1)/nbgrp]
+    end function
+
+    subroutine load_k_point(k)
+        use buffers, only: get_buffer
+        use io_files, only: iunwfc, nwordwfc
+        use wavefunctions, only: evc
+        integer, intent(in) :: k
+        if (nks > 1) call get_buffer(evc, nwordwfc, iunwfc, k)
+    end subroutine
+
+    subroutine take_slice(k, leading, count, psi, taken)
+        use gvect, only: mill
+        integer, intent(in) :: k, leading, count
+        complex(dp), intent(in) :: psi(leading, npol, count)
+        type(slice), intent(out) :: taken
+        integer :: own(2)
+        own = own_waves(k)
+        taken%miller = mill(:, igk_k(own(1):own(2), k))
+        taken%bands = psi(own(1):own(2), :, :)
+    end subroutine
+
+    ! Adds the band groups' gradients to pw.x's array.
+    subroutine add_gradients(k, gradients, leading, vpsi)
+        integer, intent(in) :: k, leading
+        complex(dp), intent(in) :: gradients(:, :, :)
+        complex(dp), intent(inout) :: vpsi(leading, npol, size(gradients, 3))
+        complex(dp), allocatable :: whole(:, :, :)
+        integer :: own(2)
+        own = own_waves(k)
+        allocate (whole(ngk(k), npol, size(gradients, 3)), source=(0.0_dp, 0.0_dp))
+        whole(own(1):own(2), :, :) = gradients
+        call mp_sum(whole, inter_bgrp_comm)
+        vpsi(:ngk(k), :, :) = vpsi(:ngk(k), :, :) + whole
+    end subroutine
+
+    ! Keeps the first `count` bands as they are now.
+    subroutine freeze(count)
+        use wavefunctions, only: evc
+        integer, intent(in) :: count
+        integer :: k
+        call open_ranks(pool, intra_pool_comm)
+        call open_ranks(image, intra_image_comm)
+        if (allocated(frozen)) deallocate (frozen)
+        allocate (frozen(nkstot))
+        do k = 1, nks
+            call load_k_point(k)
+            call take_slice(k, npwx, count, evc, frozen(global(k)))
+        end do
+        has_other_pools = .false.
+    end subroutine
+
+    ! Each rank takes the slices of the ranks that have its place in the other pools.
+    subroutine collect_other_pools()
+        integer, allocatable :: miller(:, :)
+        integer :: k, extents(3)
+        if (has_other_pools) return
+        do k = 1, nkstot
+            extents = 0
+            if (allocated(frozen(k)%bands)) extents = shape(frozen(k)%bands)
+            call mp_max(extents, inter_pool_comm)
+            if (.not. allocated(frozen(k)%bands)) then
+                allocate (frozen(k)%miller(3, extents(1)), source=0_psa_int)
+                allocate (frozen(k)%bands(extents(1), extents(2), extents(3)), source=(0.0_dp, 0.0_dp))
+            end if
+            miller = int(frozen(k)%miller)
+            call mp_sum(miller, inter_pool_comm)
+            frozen(k)%miller = miller
+            call mp_sum(frozen(k)%bands, inter_pool_comm)
+        end do
+        has_other_pools = .true.
+    end subroutine
+
+    ! The square of a band's error is what the eigensolver's threshold bounds, and what the energy feels.
+    real(dp) function leeway()
+        use control_flags, only: tr2
+        real(dp), parameter :: per_root = 10, most = 1e-3_dp
+        leeway = min(most, per_root*sqrt(tr2))
+    end function
+
+    ! A partner weighs 1 / nqs in pw.x, and 1 / mesh_points here.
+    function new_pairs() result(pairs)
+        use control_flags, only: gamma_only
+        use exx, only: exxalfa
+        use exx_base, only: nqs
+        use symm_base, only: nsym, time_reversal
+        type(c_ptr) :: pairs
+        call check(psa_pairs_create(pairs))
+        call check(psa_pairs_set_host(pairs, 1_psa_int, 0_psa_int))
+        call check(psa_pairs_set_complex(pairs, merge(0_psa_int, 1_psa_int, gamma_only)))
+        call check(psa_pairs_set_spinors(pairs, npol - 1_psa_int))
+        call check(psa_pairs_set_scale(pairs, 2*exxalfa*mesh_points/nqs))
+        call check(psa_pairs_set_mesh_only(pairs, merge(1_psa_int, 0_psa_int, mesh_points /= nqs)))
+        call check(psa_pairs_set_symmetry(pairs, int(nsym, psa_int), rotations(), translations(), &
+                                          merge(1_psa_int, 0_psa_int, time_reversal), leeway()))
+    end function
+
+    subroutine add_slice(pairs, side, global_k, bands, occupations, gradients)
+        type(c_ptr), intent(in) :: pairs
+        integer(psa_int), intent(in) :: side
+        integer, intent(in) :: global_k
+        type(slice), intent(in), target :: bands
+        real(dp), intent(in) :: occupations(:)
+        type(slice), intent(inout), target, optional :: gradients
+        integer(psa_int) :: address
+        address = 0
+        if (present(gradients)) then
+            allocate (gradients%bands, mold=bands%bands)
+            gradients%bands = 0
+            address = psa_address_of(gradients%bands)
+        end if
+        call check(psa_pairs_add_slice(pairs, side, int(global_k, psa_int), k_points(:, global_k), weights(global_k), &
+                                       size(bands%bands, 1, psa_int), bands%miller, size(occupations, kind=psa_int), &
+                                       psa_address_of(bands%bands), address, 0_psa_int, occupations))
+    end subroutine
+
+    ! pw.x's own loop passes over the bands that are all but empty.
+    function frozen_occupations(global_k, count) result(occupations)
+        use exx, only: eps_occ
+        integer, intent(in) :: global_k, count
+        real(dp) :: occupations(count)
+        occupations = merge(x_occupation(:count, global_k), 0.0_dp, abs(x_occupation(:count, global_k)) >= eps_occ)
+    end function
+
+    ! A descriptor whose right side is the whole operator of one spin, for the ranks of a pool.
+    function operator_of(spin) result(pairs)
+        integer, intent(in) :: spin
+        type(c_ptr) :: pairs
+        integer :: k
+        pairs = new_pairs()
+        do k = 1, nkstot
+            if (spin_of(k) == spin) call add_slice(pairs, PSA_RIGHT, k, frozen(k), frozen_occupations(k, x_nbnd_occ))
+        end do
+    end function
+
+    ! Adds the operator, applied to the frozen bands themselves, to vpsi for all k-points at once.
+    subroutine apply_to_frozen(vpsi)
+        complex(dp), intent(inout), contiguous :: vpsi(:, :, :)
+        type(slice), allocatable, target :: gradients(:)
+        type(c_ptr) :: pairs
+        integer :: spin, k
+        allocate (gradients(nks))
+        do spin = 1, spin_of(nkstot)
+            pairs = new_pairs()
+            do k = 1, nks
+                if (spin_of(global(k)) == spin) call add_slice(pairs, PSA_LEFT, global(k), frozen(global(k)), &
+                                                               frozen_occupations(global(k), size(vpsi, 2)), gradients(k))
+            end do
+            call check(psa_communicator_exchange(image%handle, plan, green, pairs))
+            call tell_savings(pairs)
+            call check(psa_pairs_destroy(pairs))
+        end do
+        do k = 1, nks
+            call add_gradients(k, gradients(k)%bands, npwx, vpsi(:, :, k))
+        end do
+    end subroutine
+
+    ! The same for any orbitals at one k-point. Only the pool takes part.
+    subroutine apply_to_trial(k, leading, count, psi, vpsi)
+        integer, intent(in) :: k, leading, count
+        complex(dp), intent(in) :: psi(*)
+        complex(dp), intent(inout) :: vpsi(*)
+        type(slice), target :: trial, gradients
+        type(c_ptr) :: pairs
+        call take_slice(k, leading, count, psi, trial)
+        pairs = operator_of(spin_of(global(k)))
+        call add_slice(pairs, PSA_LEFT, global(k), trial, spread(0.0_dp, 1, count), gradients)
+        call check(psa_communicator_exchange(pool%handle, plan, green, pairs))
+        call check(psa_pairs_destroy(pairs))
+        call add_gradients(k, gradients%bands, leading, vpsi)
+    end subroutine
+
+    ! The sum of wg <psi|Vx psi> over pw.x's present orbitals.
+    real(dp) function twice_energy()
+        use wavefunctions, only: evc
+        use wvfct, only: nbnd, wg
+        type(slice), allocatable, target :: current(:)
+        type(c_ptr) :: pairs
+        real(dp) :: energy
+        integer :: spin, k
+        call collect_other_pools()
+        allocate (current(nks))
+        twice_energy = 0
+        do spin = 1, spin_of(nkstot)
+            pairs = operator_of(spin)
+            do k = 1, nks
+                if (spin_of(global(k)) /= spin) cycle
+                call load_k_point(k)
+                call take_slice(k, npwx, nbnd, evc, current(k))
+                call add_slice(pairs, PSA_LEFT, global(k), current(k), wg(:, k)/weights(global(k)))
+            end do
+            call check(psa_communicator_exchange(pool%handle, plan, green, pairs, energy=energy))
+            call check(psa_pairs_destroy(pairs))
+            twice_energy = twice_energy + energy
+        end do
+        call mp_sum(twice_energy, inter_pool_comm)
+    end function
+
+    ! Minus the derivative of the frozen bands' energy by the strain, over the volume.
+    function frozen_stress() result(stress)
+        real(dp) :: stress(3, 3), of_spin(9)
+        type(c_ptr) :: pairs
+        integer :: spin, k
+        stress = 0
+        do spin = 1, spin_of(nkstot)
+            pairs = new_pairs()
+            do k = 1, nks
+                if (spin_of(global(k)) == spin) &
+                    call add_slice(pairs, PSA_LEFT, global(k), frozen(global(k)), frozen_occupations(global(k), x_nbnd_occ))
+            end do
+            call check(psa_communicator_exchange_stress(image%handle, plan, green, pairs, of_spin))
+            call check(psa_pairs_destroy(pairs))
+            stress = stress - reshape(of_spin, [3, 3])*merge(1, 2, lsda .or. npol == 2)
+        end do
+    end function
+end module
