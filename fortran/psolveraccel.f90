@@ -780,6 +780,18 @@ module psolveraccel
             real(c_double), intent(inout) :: stress(9)
         end function
 
+        integer(c_int) function psa_pairs_set_stress(pairs, is_wanted) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_wanted
+        end function
+
+        integer(c_int) function psa_pairs_get_stress(pairs, stress) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            real(c_double), intent(inout) :: stress(9)
+        end function
+
         integer(c_int) function psa_c_exchange_shared(plan, green, pairs, rank, ranks, swap, data, &
                 energy, stress) bind(c,name='psa_exchange_shared')
             import

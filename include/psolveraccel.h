@@ -472,9 +472,16 @@ int psa_pairs_set_progress(psa_pairs *pairs, psa_progress_fn *progress,
 int psa_exchange(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                  double *energy /* out host optional */);
 
-/* As psa_stress, for E. It costs six pair loops, and leaves the gradients alone. */
+/* As psa_stress, for E. It leaves the gradients alone. Like E with no gradients, it needs only the
+ * forward transforms. */
 int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         double *stress /* out host[9] */);
+
+/* 1: each exchange finds the stress too, and so waits. Since 1.2. */
+int psa_pairs_set_stress(psa_pairs *pairs, int64_t is_wanted);
+
+/* That stress, of the last exchange. Since 1.2. */
+int psa_pairs_get_stress(const psa_pairs *pairs, double *stress /* out host[9] */);
 
 /* psa_communicator_exchange over a transport that waits, or psa_communicator_exchange_stress in its
  * place unless `stress` is NULL. swap(to, out, out_bytes, from, in, in_bytes, data) must send to

@@ -3,6 +3,7 @@ DEVICE_CODE = \
     lib/ops/magnitude.inc.h lib/ops/pair.inc.h lib/ops/pcg.inc.h lib/ops/pointwise.inc.h lib/routes/axes/axes.cl \
     lib/routes/axes/axes_args.inc.h lib/routes/fused/kernels/args.inc.h \
     lib/routes/fused/kernels/columns.cl lib/routes/fused/kernels/packed_rows.cl \
+    lib/routes/fused/kernels/parseval.cl \
     lib/routes/fused/kernels/pipeline.cl lib/routes/fused/kernels/planes.cl \
     lib/routes/fused/kernels/rows.cl lib/routes/fused/kernels/transform.cl \
     lib/routes/fused/kernels/tiles.cl lib/routes/fused/kernels/x_densities.cl \

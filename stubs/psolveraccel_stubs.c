@@ -518,6 +518,16 @@ int psa_exchange_stress(psa_plan *plan, const psa_green *green, const psa_pairs 
     return unavailable();
 }
 
+int psa_pairs_set_stress(psa_pairs *pairs, int64_t is_wanted)
+{
+    return unavailable();
+}
+
+int psa_pairs_get_stress(const psa_pairs *pairs, double *stress)
+{
+    return unavailable();
+}
+
 int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs *pairs,
                         int64_t rank, int64_t ranks, psa_swap_fn *swap, void *data, double *energy,
                         double *stress)

@@ -142,7 +142,7 @@ static void wrap_driver(const char *backend)
         REPLACE(mark_free), REPLACE(unload), REPLACE(synchronize);
 }
 
-enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 9 };
+enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 10 };
 static const int64_t n[3] = {5, 3, 6}, periodic[3] = {0, 0, 1};
 static const double spacing[3] = {0.3, 0.4, 0.5};
 static double orbitals[ORBITALS * POINTS];
@@ -196,6 +196,31 @@ static int exchange_on_mesh(void)
     return status;
 }
 
+/* Two slices of the one k-point that is left of a star, with the stress. */
+static int exchange_with_symmetry(void)
+{
+    static const int64_t inversion[] = {1, 0, 0, 0, 1, 0, 0, 0, 1, -1, 0, 0, 0, -1, 0, 0, 0, -1};
+    static const double bands[2][4] = {{1}, {0, 0, 1}};
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_pairs *star = NULL;
+    int status = psa_plan_create(r.context, n, (int64_t[]){1, 1, 1}, NULL, &plan);
+    status = status != PSA_OK ? status : psa_green_create(plan, spacing, NULL, &green);
+    status = status != PSA_OK ? status : psa_pairs_create(&star);
+    if (status == PSA_OK)
+        status = psa_pairs_set_complex(star, 1) | psa_pairs_set_host(star, 1, 0) |
+                 psa_pairs_set_stress(star, 1) |
+                 psa_pairs_set_symmetry(star, 2, inversion, (double[6]){0}, 1, 0, NULL);
+    for (int64_t k = 0; k < 2 && status == PSA_OK; k++)
+        status = psa_pairs_add_slice(star, PSA_LEFT, 0, (double[]){0, 0, 0.25}, 1, 1,
+                                     (int64_t[]){0, 0, -k}, 2, host_address(bands[k]),
+                                     host_address(r.host + 4 * k), 0, NULL);
+    status = status != PSA_OK ? status : psa_exchange(plan, green, star, &r.results[9]);
+    psa_pairs_destroy(star);
+    psa_plan_destroy(plan);
+    return status;
+}
+
 /* A chirp's tables, the magnitudes, and the solvent's route in double precision. */
 static int solve_in_mixed_precision(void)
 {
@@ -237,6 +262,7 @@ static int step(int which)
     case 18: return psa_green_update(r.green, NULL, r.options);
     case 19: return exchange_on_mesh();
     case 20: return strcmp(r.backend, "opencl") != 0 ? solve_in_mixed_precision() : -1; /* slow */
+    case 21: return exchange_with_symmetry();
     default: return -1;
     }
 }

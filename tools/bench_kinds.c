@@ -1,5 +1,5 @@
-/* What other kinds of solve cost, in plain Coulomb solves. Their results are checked by the tests,
- * since the textbook method has none of them. */
+/* What other kinds of solve cost, in plain Coulomb solves. The textbook method has none of them, so
+ * the tests check the solves. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -67,6 +67,40 @@ static double time_skew(struct solver *solver)
     return time_solve(solver);
 }
 
+static void run_energy(void *state)
+{
+    struct solver *s = state;
+    must(psa_exchange(s->plan, s->green, s->pairs, &s->energy));
+}
+
+/* Under a uniform strain the Coulomb energy of a crystal goes as 1 / length, which gives it back.
+ */
+static void run_stress(void *state)
+{
+    struct solver *s = state;
+    double stress[9];
+    must(psa_exchange_stress(s->plan, s->green, s->pairs, stress));
+    s->energy =
+        -(stress[0] + stress[4] + stress[8]) * pow(BENCH_SPACING, 3) * (double)s->workload->points;
+}
+
+/* After time_exchange, whose energy it must find too. */
+static double time_without_gradients(const struct solver *solver, void (*run)(void *),
+                                     bool gives_energy)
+{
+    struct solver s = *solver;
+    must(psa_pairs_create(&s.pairs));
+    must(psa_pairs_set_orbitals(s.pairs, PSA_LEFT, s.workload->orbitals, s.workload->phi, 0, NULL));
+    must(psa_pairs_set_scale(s.pairs, -1));
+    const double time = median_time(s.workload, run, &s);
+    must(psa_pairs_destroy(s.pairs));
+    if (gives_energy &&
+        !(fabs(s.energy / solver->energy - 1) <= 100 * tolerance_for(s.plan, BENCH_TOLERANCE)))
+        die(EXIT_FAILURE, "the energy is %.15g without gradients, and %.15g with them", s.energy,
+            solver->energy);
+    return time;
+}
+
 static double time_update(const struct solver *solver, const char *settings)
 {
     psa_options *options = parse_options(settings);
@@ -86,6 +120,9 @@ void bench_kinds(struct workload *w, FILE *out)
     open_workload(w);
     must(open_solver(&solver, w, ""));
     const double coulomb = time_solve(&solver), pair = time_exchange(&solver);
+    const int64_t axes = w->grid.periodic[0] + w->grid.periodic[1] + w->grid.periodic[2];
+    const double energy = time_without_gradients(&solver, run_energy, true),
+                 stress = axes > 0 ? time_without_gradients(&solver, run_stress, axes == 3) : NAN;
     upload_cavity(w);
     /* Less a call with no iterations, so that an iteration bears its share of every wait and fold.
      */
@@ -97,9 +134,11 @@ void bench_kinds(struct workload *w, FILE *out)
     const double skew = time_skew(&solver), skew_pair = isnan(skew) ? NAN : time_exchange(&solver);
     const double values[] = {1e6 * coulomb,       screened / coulomb,  skew / coulomb,
                              skew_pair / pair,    iteration / coulomb, (double)full.iterations,
-                             full.time / coulomb, 1e3 * update};
+                             full.time / coulomb, 1e3 * update,        energy / pair,
+                             stress / pair};
     static const char *const names[] = {"solve_us",  "screened",   "skew",    "skew_pair",
-                                        "iteration", "iterations", "solvent", "update_ms"};
+                                        "iteration", "iterations", "solvent", "update_ms",
+                                        "energy",    "stress"};
     const bool json = w->arguments->json;
     if (!json && !has_heading) {
         fprintf(out, "Each kind as a multiple of the plain solve or pair.\n%-16s", "grid");

@@ -37,7 +37,8 @@ static int compare_descriptors(const struct request *r)
     claim(&claims, "is_complex", own->is_complex);
     claim(&claims, "has_spinors", own->has_spinors);
     claim(&claims, "is_mesh_only", own->skips_off_mesh);
-    claim(&claims, "whether the stress is wanted", r->wants_stress);
+    claim(&claims, "whether the stress is wanted",
+          r->wants_stress ? 2 : r->pairs->stress.is_wanted);
     claim(&claims, "the scale", own->scale);
     claim(&claims, "the tolerance", tolerance_of(r->plan, &r->pairs->request));
     claim(&claims, "the symmetry", signature_of(r->pairs->symmetry));
@@ -105,12 +106,8 @@ static int run_gathered(const struct request *r, struct exchange *all, double *r
     return result != NULL ? psai_fetch_exchange_energy(r->green, all, result) : PSA_OK;
 }
 
-static int run_own(const struct request *r, double *result)
+static int gather_and_run(const struct request *r, double *result)
 {
-    PSA_TRY(psai_check_pairs(r->plan, r->green, r->pairs));
-    PSA_REQUIRE(!r->wants_stress || result != NULL, "stress is NULL");
-    if (r->communicator != NULL)
-        PSA_TRY(compare_descriptors(r));
     struct exchange own = r->pairs->exchange, all;
     own.communicator = r->communicator;
     if (r->communicator == NULL && !r->wants_stress && !psai_has_kpoints(&own))
@@ -120,6 +117,30 @@ static int run_own(const struct request *r, double *result)
     status = status != PSA_OK ? status : run_gathered(r, &all, result);
     psai_free_gathered(&all);
     return status;
+}
+
+/* The stress comes first, so that a refusal of it changes no gradient. */
+static int run_with_stress(const struct request *r, double *energy)
+{
+    struct kept_stress *kept =
+        &((psa_pairs *)r->pairs)->stress; /* a report, and no part of its value */
+    struct request of_stress = *r;
+    of_stress.wants_stress = true;
+    kept->is_known = false;
+    PSA_TRY(psai_agree(r->communicator, gather_and_run(&of_stress, kept->tensor)));
+    PSA_TRY(psai_agree(r->communicator, gather_and_run(r, energy)));
+    kept->is_known = true;
+    return PSA_OK;
+}
+
+static int run_own(const struct request *r, double *result)
+{
+    PSA_TRY(psai_check_pairs(r->plan, r->green, r->pairs));
+    PSA_REQUIRE(!r->wants_stress || result != NULL, "stress is NULL");
+    if (r->communicator != NULL)
+        PSA_TRY(compare_descriptors(r));
+    return (r->pairs->stress.is_wanted && !r->wants_stress ? run_with_stress
+                                                           : gather_and_run)(r, result);
 }
 
 /* The result is written only if all ranks have succeeded. */

@@ -261,6 +261,24 @@ int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only)
     return PSA_OK;
 }
 
+int psa_pairs_set_stress(psa_pairs *pairs, int64_t is_wanted)
+{
+    PSA_TRY(check_switch(pairs, "is_wanted", is_wanted));
+    pairs->stress = (struct kept_stress){.is_wanted = is_wanted};
+    return PSA_OK;
+}
+
+int psa_pairs_get_stress(const psa_pairs *pairs, double *stress)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    PSA_REQUIRE_POINTER(stress);
+    PSA_REQUIRE(
+        pairs->stress.is_known,
+        "pairs has no stress: that needs psa_pairs_set_stress, and then an exchange that succeeds");
+    memcpy(stress, pairs->stress.tensor, sizeof pairs->stress.tensor);
+    return PSA_OK;
+}
+
 int psa_pairs_set_list(psa_pairs *pairs, int64_t count, const int64_t *left, const int64_t *right)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));

@@ -12,6 +12,10 @@ struct psa_pairs {
     struct tolerance_request request;
     struct outcome outcome;
     struct symmetry *symmetry; /* or NULL */
+    struct kept_stress {
+        bool is_wanted, is_known;
+        double tensor[9];
+    } stress;
 };
 
 /* That the three handles are live and fit together, and that this rank's arrays are sound. */

@@ -7,8 +7,7 @@
 
 /* Runs the pair loop, and leaves E / (-s dV) in the first of the context's scalars. Unless `energy`
  * is NULL, it waits and gives E. */
-int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange *exchange,
-                  double *energy);
+int psai_exchange(const psa_green *green, const struct exchange *exchange, double *energy);
 
 /* Waits, and gives E from that scalar. */
 int psai_fetch_exchange_energy(const psa_green *green, const struct exchange *exchange,

@@ -12,11 +12,12 @@ struct loop {
     psa_plan *plan;
     const psa_green *green;
     const struct exchange *exchange;
+    struct layers layers; /* of which `green` is the first */
     struct schedule schedule;
     struct order order;
     struct store store;
     struct ring ring;
-    struct shifts shifts; /* with no Green's function if every k is 0 */
+    struct shifts shifts; /* with no Green's function if the loop's own values serve */
     struct tiler tiler;
     int64_t pairs; /* of the meetings so far */
 };
@@ -26,10 +27,15 @@ struct loop {
 static int open_shifts(struct loop *loop, int64_t lefts, int64_t rights)
 {
     const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
-                       !loop->green->has_cell || loop->green->recipe.terms > 0;
+                       !loop->green->has_cell || loop->green->recipe.terms > 0 ||
+                       (loop->layers.count > 1 && !plan_is_periodic(loop->plan));
+    const bool is_unshifted = !psai_has_shifts(loop->exchange);
+    if (is_unshifted && loop->layers.count == 1)
+        return PSA_OK;
     loop->tiler.green = &loop->shifts.slots;
-    return psai_shifts_open(&loop->shifts, loop->green,
-                            keeps ? min64(lefts * rights, 8 * max64(lefts, rights)) : 1);
+    return psai_shifts_open(&loop->shifts, loop->layers, is_unshifted,
+                            keeps && !is_unshifted ? min64(lefts * rights, 8 * max64(lefts, rights))
+                                                   : 1);
 }
 
 /* Takes all the memory first, so a shortage changes no gradient. What is for speed comes last. */
@@ -45,9 +51,9 @@ static int open_loop(struct loop *loop)
     if (demand.slot.waves >= 0)
         PSA_TRY(psai_waves_reserve(plan, min64(demand.stored_orbitals, WIDE_CHUNK) *
                                              components_of(exchange)));
-    if (psai_has_shifts(exchange))
-        PSA_TRY(open_shifts(loop, demand.blocks[PSA_LEFT], demand.blocks[PSA_RIGHT]));
+    PSA_TRY(open_shifts(loop, demand.blocks[PSA_LEFT], demand.blocks[PSA_RIGHT]));
     loop->tiler.shape = psai_wanted_tile(plan, exchange, &demand);
+    loop->tiler.shape.sums = demand.has_gradients || plan->is_single ? 0 : loop->layers.count;
     PSA_TRY(psai_tiler_open(&loop->tiler));
     PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
     PSA_TRY(psai_schedule_open(schedule));
@@ -188,16 +194,30 @@ static int run_loop(struct loop *loop)
     }
     if (communicator != NULL)
         communicator->call.counts.pairs += loop->pairs;
-    return psai_sum_on_device(communicator, context, context->scalars, 1, &(double){0});
+    return psai_sum_on_device(communicator, context, context->scalars, loop->layers.count,
+                              (double[MAX_SUMS]){0});
 }
 
-int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange *exchange,
-                  double *energy)
+static int fetch_energies(const psa_green *green, const struct exchange *exchange, int64_t count,
+                          double *energies)
 {
+    double sums[MAX_SUMS];
+    PSA_TRY(psai_download(green->plan->context, sums, green->plan->context->scalars,
+                          count * REAL_BYTES));
+    for (int k = 0; k < count; k++)
+        energies[k] = sums[k] != 0 ? -exchange->scale * green->volume_element * sums[k] : 0;
+    return PSA_OK;
+}
+
+static int run_layers(struct layers layers, const void *data, double *energies)
+{
+    const struct exchange *exchange = data;
+    const psa_green *green = layers.of[0];
+    psa_plan *plan = green->plan;
     struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
     struct gradients sinks[MAX_BATCH];
     const psa_communicator *ranks = exchange->communicator;
-    struct loop loop = {plan, green, exchange, .ring.store = &loop.store};
+    struct loop loop = {plan, green, exchange, layers, .ring.store = &loop.store};
     loop.schedule = (struct schedule){exchange, .rank = rank_in(ranks), .ranks = ranks_in(ranks)};
     loop.store = (struct store){plan, exchange, .volume_element = green->volume_element};
     loop.tiler = (struct tiler){plan, exchange, &green->stored, .tiles = tiles, .gradients = sinks};
@@ -208,27 +228,34 @@ int psai_exchange(psa_plan *plan, const psa_green *green, const struct exchange 
     psai_ring_close(&loop.ring);
     psai_schedule_close(&loop.schedule);
     PSA_TRY(status);
-    return energy != NULL ? psai_fetch_exchange_energy(green, exchange, energy) : PSA_OK;
+    return energies != NULL ? fetch_energies(green, exchange, layers.count, energies) : PSA_OK;
+}
+
+int psai_exchange(const psa_green *green, const struct exchange *exchange, double *energy)
+{
+    return run_layers((struct layers){&green, 1}, exchange, energy);
 }
 
 int psai_fetch_exchange_energy(const psa_green *green, const struct exchange *exchange,
                                double *energy)
 {
-    double sum = 0;
-    PSA_TRY(psai_download(green->plan->context, &sum, green->plan->context->scalars, REAL_BYTES));
-    *energy = sum != 0 ? -exchange->scale * green->volume_element * sum : 0;
-    return PSA_OK;
+    return fetch_energies(green, exchange, 1, energy);
 }
 
-static int energy_with(const psa_green *derivative, const void *exchange, double *energy)
-{
-    return psai_exchange(derivative->plan, derivative, exchange, energy);
-}
-
+/* One loop gives all the strains, in double precision, if every rank has room for that. */
 int psai_exchange_stress(const psa_green *green, struct exchange *exchange, double *stress)
 {
+    psa_plan *plan = green->plan;
     for (int side = 0; side < 2; side++)
         EACH_BLOCK (block, &exchange->set[side])
             block->gradients = 0;
-    return psai_stress(green, energy_with, exchange, stress);
+    double cramped = !psai_has_room_for_layers(green);
+    PSA_TRY(psai_sum_over_ranks(exchange->communicator, &cramped, 1));
+    const bool swaps = cramped == 0 && plan->is_single;
+    if (swaps)
+        PSA_TRY(psai_swap_precision(plan));
+    const int status = psai_stress(green, run_layers, cramped == 0, exchange, stress);
+    if (swaps)
+        psai_swap_precision(plan);
+    return status;
 }

@@ -14,18 +14,31 @@ static int take_slots(struct shifts *shifts, int64_t count)
 
 /* The slots take a sixteenth of the device, or a quarter of what a limit leaves, so that tiles get
  * the rest. */
-int psai_shifts_open(struct shifts *shifts, const psa_green *green, int64_t wanted)
+static int64_t room_for_slots(const psa_plan *plan)
 {
-    const psa_plan *plan = green->plan;
-    const bool is_limited = plan->workspace_limit != INT64_MAX;
-    const int64_t room =
-        is_limited ? (plan->workspace_limit - plan->solve_bytes + plan->spare_solve_bytes) / 4
-                   : plan->context->memory_share / 16;
+    return plan->workspace_limit != INT64_MAX
+               ? (plan->workspace_limit - plan->solve_bytes + plan->spare_solve_bytes) / 4
+               : plan->context->memory_share / 16;
+}
+
+bool psai_has_room_for_layers(const psa_green *green)
+{
+    const struct green_layout layout = psai_shifted_layout(green);
+    return !(green->plan->is_single && green->plan->workspace_limit != INT64_MAX) &&
+           MAX_SUMS * product3(layout.stored) * REAL_BYTES <= room_for_slots(green->plan);
+}
+
+int psai_shifts_open(struct shifts *shifts, struct layers layers, bool is_unshifted, int64_t wanted)
+{
+    const psa_green *green = layers.of[0];
+    const bool is_limited = green->plan->workspace_limit != INT64_MAX;
+    const int64_t room = room_for_slots(green->plan);
     *shifts = (struct shifts){
-        green,
-        .slots = {.layout = psai_shifted_layout(green), .magnitude = green->stored.magnitude},
-        .is_kept = !is_limited};
-    shifts->size = product3(shifts->slots.layout.stored);
+        green, layers, is_unshifted,
+        .slots = {.layout = is_unshifted ? green->stored.layout : psai_shifted_layout(green),
+                  .magnitude = green->stored.magnitude},
+        .is_kept = !is_limited && !is_unshifted};
+    shifts->size = layers.count * layer_doubles(&shifts->slots);
     shifts->wanted = max64(1, min64(wanted, room / (shifts->size * REAL_BYTES)));
     shifts->table = calloc((size_t)(2 * shifts->wanted), sizeof *shifts->table);
     if (shifts->table == NULL)
@@ -62,6 +75,18 @@ void psai_shifts_clear(struct shifts *shifts)
     shifts->used = 0;
 }
 
+static int fill_slot(const struct shifts *shifts, const double shift[3], int64_t slot)
+{
+    const struct stored_green *slots = &shifts->slots;
+    for (int layer = 0; layer < shifts->layers.count; layer++)
+        PSA_TRY(psai_green_fill_shifted(
+            shifts->layers.of[layer], shifts->is_unshifted ? shifts->green->recipe.shift : shift,
+            &slots->layout,
+            slots->values.address +
+                (slot * shifts->size + layer * layer_doubles(slots)) * REAL_BYTES));
+    return PSA_OK;
+}
+
 int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset)
 {
     struct shift_entry wanted = {.slot = shifts->used + 1};
@@ -76,11 +101,9 @@ int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offs
         at = (at + 1) % (2 * shifts->count);
     struct shift_entry *entry = &shifts->table[at];
     if (entry->slot == 0 && shifts->used < shifts->count) {
-        const psa_address slot =
-            shifts->slots.values.address + shifts->used++ * shifts->size * REAL_BYTES;
         *entry = wanted;
         PSA_TRY(PSA_SPAN(shifts->green->plan->context, "green",
-                         psai_green_fill_shifted(shifts->green, shift, slot)));
+                         fill_slot(shifts, shift, shifts->used++)));
     }
     *offset = entry->slot != 0 ? (entry->slot - 1) * shifts->size : -1;
     return PSA_OK;

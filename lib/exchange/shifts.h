@@ -6,7 +6,9 @@
 #include "green/green.h"
 
 struct shifts {
-    const psa_green *green;
+    const psa_green *green; /* the first layer */
+    struct layers layers;
+    bool is_unshifted; /* every k is 0, and one slot only brings the layers together */
     struct stored_green slots;
     int64_t wanted, count, used;
     int64_t size; /* the doubles of a slot */
@@ -18,7 +20,11 @@ struct shifts {
 
 /* Takes the slots that an exchange cannot do without: one, or a share of a work space limit.
  * psai_shifts_close follows in any case. */
-int psai_shifts_open(struct shifts *shifts, const psa_green *green, int64_t wanted);
+int psai_shifts_open(struct shifts *shifts, struct layers layers, bool is_unshifted,
+                     int64_t wanted);
+
+/* Whether a slot of MAX_SUMS layers would leave the rest of an exchange its memory. */
+bool psai_has_room_for_layers(const psa_green *green);
 
 /* Takes more of the wanted slots, from the memory that the rest of the exchange has left. */
 int psai_shifts_grow(struct shifts *shifts);

@@ -29,6 +29,7 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
             last_rank = block->rank;
             d->blocks[side] = max64(d->blocks[side], of_rank);
             d->largest[side] = max64(d->largest[side], block->count);
+            d->has_gradients |= block->gradients != 0;
             if (!is_on_host && !block->has_waves)
                 continue;
             d->stored_blocks++;

@@ -14,7 +14,7 @@ struct demand {
     int64_t blocks[2];                      /* of each side, on one rank at most */
     int64_t stored_blocks, stored_orbitals; /* that need a slot */
     struct slot_size slot;                  /* with no orbitals yet */
-    bool streams_grids, is_sparse;
+    bool streams_grids, is_sparse, has_gradients;
 };
 
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,

@@ -73,7 +73,7 @@ static bool are_alike(const psa_context *context, const struct tile_work *work,
                       const struct tile *tile, const struct gradients *gradients)
 {
     bool is_alike =
-        work->tile.pair_count == tile->pair_count &&
+        work->tile.pair_count == tile->pair_count && work->gradients.factor == gradients->factor &&
         memcmp(work->tile.pair, tile->pair, (size_t)tile->pair_count * sizeof *tile->pair) == 0;
     for (int s = 0; s < 2; s++)
         is_alike &= work->tile.stride[s] == tile->stride[s] &&
@@ -149,6 +149,28 @@ static int add_tile(struct tiler *tiler, const struct tile_work *work)
     return tiler->waiting < tiler->shape.batch ? PSA_OK : psai_flush_tiles(tiler);
 }
 
+/* A tile that gives only sums has one sign, and some smearings make occupations negative. */
+static int add_by_sign(struct tiler *tiler, struct tile_work *work)
+{
+    double(*f)[MAX_TILE_SIDE] = work->gradients.occupation;
+    struct tile_pair negative[MAX_TILE_PAIRS], *pairs = work->tile.pair;
+    int counts[2] = {0, 0};
+    for (int p = 0; p < work->tile.pair_count; p++) {
+        const bool is_negative = (f[PSA_LEFT][pairs[p].index[PSA_LEFT]] < 0) !=
+                                 (f[PSA_RIGHT][pairs[p].index[PSA_RIGHT]] < 0);
+        (is_negative ? negative : pairs)[counts[is_negative]++] = pairs[p];
+    }
+    for (int k = 0; k < 2 * MAX_TILE_SIDE; k++)
+        f[k % 2][k / 2] = sqrt(fabs(f[k % 2][k / 2]));
+    work->tile.pair_count = counts[0];
+    work->gradients.factor = 1;
+    PSA_TRY(add_tile(tiler, work));
+    memcpy(pairs, negative, (size_t)counts[1] * sizeof *pairs);
+    work->tile.pair_count = counts[1];
+    work->gradients.factor = -1;
+    return add_tile(tiler, work);
+}
+
 /* Gives one side of the work its orbitals. A gathered tile's rows count from the strip's start. */
 static void place_side(const struct tiler *tiler, const struct chunk *strip,
                        const struct rows grids[2], const struct tile_pairs *pairs, int side,
@@ -196,7 +218,7 @@ static int build_tile(struct tiler *tiler, const struct meeting *meeting, struct
                     (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
         }
     }
-    return add_tile(tiler, &work);
+    return tiler->shape.sums > 0 ? add_by_sign(tiler, &work) : add_tile(tiler, &work);
 }
 
 /* A tile of adjacent orbitals, from these two on, with no pair yet. */

@@ -165,8 +165,8 @@ static double rough_magnitude(const struct cell *cell, const struct settings *se
     return magnitude_of(largest * r->norm);
 }
 
-int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
-                     const int strain[2])
+static int build(psa_green *green, const struct cell *cell, const struct settings *settings,
+                 const int strain[2], bool evaluates)
 {
     const psa_plan *plan = green->plan;
     const double shift[3] = {psai_option_real(settings, OPTION_shift_x),
@@ -187,7 +187,8 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
         &green->is_half_built};
     green->is_half_built |=
         green->recipe.table_length[0] > 0 && !keeps_recipe; /* its table may go */
-    PSA_TRY(psai_green_evaluate(plan, cell, &recipe, &own));
+    if (evaluates)
+        PSA_TRY(psai_green_evaluate(plan, cell, &recipe, &own));
 
     green->stored.layout = recipe.layout;
     green->stored.magnitude = rough_magnitude(cell, settings, &recipe);
@@ -199,6 +200,18 @@ int psai_green_build(psa_green *green, const struct cell *cell, const struct set
     green->cell = *cell;
     green->settings = *settings;
     return PSA_OK;
+}
+
+int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
+                     const int strain[2])
+{
+    return build(green, cell, settings, strain, true);
+}
+
+int psai_green_describe(psa_green *green, const struct cell *cell, const struct settings *settings,
+                        const int strain[2])
+{
+    return build(green, cell, settings, strain, false);
 }
 
 /* One object may serve the context, several plans and one of their functions. */

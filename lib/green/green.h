@@ -46,7 +46,11 @@ int psai_green_hand_over(psa_green *made, int status, psa_green **green);
 int psai_green_build(psa_green *green, const struct cell *cell, const struct settings *settings,
                      const int strain[2]);
 
-/* Whether that call would change nothing. */
+/* The same with no values, for a function that only psai_green_fill_shifted will evaluate. */
+int psai_green_describe(psa_green *green, const struct cell *cell, const struct settings *settings,
+                        const int strain[2]);
+
+/* Whether psai_green_build would change nothing. */
 bool psai_green_is_built(const psa_green *green, const struct cell *cell,
                          const struct settings *settings, const int strain[2]);
 
@@ -71,9 +75,16 @@ struct green_target {
 int psai_green_evaluate(const psa_plan *plan, const struct cell *cell, struct green_recipe *recipe,
                         const struct green_target *to);
 
-/* A layout that holds the function at any shift, and its values in that layout. */
+/* Functions of one plan and cell, whose energies one loop gives. */
+struct layers {
+    const psa_green *const *of;
+    int count;
+};
+
+/* A layout that holds the function at any shift, and its values at one. */
 struct green_layout psai_shifted_layout(const psa_green *green);
-int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_address to);
+int psai_green_fill_shifted(const psa_green *green, const double shift[3],
+                            const struct green_layout *layout, psa_address to);
 
 /* Whether the shift is a step of the function's mesh. What nearly is, is made exactly so. */
 bool psai_snap_to_mesh(const psa_green *green, double shift[3]);

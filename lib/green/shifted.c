@@ -28,7 +28,8 @@ static int ask_supplier(const psa_green *green, const double shift[3], psa_addre
     return status;
 }
 
-int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_address to)
+int psai_green_fill_shifted(const psa_green *green, const double shift[3],
+                            const struct green_layout *layout, psa_address to)
 {
     if (!green->has_cell)
         return ask_supplier(green, shift, to);
@@ -40,9 +41,9 @@ int psai_green_fill_shifted(const psa_green *green, const double shift[3], psa_a
     }
     struct green_recipe recipe = green->recipe;
     PSA_TRY(psai_recipe_shift(green->plan, &green->cell, shift, &recipe));
-    recipe.layout = psai_shifted_layout(green);
-    struct workspace tables = green->tables; /* which are large enough, whatever the shift */
-    const struct green_target slot = {&(struct workspace){.address = to}, &tables, 0,
+    recipe.layout = *layout;
+    struct workspace *tables = &((psa_green *)green)->tables; /* no part of its value */
+    const struct green_target slot = {&(struct workspace){.address = to}, tables, 0,
                                       &(bool){false}};
     return psai_green_evaluate(green->plan, &green->cell, &recipe, &slot);
 }

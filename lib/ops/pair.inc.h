@@ -8,4 +8,7 @@
     ((is_complex) ? (a_re) * (b_re) + (a_im) * (b_im) : (a_re) * (b_re))
 #define PAIR_DENSITY_IM(a_re, a_im, b_re, b_im) ((a_im) * (b_re) - (a_re) * (b_im))
 
+/* An orbital's own pair counts half, which is this factor on a density whose power is summed. */
+#define OWN_AMPLITUDE 0.70710678118654752440
+
 #endif

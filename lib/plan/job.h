@@ -18,6 +18,9 @@ enum { SMALL_GRID = 1 << 16 };
  * blocks takes batches only up to this many points. */
 enum { TINY_GRID = SMALL_GRID / 4 };
 
+/* Of a stress: the strains that differ. */
+enum { MAX_SUMS = 6 };
+
 /* Some of the pairs between a few left orbitals and a few right ones. Each stands for the density
  * phi_i conj(phi_j), summed over their components, or half of that for an orbital's own pair. */
 struct tile {
@@ -38,6 +41,11 @@ struct tile_shape {
     bool is_complex, has_spinors;
     int batch;        /* tiles in a job at most; 0 for no batches */
     bool is_gathered; /* a side's orbitals lie anywhere in their set */
+
+    /* Unless 0, no gradient is wanted, and a tile ends after its forward transform: by Parseval's
+     * theorem its spectra give an energy for each layer of the Green's function. It is 1 or
+     * MAX_SUMS, and needs double precision. */
+    int sums;
 };
 
 /* A grid, or the densities of some tiles. */
@@ -54,6 +62,12 @@ struct stored_green {
     struct green_layout layout;
     double magnitude; /* roughly: single precision has 20 decades to spare either way */
 };
+
+/* Several functions of one layout may follow one another, as layers. */
+static inline int64_t layer_doubles(const struct stored_green *green)
+{
+    return product3(green->layout.stored);
+}
 
 /* Acts on the whole spectrum of each density, once before the product with the Green's function and
  * once after. The spectrum is a complex grid of the padded lengths on the device, with x fastest.
@@ -75,7 +89,10 @@ struct multiplier {
 
 /* With V_ij the potential of a tile's pair and f the occupations, each pair does
  *     g_i += factor f_j V_ij phi_j,   g_j += factor f_i conj(V_ij) phi_i,
- * and adds the sum of f_i f_j conj(phi_i) phi_j V_ij to the plan's running energy. */
+ * and adds the sum of f_i f_j conj(phi_i) phi_j V_ij to the plan's running energy.
+ *
+ * Two real pairs share a spectrum, so a tile that gives only sums must weigh its densities. There
+ * `occupation` has the square roots of |f|, and `factor` the sign of every pair's f_i f_j. */
 struct gradients {
     psa_address start[2]; /* 0 for a side that wants none */
     int64_t stride[2];    /* in doubles */
@@ -164,6 +181,11 @@ struct pcg_step {
 static inline int solves_for_pairs(int pairs, bool is_complex)
 {
     return is_complex ? pairs : (pairs + 1) / 2;
+}
+
+static inline int energies_of(const struct tile_shape *shape)
+{
+    return shape->sums > 0 ? shape->sums : 1;
 }
 
 static inline int tile_solves(const struct tile_shape *shape)

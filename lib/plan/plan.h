@@ -29,9 +29,9 @@ struct route {
 
     /* Optional: jobs whose source is a tile, which come between these two. The first cuts
      * plan->running, which comes as the numbers of orbitals, to a tile, or to none, and cuts its
-     * batch. The second gives the running energy. */
+     * batch. The second gives the running energies. */
     int (*begin_tiles)(psa_plan *plan);
-    int (*end_tiles)(psa_plan *plan, psa_address sum);
+    int (*end_tiles)(psa_plan *plan, psa_address sums);
 
     /* Optional. */
     int (*pcg_step)(psa_plan *plan, const struct pcg_step *step);

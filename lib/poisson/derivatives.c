@@ -1,8 +1,5 @@
 /* The field, and the stress. An energy is linear in the Green's function, so its derivative by a
  * strain is the same energy with the function's derivative in its place. */
-#include <string.h>
-
-#include "green/green.h"
 #include "poisson/solve.h"
 
 int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_address field)
@@ -23,8 +20,9 @@ int psa_field(psa_plan *plan, const psa_green *green, psa_address rho, psa_addre
     return PSA_OK;
 }
 
-static int hartree_energy(const psa_green *green, const void *rho, double *energy)
+static int hartree_energy(struct layers layers, const void *rho, double *energy)
 {
+    const psa_green *green = layers.of[0];
     psa_plan *plan = green->plan;
     psa_address potential = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, plan->points * REAL_BYTES, &potential));
@@ -33,32 +31,52 @@ static int hartree_energy(const psa_green *green, const void *rho, double *energ
     return psai_fetch_energy(green, plan->context->scalars, energy);
 }
 
-int psai_stress(const psa_green *green, energy_fn *energy_with, const void *data, double *stress)
+static const int strains[MAX_SUMS][2] = {{0, 0}, {1, 0}, {1, 1}, {2, 0}, {2, 1}, {2, 2}};
+
+static int slopes_in_turn(const psa_green *green, psa_green **derivatives,
+                          energies_fn *energies_with, const void *data, double *slopes)
+{
+    PSA_TRY(psai_green_new(green->plan, derivatives));
+    const psa_green *derivative = derivatives[0];
+    const struct green_recipe *r = &derivative->recipe;
+    for (int s = 0; s < MAX_SUMS; s++) {
+        PSA_TRY(psai_green_build(derivatives[0], &green->cell, &green->settings, strains[s]));
+        if (dot3(r->strained[0], r->strained[0]) * dot3(r->strained[1], r->strained[1]) > 0)
+            PSA_TRY(energies_with((struct layers){&derivative, 1}, data, &slopes[s]));
+    }
+    return PSA_OK;
+}
+
+static int slopes_together(const psa_green *green, psa_green **derivatives,
+                           energies_fn *energies_with, const void *data, double *slopes)
+{
+    for (int s = 0; s < MAX_SUMS; s++) {
+        PSA_TRY(psai_green_new(green->plan, &derivatives[s]));
+        PSA_TRY(psai_green_describe(derivatives[s], &green->cell, &green->settings, strains[s]));
+    }
+    return energies_with((struct layers){(const psa_green *const *)derivatives, MAX_SUMS}, data,
+                         slopes);
+}
+
+int psai_stress(const psa_green *green, energies_fn *energies_with, bool takes_layers,
+                const void *data, double *stress)
 {
     psa_plan *plan = green->plan;
     PSA_REQUIRE_POINTER(stress);
     PSA_TRY(psai_check_has_cell(green));
     PSA_REQUIRE(plan->periodic[0] || plan->periodic[1] || plan->periodic[2],
                 "plan has only free axes, and the stress needs a periodic one");
-    psa_green *derivative = NULL;
-    PSA_TRY(psai_green_new(plan, &derivative));
-    double tensor[3][3];
-    int status = PSA_OK;
-    for (int a = 0; a < 3; a++) {
-        for (int b = 0; b <= a && status == PSA_OK; b++) {
-            double slope = 0;
-            status =
-                psai_green_build(derivative, &green->cell, &green->settings, (const int[]){a, b});
-            const struct green_recipe *r = &derivative->recipe;
-            if (status == PSA_OK &&
-                dot3(r->strained[0], r->strained[0]) * dot3(r->strained[1], r->strained[1]) > 0)
-                status = PSA_SPAN(plan->context, "stress", energy_with(derivative, data, &slope));
-            tensor[a][b] = tensor[b][a] = slope / green->cell.volume;
-        }
+    psa_green *derivatives[MAX_SUMS] = {NULL};
+    double slopes[MAX_SUMS] = {0};
+    const int status = PSA_SPAN(plan->context, "stress",
+                                (takes_layers ? slopes_together : slopes_in_turn)(
+                                    green, derivatives, energies_with, data, slopes));
+    for (int s = 0; s < MAX_SUMS; s++) {
+        const int a = strains[s][0], b = strains[s][1];
+        psai_destroy(derivatives[s]);
+        if (status == PSA_OK)
+            stress[3 * a + b] = stress[3 * b + a] = slopes[s] / green->cell.volume;
     }
-    psai_destroy(derivative);
-    if (status == PSA_OK)
-        memcpy(stress, tensor, sizeof tensor);
     return status;
 }
 
@@ -66,5 +84,5 @@ int psa_stress(psa_plan *plan, const psa_green *green, psa_address rho, double *
 {
     PSA_TRY(psai_check_solver(plan, green, false));
     PSA_TRY(psai_check_doubles(plan->context, "rho", rho, plan->points));
-    return psai_stress(green, hartree_energy, &rho, stress);
+    return psai_stress(green, hartree_energy, false, &rho, stress);
 }

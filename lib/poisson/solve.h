@@ -1,6 +1,7 @@
 #ifndef PSA_POISSON_SOLVE_H
 #define PSA_POISSON_SOLVE_H
 
+#include "green/green.h"
 #include "routes/routes.h"
 
 /* That both handles are live and belong together, and that the Green's function suits the data. */
@@ -21,8 +22,10 @@ int psai_fetch_energy(const psa_green *green, psa_address sum, double *energy);
 /* That the library built the function, and so knows its cell. */
 int psai_check_has_cell(const psa_green *green);
 
-/* The stress of an energy that is linear in the Green's function. */
-typedef int energy_fn(const psa_green *green, const void *data, double *energy);
-int psai_stress(const psa_green *green, energy_fn *energy_with, const void *data, double *stress);
+/* The stress of an energy that is linear in the Green's function. `energies_with` gets the
+ * function's derivatives one at a time or, if `takes_layers`, all together and with no values. */
+typedef int energies_fn(struct layers derivatives, const void *data, double *energies);
+int psai_stress(const psa_green *green, energies_fn *energies_with, bool takes_layers,
+                const void *data, double *stress);
 
 #endif

@@ -11,8 +11,8 @@ int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho
                psa_address potential, psa_address sum);
 
 /* Jobs whose source is a tile come between these two, which take the first of the context's scalars
- * for the running energy. *shape comes as the numbers of orbitals, and is cut to a tile. Jobs that
- * have a hook need sides of 0, which ask for a pair at a time. */
+ * for the running energies. *shape comes as the numbers of orbitals, and is cut to a tile. Jobs
+ * that have a hook need sides of 0, which ask for a pair at a time. */
 int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape);
 int psai_end_tiles(psa_plan *plan);
 

@@ -92,13 +92,13 @@ int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho
 }
 
 static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pair *pair,
-                    psa_address grid)
+                    psa_address grid, psa_address energy)
 {
     psa_context *context = plan->context;
     const struct tile *tile = job->source.tile;
     const struct gradients *gradients = job->sink.gradients;
     const bool is_complex = job->source.is_complex;
-    const psa_address energy = context->scalars, own_energy = energy + REAL_BYTES;
+    const psa_address own_energy = context->scalars + (int64_t)MAX_SUMS * REAL_BYTES;
     psa_address orbital[2];
     double occupation[2];
     int64_t row[2];
@@ -125,7 +125,9 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
                                                                 .b = -1}));
     PSA_TRY(job->multiplier.hook != NULL ? run_hooked(plan, &solve, tile, pair)
                                          : run_grid(plan, &solve));
-    const double weight = occupation[0] * occupation[1] * (pair->is_own ? 0.5 : 1);
+    const double product = occupation[0] * occupation[1],
+                 weight = product * (plan->running.sums > 0 ? gradients->factor * product : 1) *
+                          (pair->is_own ? 0.5 : 1);
     PSA_TRY(psai_combine(context, 1, weight, own_energy, 1, energy, energy));
 
     for (int k = 0; k < (pair->is_own ? 1 : 2) * components; k++) {
@@ -158,15 +160,19 @@ int psai_run(psa_plan *plan, const struct job *job)
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
                            plan->points * (job->source.is_complex ? COMPLEX_BYTES : REAL_BYTES),
                            &grid));
-    for (int p = 0; p < tile->pair_count; p++)
-        PSA_TRY(run_pair(plan, &single, &tile->pair[p], grid));
+    for (int64_t layer = 0; layer < energies_of(&plan->running); layer++) {
+        for (int p = 0; p < tile->pair_count; p++)
+            PSA_TRY(run_pair(plan, &single, &tile->pair[p], grid,
+                             plan->context->scalars + layer * REAL_BYTES));
+        green.values.address += layer_doubles(&green) * REAL_BYTES;
+    }
     return PSA_OK;
 }
 
 int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
 {
-    plan->running =
-        (struct tile_shape){.is_complex = shape->is_complex, .has_spinors = shape->has_spinors};
+    plan->running = (struct tile_shape){
+        .is_complex = shape->is_complex, .has_spinors = shape->has_spinors, .sums = shape->sums};
     if (plan->route->begin_tiles != NULL && shape->side[0] > 0) {
         plan->running = *shape;
         PSA_TRY(plan->route->begin_tiles(plan));
@@ -176,7 +182,8 @@ int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
         return PSA_OK;
     shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
     shape->is_gathered = false;
-    return psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES);
+    return psai_fill(plan->context, plan->context->scalars, 0,
+                     (int64_t)energies_of(shape) * REAL_BYTES);
 }
 
 int psai_end_tiles(psa_plan *plan)

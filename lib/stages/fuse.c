@@ -257,7 +257,7 @@ static int run(struct fit *fit, int64_t *done)
     all.list_count = -1;
     PSA_TRY(psai_pair_count(&all) == fit->count
                 ? psai_exchange_to_tolerance(plan, frame->green, &all, &request)
-                : psai_exchange(plan, frame->green, &fit->exchange, NULL));
+                : psai_exchange(frame->green, &fit->exchange, NULL));
     if (frame->total == 0)
         return PSA_OK;
     return psai_combine(context, 1, fit->ratio, context->scalars, 1, frame->total, frame->total);

@@ -47,7 +47,7 @@ static int probe_side(struct tolerance_state *state, int s, struct exchange prob
     probing.has_two_sets = true;
     probing.communicator = NULL;
     state->running = PROBES * (double)state->side[state->sides > 1 ? 1 - s : s].total;
-    PSA_TRY(psai_exchange(state->plan, state->green, &probing, NULL));
+    PSA_TRY(psai_exchange(state->green, &probing, NULL));
     state->solved += state->running;
     return PSA_OK;
 }

@@ -198,7 +198,7 @@ static int solve_levels(struct tolerance_state *state, enum task task, int first
     round.scale *= task == TAKE_BACK_COARSE ? -1 : 1;
     PSA_TRY(psai_list_levels(state, first, end, &round));
     state->running = (double)round.list_count * (is_coarse ? state->coarse.pair_cost : 1);
-    const int status = psai_exchange(green->plan, green, &round, &energy);
+    const int status = psai_exchange(green, &round, &energy);
     free(round.list);
     state->solved += state->running;
     *(is_coarse ? &state->coarse.energy : &state->energy) += energy;

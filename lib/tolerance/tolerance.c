@@ -237,7 +237,7 @@ int psai_exchange_to_tolerance(psa_plan *plan, const psa_green *green,
                                const struct tolerance_request *request)
 {
     if (tolerance_of(plan, request) == 0)
-        return psai_exchange(plan, green, exchange, NULL);
+        return psai_exchange(green, exchange, NULL);
     struct tolerance_state state = {plan,
                                     green,
                                     exchange,
@@ -266,5 +266,5 @@ int psai_exchange_to_tolerance(psa_plan *plan, const psa_green *green,
     snprintf(outcome != NULL ? outcome->reason : plan->context->exact_reason,
              sizeof outcome->reason, "%.600s", psai_message());
     psai_set_message("%s", message);
-    return psai_exchange(plan, green, exchange, NULL);
+    return psai_exchange(green, exchange, NULL);
 }

@@ -509,6 +509,14 @@ CALLS: "dict[str, list[type]]" = {
         c_void_p,  # pairs
         POINTER(c_double),  # stress
     ],
+    "psa_pairs_set_stress": [
+        c_void_p,  # pairs
+        c_int64,  # is_wanted
+    ],
+    "psa_pairs_get_stress": [
+        c_void_p,  # pairs
+        POINTER(c_double),  # stress
+    ],
     "psa_exchange_shared": [
         c_void_p,  # plan
         c_void_p,  # green

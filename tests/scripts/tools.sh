@@ -25,7 +25,7 @@ says "streamed" 'times resident' bench --interface streamed --options poison=1 f
 says "options for a context and for a plan together" 'free:8' bench --options threads=1,padded_x=18 free:8
 says "the options are listed" '^workspace_limit  *method' "$tool" options
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
-says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{8\}$' bench --kinds periodic:12
+says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{10\}$' bench --kinds periodic:12
 says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
 awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 4 }' >orbitals.bin
 says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8

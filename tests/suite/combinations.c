@@ -2,13 +2,6 @@
  */
 #include "ranks.h"
 
-static void expect_success(const struct test_ranks *ranks)
-{
-    for (const struct test_rank *rank = ranks->rank; rank < ranks->rank + ranks->count; rank++)
-        if (rank->status != PSA_OK)
-            fail_at(__FILE__, __LINE__, "%s", rank->message);
-}
-
 static int compare_owners(const void *left, const void *right)
 {
     return (int)(*(const int64_t *)left - *(const int64_t *)right);
@@ -26,6 +19,7 @@ static void draw_set(struct test_mesh *mesh, int side)
             draw_kpoint(mesh, side, at, 1 + random_below(points > 2 ? 5 : 16),
                         form < 2 ? form : random_below(2));
         point->weight = mesh->is_plain ? 1 : point->weight;
+        point->occupations[random_below(point->count)] *= random_below(2) ? 1 : -0.1;
     }
 }
 
@@ -69,6 +63,7 @@ static void draw_and_check(int round, int64_t count)
     mesh.is_complex = random_below(3) > 0;
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
     mesh.gap = random_below(2);
+    mesh.wants_energy_alone = random_below(4) == 0;
     int64_t *owners[2] = {NULL, NULL};
     for (int side = 0, sets = 1 + (int)random_below(2); side < sets; side++) {
         draw_set(&mesh, side);
@@ -96,7 +91,8 @@ static void draw_and_check(int round, int64_t count)
     NEAR(ranks->rank->energy, energy, 1e-10);
     for (int64_t r = 0; r < count; r++)
         EXPECT(ranks->rank[r].energy == ranks->rank->energy);
-    expect_shared_gradients(ranks, 0.7);
+    if (!mesh.wants_energy_alone)
+        expect_shared_gradients(ranks, 0.7);
     least_tolerance = least;
 }
 
@@ -205,7 +201,7 @@ CASE(QUICK, ranks_solve_while_messages_travel)
     }
 }
 
-CASE(QUICK, ranks_build_six_functions_for_a_stress)
+CASE(QUICK, ranks_go_round_once_for_a_stress)
 {
     struct test_ranks *ranks = even_ranks(5, DIRECT, 2, "threads=1,profile=1"),
                       *one = even_ranks(1, WAITING, 10, "");
@@ -221,8 +217,8 @@ CASE(QUICK, ranks_build_six_functions_for_a_stress)
     expect_success(ranks);
     expect_success(one);
     CLOSE(ranks->rank[4].stress, one->rank->stress, 9, ROUNDING);
-    EXPECT(calls_of(ranks->rank->context, "stress") == 6 &&
-           calls_of(ranks->rank->context, "green") - before <= 6);
+    EXPECT(calls_of(ranks->rank->context, "exchange") == 1 &&
+           calls_of(ranks->rank->context, "green") - before == 1);
 }
 
 static void call_agree(struct test_rank *rank)

@@ -1,4 +1,5 @@
-/* The field and the stress against finite differences. */
+/* The field and the stress against finite differences, and the sums that need no inverse transform.
+ */
 #include "../../tools/analytic.h"
 #include "reference.h"
 
@@ -102,4 +103,87 @@ CASE(QUICK, stress_of_the_exchange_energy)
     check_stress("g0=truncate", 1);
     check_stress("beta=-1,omega=0.5", 1);
     check_stress("shift_x=0.25,shift_z=-0.5", 2);
+}
+
+/* Against the direct sum. A few negative occupations give tiles of both signs. */
+static void check_energy_alone(struct grid grid, const char *settings, int64_t count)
+{
+    note("%s, %d orbitals", settings, (int)count);
+    const struct solver s = random_solver(grid, settings);
+    struct orbitals set = random_orbitals(&s, count, false);
+    psa_pairs *pairs = new_pairs();
+    double energy = 0;
+    for (int64_t i = 1; i < count; i += 3)
+        set.occupations[i] *= -0.2;
+    OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, count, on_device(set.values, count * s.points), 0,
+                              set.occupations));
+    OK(psa_exchange(s.plan, s.green, pairs, &energy));
+    NEAR(energy, reference_exchange(&s, &set, NULL, 1, false, NULL), 1e-10);
+    tidy_up();
+}
+
+CASE(TINY, energy_alone_by_parseval)
+{
+    check_energy_alone(small_grid(3), "", 3);
+}
+
+/* Against the Hartree stress of each pair's density. */
+static void check_stress_in_one_loop(struct grid grid, const char *settings)
+{
+    note("stress with %s", settings);
+    const struct solver s = coulomb_solver(grid, settings);
+    const struct orbitals set = random_orbitals(&s, 3, false);
+    psa_pairs *pairs = new_pairs();
+    double stress[9], expected[9] = {0}, *density = zeros(s.points);
+    describe_side(pairs, PSA_LEFT, &set, s.points);
+    OK(psa_exchange_stress(s.plan, s.green, pairs, stress));
+    for (int64_t i = 0; i < set.count; i++) {
+        for (int64_t j = 0; j < set.count; j++) {
+            double of_pair[9];
+            for (int64_t p = 0; p < s.points; p++)
+                density[p] = set.values[i * s.points + p] * set.values[j * s.points + p];
+            OK(psa_stress(s.plan, s.green, on_device(density, s.points), of_pair));
+            for (int k = 0; k < 9; k++)
+                expected[k] -= set.occupations[i] * set.occupations[j] * of_pair[k];
+        }
+    }
+    CLOSE(stress, expected, 9, strstr(settings, "mixed") != NULL ? 1e-5 : 1e-11);
+    tidy_up();
+}
+
+CASE(QUICK, energy_and_stress_on_each_way_through_the_columns)
+{
+    const struct {
+        struct grid grid;
+        const char *settings;
+    } ways[] = {{small_grid(3), "plane_threads=32"},
+                {SURFACE(15, 7, 9), "plane_threads=-1,lag=90,columns=2"},
+                {WIRE(11, 7, 9), "plane_threads=-1,lag=-1,columns=2,lanes=4,slab_bytes=4000"}};
+    for (int w = 0; w < COUNT_OF(ways); w++) {
+        check_energy_alone(ways[w].grid, ways[w].settings, 11);
+        check_stress_in_one_loop(ways[w].grid, ways[w].settings);
+    }
+    check_energy_alone(FREE(2, 17, 5), "plane_threads=64,padded_y=35,max_local_bytes=4400", 5);
+    if (!backend_is("cpu"))
+        return;
+    check_stress_in_one_loop(small_grid(3), "precision=mixed");
+    check_stress_in_one_loop(small_grid(3), "workspace_limit=30000");
+}
+
+CASE(QUICK, energy_and_stress_take_no_inverse_transform)
+{
+    use_context(new_context("profile=1,threads=1"));
+    const struct solver s = coulomb_solver(small_grid(3), "");
+    if (!route_is(s.plan, "fused")) {
+        use_context(NULL);
+        skip("this route solves a pair at a time");
+    }
+    psa_pairs *pairs = new_pairs();
+    OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, 3,
+                              on_device(random_array(3 * s.points), 3 * s.points), 0, NULL));
+    OK(psa_pairs_set_stress(pairs, 1));
+    OK(psa_exchange(s.plan, s.green, pairs, &(double){0}));
+    EXPECT(calls_of(context, "exchange") == 2 && calls_of(context, "x forward") > 0 &&
+           calls_of(context, "x inverse") == 0);
+    use_context(NULL);
 }

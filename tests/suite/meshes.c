@@ -82,7 +82,7 @@ psa_pairs *describe_mesh(struct test_mesh *mesh)
                 memcpy(spread + row * stride, at->values + row * at->size, 8 * (size_t)at->size);
             const psa_address start =
                 mesh->is_on_host ? (intptr_t)spread : on_device(spread, 2 * rows * stride);
-            at->gradients = start + 8 * rows * stride;
+            at->gradients = mesh->wants_energy_alone ? 0 : start + 8 * rows * stride;
             if (mesh->is_plain) {
                 OK(psa_pairs_set_orbitals(pairs, side, at->count, start, leading, at->occupations));
                 OK(psa_pairs_set_gradients(pairs, side, at->gradients, leading));

@@ -18,7 +18,7 @@ struct test_mesh {
     struct solver solver;
     double cell[9];
     char interaction[256];
-    bool is_complex, has_spinors, has_two_sets, is_on_host;
+    bool is_complex, has_spinors, has_two_sets, is_on_host, wants_energy_alone;
     bool is_plain; /* a side has one k-point at most, which is described as a plain set */
     int64_t gap;   /* between one component and the next */
     int count[2];

@@ -165,3 +165,10 @@ void call_stress(struct test_rank *rank)
                        : psa_communicator_exchange_stress(rank->communicator, s->plan, s->green,
                                                           rank->pairs, rank->stress);
 }
+
+void expect_success(const struct test_ranks *ranks)
+{
+    for (const struct test_rank *rank = ranks->rank; rank < ranks->rank + ranks->count; rank++)
+        if (rank->status != PSA_OK)
+            fail_at(__FILE__, __LINE__, "%s", rank->message);
+}

@@ -55,6 +55,7 @@ void expect_shared_gradients(struct test_ranks *ranks, double scale);
 
 /* Has every rank make the call at once. It sets rank->status. */
 void on_all_ranks(struct test_ranks *ranks, void (*call)(struct test_rank *rank));
+void expect_success(const struct test_ranks *ranks);
 void call_exchange(struct test_rank *rank);
 void call_stress(struct test_rank *rank);
 

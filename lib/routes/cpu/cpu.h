@@ -45,17 +45,33 @@ struct line {
 /* The k that a large prime's stage takes at a time. */
 enum { PRIME_STEP = 2 };
 
+/* Where only sums are wanted, the units of this many solves add up their power spectra, which then
+ * meet the Green's function once. It is fixed, so that the number of threads changes no bit. */
+enum { POWER_RUN = 8 };
+
 /* Where the solves in flight lie in the work space. Sizes are in complex vectors. */
 struct spectra {
     struct extent extent;
     int64_t blocks; /* units in a solve */
     int64_t plane_pitch, scratch_size;
-    int solves, scratches;
+    int solves, scratches, sums;
     void *units;
-    void *scratch;    /* for each unit being convolved: [z][ky] */
-    double *partials; /* a sum for each batch of rows */
+    void *scratch; /* for each unit being convolved: [z][ky], then any power spectrum, [ky][kz] */
+    double *partials; /* a sum for each batch of rows, or for each layer, run of units and ky */
+    int64_t partial_count; /* of one layer */
     int64_t bytes;
 };
+
+/* The units that a thread takes together. */
+static inline int64_t units_in_run(const struct spectra *spectra)
+{
+    return spectra->sums > 0 ? POWER_RUN : 1;
+}
+
+static inline int64_t unit_runs(const struct spectra *spectra)
+{
+    return spectra->blocks * ceil_div(spectra->solves, units_in_run(spectra));
+}
 
 /* Each is run by all the threads of a team. */
 struct cpu_passes {
@@ -83,7 +99,7 @@ struct cpu_plan {
     int threads;
     int64_t line_bytes, row_bytes, thread_bytes;
     psa_address buffers;
-    double energy; /* of the exchange that is under way */
+    double energies[MAX_SUMS]; /* of the exchange that is under way */
 };
 
 static inline void *line_buffer(const struct cpu_plan *cpu, int which)

@@ -1,5 +1,6 @@
 /* The choice of passes, the layout of the work space, and the order of the passes. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "plan/tiles.h"
 #include "routes/cpu/cpu.h"
@@ -9,22 +10,25 @@ enum { PAGE_BYTES = 4096 };
 /* A scratch for each thread is faster, but gives the same bits as one that they share. So it comes
  * only out of the `room` that is left, and the number of threads decides nothing else. */
 static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
-                              int64_t room, psa_address base)
+                              int sums, int64_t room, psa_address base)
 {
     const struct cpu_plan *cpu = plan->state;
     const int64_t vector = cpu->passes->vector, each = cpu->passes->vector_bytes;
     struct spectra s = {.extent = plan_extent(plan, passes, is_half),
                         .plane_pitch =
                             plan->padded[1] | 1, /* so that a z line uses all cache sets */
-                        .solves = solves};
+                        .solves = solves,
+                        .sums = sums};
     s.blocks = ceil_div(s.extent.width, vector);
     s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[2] : 0;
+    s.scratch_size += sums > 0 ? ceil_div(plan->padded[1] * plan->padded[2], 2) : 0;
+    s.partial_count = sums > 0 ? unit_runs(&s) * plan->padded[1] : ceil_div(s.extent.rows, vector);
     const int64_t enough =
         (int64_t)(is_half ? CPU_UNITS_PER_THREAD : CPU_TILE_UNITS_PER_THREAD) * cpu->threads;
     const int64_t unit_bytes = solves * s.blocks * s.extent.rows * each,
-                  sum_bytes = ceil_div(s.extent.rows, vector) * REAL_BYTES;
+                  sum_bytes = max64(1, sums) * s.partial_count * REAL_BYTES;
     const bool has_room = unit_bytes + cpu->threads * s.scratch_size * each + sum_bytes <= room;
-    s.scratches = solves * s.blocks >= enough && has_room ? cpu->threads : 1;
+    s.scratches = unit_runs(&s) >= enough && has_room ? cpu->threads : 1;
     s.units = host_pointer(base);
     s.bytes = unit_bytes;
     s.scratch = host_pointer(base + s.bytes);
@@ -45,14 +49,15 @@ static int take_spectra(psa_plan *plan, const struct job *job, struct spectra *s
     const bool is_half = !job->source.is_complex;
     psa_address base = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_TRANSFORM,
-                           lay_out(plan, job->passes, is_half, 1, room_of(plan), 0).bytes, &base));
-    *spectra = lay_out(plan, job->passes, is_half, 1, room_of(plan), base);
+                           lay_out(plan, job->passes, is_half, 1, 0, room_of(plan), 0).bytes,
+                           &base));
+    *spectra = lay_out(plan, job->passes, is_half, 1, 0, room_of(plan), base);
     return PSA_OK;
 }
 
 static int64_t solve_bytes(const psa_plan *plan, enum passes passes)
 {
-    return lay_out(plan, passes, true, 1, room_of(plan), 0).bytes;
+    return lay_out(plan, passes, true, 1, 0, room_of(plan), 0).bytes;
 }
 
 /* Of a batch, each thread takes whole tiles, in a share of the work space that is its own. */
@@ -63,7 +68,8 @@ static int batch_threads(const psa_plan *plan, const struct tile_shape *shape)
 
 static int64_t least_tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
-    const int64_t bytes = lay_out(plan, ALL_PASSES, false, tile_solves(shape), 0, 0).bytes;
+    const int64_t bytes =
+        lay_out(plan, ALL_PASSES, false, tile_solves(shape), shape->sums, 0, 0).bytes;
     return shape->batch > 0 ? batch_threads(plan, shape) * round_up(bytes, PAGE_BYTES) : bytes;
 }
 
@@ -71,7 +77,8 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
     return shape->batch > 0
                ? least_tile_bytes(plan, shape)
-               : lay_out(plan, ALL_PASSES, false, tile_solves(shape), room_of(plan), 0).bytes;
+               : lay_out(plan, ALL_PASSES, false, tile_solves(shape), shape->sums, room_of(plan), 0)
+                     .bytes;
 }
 
 /* Beside transforms in single precision the orbitals weigh twice as much. */
@@ -149,7 +156,7 @@ static int choose(psa_plan *plan)
                         cpu->row_bytes * 4 * (tile_side(plan, 0) + tile_side(plan, 1));
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
-    plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0).bytes;
+    plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0, 0).bytes;
     choose_tile(plan, &plan->tile);
     plan->exchange_bytes = psai_exchange_bytes(plan, &plan->tile, MAX_BATCH, tile_bytes);
     return PSA_OK;
@@ -217,7 +224,8 @@ static int run_grid(psa_plan *plan, const struct job *job)
 
 static int begin_tiles(psa_plan *plan)
 {
-    ((struct cpu_plan *)plan->state)->energy = 0;
+    struct cpu_plan *cpu = plan->state;
+    memset(cpu->energies, 0, sizeof cpu->energies);
     choose_tile(plan, &plan->running);
     return psai_reserve_tile(plan, &plan->running, tile_bytes);
 }
@@ -226,13 +234,16 @@ static struct spectra tile_spectra(const psa_plan *plan, const struct job *job, 
                                    psa_address base)
 {
     return lay_out(plan, ALL_PASSES, false,
-                   solves_for_pairs(job->source.tile->pair_count, job->source.is_complex), room,
-                   base);
+                   solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
+                   plan->running.sums, room, base);
 }
 
-static double tile_energy(const struct cpu_plan *cpu, const struct spectra *spectra)
+static void add_energies(const struct spectra *spectra, const struct job *job, double *energies)
 {
-    return psai_cpu_sum(spectra->partials, ceil_div(spectra->extent.rows, cpu->passes->vector));
+    const double sign = spectra->sums > 0 ? job->sink.gradients->factor : 1;
+    for (int64_t layer = 0; layer < max64(1, spectra->sums); layer++)
+        energies[layer] += sign * psai_cpu_sum(spectra->partials + layer * spectra->partial_count,
+                                               spectra->partial_count);
 }
 
 static int run_tile(psa_plan *plan, const struct job *job)
@@ -242,13 +253,14 @@ static int run_tile(psa_plan *plan, const struct job *job)
     const struct spectra spectra = tile_spectra(plan, job, reserved->bytes, reserved->address);
     RUN_PASS("x forward", tile_forward, &spectra, job);
     RUN_PASS("columns", columns, &spectra, job);
-    RUN_PASS("x inverse", tile_inverse, &spectra, job);
-    cpu->energy += tile_energy(cpu, &spectra);
+    if (spectra.sums == 0)
+        RUN_PASS("x inverse", tile_inverse, &spectra, job);
+    add_energies(&spectra, job, cpu->energies);
     return PSA_OK;
 }
 
 /* A thread runs the passes as a team of one, on a copy of the plan that has its own buffers. */
-static void take_tiles(const psa_plan *plan, const struct job *batch, double *energies)
+static void take_tiles(const psa_plan *plan, const struct job *batch, double (*energies)[MAX_SUMS])
 {
     struct cpu_plan cpu = *(const struct cpu_plan *)plan->state;
     psa_plan alone = *plan;
@@ -266,9 +278,10 @@ static void take_tiles(const psa_plan *plan, const struct job *batch, double *en
         {
             cpu.passes->tile_forward(&alone, &spectra, &job);
             cpu.passes->columns(&alone, &spectra, &job);
-            cpu.passes->tile_inverse(&alone, &spectra, &job);
+            if (spectra.sums == 0)
+                cpu.passes->tile_inverse(&alone, &spectra, &job);
         }
-        energies[t] = tile_energy(&cpu, &spectra);
+        add_energies(&spectra, &job, energies[t]);
     }
 }
 
@@ -286,11 +299,11 @@ static int run_batch(psa_plan *plan, const struct job *batch)
         }
         return PSA_OK;
     }
-    double energies[MAX_BATCH];
+    double energies[MAX_BATCH][MAX_SUMS] = {{0}};
     psai_span_begin(plan->context, "tiles");
     ON_THREADS(threads, take_tiles(plan, batch, energies));
-    for (int t = 0; t < count; t++)
-        cpu->energy += energies[t];
+    for (int k = 0; k < count * MAX_SUMS; k++)
+        cpu->energies[k % MAX_SUMS] += energies[k / MAX_SUMS][k % MAX_SUMS];
     return psai_span_end(plan->context, PSA_OK);
 }
 
@@ -302,9 +315,10 @@ static int run(psa_plan *plan, const struct job *job)
                                        : run_tile)(plan, job);
 }
 
-static int end_tiles(psa_plan *plan, psa_address sum)
+static int end_tiles(psa_plan *plan, psa_address sums)
 {
-    *(double *)host_pointer(sum) = ((const struct cpu_plan *)plan->state)->energy;
+    memcpy(host_pointer(sums), ((const struct cpu_plan *)plan->state)->energies,
+           (size_t)energies_of(&plan->running) * REAL_BYTES);
     return PSA_OK;
 }
 

@@ -39,7 +39,8 @@ static int launch_slabs(psa_plan *plan, const struct column_run *run, bool on_la
                                  WITH_ARGS(args)};
         PSA_TRY(launch_pass(plan->context, "y forward", &fused->y.program, FORWARD_KERNEL, y));
         PSA_TRY(launch_pass(plan->context, "z convolve", z_program(plan, run), 0, z));
-        PSA_TRY(launch_pass(plan->context, "y inverse", &fused->y.program, INVERSE_KERNEL, y));
+        if (sums_of((enum pass_kind)run->z_kind) == 0)
+            PSA_TRY(launch_pass(plan->context, "y inverse", &fused->y.program, INVERSE_KERNEL, y));
     }
     return PSA_OK;
 }
@@ -61,7 +62,8 @@ static int launch_pipeline(psa_plan *plan, const struct column_run *run)
     struct column_args args = run->args;
     const int64_t nz = fused->shape.axis[2].n, ly = fused->shape.axis[1].length;
     args.unit_count = (int)run->unit_count;
-    args.ticket_count = (int)((run->unit_count + ceil_div(args.y_lag, nz)) * (2 * nz + ly));
+    args.ticket_count = (int)((run->unit_count + ceil_div(args.y_lag, nz)) *
+                              (nz + ly + (sums_of((enum pass_kind)run->z_kind) > 0 ? 0 : nz)));
     /* Enough blocks to fill the device, if its size is known. Spare ones find no ticket left. */
     const int64_t enough =
         (int64_t)plan->context->facts.multiprocessors * plan->context->family.resident_blocks;
@@ -126,6 +128,7 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
     run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
     run.z_kind = z_kind;
     run.args.solves = solves;
+    run.args.layer_size = layer_doubles(green);
     run.args.green.mirrored = green->layout.mirrored;
     for (int a = 0; a < 3; a++) {
         const int of_grid = shape->is_swapped && a > 0 ? 3 - a : a;

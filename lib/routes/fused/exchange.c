@@ -7,11 +7,17 @@
 #include "plan/tiles.h"
 #include "routes/fused/fused.h"
 
+static enum pass_kind last_x_pass(const struct tile_shape *shape)
+{
+    return shape->sums > 0 ? PASS_X_DENSITIES : PASS_X_GRADIENTS;
+}
+
 static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
     struct pass pass;
-    if (!psai_pass_for(&fused->shape, PASS_X_GRADIENTS, shape, &pass))
+    if ((shape->sums > 0 && !psai_pass_for(&fused->shape, z_kind_of(shape), shape, &pass)) ||
+        !psai_pass_for(&fused->shape, last_x_pass(shape), shape, &pass))
         return INT64_MAX;
     return psai_fused_space(plan, &pass, ALL_PASSES, 0).bytes;
 }
@@ -41,8 +47,9 @@ void psai_fused_size_exchange(psa_plan *plan)
 static struct built_pass *running_pass(const psa_plan *plan, enum pass_kind kind)
 {
     struct fused_plan *fused = plan->state;
-    return &fused->x_tile[2 * plan->running.is_gathered + plan->running.is_complex]
-                         [kind - PASS_X_DENSITIES];
+    const int variant = 2 * plan->running.is_gathered + plan->running.is_complex;
+    return plan->running.sums > 0 ? &fused->x_weighted[variant]
+                                  : &fused->x_tile[variant][kind - PASS_X_DENSITIES];
 }
 
 static struct fused_space running_space(const psa_plan *plan)
@@ -64,12 +71,17 @@ int psai_fused_begin_tiles(psa_plan *plan)
     fused->has_run_tile = false;
     if (shape->side[0] == 0)
         return PSA_OK;
-    for (enum pass_kind kind = PASS_X_DENSITIES; kind <= PASS_X_GRADIENTS; kind++)
+    for (enum pass_kind kind = PASS_X_DENSITIES; kind <= last_x_pass(shape); kind++)
         PSA_TRY(psai_fused_build(plan, kind, shape, running_pass(plan, kind)));
+    if (shape->sums > 0)
+        PSA_TRY(psai_fused_build(plan, z_kind_of(shape), &(struct tile_shape){.is_complex = false},
+                                 &fused->z[z_kind_of(shape) - PASS_Z]));
     const struct fused_space space = running_space(plan);
-    fused->has_run_tile = shape->batch > 0; /* the first batch may not reach all the sums */
-    return shape->batch > 0 ? psai_fill(plan->context, space.sums, 0, space.sum_count * REAL_BYTES)
-                            : PSA_OK;
+    fused->has_run_tile =
+        shape->batch > 0 || shape->sums > 0; /* the first job may not reach all the sums */
+    return fused->has_run_tile
+               ? psai_fill(plan->context, space.sums, 0, space.sum_count * REAL_BYTES)
+               : PSA_OK;
 }
 
 static struct subtile describe_subtile(const struct pass *pass, const struct job *job, int left,
@@ -194,6 +206,7 @@ static int run_tile(psa_plan *plan, const struct job *job)
     if (plan->running.batch > 0)
         PSA_TRY(put_batch(plan, &first->program, job, solves, &space));
     fused->has_run_tile = true;
+    space.run.args.sign = plan->running.sums > 0 ? job->sink.gradients->factor : 1;
 
     const size_t args_size = offsetof(struct tile_args, subtile) +
                              (size_t)fused->shape.subtiles * sizeof(struct subtile);
@@ -213,9 +226,12 @@ static int run_tile(psa_plan *plan, const struct job *job)
 
     PSA_TRY(PSA_SPAN(context, "x forward",
                      psai_program_launch(context, &first->program, TILE_KERNEL, forward)));
-    PSA_TRY(PSA_SPAN(context, "columns",
-                     psai_fused_convolve_columns(plan, &space, tiles * solves,
-                                                 job->multiplier.green, PASS_Z, NULL)));
+    PSA_TRY(
+        PSA_SPAN(context, "columns",
+                 psai_fused_convolve_columns(plan, &space, tiles * solves, job->multiplier.green,
+                                             z_kind_of(&plan->running), NULL)));
+    if (plan->running.sums > 0)
+        return PSA_OK;
     return PSA_SPAN(context, "x inverse",
                     psai_program_launch(context, &last->program, TILE_KERNEL, inverse));
 }
@@ -233,11 +249,15 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
     return run_tile(plan, &ordered);
 }
 
-int psai_fused_end_tiles(psa_plan *plan, psa_address sum)
+int psai_fused_end_tiles(psa_plan *plan, psa_address sums)
 {
     const struct fused_plan *fused = plan->state;
     if (!fused->has_run_tile)
-        return psai_fill(plan->context, sum, 0, REAL_BYTES);
+        return psai_fill(plan->context, sums, 0, REAL_BYTES);
     const struct fused_space space = running_space(plan);
-    return psai_sum(plan->context, space.sums, space.sum_count, sum);
+    const int64_t each = space.sum_count / energies_of(&plan->running);
+    for (int64_t layer = 0; layer < energies_of(&plan->running); layer++)
+        PSA_TRY(psai_sum(plan->context, space.sums + layer * each * REAL_BYTES, each,
+                         sums + layer * REAL_BYTES));
+    return PSA_OK;
 }

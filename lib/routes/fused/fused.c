@@ -90,6 +90,11 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
                   run->lanes * run->slab_units * run->args.overflow_size * fused->shape.value_bytes;
     space.sums = run->counts + (fused->shape.is_pipelined ? (units + 1) * COUNT_BYTES : 0);
     space.z_blocks = units * (fused->shape.plane_threads > 0 ? 1 : y->length);
+    if (pass->tile.sums > 0) {
+        space.sum_count = pass->tile.sums * space.z_blocks;
+        run->args.sums = (space.sums - base) / REAL_BYTES;
+        run->args.layer_sums = space.z_blocks;
+    }
     /* A real solve has room for the solvent's sums, so that its work space does not grow. */
     const int64_t pcg_sums = is_packed ? 2 * space.row_blocks + space.z_blocks : 0;
     space.bytes = space.sums + max64(space.sum_count, pcg_sums) * REAL_BYTES - base;
@@ -182,6 +187,8 @@ static void free_plan(psa_plan *plan)
         psai_program_free(plan->context, &fused->x_solve[k].program);
     for (int k = 0; k < 2 * PSA_COUNT_OF(fused->x_tile); k++)
         psai_program_free(plan->context, &fused->x_tile[k / 2][k % 2].program);
+    for (int k = 0; k < PSA_COUNT_OF(fused->x_weighted); k++)
+        psai_program_free(plan->context, &fused->x_weighted[k].program);
     for (int k = 0; k < PSA_COUNT_OF(fused->z); k++)
         psai_program_free(plan->context, &fused->z[k].program);
     psai_program_free(plan->context, &fused->x_pcg.program);

@@ -31,6 +31,7 @@ struct fused_plan {
     struct built_pass axis_dfts[4];           /* of each axis, and of a real x */
     struct built_pass x_solve[2];             /* real, complex; built when first used */
     struct built_pass x_tile[4][2]; /* likewise, then the same for gathered tiles; passes 1 and 5 */
+    struct built_pass x_weighted[4]; /* pass 1 of those, where only sums are wanted */
     struct built_pass x_pcg, y;
     struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
     struct {
@@ -77,7 +78,7 @@ void psai_fused_size_exchange(psa_plan *plan);
 
 int psai_fused_begin_tiles(psa_plan *plan);
 int psai_fused_run_tile(psa_plan *plan, const struct job *job);
-int psai_fused_end_tiles(psa_plan *plan, psa_address sum);
+int psai_fused_end_tiles(psa_plan *plan, psa_address sums);
 
 /* The job's gathered tile and its gradients, with the orbitals in an order that suits the pass. */
 void psai_order_for_subtiles(const struct pass *pass, const struct job *job, struct tile *tile,

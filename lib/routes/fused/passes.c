@@ -183,6 +183,20 @@ static bool tile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= shape->subtiles;
 }
 
+/* For kernels/parseval.cl, and the pipeline's ticket. */
+static bool fit_sums(const struct fused_shape *shape, int sums, struct block_shape *block)
+{
+    const int64_t bytes =
+        round_up(sums * closing_sum_bytes(block->threads), shape->value_bytes) + shape->value_bytes;
+    if (sums == 0 || bytes <= block->local_bytes)
+        return true;
+    block->local_bytes = (int)bytes;
+    block->min_blocks =
+        (int)max64(1, min64(block->min_blocks, blocks_in_local_memory(&shape->family, bytes)));
+    return bytes <= (shape->plane_threads > 0 ? shape->family.plane_local_bytes
+                                              : shape->family.max_local_bytes);
+}
+
 bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
                    const struct tile_shape *tile, struct pass *pass)
 {
@@ -191,7 +205,7 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     const bool does_fit = axis_pass_for(shape, kind, tile, pass);
     if (axis_of(kind) > 0 && shape->plane_threads > 0) {
         pass->block = psai_plane_block(shape);
-        return true;
+        return fit_sums(shape, sums_of(kind), &pass->block);
     }
     if (axis_of(kind) == 2 && shape->is_pipelined) {
         struct pass y;
@@ -202,7 +216,7 @@ bool psai_pass_for(const struct fused_shape *shape, enum pass_kind kind,
         fit_blocks(&shape->family, &pass->block,
                    (int)max64(shape->axis[1].registers, shape->axis[2].registers));
     }
-    return does_fit;
+    return fit_sums(shape, sums_of(kind), &pass->block) && does_fit;
 }
 
 static bool fits(const struct fused_shape *shape, enum pass_kind kind)

@@ -17,6 +17,8 @@ enum pass_kind {
     PASS_Z,
     PASS_Z_ENERGY,
     PASS_Z_DERIVATIVE,
+    PASS_Z_SUM, /* these two end with the forward transform */
+    PASS_Z_SUMS,
     PASS_KINDS
 };
 
@@ -60,6 +62,16 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
 static inline int axis_of(enum pass_kind kind)
 {
     return kind < PASS_Y ? 0 : kind == PASS_Y ? 1 : 2;
+}
+
+static inline int sums_of(enum pass_kind kind)
+{
+    return kind == PASS_Z_SUMS ? MAX_SUMS : kind == PASS_Z_SUM;
+}
+
+static inline enum pass_kind z_kind_of(const struct tile_shape *tile)
+{
+    return tile->sums == 0 ? PASS_Z : tile->sums == 1 ? PASS_Z_SUM : PASS_Z_SUMS;
 }
 
 static inline bool takes_tiles(enum pass_kind kind)

@@ -5,7 +5,8 @@
 extern const char psai_source_args[], psai_source_transform[], psai_source_rows[],
     psai_source_packed_rows[], psai_source_x_solve[], psai_source_tiles[],
     psai_source_x_densities[], psai_source_x_gradients[], psai_source_x_pcg[],
-    psai_source_columns[], psai_source_y_passes[], psai_source_z_pass[], psai_source_pipeline[];
+    psai_source_columns[], psai_source_y_passes[], psai_source_z_pass[], psai_source_pipeline[],
+    psai_source_parseval[];
 
 static void write_transform(const struct axis_split *split, struct text *source)
 {
@@ -56,6 +57,7 @@ static void write_pass(const struct fused_shape *shape, const struct pass *pass,
         {"COMPONENTS", pass->tile.has_spinors ? 2 : 1},
         {"BATCHED", pass->tile.batch > 0},
         {"GATHERED", pass->tile.is_gathered},
+        {"WEIGHTED", pass->tile.sums > 0},
         {"DIFFERENTIATE", pass->kind == PASS_Z_DERIVATIVE},
         {"SUMS_ENERGY", pass->kind == PASS_Z_ENERGY},
     };
@@ -92,12 +94,14 @@ void psai_pass_source(const struct fused_shape *shape, const struct pass *pass, 
         psai_text_print(source, "#define SUBTILES %d\n#define PUT_TILES %d\n", shape->subtiles,
                         shape->put_tiles);
     if (axis_of(pass->kind) > 0)
-        psai_text_print(source, "#define SWAPPED %d\n#define TAKES_BATCHES %d\n", shape->is_swapped,
-                        shape->takes_batches);
+        psai_text_print(source, "#define SWAPPED %d\n#define TAKES_BATCHES %d\n#define SUMS %d\n",
+                        shape->is_swapped, shape->takes_batches, sums_of(pass->kind));
     if (axis_of(pass->kind) > 0 && shape->is_swapped)
         psai_text_print(source, "#define ROW_POINTS %d\n", shape->axis[2].n);
     psai_ops_source_begin(source, defines, &pass->block);
     psai_text_add(source, psai_source_args);
+    if (axis_of(pass->kind) == 2)
+        psai_text_add(source, psai_source_parseval);
     if (axis_of(pass->kind) == 0 || !has_one_column_pass(shape)) {
         write_pass(shape, pass, NULL, source);
     } else if (shape->plane_threads > 0) {

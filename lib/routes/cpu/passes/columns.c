@@ -1,5 +1,6 @@
 /* Passes 2 to 4, a unit at a time: y forward into a scratch that stays in cache; z forward, the
- * product and z inverse there; y inverse back into the unit. */
+ * product and z inverse there; y inverse back into the unit. Where only sums are wanted, a unit
+ * ends with z forward. */
 #include "routes/cpu/passes/passes.h"
 
 enum { CACHED_POINTS = 1 << 14 }; /* a grid this small needs no prefetching */
@@ -10,6 +11,8 @@ struct unit {
     const struct job *job;
     cplx *values, *scratch;
     int64_t first_column;
+    int64_t run; /* of units, of which it may be the first or the last */
+    bool opens_run, closes_run;
 };
 
 static void differentiate(const struct unit *unit, int64_t ky, cplx *spectrum)
@@ -28,14 +31,18 @@ static void differentiate(const struct unit *unit, int64_t ky, cplx *spectrum)
     }
 }
 
-/* The columns' values lie side by side, backwards past the fold of kx; a unit that straddles the
+/* Multiplies a z line's spectrum by the function or, given its power, returns the sum of their
+ * product.
+ *
+ * The columns' values lie side by side, backwards past the fold of kx; a unit that straddles the
  * fold or the end has them fetched one by one. Spare columns may take the next row's. The line at
  * `next_ky`, unless -1, is prefetched. */
-static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx *spectrum)
+INLINE vec meet_green(const struct unit *unit, const double *green, int64_t ky, int64_t next_ky,
+                      cplx *spectrum, const vec *power)
 {
     const struct line *z = &((const struct cpu_plan *)unit->plan->state)->line[2];
     const struct green_layout *layout = &unit->job->multiplier.green->layout;
-    const double *green = host_pointer(unit->job->multiplier.green->values.address);
+    vec sum = {0};
     const int64_t first = unit->first_column, last = first + VECTOR - 1,
                   width = unit->spectra->extent.width;
     const double scale = SINGLE ? one_over(unit->job->multiplier.green->magnitude) : 1;
@@ -57,9 +64,12 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
             }
             const vec stored = load_narrowed(factors, scale),
                       factor = is_backwards ? reversed(stored) : stored;
-            spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
+            if (power != NULL)
+                sum += factor * power[i];
+            else
+                spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
         }
-        return;
+        return sum;
     }
     struct green_line at[VECTOR];
     for (int c = 0; c < VECTOR; c++)
@@ -69,7 +79,38 @@ static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx 
         UNROLL
         for (int c = 0; c < VECTOR; c++)
             factor[c] = (scalar)(scale * green[green_index(at[c], frequency[i], length)]);
-        spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
+        if (power != NULL)
+            sum += factor * power[i];
+        else
+            spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
+    }
+    return sum;
+}
+
+static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx *spectrum)
+{
+    meet_green(unit, host_pointer(unit->job->multiplier.green->values.address), ky, next_ky,
+               spectrum, NULL);
+}
+
+static void add_power(const struct unit *unit, int64_t place, int64_t ky, int64_t next_ky,
+                      const cplx *spectrum)
+{
+    const struct spectra *spectra = unit->spectra;
+    const struct stored_green *green = unit->job->multiplier.green;
+    const int64_t *padded = unit->plan->padded, length = padded[2];
+    vec *power = (vec *)(unit->scratch + spectra->plane_pitch * unit->plan->n[2]) + place * length;
+    for (int64_t i = 0; i < length; i++)
+        power[i] = (unit->opens_run ? (vec){0} : power[i]) + spectrum[i].x * spectrum[i].x +
+                   spectrum[i].y * spectrum[i].y;
+    for (int64_t layer = 0; unit->closes_run && layer < spectra->sums; layer++) {
+        const double *values =
+            (const double *)host_pointer(green->values.address) + layer * layer_doubles(green);
+        const vec terms = meet_green(unit, values, ky, next_ky, NULL, power);
+        double sum = 0;
+        for (int c = 0; c < VECTOR; c++)
+            sum += terms[c];
+        spectra->partials[layer * spectra->partial_count + unit->run * padded[1] + place] = sum;
     }
 }
 
@@ -109,6 +150,11 @@ static void write_line(const struct unit *unit, int64_t ky, const cplx *line)
     }
 }
 
+static bool goes_back(const struct unit *unit)
+{
+    return !ends_in_spectrum(unit->job) && unit->spectra->sums == 0;
+}
+
 static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct cpu_plan *cpu = unit->plan->state;
@@ -123,17 +169,19 @@ static void z_pass(const struct unit *unit, int64_t first, int64_t count)
         prefetch(lines.points + i * pitch + count, count * (int64_t)sizeof(cplx));
     for (int64_t place = first; place < first + count; place++) {
         cplx *spectrum = lines.spectrum + (place - first) * z->length;
-        if (starts_from_spectrum(unit->job))
+        const int64_t next_ky = is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1];
+        if (!SINGLE && unit->spectra->sums > 0)
+            add_power(unit, place, y->frequency[place], next_ky, spectrum);
+        else if (starts_from_spectrum(unit->job))
             read_line(unit, y->frequency[place], spectrum);
         else if (ends_in_spectrum(unit->job))
             write_line(unit, y->frequency[place], spectrum);
         else
-            multiply(unit, y->frequency[place],
-                     is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1], spectrum);
+            multiply(unit, y->frequency[place], next_ky, spectrum);
         if (unit->job->multiplier.differentiate)
             differentiate(unit, y->frequency[place], spectrum);
     }
-    if (!ends_in_spectrum(unit->job))
+    if (goes_back(unit))
         transform_lines(cpu, 2, INVERSE, &lines);
 }
 
@@ -149,7 +197,7 @@ static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
  * has the same planes in both y passes, so the next unit needs no barrier. */
 static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares)
 {
-    for (int pass = 0; pass < 3; pass++) {
+    for (int pass = 0; pass < 2 + goes_back(unit); pass++) {
         const int64_t count = pass == 1 ? unit->plan->padded[1] : unit->plan->n[2];
         const int64_t end = count * (share + 1) / shares,
                       most = max64(1, SHORT_LINES_BYTES / (int64_t)sizeof(cplx) /
@@ -158,7 +206,7 @@ static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares
             psai_poll(unit->plan->context);
             if (pass == 1)
                 z_pass(unit, i, min64(most, end - i));
-            else if (!(pass == 0 ? starts_from_spectrum : ends_in_spectrum)(unit->job))
+            else if (pass == 2 || !starts_from_spectrum(unit->job))
                 y_pass(unit, pass == 0 ? FORWARD : INVERSE, i, min64(most, end - i));
         }
         if (shares > 1 && pass < 2) {
@@ -168,31 +216,37 @@ static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares
 }
 
 /* The solves of one block of columns come together, since they read the same Green's function. */
-static struct unit unit_of(const psa_plan *plan, const struct spectra *spectra,
-                           const struct job *job, int64_t index, int scratch)
+static void convolve_run(const psa_plan *plan, const struct spectra *spectra, const struct job *job,
+                         int64_t run, bool is_shared)
 {
-    const int64_t block = index / spectra->solves;
-    return (struct unit){plan,
-                         spectra,
-                         job,
-                         unit_at(spectra, index % spectra->solves, block),
-                         (cplx *)spectra->scratch + scratch * spectra->scratch_size,
-                         block * VECTOR};
+    const int64_t length = units_in_run(spectra), runs = ceil_div(spectra->solves, length),
+                  block = run / runs, first = run % runs * length,
+                  end = min64(first + length, spectra->solves);
+    cplx *scratch =
+        (cplx *)spectra->scratch + (is_shared ? 0 : thread_index()) * spectra->scratch_size;
+    for (int64_t solve = first; solve < end; solve++) {
+        const struct unit unit = {plan,
+                                  spectra,
+                                  job,
+                                  unit_at(spectra, solve, block),
+                                  scratch,
+                                  block * VECTOR,
+                                  run,
+                                  solve == first,
+                                  solve + 1 == end};
+        convolve_unit(&unit, is_shared ? thread_index() : 0, is_shared ? team_size() : 1);
+    }
 }
 
 void FOR_ISA(columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job)
 {
-    const int64_t units = spectra->solves * spectra->blocks;
-    if (spectra->scratches > 1) { /* enough units for a thread each */
+    const int64_t runs = unit_runs(spectra);
+    if (spectra->scratches > 1) { /* enough for a thread each */
         OMP(omp for schedule(dynamic) nowait)
-        for (int64_t index = 0; index < units; index++) {
-            const struct unit unit = unit_of(plan, spectra, job, index, thread_index());
-            convolve_unit(&unit, 0, 1);
-        }
+        for (int64_t run = 0; run < runs; run++)
+            convolve_run(plan, spectra, job, run, false);
         return;
     }
-    for (int64_t index = 0; index < units; index++) {
-        const struct unit unit = unit_of(plan, spectra, job, index, 0);
-        convolve_unit(&unit, thread_index(), team_size());
-    }
+    for (int64_t run = 0; run < runs; run++)
+        convolve_run(plan, spectra, job, run, true);
 }

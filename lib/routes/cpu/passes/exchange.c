@@ -8,7 +8,7 @@ struct rows {
     const struct tile *tile;
     const struct gradients *gradients;
     int64_t length, components, pitch; /* the vectors of a component, and from one to the next */
-    bool is_complex, is_used[2][MAX_TILE_SIDE];
+    bool is_complex, is_weighted, is_used[2][MAX_TILE_SIDE];
     wide *orbital[2][MAX_TILE_SIDE], *sum[2][MAX_TILE_SIDE];
     double magnitude[2][MAX_TILE_SIDE], weight[2][MAX_TILE_SIDE]; /* the last is f times it */
     double green_magnitude;
@@ -25,9 +25,11 @@ static struct rows lay_out_rows(const psa_plan *plan, const struct job *job)
 {
     const struct cpu_plan *cpu = plan->state;
     const struct tile *tile = job->source.tile;
-    struct rows r = {tile, job->sink.gradients,
+    struct rows r = {tile,
+                     job->sink.gradients,
                      plan->n[0] * (job->source.is_complex ? POINT : HALVES),
                      .is_complex = job->source.is_complex,
+                     .is_weighted = !SINGLE && plan->running.sums > 0,
                      .green_magnitude = SINGLE ? multiplier_magnitude(job) : 1};
     r.components = plan->running.has_spinors ? 2 : 1;
     r.pitch = r.length | 1;
@@ -70,12 +72,14 @@ static void form_density(const struct rows *r, int p, narrow *to)
     const struct tile_pair pair = r->tile->pair[is_there ? p : p - 1];
     const int i = pair.index[PSA_LEFT], j = pair.index[PSA_RIGHT];
     const wide *a = r->orbital[PSA_LEFT][i], *b = r->orbital[PSA_RIGHT][j];
-    const double share =
-        (!is_there     ? 0
-         : pair.is_own ? 0.5
-                       : 1) *
-        (SINGLE ? one_over(magnitude_of(r->magnitude[PSA_LEFT][i] * r->magnitude[PSA_RIGHT][j]))
-                : 1);
+    const double own = r->is_weighted ? OWN_AMPLITUDE : 0.5,
+                 share = (!is_there     ? 0
+                          : pair.is_own ? own
+                                        : 1) *
+                         (r->is_weighted ? r->weight[PSA_LEFT][i] * r->weight[PSA_RIGHT][j] : 1) *
+                         (SINGLE ? one_over(magnitude_of(r->magnitude[PSA_LEFT][i] *
+                                                         r->magnitude[PSA_RIGHT][j]))
+                                 : 1);
     const int64_t length = r->length, second = r->components > 1 ? r->pitch : 0;
     for (int64_t point = 0; !r->is_complex && point < length; point += HALVES)
         EACH_HALF (x, point)

@@ -27,8 +27,10 @@ struct column_args {
     int unit_count, ticket_count, z_lag, y_lag, slots; /* of the pipeline */
     i64 wave;                                          /* the multiprocessors */
     i64 sums; /* where the blocks' energies go, in doubles from the units */
+    i64 layer_size,
+        layer_sums; /* from one layer's values to the next's, and likewise its energies */
     struct green_layout green;
-    double green_magnitude, slope[3];
+    double green_magnitude, slope[3], sign;
     i64 tile_solves; /* unless 0, the solves come in runs of this many, each with its own values */
     i64 green_offset[FUSED_BATCH];
 };

@@ -16,7 +16,7 @@
 struct column {
     int kx, line, solve;
     GLOBAL cplx *in_unit, *in_overflow;
-    GLOBAL double *energy; /* of the block, in a z pass of one solve */
+    GLOBAL double *energy; /* of the block, in a z pass */
 };
 
 DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, GLOBAL cplx *units,
@@ -33,6 +33,9 @@ DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, G
     column.energy = (GLOBAL double *)units + args->sums + unit * args->green.length[1] + line;
     return column;
 }
+
+/* A block that has no work is given this kx. */
+#define NO_COLUMN(args) ((args)->width + COLUMNS)
 
 #define TEAM_PLACE(column, args) \
     ((column).kx < (args)->width && (THREADS == TEAM * COLUMNS || THREAD < TEAM * COLUMNS) \

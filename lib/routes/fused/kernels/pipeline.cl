@@ -14,7 +14,7 @@
  * also hangs on a wait inside a loop, so there a block takes one ticket. */
 #ifdef PSA_OPENCL
 #define BLOCKS_PERSIST 0
-#define IN_PASS(which) column.kx = pass == (which) ? kx : args.width;
+#define IN_PASS(which) column.kx = pass == (which) ? kx : NO_COLUMN(&args);
 #else
 #define BLOCKS_PERSIST 1
 #define IN_PASS(which) if (pass == (which))
@@ -28,6 +28,8 @@
 #define TICKET_TAKER 0
 #endif
 
+#define UNIT_LINES (NZ + LY + (SUMS > 0 ? 0 : NZ)) /* sums need no y inverse */
+
 struct task {
     int pass; /* 0, 1, 2 for y forward, z, y inverse; -1 before the first unit or after the last */
     int unit, line;
@@ -35,7 +37,7 @@ struct task {
 
 DEVICE_FN struct task task_of(unsigned ticket, const struct column_args *args)
 {
-    const int step = ticket / (2 * NZ + LY), place = ticket % (2 * NZ + LY);
+    const int step = ticket / UNIT_LINES, place = ticket % UNIT_LINES;
     const int due = (place >= NZ) + (place >= NZ + LY);
     const int index = due == 0   ? step * NZ + place
                       : due == 1 ? step * LY + place - NZ - args->z_lag
@@ -56,7 +58,7 @@ DEVICE_FN void await_turn(struct task task, GLOBAL int *counts, const struct col
     if (awaited >= 0)
         AWAIT(counts + awaited * COUNT_SPACING, task.pass == 1   ? NZ
                                                 : task.pass == 2 ? NZ + LY
-                                                                 : 2 * NZ + LY);
+                                                                 : UNIT_LINES);
 }
 
 KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y_twiddles),
@@ -83,7 +85,9 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(cplx, overflow), ARRAY(const cplx, y
         const int kx = column.kx;
         IN_PASS(0) run_y_forward(column, shared, y_twiddles, &args);
         IN_PASS(1) run_z(column, shared, z_twiddles, green, &args);
+#if SUMS == 0
         IN_PASS(2) run_y_inverse(column, shared, y_twiddles, &args);
+#endif
         BARRIER();
         if (THREAD == 0 && pass >= 0 && (pass < 2 || LY > NY))
             RAISE(counts + task.unit * COUNT_SPACING);

@@ -2,7 +2,7 @@
  * the plane of one kx, and a block reads it once and writes it once.
  *
  * Expects: NY, NZ; each axis's FIRST and LAST radix, and their DFTs, as in transform.cl; CHUNK and
- * LOCAL_SIZE; DIFFERENTIATE and SUMS_ENERGY, as in z_pass.cl.
+ * LOCAL_SIZE; DIFFERENTIATE, SUMS_ENERGY and SUMS, as in z_pass.cl.
  *
  * Each stage works in place, so place f * LAST + b ends up with frequency b * FIRST + f. The z
  * stages take CHUNK places of y at a time, and keep the part of their lines past NZ after the
@@ -110,7 +110,7 @@ DEVICE_FN void z_first_stage(int is_inverse, int first_y, LOCAL cplx *plane,
 }
 
 DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL const double *green,
-                               const struct column_args *args)
+                               const struct column_args *args, struct energies *energies)
 {
     double energy = 0;
     EACH (i, CHUNK * Z_FIRST) {
@@ -130,6 +130,13 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
             v[b] = *z_place(plane, f * Z_LAST + b,
                             NZ == LZ || f * Z_LAST + (NZ % Z_LAST == 0 ? 0 : b) < NZ, y, c);
         z_last_forward(v);
+#if SUMS > 0
+        UNROLL
+        for (int b = 0; b < Z_LAST; b++)
+            add_power(v[b],
+                      green + at.start + (int)at.stride * green_fold(at.fold, b * Z_FIRST + f, LZ),
+                      args, energies);
+#else
         UNROLL
         for (int b = 0; b < Z_LAST; b++) {
 #if DIFFERENTIATE
@@ -147,6 +154,7 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
         for (int b = 0; b < Z_LAST; b++)
             *z_place(plane, f * Z_LAST + b,
                      NZ == LZ || f * Z_LAST + (NZ % Z_LAST == 0 ? 0 : b) < NZ, y, c) = v[b];
+#endif
     }
     return energy;
 }
@@ -180,21 +188,29 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
         prefetch_next_plane(units, &args);
     y_last_stage(0, plane);
     double energy = 0;
+    struct energies energies = {{0}};
     for (int first_y = 0; first_y < LY; first_y += CHUNK) {
         BARRIER();
         z_first_stage(0, first_y, plane, z_twiddles);
         BARRIER();
-        energy += z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args);
+        energy += z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args, &energies);
+#if SUMS == 0
         BARRIER();
+#endif
         if (MIN_BLOCKS > 1 && first_y + CHUNK >= LY)
             prefetch_next_plane(units, &args);
-        z_first_stage(1, first_y, plane, z_twiddles);
+        if (SUMS == 0)
+            z_first_stage(1, first_y, plane, z_twiddles);
     }
 
+#if SUMS > 0
+    keep_energies(&energies, 1, plane, (GLOBAL double *)units + args.sums + BLOCK_X, &args);
+#else
     BARRIER();
     y_last_stage(1, plane);
     BARRIER();
     y_first_stage(1, unit, plane, y_twiddles);
+#endif
 #if SUMS_ENERGY
     energy = closing_sum(energy * half_spectrum_weight(BLOCK_X, args.green.length[0]), plane);
     if (THREAD == 0)

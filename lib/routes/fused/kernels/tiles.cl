@@ -67,3 +67,10 @@ DEVICE_FN double orbital_magnitude(int side, int k, const struct tile_args *args
     return LOAD_SHARED(magnitudes + (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) +
                        FIRST_ORBITAL(side) + ORBITAL(side, k));
 }
+
+DEVICE_FN double occupation_of(int side, int k, const struct subtile *subtile,
+                               GLOBAL const struct batched_tile *own)
+{
+    return BATCHED ? own->occupation[side][(FIRST_ORBITAL(side) + k) % SUBTILE_SIDE]
+                   : subtile->occupation[side][k];
+}

@@ -1,5 +1,7 @@
 /* Pass 1 of a tile. Neighbouring blocks take the same rows of its subtiles, so each orbital comes
- * from memory once for the tile. */
+ * from memory once for the tile. If WEIGHTED, each orbital is multiplied by its `occupation`. */
+
+#define OWN_SHARE (WEIGHTED ? OWN_AMPLITUDE : 0.5)
 
 KERNEL put_tiles(ARRAY(struct batched_tile, batch), struct put_args args)
 {
@@ -47,9 +49,9 @@ DEVICE_FN void store_densities(int is_whole, const struct values *values, const 
                 sum = c == 0 ? term : make_wide(sum.x + term.x, sum.y + term.y);
             }
             if (place >= 0)
-                point[place] = IS_OWN(i, j) ? 0.5 * sum.x : sum.x;
+                point[place] = IS_OWN(i, j) ? OWN_SHARE * sum.x : sum.x;
             if (place >= 0 && IS_COMPLEX)
-                point[place + 1] = IS_OWN(i, j) ? 0.5 * sum.y : sum.y;
+                point[place + 1] = IS_OWN(i, j) ? OWN_SHARE * sum.y : sum.y;
         }
     }
     const int pairs = is_whole ? LEFT * RIGHT : subtile->pair_count;
@@ -104,7 +106,8 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
     for (int k = 0; k < LEFT + RIGHT; k++)
         scales[k] = SINGLE ? one_over(orbital_magnitude(k >= LEFT, k < LEFT ? k : k - LEFT, &args,
                                                         subtile, batch, magnitudes))
-                           : 1;
+                    : WEIGHTED ? occupation_of(k >= LEFT, k < LEFT ? k : k - LEFT, subtile, batch)
+                               : 1;
     if (subtile->is_whole)
         form_densities(1, count, left, right, scales, &args, subtile, shared);
     else

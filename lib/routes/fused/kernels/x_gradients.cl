@@ -29,9 +29,7 @@ DEVICE_FN void set_weights(const struct tile_args *args, const struct subtile *s
     for (unsigned i = THREAD; i < 2 * SUBTILE_SIDE; i += THREADS) {
         const int side = i / SUBTILE_SIDE, k = i % SUBTILE_SIDE;
         const double magnitude = orbital_magnitude(side, k, args, subtile, own, magnitudes);
-        WEIGHT(0, side, k) =
-            magnitude * (BATCHED ? own->occupation[side][(FIRST_ORBITAL(side) + k) % SUBTILE_SIDE]
-                                 : subtile->occupation[side][k]);
+        WEIGHT(0, side, k) = magnitude * occupation_of(side, k, subtile, own);
         WEIGHT(1, side, k) = magnitude * args->factor;
     }
 }

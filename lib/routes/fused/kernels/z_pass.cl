@@ -1,6 +1,6 @@
 /* Pass 3: forward, the product with the Green's function, and inverse. The column's line is ky.
  * With DIFFERENTIATE the product is also by -i (slope . frequency). With SUMS_ENERGY, a block of
- * a real solve gives its share of the sum of rho V, by Parseval's theorem. */
+ * a real solve gives its share of the sum of rho V, by Parseval's theorem. parseval.cl has SUMS. */
 
 DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx *twiddles,
                      GLOBAL const double *green, const struct column_args *args)
@@ -21,6 +21,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
     }
     middle_forward(t, line, twiddles);
     double energy = 0;
+    struct energies energies = {{0}};
     EACH_DFT (f, t, BANDS) {
         const struct green_line at = green_line_at(&args->green, column.kx, ky);
         GLOBAL const double *factors =
@@ -29,8 +30,10 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
         last_forward(v, f, line, twiddles);
         EACH_FREQUENCY (b, f) {
             const int kz = b * BANDS + f;
-            real factor =
-                GREEN_FACTOR(factors + (i64)(int)at.stride * green_fold(at.fold, kz, LENGTH), args);
+            GLOBAL const double *stored =
+                factors + (i64)(int)at.stride * green_fold(at.fold, kz, LENGTH);
+            real factor = GREEN_FACTOR(stored, args);
+            add_power(v[b], stored, args, &energies);
 #if DIFFERENTIATE
             factor *= args->slope[0] * signed_frequency(column.kx, (int)args->green.length[0]) +
                       args->slope[1] * signed_frequency(ky, (int)args->green.length[1]) +
@@ -41,8 +44,12 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
                 energy += factor * (v[b].x * v[b].x + v[b].y * v[b].y);
             v[b] = make_cplx(factor * v[b].x, factor * v[b].y);
         }
-        last_inverse(v, f, line, twiddles);
+        if (SUMS == 0)
+            last_inverse(v, f, line, twiddles);
     }
+#if SUMS > 0
+    keep_energies(&energies, column.kx < NO_COLUMN(args), shared, column.energy, args);
+#else
     middle_inverse(t, line, twiddles);
     EACH_DFT (u, t, SPAN) {
         cplx v[FIRST];
@@ -52,6 +59,7 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
             if (IS_INSIDE(a * SPAN, u, SPAN))
                 STORE_SLAB(values + (a * SPAN + u) * stride, v[a]);
     }
+#endif
 #if SUMS_ENERGY
     energy = closing_sum(energy * half_spectrum_weight(column.kx, args->green.length[0]), shared);
     if (THREAD == 0 && t != IDLE)
