@@ -563,7 +563,8 @@ int psa_pairs_set_symmetry(psa_pairs *pairs, int64_t count,
                            double leeway, const int64_t *reversals /* in host[count] optional */);
 
 /* Of the last exchange: the blocks (k, q) that it solved, those of the whole mesh, and what kept it
- * from saving more, if anything did. Both numbers are 0 if it used no symmetry. Since 1.2. */
+ * from saving more, if anything did. A block of which some bands were solved counts in part. Both
+ * numbers are 0 if it used no symmetry. Since 1.2. */
 int psa_pairs_get_savings(const psa_pairs *pairs, int64_t *solved /* out host */,
                           int64_t *all /* out host */, char *text /* out host[size] */,
                           int64_t size);

@@ -22,7 +22,7 @@ KERNEL_TESTS = \
     tests/suite+opencl-general.run tests/cache.run tests/suite+opencl-lengths.run \
     tests/suite+cpu-lengths.run tests/kernels+cuda.run tests/mpi+opencl.run \
     tests/suite+cpu-vendor.run tests/bigdft+opencl.run tests/molecules+opencl.run
-HOST_TESTS = tests/hosts.run tests/releases.run
+HOST_TESTS = tests/hosts.run tests/espresso.run tests/releases.run
 TOOLCHAIN_TESTS = \
     tests/suite+oclgrind.run tests/kernels+hip.run tests/kernels+ocloc.run tests/kernels+hiprtc-6.run \
     tests/kernels+nvrtc-12.0.run tests/kernels+nvrtc-12.4.run tests/kernels+nvrtc-13.run \
@@ -35,7 +35,7 @@ AM_TESTS_ENVIRONMENT = export CC='$(CC)' FC='$(FC)' MPIRUN='$(MPIRUN)';
 $(QUICK_TESTS) $(KERNEL_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS):
 	@$(MKDIR_P) tests && touch $@
 CLEANFILES += $(QUICK_TESTS) $(KERNEL_TESTS) $(HOST_TESTS) $(TOOLCHAIN_TESTS)
-EXTRA_DIST += tests/dispatch tests/scripts tests/released tests/fuzz tests/bigdft/package \
+EXTRA_DIST += tests/dispatch tests/scripts tests/espresso tests/released tests/fuzz tests/bigdft/package \
     tests/mpi/package
 
 clean-local:

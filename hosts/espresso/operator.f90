@@ -1,7 +1,7 @@
 ! The exchange operator of pw.x's frozen orbitals, in rydberg. Every rank hands the library its own
 ! G-vectors of the irreducible k-points, and the library does the rest.
 module psa_espresso_operator
-    use, intrinsic :: iso_c_binding, only: c_ptr
+    use, intrinsic :: iso_c_binding, only: c_associated, c_null_ptr, c_ptr
     use psolveraccel
     use psa_espresso_crystal
     use psa_espresso_ranks
@@ -31,6 +31,7 @@ module psa_espresso_operator
     type(slice), allocatable, target :: frozen(:) ! of every k-point, but of other pools' only if needed
     logical :: has_other_pools = .false.
     type(ranks), target :: pool, image
+    type(c_ptr) :: one_set(2) = c_null_ptr, two_sets(2) = c_null_ptr ! descriptors, for each spin
 
 contains
 
@@ -99,6 +100,10 @@ contains
             call take_slice(k, npwx, count, evc, frozen(global(k)))
         end do
         has_other_pools = .false.
+        do k = 1, spin_of(nkstot)
+            call describe_operator(one_set(k))
+            call describe_operator(two_sets(k))
+        end do
     end subroutine
 
     ! Each rank takes the slices of the ranks that have its place in the other pools.
@@ -130,20 +135,28 @@ contains
     end function
 
     ! A partner weighs 1 / nqs in pw.x, and 1 / mesh_points here.
-    function new_pairs() result(pairs)
+    subroutine describe_operator(pairs)
         use control_flags, only: gamma_only
         use exx, only: exxalfa
         use exx_base, only: nqs
         use symm_base, only: nsym, time_reversal
-        type(c_ptr) :: pairs
-        call check(psa_pairs_create(pairs))
+        type(c_ptr), intent(inout) :: pairs
+        if (.not. c_associated(pairs)) call check(psa_pairs_create(pairs))
         call check(psa_pairs_set_host(pairs, 1_psa_int, 0_psa_int))
         call check(psa_pairs_set_complex(pairs, merge(0_psa_int, 1_psa_int, gamma_only)))
         call check(psa_pairs_set_spinors(pairs, npol - 1_psa_int))
         call check(psa_pairs_set_scale(pairs, 2*exxalfa*mesh_points/nqs))
         call check(psa_pairs_set_mesh_only(pairs, merge(1_psa_int, 0_psa_int, mesh_points /= nqs)))
-        call check(psa_pairs_set_symmetry(pairs, int(nsym, psa_int), rotations(), translations(), &
+        call check(psa_pairs_set_symmetry(pairs, int(merge(0, nsym, gamma_only), psa_int), rotations(), translations(), &
                                           merge(1_psa_int, 0_psa_int, time_reversal), leeway()))
+    end subroutine
+
+    function emptied(pairs, side)
+        type(c_ptr), intent(in) :: pairs
+        integer(psa_int), intent(in) :: side
+        type(c_ptr) :: emptied
+        call check(psa_pairs_set_orbitals(pairs, side, 0_psa_int, 0_psa_int, 0_psa_int))
+        emptied = pairs
     end function
 
     subroutine add_slice(pairs, side, global_k, bands, occupations, gradients)
@@ -178,7 +191,7 @@ contains
         integer, intent(in) :: spin
         type(c_ptr) :: pairs
         integer :: k
-        pairs = new_pairs()
+        pairs = emptied(emptied(two_sets(spin), PSA_LEFT), PSA_RIGHT)
         do k = 1, nkstot
             if (spin_of(k) == spin) call add_slice(pairs, PSA_RIGHT, k, frozen(k), frozen_occupations(k, x_nbnd_occ))
         end do
@@ -192,14 +205,13 @@ contains
         integer :: spin, k
         allocate (gradients(nks))
         do spin = 1, spin_of(nkstot)
-            pairs = new_pairs()
+            pairs = emptied(one_set(spin), PSA_LEFT)
             do k = 1, nks
                 if (spin_of(global(k)) == spin) call add_slice(pairs, PSA_LEFT, global(k), frozen(global(k)), &
                                                                frozen_occupations(global(k), size(vpsi, 2)), gradients(k))
             end do
             call check(psa_communicator_exchange(image%handle, plan, green, pairs))
             call tell_savings(pairs)
-            call check(psa_pairs_destroy(pairs))
         end do
         do k = 1, nks
             call add_gradients(k, gradients(k)%bands, npwx, vpsi(:, :, k))
@@ -217,7 +229,6 @@ contains
         pairs = operator_of(spin_of(global(k)))
         call add_slice(pairs, PSA_LEFT, global(k), trial, spread(0.0_dp, 1, count), gradients)
         call check(psa_communicator_exchange(pool%handle, plan, green, pairs))
-        call check(psa_pairs_destroy(pairs))
         call add_gradients(k, gradients%bands, leading, vpsi)
     end subroutine
 
@@ -241,7 +252,6 @@ contains
                 call add_slice(pairs, PSA_LEFT, global(k), current(k), wg(:, k)/weights(global(k)))
             end do
             call check(psa_communicator_exchange(pool%handle, plan, green, pairs, energy=energy))
-            call check(psa_pairs_destroy(pairs))
             twice_energy = twice_energy + energy
         end do
         call mp_sum(twice_energy, inter_pool_comm)
@@ -254,13 +264,12 @@ contains
         integer :: spin, k
         stress = 0
         do spin = 1, spin_of(nkstot)
-            pairs = new_pairs()
+            pairs = emptied(one_set(spin), PSA_LEFT)
             do k = 1, nks
                 if (spin_of(global(k)) == spin) &
                     call add_slice(pairs, PSA_LEFT, global(k), frozen(global(k)), frozen_occupations(global(k), x_nbnd_occ))
             end do
             call check(psa_communicator_exchange_stress(image%handle, plan, green, pairs, of_spin))
-            call check(psa_pairs_destroy(pairs))
             stress = stress - reshape(of_spin, [3, 3])*merge(1, 2, lsda .or. npol == 2)
         end do
     end function

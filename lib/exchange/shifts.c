@@ -5,6 +5,32 @@
 
 #define KEY_STEP 0x1p-42 /* shifts that are closer differ by rounding */
 
+struct shift_table {
+    int64_t build; /* of the function; 0 if the values serve no other exchange */
+    struct green_layout layout;
+    int64_t count, used; /* slots */
+    struct shift_entry {
+        int64_t key[3], slot; /* counted from 1; 0 where the entry is free */
+    } entries[];              /* twice as many */
+};
+
+static int take_table(struct shifts *shifts)
+{
+    struct shift_table **kept = &shifts->green->plan->shift_table;
+    const int64_t build = shifts->layers.count == 1 ? shifts->green->build : 0;
+    shifts->table = *kept;
+    if (*kept != NULL && build != 0 && (*kept)->build == build && (*kept)->count >= shifts->count &&
+        memcmp(&(*kept)->layout, &shifts->slots.layout, sizeof(struct green_layout)) == 0)
+        return PSA_OK;
+    free(*kept);
+    shifts->table = *kept =
+        calloc(1, sizeof **kept + (size_t)(2 * shifts->count) * sizeof(struct shift_entry));
+    if (*kept == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the shifts");
+    **kept = (struct shift_table){build, shifts->slots.layout, .count = shifts->count};
+    return PSA_OK;
+}
+
 static int take_slots(struct shifts *shifts, int64_t count)
 {
     shifts->count = count;
@@ -38,11 +64,9 @@ int psai_shifts_open(struct shifts *shifts, struct layers layers, bool is_unshif
         .slots = {.layout = is_unshifted ? green->stored.layout : psai_shifted_layout(green),
                   .magnitude = green->stored.magnitude},
         .is_kept = !is_limited && !is_unshifted};
+    memcpy(shifts->slots.reach, green->stored.reach, sizeof green->stored.reach);
     shifts->size = layers.count * layer_doubles(&shifts->slots);
     shifts->wanted = max64(1, min64(wanted, room / (shifts->size * REAL_BYTES)));
-    shifts->table = calloc((size_t)(2 * shifts->wanted), sizeof *shifts->table);
-    if (shifts->table == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the shifts");
     return take_slots(shifts, is_limited ? shifts->wanted : 1);
 }
 
@@ -59,20 +83,20 @@ int psai_shifts_grow(struct shifts *shifts)
     while (status == PSA_ERROR_MEMORY && count > 1)
         status = take_slots(shifts, count /= 2);
     shifts->is_kept &= count == shifts->wanted;
-    return status;
+    return status != PSA_OK ? status : take_table(shifts);
 }
 
 void psai_shifts_close(struct shifts *shifts)
 {
-    free(shifts->table);
     if (shifts->green != NULL && !shifts->is_kept)
         psai_workspace_release(shifts->green->plan, WORKSPACE_SHIFTS);
 }
 
 void psai_shifts_clear(struct shifts *shifts)
 {
-    memset(shifts->table, 0, (size_t)(2 * shifts->count) * sizeof *shifts->table);
-    shifts->used = 0;
+    struct shift_table *table = shifts->table;
+    memset(table->entries, 0, (size_t)(2 * table->count) * sizeof *table->entries);
+    table->used = 0;
 }
 
 static int fill_slot(const struct shifts *shifts, const double shift[3], int64_t slot)
@@ -89,21 +113,23 @@ static int fill_slot(const struct shifts *shifts, const double shift[3], int64_t
 
 int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset)
 {
-    struct shift_entry wanted = {.slot = shifts->used + 1};
+    struct shift_table *table = shifts->table;
+    struct shift_entry wanted = {.slot = table->used + 1};
     uint64_t hash = 0;
     for (int a = 0; a < 3; a++) {
         wanted.key[a] = llround(shift[a] / KEY_STEP);
         hash = (hash ^ hash >> 32 ^ (uint64_t)wanted.key[a]) * UINT64_C(0x9e3779b97f4a7c15);
     }
-    int64_t at = (int64_t)(hash >> 33) % (2 * shifts->count);
-    while (shifts->table[at].slot != 0 &&
-           memcmp(shifts->table[at].key, wanted.key, sizeof wanted.key) != 0)
-        at = (at + 1) % (2 * shifts->count);
-    struct shift_entry *entry = &shifts->table[at];
-    if (entry->slot == 0 && shifts->used < shifts->count) {
+    int64_t at = (int64_t)(hash >> 33) % (2 * table->count);
+    while (table->entries[at].slot != 0 &&
+           memcmp(table->entries[at].key, wanted.key, sizeof wanted.key) != 0)
+        at = (at + 1) % (2 * table->count);
+    struct shift_entry *entry = &table->entries[at];
+    if (entry->slot == 0 && table->used < table->count) {
+        PSA_TRY(
+            PSA_SPAN(shifts->green->plan->context, "green", fill_slot(shifts, shift, table->used)));
         *entry = wanted;
-        PSA_TRY(PSA_SPAN(shifts->green->plan->context, "green",
-                         fill_slot(shifts, shift, shifts->used++)));
+        table->used++;
     }
     *offset = entry->slot != 0 ? (entry->slot - 1) * shifts->size : -1;
     return PSA_OK;

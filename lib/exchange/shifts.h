@@ -1,5 +1,6 @@
 /* The Green's function at the shifts that an exchange meets. A mesh has few different ones, so each
- * is evaluated once, into a slot of the work space, for as long as there are slots. */
+ * is evaluated once, into a slot of the work space, for as long as there are slots. They serve the
+ * next exchange too, if that has the same function. */
 #ifndef PSA_EXCHANGE_SHIFTS_H
 #define PSA_EXCHANGE_SHIFTS_H
 
@@ -10,12 +11,10 @@ struct shifts {
     struct layers layers;
     bool is_unshifted; /* every k is 0, and one slot only brings the layers together */
     struct stored_green slots;
-    int64_t wanted, count, used;
-    int64_t size; /* the doubles of a slot */
-    bool is_kept; /* for the next exchange: memory is not short */
-    struct shift_entry {
-        int64_t key[3], slot; /* counted from 1; 0 where the entry is free */
-    } * table;
+    int64_t wanted, count;
+    int64_t size;              /* the doubles of a slot */
+    bool is_kept;              /* for the next exchange: memory is not short */
+    struct shift_table *table; /* the plan's */
 };
 
 /* Takes the slots that an exchange cannot do without: one, or a share of a work space limit.

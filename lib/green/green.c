@@ -197,6 +197,8 @@ static int build(psa_green *green, const struct cell *cell, const struct setting
     green->is_half_built = false;
     green->recipe = recipe;
     green->has_cell = true;
+    green->build = ++green->plan->green_builds;
+    psai_set_reach(&recipe, &green->stored);
     green->cell = *cell;
     green->settings = *settings;
     return PSA_OK;

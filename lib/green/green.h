@@ -21,6 +21,7 @@ struct psa_green {
     void *supplier_data;
 
     bool has_cell; /* the rest is known only if the library built it */
+    int64_t build; /* its number among all the builds on its plan, from 1 */
     struct cell cell;
     struct settings settings;
     struct green_recipe recipe;

@@ -161,3 +161,18 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
     PSA_TRY(read_weights(plan, settings, recipe));
     return psai_set_zero_term(plan, cell, settings, recipe);
 }
+
+/* A line's distance from the origin has the parts of the x and y vectors that are across z. */
+void psai_set_reach(const struct green_recipe *recipe, struct stored_green *stored)
+{
+    const double(*b)[3] = recipe->reciprocal, margin = 1 + 1e-9;
+    for (int k = 0; k < 3; k++) {
+        const double *u = b[k / 2], *v = b[(k + 1) / 2];
+        stored->reach[k] =
+            recipe->sphere > 0
+                ? (k == 1 ? 2 : 1) *
+                      (dot3(u, v) - dot3(u, b[2]) * dot3(v, b[2]) / dot3(b[2], b[2])) /
+                      (margin * recipe->sphere)
+                : 0;
+    }
+}

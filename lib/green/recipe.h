@@ -21,6 +21,9 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
                       const struct settings *settings, const int strain[2],
                       struct green_recipe *recipe);
 
+/* From the recipe's sphere, if it has one. */
+void psai_set_reach(const struct green_recipe *recipe, struct stored_green *stored);
+
 /* Whether the recipe's table, if it has one, was made for that shift's offset. */
 bool psai_table_serves(const struct green_recipe *recipe, const double shift[3]);
 

@@ -61,6 +61,10 @@ struct stored_green {
     struct workspace values;
     struct green_layout layout;
     double magnitude; /* roughly: single precision has 20 decades to spare either way */
+
+    /* The line along z at the signed frequencies x and y is all 0 where
+     *     reach[0] x^2 + reach[1] x y + reach[2] y^2 > 1. */
+    double reach[3];
 };
 
 /* Several functions of one layout may follow one another, as layers. */

@@ -78,7 +78,9 @@ struct psa_plan {
     int64_t workspace_limit;
     struct workspace workspace[WORKSPACE_AREAS];
     struct workspace messages[2][MESSAGE_BUFFERS]; /* between ranks: on the device, and pinned */
-    psa_address roots[2][3];                       /* of psai_roots_of_unity */
+    struct shift_table *shift_table; /* what WORKSPACE_SHIFTS holds; it is freed with that */
+    int64_t green_builds;
+    psa_address roots[2][3]; /* of psai_roots_of_unity */
 };
 
 static inline bool plan_is_periodic(const psa_plan *plan)

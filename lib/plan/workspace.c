@@ -7,6 +7,10 @@ void psai_workspace_release(psa_plan *plan, enum workspace_area area)
 {
     psai_free(plan->context, &plan->workspace[area].address);
     plan->workspace[area].bytes = 0;
+    if (area == WORKSPACE_SHIFTS) {
+        free(plan->shift_table);
+        plan->shift_table = NULL;
+    }
 }
 
 int64_t psai_workspace_bytes(const psa_plan *plan)

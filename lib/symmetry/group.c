@@ -28,6 +28,13 @@ static int64_t set_turn(struct operation *o)
     return determinant;
 }
 
+static void set_hash(struct operation *o)
+{
+    o->hash = 0;
+    for (int k = 0; k < 9; k++)
+        o->hash = 3 * o->hash + o->rotation[k / 3][k % 3];
+}
+
 static int read_operation(int64_t index, const int64_t *rotation, const double *translation,
                           int64_t reverses, struct operation *o)
 {
@@ -47,6 +54,7 @@ static int read_operation(int64_t index, const int64_t *rotation, const double *
         const double exact = round(translation[a] * TRANSLATION_STEPS) / TRANSLATION_STEPS;
         o->translation[a] = fabs(translation[a] - exact) <= LAST_DECIMAL ? exact : translation[a];
     }
+    set_hash(o);
     const int64_t determinant = set_turn(o);
     PSA_REQUIRE(determinant == 1 || determinant == -1,
                 "rotation %" PRId64 " has the determinant %" PRId64 ": it must be 1 or -1", index,
@@ -66,6 +74,7 @@ static struct operation compose(const struct operation *first, const struct oper
                 both.rotation[a][b] += first->rotation[a][c] * second->rotation[c][b];
         }
     }
+    set_hash(&both);
     return both;
 }
 
@@ -75,7 +84,8 @@ enum match { ROTATION, REVERSAL = 1, TRANSLATION = 2 };
 static int find(const struct operation *list, int64_t count, const struct operation *o, int match)
 {
     for (int k = 0; k < count; k++) {
-        bool is_same = memcmp(list[k].rotation, o->rotation, sizeof o->rotation) == 0 &&
+        bool is_same = list[k].hash == o->hash &&
+                       memcmp(list[k].rotation, o->rotation, sizeof o->rotation) == 0 &&
                        (!(match & REVERSAL) || list[k].reverses == o->reverses);
         for (int a = 0; is_same && (match & TRANSLATION) && a < 3; a++)
             is_same =
@@ -104,6 +114,7 @@ static int check_closed(const struct operation *given, int64_t count, bool has_t
 static void keep(struct group *group, struct operation o, bool adds_reversal)
 {
     o.reverses ^= adds_reversal;
+    set_hash(&o);
     set_turn(&o);
     if (group->count < MAX_GROUP && find(group->operation, group->count, &o, REVERSAL) < 0)
         group->operation[group->count++] = o;

@@ -13,6 +13,7 @@ struct operation {
     int64_t turn[3][3]; /* of k-points and Miller indices; time reversal has turned its sign */
     double translation[3];
     bool reverses;
+    int64_t hash;  /* of the rotation */
     int64_t given; /* its number in the host's list */
 
     /* Set by psai_fit_group. The second is the unit quaternion that turns a spinor. */

@@ -273,30 +273,41 @@ static int make_parts(struct unfolding *u)
     return status;
 }
 
+/* The share of the pairs of a point and an image that are solved. */
+static double share_solved(const struct unfolding *u, int64_t p, int64_t image)
+{
+    const struct little_group *point = &u->orbits.points[PSA_LEFT][p],
+                              *source = source_of(u, image);
+    double share = 0;
+    for (int k = 0; k < PARTS * PARTS; k++) {
+        const struct band_block left = part_of(point, *point->block, k / PARTS),
+                                right = part_of(source, *source->block, k % PARTS);
+        double factors[2] = {0, 0};
+        bool acts = k % PARTS == CLOSED_BANDS && right.count > 0;
+        for (int64_t i = 0; i < right.count; i++)
+            acts |= right.occupations[i] != 0;
+        if (acts && left.count > 0)
+            psai_weigh_orbit(&u->orbits, PARTS * p + k / PARTS, PARTS * image + k % PARTS, factors);
+        if (factors[PSA_RIGHT] != 0)
+            share += (double)(left.count * right.count) /
+                     (double)(point->block->count * source->block->count);
+    }
+    return share;
+}
+
 /* Without symmetry a host would list every star, and one set would solve each block once. */
 static void count_blocks(const struct unfolding *u)
 {
     struct symmetry *symmetry = u->symmetry;
+    double solved = 0;
     for (int64_t p = 0; p < u->point_counts[PSA_LEFT]; p++) {
-        const struct little_group *point = &u->orbits.points[PSA_LEFT][p];
         for (int64_t image = 0; image < u->image_count; image++) {
-            bool is_solved = false;
-            for (int k = 0; k < PARTS * PARTS; k++) {
-                const struct band_block *source = source_of(u, image)->block;
-                const struct band_block right = part_of(source_of(u, image), *source, k % PARTS);
-                double factors[2] = {0, 0};
-                bool acts = k % PARTS == CLOSED_BANDS && right.count > 0;
-                for (int64_t i = 0; i < right.count; i++)
-                    acts |= right.occupations[i] != 0;
-                if (acts && part_of(point, *point->block, k / PARTS).count > 0)
-                    psai_weigh_orbit(&u->orbits, PARTS * p + k / PARTS, PARTS * image + k % PARTS,
-                                     factors);
-                is_solved |= factors[PSA_RIGHT] != 0;
-            }
-            symmetry->solved += is_solved;
-            symmetry->all += psai_is_wanted(&u->orbits, p, image) ? point->star_size : 0;
+            solved += share_solved(u, p, image);
+            symmetry->all +=
+                psai_is_wanted(&u->orbits, p, image) ? u->orbits.points[PSA_LEFT][p].star_size : 0;
         }
     }
+    symmetry->solved = llround(solved);
     if (!u->given->has_two_sets)
         symmetry->all = (symmetry->all + u->image_count) / 2;
 }

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from .exchange import Exchange
+from .exchange import Exchange, Symmetry
 from .library import (
     ArgumentError,
     Error,
@@ -23,6 +23,7 @@ __all__ = [
     "OutOfMemoryError",
     "Solution",
     "Solver",
+    "Symmetry",
     "UnavailableError",
     "UnsupportedError",
     "version",

@@ -89,6 +89,13 @@ def numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     return np.array(np.broadcast_to(array, shape), np.float64, order="C")
 
 
+def whole_numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    array = numbers(name, values, shape)
+    if not np.all((abs(array) < 2**53) & (array == np.round(array))):
+        raise ArgumentError(f"{name} must be whole numbers")
+    return array.astype(np.int64)
+
+
 def on_its_device(array: Any) -> contextlib.AbstractContextManager[object]:
     """PyTorch exports only from its current device, and CuPy orders us after that one's stream."""
     xp = namespace(array)

@@ -5,12 +5,47 @@ from __future__ import annotations
 import ctypes
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import View, numbers
+from .arrays import Device, View, is_complex, numbers, whole_numbers
 from .library import ArgumentError, call, text
+
+
+class Symmetry(NamedTuple):
+    """Operation n takes the position x, in lattice vectors, to rotations[n] @ x + translations[n].
+
+    With `time_reversal` each also holds with time reversed. Otherwise `reversals` marks those that
+    hold only so. `leeway` is how far an eigensolver may have left a band from its symmetry.
+    """
+
+    rotations: Any
+    translations: Any = 0
+    time_reversal: bool = True
+    reversals: Any = 0
+    leeway: float = 0
+
+    def describe(self, pairs: ctypes.c_void_p) -> None:
+        count = len(self.rotations)
+        call(
+            "pairs_set_symmetry",
+            pairs,
+            count,
+            whole_numbers("rotations", self.rotations, (count, 3, 3))[:, ::-1, ::-1].copy(),
+            numbers("translations", self.translations, (count, 3))[:, ::-1].copy(),
+            bool(self.time_reversal),
+            self.leeway,
+            whole_numbers("reversals", self.reversals, (count,)),
+        )
+
+
+class Savings(NamedTuple):
+    """The blocks (k, q) that were solved, those of the whole mesh, and why no more were saved."""
+
+    solved: int
+    whole_mesh: int
+    shortfall: str
 
 
 @dataclass(frozen=True)
@@ -24,49 +59,113 @@ class Exchange:
     """Of the exact loop's work, that was done."""
     reason: str
     """Why the exact loop ran in spite of a tolerance."""
+    stress: np.ndarray | None
+    savings: Savings
 
 
 @dataclass
 class Side:
-    """One set of orbitals: [k-point][band][component][grid], without the axes that do not apply."""
+    """One set of orbitals, as the caller gave it: [k-point][band][component][grid or wave], without
+    the axes that do not apply. Coefficients have an array for each k-point."""
 
     name: str
-    orbitals: View
+    orbitals: Any
     kpts: Any
+    miller: Any = None
+    labels: Any = None
     occupations: Any = 1
     weights: Any = 1
-    gradients: View | None = None
 
-    def describe(self, pairs: ctypes.c_void_p, side: int, orbital_shape: tuple[int, ...]) -> None:
-        shape, leading = self.orbitals.shape, 1 if self.kpts is None else 2
-        if shape[leading:] != orbital_shape:
-            axes = ", ".join(["k-points", "bands"][-leading:] + list(map(str, orbital_shape)))
-            raise ArgumentError(f"{self.name} must have the shape ({axes}): it has {shape}")
-        occupations = numbers("occupations", self.occupations, shape[:leading])
-        orbitals, gradients = self.orbitals.address, self.gradients.address if self.gradients else 0
-        if self.kpts is None:
-            call("pairs_set_orbitals", pairs, side, shape[0], orbitals, 0, occupations)
-            call("pairs_set_gradients", pairs, side, gradients, 0)
-            return
+    def __post_init__(self) -> None:
+        self.views: list[View] = []
+        self.gradients: list[View] = []
+        self.is_list = self.miller is not None and self.kpts is not None
+        if self.labels is not None and self.miller is None:
+            raise ArgumentError("labels are for slices of coefficients, and need miller")
+
+    def needs_complex(self) -> bool:
+        return self.miller is not None or is_complex(self.orbitals) or needs_complex(self.kpts)
+
+    def open(self, device: Device, as_complex: bool, wants_gradients: bool) -> None:
+        arrays = self.orbitals if self.is_list else [self.orbitals]
+        self.views = [device.view(self.name, array, as_complex) for array in arrays]
+        self.gradients = [device.zeros(v, v.shape) for v in self.views if wants_gradients]
+
+    def result(self, device: Device) -> Any:
+        results = [device.result(view) for view in self.gradients]
+        return results if self.is_list else results[0]
+
+    def describe(
+        self, pairs: ctypes.c_void_p, side: int, components: tuple[int, ...], grid: tuple[int, ...]
+    ) -> None:
         call("pairs_set_orbitals", pairs, side, 0, 0, 0, None)
         call("pairs_set_gradients", pairs, side, 0, 0)
-        kpts = numbers(f"the k-points of {self.name}", self.kpts, (shape[0], 3))[:, ::-1].copy()
-        step = math.prod(shape[1:]) * (16 if self.orbitals.is_complex else 8)
-        weights = numbers(
-            "weights", 1 / max(1, shape[0]) if self.weights is None else self.weights, shape[:1]
+        if self.miller is None:
+            self._describe_grids(pairs, side, (*components, *grid))
+        else:
+            self._describe_waves(pairs, side, components)
+
+    def _points(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        kpts = numbers(
+            f"the k-points of {self.name}", 0 if self.kpts is None else self.kpts, (count, 3)
         )
-        for k, weight in enumerate(weights):
+        weights = 1 / max(1, count) if self.weights is None else self.weights
+        return kpts[:, ::-1].copy(), numbers("weights", weights, (count,))
+
+    def _gradients_of(self, index: int) -> int:
+        return self.gradients[index].address if self.gradients else 0
+
+    def _describe_grids(self, pairs: ctypes.c_void_p, side: int, of_one: tuple[int, ...]) -> None:
+        view, gradients = self.views[0], self._gradients_of(0)
+        shape, leading = view.shape, 1 if self.kpts is None else 2
+        if shape[leading:] != of_one:
+            axes = ", ".join(["k-points", "bands"][-leading:] + list(map(str, of_one)))
+            raise ArgumentError(f"{self.name} must have the shape ({axes}): it has {shape}")
+        occupations = numbers("occupations", self.occupations, shape[:leading])
+        if self.kpts is None:
+            call("pairs_set_orbitals", pairs, side, shape[0], view.address, 0, occupations)
+            call("pairs_set_gradients", pairs, side, gradients, 0)
+            return
+        step = math.prod(shape[1:]) * (16 if view.is_complex else 8)
+        for k, point in enumerate(zip(*self._points(shape[0]))):
+            arrays = (view.address + k * step, gradients and gradients + k * step)
+            call("pairs_add_kpoint", pairs, side, *point, shape[1], *arrays, 0, occupations[k])
+
+    def _for_each_point(self, name: str, values: Any) -> Any:
+        if not self.is_list or not np.iterable(values):
+            return [values] * len(self.views)
+        if len(values) != len(self.views):
+            raise ArgumentError(f"{name} has {len(values)} entries, for {len(self.views)} k-points")
+        return values
+
+    def _describe_waves(
+        self, pairs: ctypes.c_void_p, side: int, components: tuple[int, ...]
+    ) -> None:
+        count = len(self.views)
+        millers = self._for_each_point("miller", self.miller)
+        occupations = self._for_each_point("occupations", self.occupations)
+        labels = None if self.labels is None else whole_numbers("labels", self.labels, (count,))
+        for k, (view, point) in enumerate(zip(self.views, zip(*self._points(count)))):
+            if len(view.shape) < 2 or view.shape[1:-1] != components:
+                axes = ", ".join(["bands", *map(str, components), "waves"])
+                raise ArgumentError(
+                    f"{self.name} must have the shape ({axes}): it has {view.shape}"
+                )
+            bands, waves = view.shape[0], view.shape[-1]
             call(
-                "pairs_add_kpoint",
-                pairs,
-                side,
-                kpts[k],
-                weight,
-                shape[1],
-                orbitals + k * step,
-                gradients and gradients + k * step,
+                *(
+                    ("pairs_add_waves", pairs, side)
+                    if labels is None
+                    else ("pairs_add_slice", pairs, side, labels[k])
+                ),
+                *point,
+                waves,
+                whole_numbers("miller", millers[k], (waves, 3))[:, ::-1].copy(),
+                bands,
+                view.address,
+                self._gradients_of(k),
                 0,
-                occupations[k],
+                numbers("occupations", occupations[k], (bands,)),
             )
 
 
@@ -74,13 +173,26 @@ def needs_complex(kpts: Any) -> bool:
     return kpts is not None and bool(np.any(kpts.tolist() if hasattr(kpts, "tolist") else kpts))
 
 
-def outcome(pairs: ctypes.c_void_p, energy: float, gradients: Any, tolerance: float) -> Exchange:
-    error, share = ctypes.c_double(), ctypes.c_double()
+def outcome(
+    pairs: ctypes.c_void_p, energy: float, gradients: Any, tolerance: float, has_stress: bool
+) -> Exchange:
+    error, share, solved, whole = (
+        ctypes.c_double(),
+        ctypes.c_double(),
+        ctypes.c_int64(),
+        ctypes.c_int64(),
+    )
     reason = text("pairs_get_report", pairs, ctypes.byref(error), ctypes.byref(share))
+    shortfall = text("pairs_get_savings", pairs, ctypes.byref(solved), ctypes.byref(whole))
+    stress = np.zeros((3, 3)) if has_stress else None
+    if has_stress:
+        call("pairs_get_stress", pairs, stress)
     return Exchange(
         energy,
         gradients,
         error.value,
         share.value,
         reason if tolerance > 0 else "",
+        stress,
+        Savings(solved.value, whole.value, shortfall),
     )

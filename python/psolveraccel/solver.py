@@ -16,10 +16,11 @@ import numpy as np
 from . import library
 from .arrays import Device, View, is_complex, numbers
 from .binding import PSA_LEFT, PSA_RIGHT
-from .exchange import Exchange, Side, needs_complex, outcome
+from .exchange import Exchange, Side, Symmetry, outcome
 from .library import ArgumentError, call, create
 from .messages import in_callers_terms
 from .progress import Watch
+from .ranks import all_or_none, swap_over
 
 DOUBLES = ctypes.POINTER(ctypes.c_double)
 SUPPLIER_FN = ctypes.CFUNCTYPE(ctypes.c_int64, DOUBLES, DOUBLES, ctypes.c_void_p)
@@ -57,6 +58,23 @@ def _free(context: ctypes.c_void_p, descriptors: dict[int, ctypes.c_void_p]) -> 
     for pairs in descriptors.values():
         library.load().psa_pairs_destroy(pairs)
     library.load().psa_context_destroy(context)
+
+
+def _operator(
+    orbitals: Any,
+    occupations: Any,
+    kpts: Any,
+    weights: Any,
+    miller: Any,
+    labels: Any,
+    symmetry: object,
+    comm: Any,
+) -> Side:
+    if kpts is None and weights is not None:
+        raise ArgumentError("weights need kpts")
+    if kpts is not None and weights is None and (symmetry is not None or comm is not None):
+        raise ArgumentError("with symmetry or comm, kpts are a part of the mesh, and need weights")
+    return Side("orbitals", orbitals, kpts, miller, labels, occupations, weights)
 
 
 class Solver:
@@ -268,21 +286,38 @@ class Solver:
             held.close()
             return Solution(device.result(potential), energy.value)
 
-    def _describe(self, sides: list[Side], scale: float, spinors: bool) -> ctypes.c_void_p:
-        if len({side.orbitals.is_on_host for side in sides}) > 1:
+    def _describe(
+        self,
+        sides: list[Side],
+        scale: float,
+        spinors: bool,
+        symmetry: Symmetry | None,
+        gradients: bool,
+    ) -> ctypes.c_void_p:
+        as_complex = bool(spinors) or any(side.needs_complex() for side in sides)
+        for side in sides:
+            side.open(self._device, as_complex, gradients and side is sides[0])
+        places = {view.is_on_host for side in sides for view in side.views}
+        if len(places) > 1:
             raise ArgumentError("orbitals and on must both be on the host, or both on the GPU")
         if len(sides) not in self._descriptors:
             self._descriptors[len(sides)] = create("pairs_create")
-        pairs, first = self._descriptors[len(sides)], sides[0].orbitals
-        call("pairs_set_complex", pairs, first.is_complex)
+        pairs = self._descriptors[len(sides)]
+        call("pairs_set_complex", pairs, as_complex)
         call("pairs_set_spinors", pairs, bool(spinors))
-        call("pairs_set_host", pairs, first.is_on_host and not self._device.sees_host, 0)
+        call("pairs_set_host", pairs, False not in places and not self._device.sees_host, 0)
         call("pairs_set_scale", pairs, scale)
+        if symmetry is None:
+            call("pairs_set_symmetry", pairs, 0, None, None, 0, 0, None)
+        else:
+            Symmetry(*symmetry).describe(pairs)
         for number, side in zip((PSA_LEFT, PSA_RIGHT), sides):
-            side.describe(pairs, number, (2, *self.shape) if spinors else self.shape)
+            side.describe(pairs, number, (2,) if spinors else (), self.shape)
         return pairs
 
-    def _run(self, name: str, pairs: ctypes.c_void_p, result: object, watch: Watch) -> None:
+    def _run(
+        self, pairs: ctypes.c_void_p, comm: Any, watch: Watch, energy: object, stress: object
+    ) -> None:
         def supply(shift: Any, values: Any) -> None:
             np.ctypeslib.as_array(values, self.padded)[:] = self._spectrum(
                 np.array(shift[:3][::-1])
@@ -293,8 +328,15 @@ class Solver:
         call("pairs_set_progress", pairs, progress, None)
         if self._kernel is not None:
             call("green_set_supplier", self._green, supplier, None)
+        objects = (self._plan, self._green, pairs)
         with watch:
-            call(name, self._plan, self._green, pairs, result)
+            if comm is not None:
+                ranks = (comm.rank, comm.size, swap_over(comm), None)
+                call("exchange_shared", *objects, *ranks, energy, stress)
+            elif stress is None:
+                call("exchange", *objects, energy)
+            else:
+                call("exchange_stress", *objects, stress)
 
     def exchange(
         self,
@@ -305,9 +347,16 @@ class Solver:
         kpts: Any = None,
         weights: Any = None,
         spinors: bool = False,
+        miller: Any = None,
+        labels: Any = None,
+        symmetry: Symmetry | None = None,
         on: Any = None,
         on_kpts: Any = None,
+        on_miller: Any = None,
+        on_labels: Any = None,
         gradients: bool = True,
+        stress: bool = False,
+        comm: Any = None,
         tolerance: float = 0,
         localised: bool = False,
         warm_start: bool = False,
@@ -319,41 +368,37 @@ class Solver:
         periodic parts, (k-points, bands, *grid), and `weights` are equal unless given. Spinors have
         an axis of 2 before the grid. `scale` is 1 for one spin, and 1/2 for occupations up to 2.
 
+        With `miller`, of the shape (waves, 3), they are plane-wave coefficients, (bands, waves).
+        With `kpts` too, both are lists with an array for each k-point, as the gradients are. Under
+        a `symmetry` the k-points are the irreducible ones, each with the weight of its star.
+
+        The ranks of `comm`, from mpi4py, each give some of the orbitals, and their `weights`. Or
+        each gives some waves of every band, and `labels` say which of those slices belong together.
+
         With `on`, the operator is applied to those orbitals instead, at `on_kpts`, and the energy is
         the sum of their expectation values. `tolerance` is the relative error that the gradients
         may have. `progress` is a function of the pairs done and all pairs, or False for silence.
         """
-        if (on is None and on_kpts is not None) or (kpts is None and weights is not None):
-            raise ArgumentError("on_kpts needs on, and weights need kpts")
-        as_complex = (
-            bool(spinors)
-            or any(map(is_complex, (orbitals, on)))
-            or any(map(needs_complex, (kpts, on_kpts)))
-        )
         energy = ctypes.c_double()
         with self._alone():
-            sides = [
-                Side(
-                    "orbitals",
-                    self._device.view("orbitals", orbitals, as_complex),
-                    kpts,
-                    occupations,
-                    weights,
-                )
-            ]
-            if on is not None:
-                sides.insert(0, Side("on", self._device.view("on", on, as_complex), on_kpts))
-            if gradients:
-                sides[0].gradients = self._device.zeros(sides[0].orbitals, sides[0].orbitals.shape)
-            pairs = self._describe(sides, scale, spinors)
-            call("pairs_set_tolerance", pairs, tolerance)
-            if tolerance > 0 and self.backend == "cuda":
-                library.load_nvidias_wheel("cublas")
-            call("pairs_set_localised", pairs, bool(localised))
-            call("pairs_set_warm_start", pairs, bool(warm_start))
-            self._run("exchange", pairs, ctypes.byref(energy), Watch(progress))
-            found = sides[0].gradients
-            return outcome(pairs, energy.value, found and self._device.result(found), tolerance)
+            with all_or_none(comm):
+                if on is None and any(x is not None for x in (on_kpts, on_miller, on_labels)):
+                    raise ArgumentError("on_kpts needs on, as on_miller and on_labels do")
+                sides = [
+                    _operator(orbitals, occupations, kpts, weights, miller, labels, symmetry, comm)
+                ]
+                if on is not None:
+                    sides.insert(0, Side("on", on, on_kpts, on_miller, on_labels))
+                pairs = self._describe(sides, scale, spinors, symmetry, gradients)
+                call("pairs_set_stress", pairs, bool(stress))
+                call("pairs_set_tolerance", pairs, tolerance)
+                if tolerance > 0 and self.backend == "cuda":
+                    library.load_nvidias_wheel("cublas")
+                call("pairs_set_localised", pairs, bool(localised))
+                call("pairs_set_warm_start", pairs, bool(warm_start))
+            self._run(pairs, comm, Watch(progress), ctypes.byref(energy), None)
+            found = sides[0].result(self._device) if gradients else None
+            return outcome(pairs, energy.value, found, tolerance, stress)
 
     def exchange_stress(
         self,
@@ -364,22 +409,19 @@ class Solver:
         kpts: Any = None,
         weights: Any = None,
         spinors: bool = False,
+        miller: Any = None,
+        labels: Any = None,
+        symmetry: Symmetry | None = None,
+        comm: Any = None,
         progress: Callable[[int, int], object] | bool = True,
     ) -> np.ndarray:
         """As `stress`, for the exchange energy."""
-        stress, as_complex = (
-            np.zeros((3, 3)),
-            bool(spinors) or is_complex(orbitals) or needs_complex(kpts),
-        )
+        stress = np.zeros((3, 3))
         with self._alone():
-            side = Side(
-                "orbitals",
-                self._device.view("orbitals", orbitals, as_complex),
-                kpts,
-                occupations,
-                weights,
-            )
-            self._run(
-                "exchange_stress", self._describe([side], scale, spinors), stress, Watch(progress)
-            )
+            with all_or_none(comm):
+                side = _operator(
+                    orbitals, occupations, kpts, weights, miller, labels, symmetry, comm
+                )
+                pairs = self._describe([side], scale, spinors, symmetry, False)
+            self._run(pairs, comm, Watch(progress), None, stress)
         return stress

@@ -155,7 +155,7 @@ static bool goes_back(const struct unit *unit)
     return !ends_in_spectrum(unit->job) && unit->spectra->sums == 0;
 }
 
-static void z_pass(const struct unit *unit, int64_t first, int64_t count)
+static void convolve_lines(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct cpu_plan *cpu = unit->plan->state;
     const struct line *y = &cpu->line[1], *z = &cpu->line[2];
@@ -183,6 +183,54 @@ static void z_pass(const struct unit *unit, int64_t first, int64_t count)
     }
     if (goes_back(unit))
         transform_lines(cpu, 2, INVERSE, &lines);
+}
+
+/* On the edge of the zone a frequency has both signs. */
+static bool is_out_of_reach(const struct unit *unit, int64_t place)
+{
+    const double *reach = unit->job->multiplier.green->reach;
+    const int64_t *length = unit->plan->padded,
+                  ky = ((const struct cpu_plan *)unit->plan->state)->line[1].frequency[place];
+    const double y = (double)(2 * ky > length[1] ? ky - length[1] : ky);
+    bool is_out = true;
+    for (int64_t kx = unit->first_column;
+         is_out && kx < min64(unit->first_column + VECTOR, length[0]); kx++) {
+        const double x = (double)(2 * kx > length[0] ? kx - length[0] : kx),
+                     mixed = reach[1] * x * y;
+        is_out = reach[0] * x * x + reach[2] * y * y +
+                     (2 * kx == length[0] || 2 * ky == length[1] ? -fabs(mixed) : mixed) >
+                 1;
+    }
+    return is_out;
+}
+
+static void clear_line(const struct unit *unit, int64_t place)
+{
+    const struct spectra *spectra = unit->spectra;
+    for (int64_t z = 0; spectra->sums == 0 && z < unit->plan->n[2]; z++)
+        unit->scratch[z * spectra->plane_pitch + place] = (cplx){{0}, {0}};
+    for (int64_t layer = 0; layer < spectra->sums; layer++)
+        spectra
+            ->partials[layer * spectra->partial_count + unit->run * unit->plan->padded[1] + place] =
+            0;
+}
+
+/* A pair cut-off leaves about half of the lines along z with nothing. */
+static void z_pass(const struct unit *unit, int64_t first, int64_t count)
+{
+    const struct stored_green *green = unit->job->multiplier.green;
+    const bool has_cutoff = green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0;
+    const int64_t end = first + count;
+    for (int64_t place = first; has_cutoff && place < end; place++) {
+        if (!is_out_of_reach(unit, place))
+            continue;
+        if (place > first)
+            convolve_lines(unit, first, place - first);
+        clear_line(unit, place);
+        first = place + 1;
+    }
+    if (end > first)
+        convolve_lines(unit, first, end - first);
 }
 
 static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
