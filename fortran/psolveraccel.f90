@@ -834,6 +834,14 @@ module psolveraccel
             integer(c_int64_t), value :: size
         end function
 
+        integer(c_int) function psa_c_pairs_get_choice(pairs, text, size) &
+                bind(c,name='psa_pairs_get_choice')
+            import
+            type(c_ptr), value :: pairs
+            character(kind=c_char), intent(inout) :: text(*)
+            integer(c_int64_t), value :: size
+        end function
+
         integer(c_int) function psa_c_pairs_add_kpoint(pairs, side, k, weight, count, orbitals, &
                 gradients, leading, occupations) bind(c,name='psa_pairs_add_kpoint')
             import
@@ -1382,6 +1390,15 @@ contains
         character(len(text) + 1, c_char) :: buffer
         buffer = c_null_char
         status = psa_c_pairs_get_report(pairs, error, share, buffer, len(buffer, c_int64_t))
+        text = buffer(:scan(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_pairs_get_choice(pairs, text) result(status)
+        type(c_ptr), intent(in) :: pairs
+        character(*), intent(out) :: text
+        character(len(text) + 1, c_char) :: buffer
+        buffer = c_null_char
+        status = psa_c_pairs_get_choice(pairs, buffer, len(buffer, c_int64_t))
         text = buffer(:scan(buffer, c_null_char) - 1)
     end function
 

@@ -120,8 +120,8 @@ int psa_context_synchronize(psa_context *context);
 int psa_context_get_int(psa_context *context, const char *name, int64_t *value /* out host */);
 
 /* "backend", "device_name", "runtime" (the vendor's versions), "family" (the tuning defaults).
- * From release 1.2 on, "exact_reason": why deferred stages last took the exact loop in spite of a
- * tolerance, or nothing if they never did. */
+ * From release 1.2 on, "tolerance_choice": as psa_pairs_get_choice, for the deferred stages that
+ * last ran under a tolerance. */
 int psa_context_get_text(psa_context *context, const char *name, char *text /* out host[size] */,
                          int64_t size);
 
@@ -492,9 +492,10 @@ int psa_exchange_shared(psa_plan *plan, const psa_green *green, const psa_pairs 
                         double *stress /* out host[9] optional */);
 
 /* ---- Exchange to a tolerance ----
- * psa_exchange then mixes equally occupied orbitals into localised ones, in a copy, solves only the
- * pairs that matter, and mixes the gradients back. Where that cannot be done, or would not pay, it
- * runs the exact loop. It waits. docs/tolerance.md says what to ask for. */
+ * psa_exchange then takes what the tolerance allows of mixed precision, a smaller grid, short
+ * padding, and leaving out the pairs of localised orbitals that hardly overlap. It measures the
+ * error as it chooses, and waits. The stress follows it too. docs/tolerance.md says what to ask
+ * for. */
 
 /* The relative error, in the 2-norm over all gradients, that the host accepts. 0 is the exact loop.
  * Until this is called, the plan's option exchange_tolerance holds. Since 1.1. */
@@ -511,6 +512,9 @@ int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on);
 int psa_pairs_get_report(const psa_pairs *pairs, double *error /* out host */,
                          double *share /* out host */, char *text /* out host[size] */,
                          int64_t size);
+
+/* What that exchange chose, in words; the empty text if there was none. Since 1.2. */
+int psa_pairs_get_choice(const psa_pairs *pairs, char *text /* out host[size] */, int64_t size);
 
 /* ---- k-points and plane waves ----
  * A side of the descriptor may be a list of k-points, in reciprocal lattice vectors. Its orbitals

@@ -1,5 +1,6 @@
 DEVICE_CODE = \
-    lib/device/prelude.cl lib/ops/arrays.cl lib/ops/formula.inc.h lib/ops/grid_ops.inc.h \
+    lib/device/prelude.cl lib/ops/arrays.cl lib/ops/folding.inc.h \
+    lib/ops/formula.inc.h lib/ops/grid_ops.inc.h \
     lib/ops/magnitude.inc.h lib/ops/pair.inc.h lib/ops/pcg.inc.h lib/ops/pointwise.inc.h lib/routes/axes/axes.cl \
     lib/routes/axes/axes_args.inc.h lib/routes/fused/kernels/args.inc.h \
     lib/routes/fused/kernels/columns.cl lib/routes/fused/kernels/packed_rows.cl \
@@ -9,7 +10,8 @@ DEVICE_CODE = \
     lib/routes/fused/kernels/tiles.cl lib/routes/fused/kernels/x_densities.cl \
     lib/routes/fused/kernels/x_gradients.cl lib/routes/fused/kernels/x_pcg.cl \
     lib/routes/fused/kernels/x_solve.cl lib/routes/fused/kernels/y_passes.cl \
-    lib/routes/fused/kernels/z_pass.cl
+    lib/routes/fused/kernels/z_pass.cl lib/routes/fused/kernels/whole_pairs.cl \
+    lib/plan/sweep.inc.h
 EXTRA_DIST += $(DEVICE_CODE) lib/device/embed
 
 if HAVE_BACKEND
@@ -49,28 +51,32 @@ lib_libinternal_la_SOURCES = \
     lib/routes/fused/fused.c lib/routes/fused/fused.h lib/routes/fused/passes.c \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
     lib/routes/fused/sources.c lib/routes/fused/splits.c lib/routes/fused/splits.h \
-    lib/routes/fused/subtile_order.c lib/routes/fused/twiddles.c \
+    lib/routes/fused/subtile_order.c lib/routes/fused/twiddles.c lib/routes/fused/whole_pairs.c \
     lib/green/cell.c lib/green/cell.h lib/green/coarse.c lib/green/free_axis.c \
     lib/green/free_axis.h lib/green/gaussians.c lib/green/gaussians.h lib/green/green.c \
     lib/green/green.h lib/green/host_array.c lib/green/probe.c lib/green/probe.h \
     lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
-    lib/green/shifted.c lib/green/spectrum.c lib/green/variants.c lib/green/wigner_seitz.c \
-    lib/green/wigner_seitz.h lib/green/zero_term.c lib/green/zero_term.h \
+    lib/green/reduced.c lib/green/shifted.c lib/green/spectrum.c lib/green/variants.c \
+    lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/green/zero_term.c lib/green/zero_term.h \
     lib/poisson/batch.c lib/poisson/derivatives.c lib/poisson/laplacian.c lib/poisson/laplacian.h \
     lib/poisson/parts.c lib/poisson/pcg.c lib/poisson/pcg.h lib/poisson/solve.c \
     lib/poisson/solve.h lib/poisson/solvent.c \
     lib/orbitals/blocks.c lib/orbitals/blocks.h lib/orbitals/checks.c lib/orbitals/collectives.c \
     lib/orbitals/communicator.c lib/orbitals/communicator.h lib/orbitals/regroup.c \
-    lib/orbitals/regroup.h lib/orbitals/ring.c lib/orbitals/ring.h lib/orbitals/rows.c \
-    lib/orbitals/rows.h lib/orbitals/store.c lib/orbitals/store.h lib/orbitals/waves.c \
-    lib/orbitals/waves.h \
+    lib/orbitals/regroup.h lib/orbitals/resample.c lib/orbitals/resample.h lib/orbitals/ring.c \
+    lib/orbitals/ring.h lib/orbitals/rows.c lib/orbitals/rows.h lib/orbitals/store.c \
+    lib/orbitals/store.h lib/orbitals/waves.c lib/orbitals/waves.h \
     lib/exchange/exchange.h lib/exchange/kmesh.c lib/exchange/kmesh.h lib/exchange/loop.c \
     lib/exchange/packing.c lib/exchange/packing.h lib/exchange/schedule.c lib/exchange/schedule.h \
     lib/exchange/settle.c lib/exchange/settle.h lib/exchange/shifts.c lib/exchange/shifts.h \
-    lib/exchange/sizes.c lib/exchange/sizes.h lib/exchange/tiles.c lib/exchange/tiles.h \
-    lib/tolerance/coarse.c lib/tolerance/probes.c lib/tolerance/ranking.c lib/tolerance/rotation.c \
-    lib/tolerance/rounds.c lib/tolerance/sample.c lib/tolerance/screen.c lib/tolerance/state.h \
-    lib/tolerance/tolerance.c lib/tolerance/tolerance.h lib/tolerance/workspace.c \
+    lib/exchange/sizes.c lib/exchange/sizes.h lib/exchange/sweeps.c lib/exchange/tiles.c \
+    lib/exchange/tiles.h \
+    lib/locality/coarse.c lib/locality/locality.c lib/locality/locality.h lib/locality/probes.c \
+    lib/locality/ranking.c lib/locality/rotation.c lib/locality/rounds.c lib/locality/sample.c \
+    lib/locality/screen.c lib/locality/state.h lib/locality/workspace.c \
+    lib/tolerance/choice.c lib/tolerance/ladder.c lib/tolerance/reduction.c \
+    lib/tolerance/reduction.h lib/tolerance/tolerance.c lib/tolerance/tolerance.h \
+    lib/tolerance/trial.c lib/tolerance/trial.h \
     lib/symmetry/group.c lib/symmetry/group.h lib/symmetry/images.c lib/symmetry/little_group.c \
     lib/symmetry/little_group.h lib/symmetry/orbits.c lib/symmetry/orbits.h \
     lib/symmetry/symmetry.c lib/symmetry/symmetry.h \

@@ -556,6 +556,11 @@ int psa_pairs_get_report(const psa_pairs *pairs, double *error, double *share, c
     return unavailable();
 }
 
+int psa_pairs_get_choice(const psa_pairs *pairs, char *text, int64_t size)
+{
+    return unavailable();
+}
+
 int psa_pairs_add_kpoint(psa_pairs *pairs, int64_t side, const double *k, double weight,
                          int64_t count, psa_address orbitals, psa_address gradients,
                          int64_t leading, const double *occupations)

@@ -171,7 +171,7 @@ void bench_grid(struct workload *w, FILE *out, struct bench_result *results)
 
 int run_bench(const struct arguments *arguments, FILE *out)
 {
-    struct bench_grid grids[MAX_LISTED];
+    struct bench_grid grids[MAX_LISTED] = {{.name = NULL}};
     int count = 0, status = EXIT_SUCCESS;
     for (; count < arguments->grid_count; count++)
         grids[count] = parse_grid(arguments->grids[count]);

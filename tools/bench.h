@@ -44,6 +44,16 @@ struct solver {
     double energy;
 };
 
+/* The orbitals of --from, with their descriptor. They and their gradients are the workload's. */
+struct real_orbitals {
+    struct workload workload;
+    struct solver solver;
+    int64_t doubles; /* of each */
+    char name[TEXT_SIZE];
+};
+
+void read_real_orbitals(struct real_orbitals *orbitals);
+
 /* The status is the plan's: a tuning may not suit the grid. */
 int open_solver(struct solver *solver, const struct workload *workload, const char *settings);
 

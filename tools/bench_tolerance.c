@@ -1,111 +1,108 @@
 /* psolver-accel bench --from FILE: real orbitals to each --tolerance, with everything counted,
  * beside the exact loop in the same run, whose gradients give the true error. */
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "bench.h"
 
+enum { COMPARED_AT_ONCE = 1 << 20 };
+
 struct trial {
-    struct workload w;
-    struct solver solver;
-    double *grid;
+    struct real_orbitals of;
     double *exact; /* the gradients, on the host: a large case fills the device without them */
     double exact_seconds, exact_energy;
 };
 
-static void read_orbitals(struct trial *t, const char *path)
-{
-    struct workload *w = &t->w;
-    const int64_t bytes = 8 * w->points;
-    struct stat facts;
-    FILE *file = fopen(path, "rb");
-    if (file == NULL || fstat(fileno(file), &facts) != 0)
-        die(EXIT_FAILURE, "cannot read %s: %s", path, strerror(errno));
-    if (facts.st_size == 0 || facts.st_size % bytes != 0)
-        die(EXIT_USAGE,
-            "%s has %" PRId64 " bytes, which are not whole grids of %" PRId64 " doubles", path,
-            (int64_t)facts.st_size, w->points);
-    w->orbitals = facts.st_size / bytes;
-    w->phi = device_doubles(w->context, 2 * w->orbitals * w->points, "bench");
-    w->gradients = w->phi + w->orbitals * bytes;
-    for (int64_t i = 0; i < w->orbitals; i++) {
-        if (fread(t->grid, (size_t)bytes, 1, file) != 1)
-            die(EXIT_FAILURE, "cannot read %s to its end", path);
-        must(psa_memory_upload(w->context, w->phi + i * bytes, t->grid, bytes));
-    }
-    fclose(file);
-}
-
 static void run(void *state)
 {
-    struct trial *t = state;
-    must(psa_memory_set(t->w.context, t->w.gradients, 0, 8 * t->w.orbitals * t->w.points));
-    must(psa_exchange(t->solver.plan, t->solver.green, t->solver.pairs, &t->solver.energy));
+    struct real_orbitals *o = state;
+    must(psa_memory_set(o->workload.context, o->workload.gradients, 0, 8 * o->doubles));
+    must(psa_exchange(o->solver.plan, o->solver.green, o->solver.pairs, &o->solver.energy));
 }
 
-/* Once, after a few tiles that have the kernels compiled. */
+static double time_once(struct real_orbitals *o)
+{
+    const double start = seconds();
+    run(o);
+    return seconds() - start;
+}
+
+static int64_t stop_soon(int64_t done, int64_t total, void *start)
+{
+    return done > 0 && done < total && seconds() > *(double *)start + 0.2;
+}
+
+/* Once, after a start that has the kernels compiled. */
 static void run_exact(struct trial *t)
 {
-    const struct workload *w = &t->w;
+    const struct workload *w = &t->of.workload;
+    const struct solver *s = &t->of.solver;
     show_progress(w, "the exact loop");
-    must(psa_pairs_set_tolerance(t->solver.pairs, 0));
-    must(psa_pairs_set_gradients(t->solver.pairs, PSA_LEFT, w->gradients, 0));
-    const int64_t counts[2] = {w->orbitals < 16 ? w->orbitals : 16, w->orbitals};
-    for (int k = 0; k < 2; k++) {
-        must(psa_pairs_set_orbitals(t->solver.pairs, PSA_LEFT, counts[k], w->phi, 0, NULL));
-        const double start = seconds();
-        run(t);
-        t->exact_seconds = seconds() - start;
-    }
-    t->exact_energy = t->solver.energy;
-    t->exact = must_allocate(w->orbitals * w->points, sizeof *t->exact);
-    must(psa_memory_download(w->context, t->exact, w->gradients, 8 * w->orbitals * w->points));
+    must(psa_pairs_set_tolerance(s->pairs, 0));
+    must(psa_pairs_set_progress(s->pairs, stop_soon, &(double){seconds()}));
+    const int status = psa_exchange(s->plan, s->green, s->pairs, NULL);
+    must(status == PSA_ERROR_CANCELLED ? PSA_OK : status);
+    must(psa_pairs_set_progress(s->pairs, NULL, NULL));
+    must(psa_context_synchronize(w->context));
+    t->exact_seconds = time_once(&t->of);
+    t->exact_energy = s->energy;
+    t->exact = must_allocate(t->of.doubles, sizeof *t->exact);
+    must(psa_memory_download(w->context, t->exact, w->gradients, 8 * t->of.doubles));
 }
 
 static double true_error(const struct trial *t)
 {
-    const struct workload *w = &t->w;
-    double miss = 0, whole = 0;
-    for (int64_t i = 0; i < w->orbitals; i++) {
-        const double *exact = t->exact + i * w->points;
-        must(psa_memory_download(w->context, t->grid, w->gradients + 8 * i * w->points,
-                                 8 * w->points));
-        for (int64_t p = 0; p < w->points; p++) {
-            miss += (t->grid[p] - exact[p]) * (t->grid[p] - exact[p]);
+    const struct workload *w = &t->of.workload;
+    double miss = 0, whole = 0, *got = must_allocate(COMPARED_AT_ONCE, sizeof *got);
+    for (int64_t first = 0; first < t->of.doubles; first += COMPARED_AT_ONCE) {
+        const int64_t rest = t->of.doubles - first,
+                      count = rest < COMPARED_AT_ONCE ? rest : COMPARED_AT_ONCE;
+        const double *exact = t->exact + first;
+        must(psa_memory_download(w->context, got, w->gradients + 8 * first, 8 * count));
+        for (int64_t p = 0; p < count; p++) {
+            miss += (got[p] - exact[p]) * (got[p] - exact[p]);
             whole += exact[p] * exact[p];
         }
     }
+    free(got);
     return sqrt(miss / whole);
 }
 
+/* Releasing the plan makes it forget its choice, while the kernels stay in the cache. */
 static void try_tolerance(struct trial *t, double tolerance, FILE *out)
 {
-    const struct workload *w = &t->w;
-    char reason[2 * TEXT_SIZE];
+    const struct workload *w = &t->of.workload;
+    const struct solver *s = &t->of.solver;
+    char reason[2 * TEXT_SIZE], choice[2 * TEXT_SIZE];
     double estimate = 0, share = 0;
     show_progress(w, "to a tolerance");
-    must(psa_pairs_set_tolerance(t->solver.pairs, tolerance));
-    const double time = median_time(w, run, t), error = true_error(t),
-                 of_energy = fabs(t->solver.energy / t->exact_energy - 1);
-    must(psa_pairs_get_report(t->solver.pairs, &estimate, &share, reason, sizeof reason));
+    must(psa_pairs_set_tolerance(s->pairs, tolerance));
+    const double time = median_time(w, run, &t->of);
+    must(psa_plan_release(s->plan));
+    const double first = time_once(&t->of), error = true_error(t),
+                 of_energy = fabs(s->energy / t->exact_energy - 1);
+    must(psa_pairs_get_report(s->pairs, &estimate, &share, reason, sizeof reason));
+    must(psa_pairs_get_choice(s->pairs, choice, sizeof choice));
     show_progress(w, "");
     if (!(error <= tolerance))
         die(EXIT_FAILURE, "the error is %g at a tolerance of %g", error, tolerance);
     if (w->arguments->json) {
         fprintf(out,
                 "{\"orbitals\": %" PRId64
-                ", \"tolerance\": %g, \"seconds\": %.4g, \"exact_seconds\": %.4g, \"share\": %.3g, "
+                ", \"tolerance\": %g, \"seconds\": %.4g, \"first_seconds\": %.4g, "
+                "\"exact_seconds\": %.4g, \"share\": %.3g, "
                 "\"estimate\": %.3g, \"error\": %.3g, \"energy_error\": %.3g",
-                w->orbitals, tolerance, time, t->exact_seconds, share, estimate, error, of_energy);
+                w->orbitals, tolerance, time, first, t->exact_seconds, share, estimate, error,
+                of_energy);
+        json_text(out, "file", w->arguments->from);
         json_text(out, "grid", w->grid.name);
         json_text(out, "reason", reason);
+        json_text(out, "choice", choice);
         fputs("}\n", out);
     } else {
-        fprintf(out, "%9.0e %9.3f %8.2f %6.1f%% %9.1e %9.1e %9.1e  %s\n", tolerance, time,
-                t->exact_seconds / time, 100 * share, estimate, error, of_energy, reason);
+        fprintf(out, "%9.0e %9.3f %8.2f %6.2f %6.1f%% %9.1e %9.1e %9.1e  %s\n", tolerance, time,
+                t->exact_seconds / time, t->exact_seconds / first, 100 * share, estimate, error,
+                of_energy, choice);
     }
     fflush(out);
 }
@@ -113,25 +110,17 @@ static void try_tolerance(struct trial *t, double tolerance, FILE *out)
 void bench_tolerances(const struct workload *workload, FILE *out)
 {
     const struct arguments *a = workload->arguments;
-    const double h = a->spacing;
-    struct trial t = {.w = *workload};
-    must(open_solver(&t.solver, &t.w, ""));
-    must(psa_green_destroy(t.solver.green));
-    must(psa_green_create(t.solver.plan, (const double[]){h, h, h}, NULL, &t.solver.green));
-    must(psa_pairs_create(&t.solver.pairs));
-    t.w.points = plan_int(t.solver.plan, "points");
-    t.grid = must_allocate(t.w.points, sizeof *t.grid);
-    read_orbitals(&t, a->from);
+    struct trial t = {.of.workload = *workload};
+    read_real_orbitals(&t.of);
     run_exact(&t);
     if (!a->json)
         fprintf(out,
-                "%" PRId64
-                " orbitals on %s: the exact loop takes %.3f s\n%9s %9s %8s %7s %9s %9s %9s\n",
-                t.w.orbitals, t.w.grid.name, t.exact_seconds, "tolerance", "seconds", "speed-up",
-                "pairs", "estimate", "error", "of E");
+                "%" PRId64 " orbitals on %s: the exact loop takes %.3f s. A first call makes the "
+                "choice, and later ones check it.\n%9s %9s %8s %6s %7s %9s %9s %9s\n",
+                t.of.workload.orbitals, t.of.workload.grid.name, t.exact_seconds, "tolerance",
+                "seconds", "speed-up", "first", "work", "estimate", "error", "of E");
     for (int k = 0; k < a->tolerance_count; k++)
         try_tolerance(&t, a->tolerances[k], out);
-    must(psa_pairs_destroy(t.solver.pairs));
-    free(t.grid);
+    must(psa_pairs_destroy(t.of.solver.pairs));
     free(t.exact);
 }

@@ -31,11 +31,11 @@ static const char usage[] =
     "  --setup            also time the set-up, without the kernel cache and with it\n"
     "  --profile          that, and each pass's time, bytes and share of the copy rate\n"
     "  --plot FILE        draw the speed-ups, and one pair's time by pass, as SVG\n"
-    "  --kinds            time screening, a skew cell, the solvent, the energy alone and the "
-    "stress\n"
+    "  --kinds            time screening, a skew cell, the solvent, the energy and the stress\n"
     "  --mesh             time a k mesh instead, with --orbitals bands at each point\n"
     "  --kpoints N        its points along each periodic axis\n"
-    "  --from FILE        time the orbitals in FILE, raw doubles on one GRID, to a tolerance\n"
+    "  --from FILE        time the orbitals in FILE to a tolerance: raw doubles on one GRID, or\n"
+    "                     with no GRID a k mesh in the format of examples/crystals\n"
     "  --spacing H        of that grid, in bohr\n"
     "  --tolerance T      it takes several\n"
     "  --sweep            every length from 12 to 256 and some up to 512, flat and long boxes,\n"
@@ -167,11 +167,13 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
         die(EXIT_USAGE, "--kpoints goes with --mesh, and is at most 64");
     if (a->mesh && (a->setup || a->no_baseline))
         die(EXIT_USAGE, "--mesh takes neither --setup nor --no-baseline");
-    const int of_file = (a->from != NULL) + (a->spacing > 0) + (a->tolerance_count > 0);
-    if (of_file > 0 && (!is_bench || of_file < 3 || a->grid_count != 1 || a->variant_count > 1 ||
-                        draws || a->sweep || a->kinds || a->mesh || a->setup || a->no_baseline ||
-                        a->orbitals > 0 || !is_plain))
-        die(EXIT_USAGE, "bench takes --from, --spacing and --tolerance together, with one grid and "
+    const int of_file = (a->from != NULL) + (a->tolerance_count > 0);
+    if ((of_file > 0 || a->spacing > 0) &&
+        (!is_bench || of_file < 2 || a->grid_count != (a->spacing > 0) || a->variant_count > 1 ||
+         draws || a->sweep || a->kinds || a->mesh || a->setup || a->no_baseline ||
+         a->orbitals > 0 || !is_plain))
+        die(EXIT_USAGE, "bench takes --from and --tolerance together, for raw grids with one GRID "
+                        "and --spacing, and with "
                         "no other kind of timing");
     if (a->sweep && a->grid_count > 0)
         die(EXIT_USAGE, "--sweep has its own grids");

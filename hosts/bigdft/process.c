@@ -183,22 +183,22 @@ void psab_announce(void)
 }
 
 /* BigDFT has no place for the report of a tolerance. */
-static void say_once_if_exact(void)
+static void say_choice_once(void)
 {
     static bool has_spoken;
-    char reason[1024];
+    char choice[1024];
     if (has_spoken)
         return;
-    MUST(psa_context_get_text(psab_context(), "exact_reason", reason, sizeof reason));
-    has_spoken = reason[0] != '\0';
+    MUST(psa_context_get_text(psab_context(), "tolerance_choice", choice, sizeof choice));
+    has_spoken = choice[0] != '\0';
     if (has_spoken && psab_is_first_rank())
-        psab_warn("an exchange took the exact loop in spite of exchange_tolerance: %s", reason);
+        psab_warn("exchange_tolerance first chose %s", choice);
 }
 
 void psab_require_finite(double sum, enum sum_kind kind)
 {
     if (kind == SUM_OF_EXCHANGE)
-        say_once_if_exact();
+        say_choice_once();
     static const char *const accounts[][2] = {
         [SUM_OF_SOLVE] = {"the energy of a solve",
                           "the density was not finite when it came. Has the SCF diverged?"},

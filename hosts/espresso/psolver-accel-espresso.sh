@@ -63,6 +63,7 @@ describe_cmake_tree() {
     version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$qe/CMakeCache.txt")
     mapfile -t words < <(xargs printf '%s\n' <"$target/link.txt")
     mapfile -t compile < <(sed -n 's/^Fortran_\(INCLUDES\|FLAGS\) = //p' "$target/flags.make" | xargs printf '%s\n' "${words[0]}" | sed 's/^-J/-I/')
+    compile+=("-I$qe/XClib/mod/qe_xclib" "-I$qe/FFTXlib/src/mod/qe_fftx")
     archive=$qe/lib/libqe_pw.a folder=$qe/PW start=("${words[0]}") end=()
     for ((word = 1; word < ${#words[@]}; word++)); do
         if [ "${words[word]}" = -o ]; then word=$((word + 1)); else end+=("${words[word]}"); fi

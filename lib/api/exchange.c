@@ -51,8 +51,7 @@ static int run_whole_bands(const struct request *r, struct exchange *all, double
     const psa_green *green = NULL;
     PSA_TRY(psai_check_list(all));
     PSA_TRY(psai_settle(r->green, all, &green));
-    return stress != NULL ? psai_exchange_stress(green, all, stress)
-                          : psai_exchange_to_tolerance(r->plan, green, all, &r->pairs->request);
+    return psai_exchange_to_tolerance(green, all, &r->pairs->request, stress);
 }
 
 static int run_shares(const struct request *r, const struct exchange *own, double *stress)

@@ -359,6 +359,12 @@ int psa_pairs_get_report(const psa_pairs *pairs, double *error, double *share, c
     return PSA_OK;
 }
 
+int psa_pairs_get_choice(const psa_pairs *pairs, char *text, int64_t size)
+{
+    PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
+    return psai_return_text(pairs->outcome.choice, text, size);
+}
+
 int psai_check_pairs(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));

@@ -62,6 +62,15 @@ static inline int64_t largest_factor(int64_t n)
     return n;
 }
 
+/* A number in [0, 1) that depends on the two arguments alone. */
+static inline double psai_draw(uint64_t stream, uint64_t index)
+{
+    uint64_t bits = (index + 1) * UINT64_C(0x9e3779b97f4a7c15) + (stream << 40);
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 31) * UINT64_C(0xd6e8feb86659fd93);
+    return (double)(bits >> 11) * 0x1p-53;
+}
+
 /* Whether n has no prime factor but 2, 3, 5 and 7. */
 static inline int is_smooth(int64_t n)
 {

@@ -41,7 +41,7 @@ enum option_owner {
     X(route, METHOD, CHOICE("auto|fused|vendor|general"), "our passes; cuFFT, hipFFT or FFTW; or a slow kernel for any length (FFTW on the CPU)") \
     X(precision, METHOD, CHOICE("double|mixed"), "mixed runs our own transforms in single precision; arrays and sums stay double") \
     X(exchange_tolerance, METHOD, REAL(0, 0, 1), "psa_pairs_set_tolerance, for deferred stages and for descriptors that set none") \
-    X(exact_below, METHOD, INTEGER(-1, -1, INT64_MAX), "the pairs times padded points under which a tolerance is not tried; -1 is 5e9 on a GPU and 3e8 otherwise") \
+    X(exact_below, METHOD, INTEGER(-1, -1, INT64_MAX), "the pairs times padded points under which a tolerance is not tried; with -1, each of its steps is tried where it can pay") \
     X(workspace_limit, METHOD, BYTES(0, INT64_MAX), "the most that a plan's work space may take; 0 is no limit") \
     X(tuned, METHOD, SWITCH(1), "whether to use what psolver-accel tune has kept") \
     X(family, METHOD, TEXT, "whose defaults to use: generic, h100, a100, mi200, mi300, rdna3, intel-max or cpu-opencl") \
@@ -73,7 +73,7 @@ enum option_owner {
     \
     X(tile_left, TUNING, INTEGER(0, 0, 16), "the left orbitals in a tile of pairs; the CPU has only this, tile_right and largest_prime") \
     X(tile_right, TUNING, INTEGER(0, 0, 16), "the right orbitals in a tile") \
-    X(batch, TUNING, INTEGER(0, 0, 16), "the tiles that share a launch on a small grid") \
+    X(batch, TUNING, INTEGER(0, 0, 16), "the tiles that share a launch on a small grid; if it is set, no block takes a whole pair") \
     X(largest_prime, TUNING, INTEGER(0, 0, 127), "the largest prime that is a radix; a length with a larger factor takes a chirp") \
     X(max_threads, TUNING, INTEGER(0, 0, 1024), "the most threads of a block") \
     X(max_local_bytes, TUNING, BYTES(0, 1 << 20), "the most local memory of a block") \

@@ -228,9 +228,11 @@ int psa_context_get_text(psa_context *context, const char *name, char *text, int
     PSA_TRY(psai_handle_check(context, HANDLE_CONTEXT));
     PSA_REQUIRE_POINTER(name);
     const char *const known[][2] = {
-        {"backend", context->driver->name},      {"device_name", context->facts.name},
-        {"runtime", context->facts.runtime},     {"family", context->facts.family},
-        {"exact_reason", context->exact_reason},
+        {"backend", context->driver->name},
+        {"device_name", context->facts.name},
+        {"runtime", context->facts.runtime},
+        {"family", context->facts.family},
+        {"tolerance_choice", context->tolerance_choice},
     };
     for (int k = 0; k < PSA_COUNT_OF(known); k++)
         if (psai_is_word(name, known[k][0]))

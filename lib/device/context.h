@@ -9,7 +9,7 @@
 #include "device/program.h"
 #include "device/trace.h"
 
-enum { CONTEXT_SCALARS = 16 };
+enum { CONTEXT_SCALARS = 16, CHOICE_SIZE = 960 };
 
 struct psa_context {
     struct handle handle;
@@ -17,8 +17,8 @@ struct psa_context {
     void *device; /* the driver's */
     struct settings settings;
     option_set strays;
-    int copy_threads;       /* of the host, that move arrays to and from pinned memory */
-    char exact_reason[640]; /* why held-back pairs last ran exactly in spite of a tolerance */
+    int copy_threads; /* of the host, that move arrays to and from pinned memory */
+    char tolerance_choice[CHOICE_SIZE]; /* for the held-back pairs that last ran under one */
     struct device_facts facts;
     int64_t memory_share; /* of the device's bytes, for each of the node's ranks that use it */
     struct family family; /* unless it is the CPU */

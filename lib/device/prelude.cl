@@ -113,6 +113,7 @@ DEVICE_FN void await_last_kernel()
 #endif
 
 #define UNROLL _Pragma("unroll")
+#define UNROLL_FULLY UNROLL /* in code that the host shares */
 
 /* The whole launch steps through `count` elements. */
 #define EACH_ELEMENT(i, count) \

@@ -28,9 +28,10 @@ static int open_shifts(struct loop *loop, int64_t lefts, int64_t rights)
 {
     const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
                        !loop->green->has_cell || loop->green->recipe.terms > 0 ||
+                       loop->green->source != NULL ||
                        (loop->layers.count > 1 && !plan_is_periodic(loop->plan));
     const bool is_unshifted = !psai_has_shifts(loop->exchange);
-    if (is_unshifted && loop->layers.count == 1)
+    if (is_unshifted && loop->green->stored.values.address != 0)
         return PSA_OK;
     loop->tiler.green = &loop->shifts.slots;
     return psai_shifts_open(&loop->shifts, loop->layers, is_unshifted,
@@ -209,9 +210,8 @@ static int fetch_energies(const psa_green *green, const struct exchange *exchang
     return PSA_OK;
 }
 
-static int run_layers(struct layers layers, const void *data, double *energies)
+static int run_layers(struct layers layers, const struct exchange *exchange, double *energies)
 {
-    const struct exchange *exchange = data;
     const psa_green *green = layers.of[0];
     psa_plan *plan = green->plan;
     struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
@@ -242,6 +242,25 @@ int psai_fetch_exchange_energy(const psa_green *green, const struct exchange *ex
     return fetch_energies(green, exchange, 1, energy);
 }
 
+struct strained {
+    const psa_green *green;
+    const struct exchange *exchange;
+};
+
+/* The derivatives of a reduced function are those of its source, reduced. */
+static int run_derivatives(struct layers layers, const void *data, double *energies)
+{
+    const struct strained *strained = data;
+    const psa_green *green = strained->green, *of[MAX_SUMS];
+    psa_green reduced[MAX_SUMS];
+    for (int k = 0; k < layers.count; k++) {
+        of[k] = green->source != NULL ? &reduced[k] : layers.of[k];
+        if (green->source != NULL)
+            reduced[k] = psai_green_reduced(layers.of[k], green->plan, green->folding);
+    }
+    return run_layers((struct layers){of, layers.count}, strained->exchange, energies);
+}
+
 /* One loop gives all the strains, in double precision, if every rank has room for that. */
 int psai_exchange_stress(const psa_green *green, struct exchange *exchange, double *stress)
 {
@@ -254,7 +273,8 @@ int psai_exchange_stress(const psa_green *green, struct exchange *exchange, doub
     const bool swaps = cramped == 0 && plan->is_single;
     if (swaps)
         PSA_TRY(psai_swap_precision(plan));
-    const int status = psai_stress(green, run_layers, cramped == 0, exchange, stress);
+    const int status = psai_stress(green->source != NULL ? green->source : green, run_derivatives,
+                                   cramped == 0, &(struct strained){green, exchange}, stress);
     if (swaps)
         psai_swap_precision(plan);
     return status;

@@ -17,7 +17,10 @@ struct shift_table {
 static int take_table(struct shifts *shifts)
 {
     struct shift_table **kept = &shifts->green->plan->shift_table;
-    const int64_t build = shifts->layers.count == 1 ? shifts->green->build : 0;
+    const int64_t build =
+        shifts->layers.count == 1 && shifts->green->has_cell && shifts->green->recipe.strain[0] < 0
+            ? shifts->green->build
+            : 0;
     shifts->table = *kept;
     if (*kept != NULL && build != 0 && (*kept)->build == build && (*kept)->count >= shifts->count &&
         memcmp(&(*kept)->layout, &shifts->slots.layout, sizeof(struct green_layout)) == 0)
@@ -49,9 +52,9 @@ static int64_t room_for_slots(const psa_plan *plan)
 
 bool psai_has_room_for_layers(const psa_green *green)
 {
-    const struct green_layout layout = psai_shifted_layout(green);
+    const struct stored_green form = psai_shifted_form(green);
     return !(green->plan->is_single && green->plan->workspace_limit != INT64_MAX) &&
-           MAX_SUMS * product3(layout.stored) * REAL_BYTES <= room_for_slots(green->plan);
+           MAX_SUMS * layer_doubles(&form) * REAL_BYTES <= room_for_slots(green->plan);
 }
 
 int psai_shifts_open(struct shifts *shifts, struct layers layers, bool is_unshifted, int64_t wanted)
@@ -59,12 +62,9 @@ int psai_shifts_open(struct shifts *shifts, struct layers layers, bool is_unshif
     const psa_green *green = layers.of[0];
     const bool is_limited = green->plan->workspace_limit != INT64_MAX;
     const int64_t room = room_for_slots(green->plan);
-    *shifts = (struct shifts){
-        green, layers, is_unshifted,
-        .slots = {.layout = is_unshifted ? green->stored.layout : psai_shifted_layout(green),
-                  .magnitude = green->stored.magnitude},
-        .is_kept = !is_limited && !is_unshifted};
-    memcpy(shifts->slots.reach, green->stored.reach, sizeof green->stored.reach);
+    *shifts = (struct shifts){green, layers, is_unshifted,
+                              is_unshifted ? green->stored : psai_shifted_form(green),
+                              .is_kept = !is_limited && !is_unshifted};
     shifts->size = layers.count * layer_doubles(&shifts->slots);
     shifts->wanted = max64(1, min64(wanted, room / (shifts->size * REAL_BYTES)));
     return take_slots(shifts, is_limited ? shifts->wanted : 1);
@@ -104,8 +104,7 @@ static int fill_slot(const struct shifts *shifts, const double shift[3], int64_t
     const struct stored_green *slots = &shifts->slots;
     for (int layer = 0; layer < shifts->layers.count; layer++)
         PSA_TRY(psai_green_fill_shifted(
-            shifts->layers.of[layer], shifts->is_unshifted ? shifts->green->recipe.shift : shift,
-            &slots->layout,
+            shifts->layers.of[layer], shifts->is_unshifted ? NULL : shift, slots,
             slots->values.address +
                 (slot * shifts->size + layer * layer_doubles(slots)) * REAL_BYTES));
     return PSA_OK;

@@ -16,7 +16,7 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
                        bool are_visitors_on_host, struct demand *d)
 {
     const int64_t rank = rank_in(exchange->communicator);
-    *d = (struct demand){.slot = {.waves = -1}};
+    *d = (struct demand){.slot = {.waves = -1}, .is_aligned = true};
     for (int side = 0; side < 2; side++) {
         int64_t of_rank = 0, last_rank = 0;
         EACH_BLOCK (block, side_of(exchange, side)) {
@@ -30,6 +30,10 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
             d->blocks[side] = max64(d->blocks[side], of_rank);
             d->largest[side] = max64(d->largest[side], block->count);
             d->has_gradients |= block->gradients != 0;
+            d->is_aligned &=
+                block->has_waves || block->rank != rank || block->orbitals % COMPLEX_BYTES == 0;
+            d->strips += (side == PSA_LEFT || exchange->has_two_sets || block->rank != rank) *
+                         ceil_div(block->count, SWEEP_STRIP);
             if (!is_on_host && !block->has_waves)
                 continue;
             d->stored_blocks++;
@@ -64,7 +68,10 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
         .is_complex = exchange->is_complex,
         .has_spinors = exchange->has_spinors,
         .batch = batches ? MAX_BATCH : 0,
-        .is_gathered = gathers};
+        .is_gathered = gathers,
+        .strips = (int)min64(MAX_SWEEP_STRIPS, 2 + d->strips),
+        .is_swept = batches && d->has_gradients && d->is_aligned && exchange->list_count < 0 &&
+                    psai_has_shifts(exchange)};
 }
 
 static int64_t slots_that_fit(const psa_plan *plan, const struct exchange *exchange,

@@ -14,7 +14,9 @@ struct demand {
     int64_t blocks[2];                      /* of each side, on one rank at most */
     int64_t stored_blocks, stored_orbitals; /* that need a slot */
     struct slot_size slot;                  /* with no orbitals yet */
+    int64_t strips;                         /* of a sweep */
     bool streams_grids, is_sparse, has_gradients;
+    bool is_aligned; /* its own grids start at whole complex numbers */
 };
 
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,

@@ -19,6 +19,8 @@ int psai_tiler_open(struct tiler *tiler)
 {
     psa_plan *plan = tiler->plan;
     PSA_TRY(psai_begin_tiles(plan, &tiler->shape));
+    if (tiler->shape.is_swept)
+        return psai_sweep_open(tiler);
     if (!plan->is_single || plan->running.side[0] == 0)
         return PSA_OK;
     const int64_t count =
@@ -32,6 +34,9 @@ int psai_tiler_open(struct tiler *tiler)
 void psai_tiler_close(struct tiler *tiler)
 {
     free(tiler->is_measured);
+    free(tiler->sweep.strips);
+    free(tiler->sweep.visits);
+    free(tiler->strip_of);
     psai_mark_drop(tiler->plan->context, &tiler->in_flight[0].mark);
     psai_mark_drop(tiler->plan->context, &tiler->in_flight[1].mark);
 }
@@ -61,10 +66,10 @@ int psai_flush_tiles(struct tiler *tiler)
                                        .tile_count = tiler->waiting},
                             .multiplier.green = tiler->green,
                             .sink.gradients = tiler->gradients};
-    if (tiler->waiting == 0)
+    if (tiler->waiting == 0 && tiler->sweep.strip_count == 0)
         return PSA_OK;
     tiler->waiting = 0;
-    PSA_TRY(psai_run(tiler->plan, &job));
+    PSA_TRY(tiler->shape.is_swept ? psai_run_sweep(tiler) : psai_run(tiler->plan, &job));
     psai_poll(tiler->plan->context);
     return tiler->exchange->progress != NULL ? report(tiler) : PSA_OK;
 }
@@ -279,7 +284,8 @@ static int add_packed(struct tiler *tiler, const struct meeting *meeting, struct
 
 int psai_add_meeting(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2])
 {
-    return (meeting->list == NULL      ? add_all
+    return (tiler->shape.is_swept      ? psai_add_visits
+            : meeting->list == NULL    ? add_all
             : tiler->shape.is_gathered ? add_packed
                                        : add_listed)(tiler, meeting, grids);
 }

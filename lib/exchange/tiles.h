@@ -18,6 +18,9 @@ struct tiler {
     struct tile *tiles;
     struct gradients *gradients;
 
+    struct sweep sweep; /* in place of tiles, if the shape says so */
+    int *strip_of;      /* each orbital that starts one of its strips, counted from 1 */
+
     int64_t queued, total; /* pairs, for the host's progress function */
     struct {
         void *mark;
@@ -35,5 +38,10 @@ int psai_add_meeting(struct tiler *tiler, const struct meeting *meeting, struct 
 
 /* Queues the tiles that are waiting. */
 int psai_flush_tiles(struct tiler *tiler);
+
+/* sweeps.c, for the calls above. */
+int psai_sweep_open(struct tiler *tiler);
+int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2]);
+int psai_run_sweep(struct tiler *tiler);
 
 #endif

@@ -16,16 +16,21 @@ struct psa_green {
     bool is_half_built; /* an update failed between two shares of its terms */
     double array_sum;   /* of the host's array, as psa_green_get_real has it */
 
+    int64_t build; /* its values' number among all that its plan has had, from 1 */
+
     bool is_spectrum;
     psa_supplier_fn *supplier;
     void *supplier_data;
 
     bool has_cell; /* the rest is known only if the library built it */
-    int64_t build; /* its number among all the builds on its plan, from 1 */
     struct cell cell;
     struct settings settings;
     struct green_recipe recipe;
     psa_green *variant; /* variants.c */
+
+    /* reduced.c: unless NULL, this is that function on a plan with fewer points. */
+    const psa_green *source;
+    const struct folding *folding;
 };
 
 static inline int psai_check_built(const psa_green *green)
@@ -82,10 +87,11 @@ struct layers {
     int count;
 };
 
-/* A layout that holds the function at any shift, and its values at one. */
-struct green_layout psai_shifted_layout(const psa_green *green);
+/* A layout that holds the function at any shift, and its values at one, or at its own if that is
+ * NULL. A reduced function's narrow values follow. */
+struct stored_green psai_shifted_form(const psa_green *green);
 int psai_green_fill_shifted(const psa_green *green, const double shift[3],
-                            const struct green_layout *layout, psa_address to);
+                            const struct stored_green *form, psa_address to);
 
 /* Whether the shift is a step of the function's mesh. What nearly is, is made exactly so. */
 bool psai_snap_to_mesh(const psa_green *green, double shift[3]);
@@ -100,6 +106,19 @@ void psai_survey_array(psa_green *green, const double *values, int64_t count);
 /* The function's low wave vectors, for its plan's coarse one. psai_destroy frees it, made or not.
  */
 int psai_green_coarsen(const psa_green *green, psa_green **coarse);
+
+/* Whether its free axes, if it has any, can be given other lengths. */
+bool psai_can_reduce(const psa_green *green);
+
+/* `source` on a plan of the same cell with fewer points or less padding, with no values yet. It
+ * holds no memory, and lasts as long as its arguments do. */
+psa_green psai_green_reduced(const psa_green *source, psa_plan *plan,
+                             const struct folding *folding);
+int psai_fill_reduced(const psa_green *green, const double shift[3],
+                      const struct stored_green *form, psa_address to);
+
+/* The folding of a function's grid onto the lengths n, of which some may be 0. */
+struct folding psai_folding(const psa_green *green, const int64_t n[3], bool is_sheared);
 
 struct named_real {
     const char *name;

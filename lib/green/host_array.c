@@ -84,6 +84,7 @@ void psai_survey_array(psa_green *green, const double *values, int64_t count)
         largest = fmax(largest, fabs(values[k]));
     }
     green->array_sum = sum;
+    green->build = ++green->plan->green_builds;
     green->stored.magnitude = magnitude_of((largest > 0 ? largest : 1) / (double)count);
 }
 

@@ -2,6 +2,12 @@
 
 #include "green/zero_term.h"
 
+int psai_green_axis(const psa_plan *plan, int position)
+{
+    static const int orders[3][3] = {{0, 1, 2}, {1, 2, 0}, {2, 1, 0}};
+    return orders[plan->green_fastest_axis][position];
+}
+
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric)
 {
     struct green_layout layout = {.mirrored = is_symmetric && !even[0]};
@@ -13,9 +19,8 @@ struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], 
     }
     if (plan->part.count > 0) /* one column at least, since nothing can be of size 0 */
         layout.stored[0] = max64(1, plan_extent(plan, COLUMN_PASSES, true).width);
-    static const int orders[3][3] = {{0, 1, 2}, {1, 2, 0}, {2, 1, 0}};
     for (int64_t k = 0, stride = 1; k < 3; k++) {
-        const int a = orders[plan->green_fastest_axis][k];
+        const int a = psai_green_axis(plan, (int)k);
         layout.stride[a] = stride;
         stride *= layout.stored[a];
     }

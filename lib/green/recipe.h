@@ -12,6 +12,9 @@
 /* Offsets from the mesh that are closer differ by rounding. */
 #define SAME_OFFSET 0x1p-36
 
+/* The axes of a plan's stored functions, from the fastest. */
+int psai_green_axis(const psa_plan *plan, int position);
+
 /* `is_symmetric` says that M(-k) = M(k). */
 struct green_layout psai_green_layout(const psa_plan *plan, const bool even[3], bool is_symmetric);
 

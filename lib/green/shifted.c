@@ -4,18 +4,28 @@
 #include "green/green.h"
 #include "green/recipe.h"
 
-struct green_layout psai_shifted_layout(const psa_green *green)
+static struct green_layout shifted_layout(const psa_plan *plan, bool is_built)
 {
-    const bool *periodic = green->plan->periodic, is_built = green->has_cell;
+    const bool *periodic = plan->periodic;
     return psai_green_layout(
-        green->plan,
+        plan,
         (bool[]){is_built && !periodic[0], is_built && !periodic[1], is_built && !periodic[2]},
         false);
 }
 
+struct stored_green psai_shifted_form(const psa_green *green)
+{
+    struct stored_green form = green->stored;
+    form.values = (struct workspace){.address = 0};
+    form.layout = shifted_layout(green->plan, green->has_cell);
+    if (green->plan->narrow != NULL)
+        form.narrow = shifted_layout(green->plan->narrow, green->has_cell);
+    return form;
+}
+
 static int ask_supplier(const psa_green *green, const double shift[3], psa_address to)
 {
-    const struct green_layout layout = psai_shifted_layout(green);
+    const struct green_layout layout = shifted_layout(green->plan, false);
     double *values = malloc((size_t)(product3(layout.stored) * REAL_BYTES));
     if (values == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a spectrum");
@@ -29,8 +39,11 @@ static int ask_supplier(const psa_green *green, const double shift[3], psa_addre
 }
 
 int psai_green_fill_shifted(const psa_green *green, const double shift[3],
-                            const struct green_layout *layout, psa_address to)
+                            const struct stored_green *form, psa_address to)
 {
+    if (green->source != NULL)
+        return psai_fill_reduced(green, shift, form, to);
+    shift = shift != NULL ? shift : green->recipe.shift;
     if (!green->has_cell)
         return ask_supplier(green, shift, to);
     if (!psai_table_serves(&green->recipe, shift)) {
@@ -41,7 +54,7 @@ int psai_green_fill_shifted(const psa_green *green, const double shift[3],
     }
     struct green_recipe recipe = green->recipe;
     PSA_TRY(psai_recipe_shift(green->plan, &green->cell, shift, &recipe));
-    recipe.layout = *layout;
+    recipe.layout = form->layout;
     struct workspace *tables = &((psa_green *)green)->tables; /* no part of its value */
     const struct green_target slot = {&(struct workspace){.address = to}, tables, 0,
                                       &(bool){false}};

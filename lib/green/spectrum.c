@@ -49,7 +49,7 @@ static int take_values(psa_green *green, const double *values, int64_t count)
     if (stored->address == 0)
         PSA_TRY(psai_allocate(plan->context, stored->bytes = count * REAL_BYTES, "psa:green",
                               &stored->address));
-    green->stored.layout = psai_shifted_layout(green);
+    green->stored.layout = psai_shifted_form(green).layout;
     PSA_TRY(psai_upload_spectrum(plan, &green->stored.layout, values, stored->address));
     green->is_shifted = !is_symmetric(plan->padded, values);
     psai_survey_array(green, values, count);

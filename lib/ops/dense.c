@@ -130,7 +130,8 @@ int psai_multiply(psa_context *context, struct product p)
     const struct blas *blas = context->blas;
     if (p.rows == 0 || p.columns == 0)
         return PSA_OK;
-    if (blas == NULL)
+    if (blas == NULL || (blas->on_host[0] == NULL && blas->vendors_handle == NULL) ||
+        max64(p.c.stride, max64(p.a.stride, p.b.stride)) > INT32_MAX)
         return multiply_by_kernel(context, &p);
     const int64_t doubles = p.is_complex ? 2 : 1;
     const int64_t leading[3] = {max64(1, p.b.stride / doubles), max64(1, p.a.stride / doubles),

@@ -11,7 +11,7 @@ struct matrix {
     bool is_adjoint;            /* it stands for the conjugate transpose of what is stored */
 };
 
-/* c = alpha a b + beta c. If beta is 0, c is not read. No length or stride may pass INT32_MAX. */
+/* c = alpha a b + beta c. If beta is 0, c is not read. */
 struct product {
     struct matrix c, a, b;
     bool is_complex;
@@ -25,7 +25,8 @@ static inline struct matrix adjoint(struct matrix matrix)
     return matrix;
 }
 
-/* Products come between these two. "Unavailable" says why there can be none. */
+/* Products between these two take a BLAS, and others a slow loop of ours. "Unavailable" says why
+ * there is none. */
 int psai_dense_open(psa_context *context);
 void psai_dense_close(psa_context *context);
 

@@ -5,7 +5,7 @@
 // clang-format off
 #define GRID_OPS(X) \
     X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves) \
-    X(sample) X(multiply) X(apply_green)
+    X(sample) X(multiply) X(apply_green) X(fold_green) X(list_waves)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -20,7 +20,8 @@ struct grid_args {
     i64 axis, is_periodic, is_odd, adds; /* stencil */
     i64 width, columns, shares, is_split, to_units, is_single; /* repack */
     i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
-    struct green_layout layout;                                /* apply_green */
+    struct green_layout layout;                                /* apply_green, fold_green */
+    struct folding folding;                                    /* fold_green, list_waves */
     double factor;
     double weight[STENCIL_REACH];
 };
@@ -45,6 +46,45 @@ DEVICE_FN void grid_apply_green(GLOBAL double *to, GLOBAL const double *from,
     GLOBAL double *value = to + 2 * (x + g->outputs[0] * (y + g->outputs[1] * z));
     value[0] *= factor;
     value[1] *= factor;
+}
+
+/* A small grid's Green's function, whose strides are in `edge`, from a stored one. */
+DEVICE_FN void grid_fold_green(GLOBAL double *to, GLOBAL const double *from,
+                               GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                               i64 z)
+{
+    (void)table;
+    i64 m[3];
+    folding_wave(&g->folding, x, y, z, m);
+    for (int a = 0; a < 3; a++)
+        m[a] = folding_modulo(m[a], g->layout.length[a]);
+    to[x * g->edge[0] + y * g->edge[1] + z * g->edge[2]] =
+        g->factor * from[green_index(green_line_at(&g->layout, m[0], m[1]), (int)m[2],
+                                     (int)g->layout.length[2])];
+}
+
+/* The tables of scatter_waves, for the wave of each slot: first on the grid of the lengths n, and
+ * then on the small one. Real orbitals have only one of a wave and its opposite. */
+DEVICE_FN void grid_list_waves(GLOBAL double *to, GLOBAL const double *from,
+                               GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                               i64 z)
+{
+    (void)from, (void)table;
+    const struct folding *f = &g->folding;
+    const i64 wave = x + g->outputs[0] * (y + g->outputs[1] * z),
+              count = g->outputs[0] * g->outputs[1] * g->outputs[2];
+    i64 m[3];
+    int is_kept = folding_wave(f, x, y, z, m);
+    const i64 own = folding_place(f->n, f->is_sheared, m, 1),
+              opposite = folding_place(f->n, f->is_sheared, m, -1);
+    for (int a = 0; a < 3; a++)
+        is_kept &= 2 * m[a] < g->n[a] && -2 * m[a] < g->n[a];
+    if (g->is_half && opposite % f->n[0] == x && opposite < own)
+        is_kept = 0;
+    for (int side = 0; side < 2; side++) {
+        to[2 * wave + side] = is_kept ? (double)folding_place(g->n, 0, m, 1 - 2 * side) : -1;
+        to[2 * (count + wave) + side] = is_kept ? (double)(side == 0 ? own : opposite) : -1;
+    }
 }
 
 /* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
@@ -165,8 +205,8 @@ DEVICE_FN void grid_dft_pass(GLOBAL double *to, GLOBAL const double *from,
         to[walk.to + 1] = sum_im;
 }
 
-/* Between wave x of row y and a spectrum. The table has the places of each wave and its opposite.
- */
+/* Between wave x of row y and a spectrum. The table has the places of each wave and its opposite,
+ * which are negative for a wave that is left out. */
 DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,
                                   GLOBAL const double *table, const struct grid_args *g, i64 x,
                                   i64 y, i64 z)
@@ -174,7 +214,7 @@ DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,
     (void)z;
     GLOBAL const double *wave = from + y * g->from_strides[0] + 2 * x;
     const int is_real = g->is_half && table[2 * x] == 0; /* a real grid's mean */
-    for (int side = (int)g->is_half; side >= 0; side--) {
+    for (int side = (int)g->is_half; side >= 0 && table[2 * x] >= 0; side--) {
         GLOBAL double *place = to + y * g->to_strides[0] + 2 * (i64)table[2 * x + side];
         place[0] = g->factor * wave[0];
         place[1] = is_real ? 0 : (side == 0 ? g->factor : -g->factor) * wave[1];
@@ -186,6 +226,8 @@ DEVICE_FN void grid_gather_waves(GLOBAL double *to, GLOBAL const double *from,
                                  i64 y, i64 z)
 {
     (void)z;
+    if (table[2 * x] < 0)
+        return;
     /* A real grid's spectrum may end half way along x. */
     const int side = g->is_half && (i64)table[2 * x] % g->n[0] > g->n[0] / 2;
     GLOBAL const double *place = from + y * g->from_strides[0] + 2 * (i64)table[2 * x + side];

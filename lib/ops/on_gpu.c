@@ -2,7 +2,8 @@
 #include "ops/ops.h"
 
 extern const char psai_source_magnitude[], psai_source_formula[], psai_source_pcg[],
-    psai_source_pair[], psai_source_pointwise[], psai_source_grid_ops[], psai_source_arrays[];
+    psai_source_pair[], psai_source_pointwise[], psai_source_folding[], psai_source_grid_ops[],
+    psai_source_arrays[];
 
 enum { GREEN_FILL_KERNEL = POINTWISE_OP_COUNT + GRID_OP_COUNT, MEASURE_KERNEL };
 _Static_assert((int)MEASURE_KERNEL < (int)MAX_PROGRAM_KERNELS, "too many kernels");
@@ -24,6 +25,7 @@ void psai_arrays_source(const struct block_shape *block, const char *defines, st
 {
     psai_ops_source_begin(source, defines, block);
     psai_text_add(source, psai_source_pointwise);
+    psai_text_add(source, psai_source_folding);
     psai_text_add(source, psai_source_grid_ops);
     psai_text_add(source, psai_source_arrays);
 }

@@ -32,6 +32,16 @@ int psai_sum(psa_context *context, psa_address values, int64_t count, psa_addres
                           &(struct pointwise_job){POINTWISE_sum, count, {values}, .sum = sum});
 }
 
+int psai_dot(psa_context *context, int64_t count, psa_address x, psa_address y, double *sum)
+{
+    *sum = 0;
+    if (count == 0)
+        return PSA_OK;
+    PSA_TRY(psai_pointwise(
+        context, &(struct pointwise_job){POINTWISE_dot, count, {x, y}, .sum = context->scalars}));
+    return psai_download(context, sum, context->scalars, REAL_BYTES);
+}
+
 int psai_combine(psa_context *context, int64_t count, double a, psa_address x, double b,
                  psa_address y, psa_address result)
 {

@@ -8,6 +8,7 @@
 
 #include "ops/magnitude.inc.h"
 
+#include "ops/folding.inc.h"
 #include "ops/formula.inc.h"
 #include "ops/grid_ops.inc.h"
 #include "ops/pair.inc.h"
@@ -45,6 +46,15 @@ int psai_measure(psa_context *context, psa_address values, struct measure_args r
 
 /* *sum = the sum of values[count] */
 int psai_sum(psa_context *context, psa_address values, int64_t count, psa_address sum);
+
+/* Waits, and gives the sum of x y. It takes the context's first scalar. */
+int psai_dot(psa_context *context, int64_t count, psa_address x, psa_address y, double *sum);
+
+static inline int psai_square_norm(psa_context *context, psa_address values, int64_t count,
+                                   double *sum)
+{
+    return psai_dot(context, count, values, values, sum);
+}
 
 /* result = a x + b y. If b is 0, y is not read. */
 int psai_combine(psa_context *context, int64_t count, double a, psa_address x, double b,

@@ -10,5 +10,6 @@ typedef int64_t i64;
 
 #define GLOBAL
 #define DEVICE_FN static inline __attribute__((always_inline))
+#define UNROLL_FULLY _Pragma("GCC unroll 16")
 
 #endif

@@ -159,7 +159,7 @@ static int transform(const struct store *store, const struct slot *slot, bool is
     const struct area *area = &slot->waves[slot->turn];
     const double root = sqrt(store->volume_element * (double)store->plan->points);
     const struct waves waves = {guest->block->waves, guest->miller, !store->exchange->is_complex,
-                                area->places};
+                                .places = area->places};
     if (is_to_grids)
         PSA_TRY(psai_upload_places(store->plan, &waves));
     return psai_transform_waves(store->plan, &waves, is_to_grids, is_to_grids ? 1 / root : root,

@@ -52,8 +52,15 @@ int psai_upload_places(const psa_plan *plan, const struct waves *waves)
     if (places == NULL && !is_in_place)
         return PSA_OUT_OF_HOST_MEMORY("the plane waves");
     for (int64_t w = 0; places != NULL && w < waves->count; w++) {
-        places[2 * w] = (double)place_of(plan, waves->miller + 3 * w, 1);
-        places[2 * w + 1] = (double)place_of(plan, waves->miller + 3 * w, -1);
+        const int64_t *miller = waves->miller + 3 * w;
+        const struct folding *f = waves->folding;
+        i64 m[3] = {miller[0], miller[1], miller[2]};
+        const bool is_kept = f == NULL || folding_step(f, m) == 0;
+        for (int64_t side = 0; side < 2; side++)
+            places[2 * w + side] =
+                (double)(!is_kept    ? -1
+                         : f != NULL ? folding_place(f->n, f->is_sheared, m, 1 - 2 * side)
+                                     : place_of(plan, miller, 1 - 2 * side));
     }
     if (is_in_place)
         return PSA_OK;

@@ -10,6 +10,8 @@ struct waves {
     const int64_t *miller; /* [count][3] */
     bool is_half;
     psa_address places; /* of each G and -G on the grid, in COMPLEX_BYTES for each wave */
+    const struct folding
+        *folding; /* unless NULL, a wave has a place only if it is its slot's shortest */
 };
 
 /* That the waves fit the grid, and that none comes twice. */

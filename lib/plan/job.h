@@ -4,6 +4,7 @@
 #define PSA_PLAN_JOB_H
 
 #include "ops/ops.h"
+#include "plan/sweep.inc.h"
 
 enum { MAX_TILE_SIDE = 16, MAX_TILE_PAIRS = MAX_TILE_SIDE * MAX_TILE_SIDE };
 
@@ -46,14 +47,30 @@ struct tile_shape {
      * theorem its spectra give an energy for each layer of the Green's function. It is 1 or
      * MAX_SUMS, and needs double precision. */
     int sums;
+
+    /* It comes as whether sweeps would serve: all pairs of a k mesh, with gradients. The first of
+     * these is then the most strips of one. */
+    int strips;
+    bool is_swept;
 };
 
-/* A grid, or the densities of some tiles. */
+/* With g += factor f V phi, as in `struct gradients`. */
+struct sweep {
+    struct sweep_strip *strips;
+    struct sweep_visit *visits;
+    int strip_count, visit_count;
+    double factor;
+};
+
+enum { MAX_SWEEP_STRIPS = 1 << 12, MAX_SWEEP_VISITS = 1 << 15 };
+
+/* A grid, or the densities of some tiles or of a sweep, which has its own sink. */
 struct source {
     psa_address grid;
     const struct tile *tile;
     bool is_complex;
     int tile_count;
+    const struct sweep *sweep;
 };
 
 /* The values of a Green's function on the device. */
@@ -65,12 +82,26 @@ struct stored_green {
     /* The line along z at the signed frequencies x and y is all 0 where
      *     reach[0] x^2 + reach[1] x y + reach[2] y^2 > 1. */
     double reach[3];
+
+    /* At a high kx the interaction has a short range along y and z, and needs little padding. So
+     * the values may be followed by those for the plan's narrow one, which serve from |kx| =
+     * low_columns on, unless that is 0. */
+    struct green_layout narrow;
+    int64_t low_columns;
 };
+
+static inline struct stored_green narrow_green(const struct stored_green *green)
+{
+    return (struct stored_green){
+        {green->values.address + product3(green->layout.stored) * REAL_BYTES},
+        green->narrow,
+        .magnitude = green->magnitude};
+}
 
 /* Several functions of one layout may follow one another, as layers. */
 static inline int64_t layer_doubles(const struct stored_green *green)
 {
-    return product3(green->layout.stored);
+    return product3(green->layout.stored) + product3(green->narrow.stored);
 }
 
 /* Acts on the whole spectrum of each density, once before the product with the Green's function and

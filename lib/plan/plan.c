@@ -59,7 +59,7 @@ static int set_grid(psa_plan *plan, const int64_t *n, const int64_t *periodic,
     return PSA_OK;
 }
 
-static void release_areas(psa_plan *plan)
+void psai_release_areas(psa_plan *plan)
 {
     for (int area = 0; area < WORKSPACE_AREAS; area++)
         psai_workspace_release(plan, area);
@@ -75,7 +75,7 @@ void psai_free_route(psa_plan *plan)
 static void plan_free(void *object)
 {
     psa_plan *plan = object;
-    release_areas(plan);
+    psai_release_areas(plan);
     psai_free(plan->context, &plan->magnitudes.address);
     for (int k = 0; k < 2 * 3; k++)
         psai_free(plan->context, &plan->roots[k / 3][k % 3]);
@@ -119,21 +119,26 @@ bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3])
     return is_possible;
 }
 
-int psai_plan_new_coarse(psa_plan *plan, psa_plan **out)
+int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
+                       const int64_t padded[3], bool is_mixed, psa_plan **out)
 {
-    psa_plan *coarse = *out = calloc(1, sizeof *coarse);
-    if (coarse == NULL)
+    psa_plan *plan = *out = calloc(1, sizeof *plan);
+    if (plan == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a plan");
-    psai_adopt(plan, coarse, plan_free);
-    coarse->context = plan->context;
-    coarse->workspace_limit = plan->workspace_limit;
-    coarse->settings = plan->settings;
+    psai_adopt(parent, plan, plan_free);
+    plan->context = like->context;
+    plan->workspace_limit = like->workspace_limit;
+    plan->settings = like->settings;
     for (int id = 0; id < OPTION_COUNT; id++) /* a tuning is for one grid */
-        coarse->settings.values[id].is_set &= psai_options[id].owner != OWNER_TUNING;
-    psai_settings_put_int(&coarse->settings, OPTION_precision, PRECISION_MIXED);
-    memcpy(coarse->periodic, plan->periodic, sizeof plan->periodic);
-    psai_halve_lengths(plan, coarse->n, coarse->padded);
-    coarse->points = product3(coarse->n);
+        plan->settings.values[id].is_set &= psai_options[id].owner != OWNER_TUNING;
+    psai_settings_put_int(&plan->settings, OPTION_precision,
+                          is_mixed ? PRECISION_MIXED : PRECISION_DOUBLE);
+    for (int a = 0; a < 3; a++) {
+        plan->n[a] = n[a];
+        plan->padded[a] = padded[a];
+        plan->periodic[a] = padded[a] == n[a];
+    }
+    plan->points = product3(n);
     return PSA_OK;
 }
 
@@ -159,9 +164,11 @@ int psa_plan_destroy(psa_plan *plan)
 int psa_plan_release(psa_plan *plan)
 {
     PSA_TRY(psai_handle_check(plan, HANDLE_PLAN));
-    release_areas(plan);
+    psai_release_areas(plan);
     psai_destroy(plan->screened);
     psai_destroy(plan->coarse);
+    psai_destroy(plan->reduction);
+    plan->reduction = NULL;
     plan->screened = NULL;
     plan->coarse = NULL;
     return PSA_OK;

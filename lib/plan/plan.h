@@ -46,9 +46,11 @@ struct psa_plan {
     struct handle handle;
     psa_context *context;
     const struct route *route;
-    void *state;         /* the route's */
-    psa_plan *coarse;    /* of half the lengths, for the weak pairs under a tolerance */
-    psa_green *screened; /* the solvent's own Green's function */
+    void *state;                 /* the route's */
+    psa_plan *coarse;            /* of half the lengths, for the weak pairs under a tolerance */
+    psa_plan *narrow;            /* with short padding along y and z; only its column passes run */
+    struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
+    psa_green *screened;         /* the solvent's own Green's function */
     struct settings settings;
     option_set strays;
 
@@ -86,6 +88,22 @@ struct psa_plan {
 static inline bool plan_is_periodic(const psa_plan *plan)
 {
     return plan->periodic[0] && plan->periodic[1] && plan->periodic[2];
+}
+
+/* Whether a job's tiles take the narrow plan at their high kx. */
+static inline bool takes_short_padding(const psa_plan *plan, const struct job *job)
+{
+    return job->source.tile != NULL && job->multiplier.green->low_columns > 0 &&
+           plan->running.sums == 0 && plan->narrow != NULL &&
+           plan->narrow->is_single == plan->is_single;
+}
+
+/* Of a whole row's blocks of columns, those that have no low kx. */
+static inline bool is_high_block(const psa_plan *plan, const struct stored_green *green,
+                                 int64_t block)
+{
+    return block * plan->unit_columns >= green->low_columns &&
+           (block + 1) * plan->unit_columns - 1 <= plan->padded[0] - green->low_columns;
 }
 
 /* The first of the kx columns of part `index`. */
@@ -152,8 +170,12 @@ int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodi
  * stays the same. False if the grid has no such form. */
 bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3]);
 
-/* A plan with those, in mixed precision, that ends with `plan`. It has no route yet. */
-int psai_plan_new_coarse(psa_plan *plan, psa_plan **out);
+/* A plan with the options of `like`, but for its tuning, that ends with `parent`. An axis with no
+ * padding is periodic. It has no route yet. */
+int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
+                       const int64_t padded[3], bool is_mixed, psa_plan **out);
+
+void psai_release_areas(psa_plan *plan);
 
 /* Frees the route's state, and the struct itself. NULL is passed over. */
 void psai_free_route(psa_plan *plan);

@@ -1,5 +1,6 @@
 /* Making a plan: the choice of its route, then its memory, then its kernels. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "routes/axes/axes.h"
 #include "routes/fused/fused.h"
@@ -107,19 +108,29 @@ int psai_swap_precision(psa_plan *plan)
     return PSA_OK;
 }
 
-int psai_make_coarse_plan(psa_plan *plan)
+/* Units of two plans are alike if they have as many columns, and planes have one. */
+static void match_units(psa_plan *plan, const psa_plan *wide)
 {
-    psa_plan *coarse = NULL;
-    if (plan->coarse != NULL)
-        return PSA_OK;
-    PSA_TRY(psai_plan_new_coarse(plan, &coarse));
-    int status = choose_route(coarse);
+    psai_settings_put_int(&plan->settings, OPTION_columns, wide->unit_columns);
+    if (wide->green_fastest_axis == 0)
+        psai_settings_put_int(&plan->settings, OPTION_plane_threads, -1);
+}
+
+int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
+                         const int64_t padded[3], bool is_mixed, psa_plan **out)
+{
+    psa_plan *plan = *out = NULL;
+    PSA_TRY(psai_plan_new_like(like, parent, n, padded, is_mixed, &plan));
+    if (memcmp(n, like->n, sizeof like->n) == 0 && padded[0] == like->padded[0] &&
+        product3(padded) < product3(like->padded) && product3(padded) > like->points)
+        match_units(plan, like);
+    int status = choose_route(plan);
     if (status == PSA_OK)
-        status = PSA_SPAN(plan->context, "plan", prepare(coarse));
+        status = PSA_SPAN(plan->context, "plan", prepare(plan));
     if (status == PSA_OK)
-        plan->coarse = coarse;
+        *out = plan;
     else
-        psai_destroy(coarse);
+        psai_destroy(plan);
     return status;
 }
 

@@ -25,8 +25,10 @@ int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles);
  * first call can fail. */
 int psai_swap_precision(psa_plan *plan);
 
-/* Makes plan->coarse, unless it is there. */
-int psai_make_coarse_plan(psa_plan *plan);
+/* psai_plan_new_like, with its route and kernels. One that only has shorter padding along y and z
+ * is given the same units, if it can have them. */
+int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
+                         const int64_t padded[3], bool is_mixed, psa_plan **out);
 
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
 

@@ -148,6 +148,8 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
 int psai_run(psa_plan *plan, const struct job *job)
 {
     const struct tile *tile = job->source.tile;
+    if (job->source.sweep != NULL)
+        return plan->route->run(plan, job);
     if (tile == NULL)
         return run_grid(plan, job);
     if (plan->running.batch > 0)

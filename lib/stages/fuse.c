@@ -256,7 +256,7 @@ static int run(struct fit *fit, int64_t *done)
     struct exchange all = fit->exchange;
     all.list_count = -1;
     PSA_TRY(psai_pair_count(&all) == fit->count
-                ? psai_exchange_to_tolerance(plan, frame->green, &all, &request)
+                ? psai_exchange_to_tolerance(frame->green, &all, &request, NULL)
                 : psai_exchange(frame->green, &fit->exchange, NULL));
     if (frame->total == 0)
         return PSA_OK;

@@ -370,14 +370,13 @@ static int solve(struct unfolding *u, const struct tolerance_request *request, d
     const double share = u->given->has_two_sets ? 1 : 0.5,
                  unit = -u->given->scale * u->green->volume_element;
     double energy = 0;
+    PSA_TRY(psai_exchange_to_tolerance(u->green, &u->parts, request, stress));
     if (stress != NULL) {
-        PSA_TRY(psai_exchange_stress(u->green, &u->parts, stress));
         psai_symmetrise_tensor(&u->symmetry->group, stress);
         for (int k = 0; k < 9; k++)
             stress[k] *= share;
         return psai_sum_over_ranks(communicator, stress, 9);
     }
-    PSA_TRY(psai_exchange_to_tolerance(u->plan, u->green, &u->parts, request));
     PSA_TRY(u->orbits.has_gradients ? fold_gradients(u, &energy)
                                     : psai_fetch_exchange_energy(u->green, &u->parts, &energy));
     PSA_TRY(psai_sum_over_ranks(communicator, &energy, 1));

@@ -1,270 +1,262 @@
-/* Exchange to a tolerance: whether to try, and the way to the localised orbitals and back.
- *
- * The rotation and the ranking come from a sample of points, so little is lost where they show that
- * the exact loop is as fast. Neither can make the result wrong: the error is measured. */
+/* A tolerance is spent in three steps. Mixed precision takes next to none of it. A reduction, whose
+ * error is measured on a few pairs, takes up to about half. Locality may have what is left. */
+#include "tolerance/tolerance.h"
+
 #include <stdio.h>
+#include <string.h>
 
-#include "base/openmp.h"
-#include "green/green.h"
-#include "tolerance/state.h"
+#include "exchange/exchange.h"
+#include "orbitals/communicator.h"
+#include "routes/routes.h"
+#include "tolerance/reduction.h"
 
-#define LISTED_PAIR_COST 1.3  /* against a pair of the exact loop */
-#define MIXED_PAIR_COST 0.7   /* against one in double precision */
-#define MOST_COST 0.85        /* of the exact loop, for the attempt to go on */
-#define MOST_SEARCH_COST 0.05 /* likewise, for finding the rotation */
+#define LEAST_FOR_MIXED 1e-6
+#define MIXED_ERROR 2e-7 /* as real orbitals have it; noise has up to twice that */
 
-enum {
-    LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
-    LEAST_STEPS = 4,
-    MOST_STEPS = 24,
-    MOST_LOCALISED = 1 << 15
+/* Of the exchange, for a search to pay: its pairs, and those times the padded points. */
+enum { LEAST_PAIRS = 28, LEAST_CPU_WORK = 3000000, LEAST_GPU_WORK = 500000000 };
+
+struct attempt {
+    const psa_green *green;
+    struct exchange *exchange;
+    const struct tolerance_request *request;
+    double tolerance, *stress;
+    bool allows_mixed;
+
+    struct reduction *reduction; /* or NULL */
+    bool is_mixed;               /* as the pairs were solved */
+    struct locality_request locality;
+    char why_not[2][CHOICE_SIZE / 3]; /* fewer points, and fewer pairs */
 };
 
-enum { NOT_WORTH_IT = -1 }; /* a status that stays in this file; its message is the reason */
-#define GIVE_UP(...) PSA_FAIL(NOT_WORTH_IT, __VA_ARGS__)
-
-/* Of a product of each side's rotation with this many points. */
-static double rotation_cost(const struct tolerance_state *state, int64_t points)
+/* Keeps the message of giving up. */
+static int excuse(int status, char *why_not)
 {
-    double flops = 0;
-    for (int s = 0; s < state->sides && !state->request->are_localised; s++)
-        flops += 2 * pow((double)(state->side[s].total * state->doubles), 2) * (double)points;
-    return flops / ((double)all_pairs(state) * flops_of_pair(state));
+    if (status == NOT_WORTH_IT)
+        snprintf(why_not, CHOICE_SIZE / 3, "%.*s", CHOICE_SIZE / 3 - 1, psai_message());
+    return status == NOT_WORTH_IT ? PSA_OK : status;
 }
 
-/* A step is two products with the sample, and about twenty square ones. */
-static int64_t affordable_steps(const struct tolerance_state *state)
+static bool has_gradients(const struct exchange *exchange)
 {
-    const double each = rotation_cost(
-        state, 2 * state->samples[0] + 20 * max64(state->side->total, right_of(state)->total));
-    return each * MOST_STEPS > MOST_SEARCH_COST ? (int64_t)(MOST_SEARCH_COST / each) : MOST_STEPS;
-}
-
-static double cost_of(const struct tolerance_state *state, double pairs)
-{
-    return LISTED_PAIR_COST * (psai_takes_mixed(state) ? MIXED_PAIR_COST : 1) * pairs /
-               (double)all_pairs(state) +
-           rotation_cost(state, 2 * state->plan->points);
-}
-
-/* A BLAS counts in 32 bits, and a GPU's wants complex numbers on their own boundaries. */
-static bool suits_blas(const struct tolerance_state *state, const struct tolerance_side *side)
-{
-    return max64(side->hosts[0].stride, side->hosts[1].stride) <= INT32_MAX &&
-           (state->plan->context->driver->blas == NULL ||
-            (side->hosts[0].start | side->hosts[1].start) % (state->doubles * REAL_BYTES) == 0);
-}
-
-static bool has_spins(const struct tolerance_state *state)
-{
-    for (int s = 0; s < state->sides; s++)
-        EACH_BLOCK (block, &state->exchange->set[s])
-            if (block->spin != 0 || block->rank != block - state->exchange->set[s].blocks)
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &exchange->set[side])
+            if (block->gradients != 0)
                 return true;
     return false;
 }
 
-static int check_prospects(struct tolerance_state *state)
+static int check_prospects(const struct attempt *a)
 {
-    const struct exchange *exchange = state->exchange;
-    psa_context *context = state->plan->context;
-    const int64_t orbitals = all_orbitals(state),
-                  set_least = psai_option_int(&state->plan->settings, OPTION_exact_below);
-    const double least_work = set_least >= 0          ? (double)set_least
-                              : context->facts.is_gpu ? 5e9
-                                                      : 3e8;
-    if (psai_has_kpoints(exchange) || exchange->has_spinors)
-        return GIVE_UP("k-points, coefficients and spinors are not localised");
-    if (exchange->list_count >= 0 || has_spins(state))
+    const psa_plan *plan = a->green->plan;
+    const int64_t pairs = psai_pair_count(a->exchange);
+    const double least = psai_option_int(&plan->settings, OPTION_exact_below) >= 0 ? 0
+                         : plan->context->facts.is_gpu                             ? LEAST_GPU_WORK
+                                                                                   : LEAST_CPU_WORK;
+    if (a->exchange->list_count >= 0)
         return GIVE_UP("the host has chosen the pairs");
-    if (is_shared(state) && !state->request->are_localised)
-        return GIVE_UP("orbitals that processes share are not mixed: localise them, and say so");
-    if (orbitals > MOST_LOCALISED || !suits_blas(state, state->side) ||
-        !suits_blas(state, right_of(state)))
-        return GIVE_UP("the arrays are too large for BLAS, or complex and not aligned to 16 bytes");
-    if (!((double)all_pairs(state) * (double)product3(state->plan->padded) > least_work) ||
-        all_pairs(state) < 2 * orbitals * LEAST_PAIRS_EACH || exchange->scale == 0)
-        return GIVE_UP("there are too few pairs to gain from leaving some out");
-    psai_size_workspace(state);
-    if (affordable_steps(state) < LEAST_STEPS ||
-        cost_of(state, LEAST_PAIRS_EACH * (double)orbitals) > MOST_COST)
-        return GIVE_UP("on so small a grid, mixing the orbitals would cost more than it saves");
-    PSA_TRY(psai_take_workspace(state));
-    psai_arithmetic_end(state->hosts_arithmetic); /* which the BLAS's threads keep for the host */
-    const int status = psai_dense_open(context);
-    state->hosts_arithmetic = psai_arithmetic_begin();
-    return status;
+    if (pairs < LEAST_PAIRS || (double)pairs * (double)product3(plan->padded) < least)
+        return GIVE_UP("there are too few pairs to pay for measuring the error");
+    if (!psai_can_reduce(a->green))
+        return GIVE_UP("the Green's function is not even along a free axis, or that is too long");
+    return PSA_OK;
 }
 
-/* All processes give up if any does. */
-static int prepare(struct tolerance_state *state)
+static int choose(struct attempt *a)
 {
-    const int status = check_prospects(state);
-    if (status == PSA_ERROR_DEVICE)
+    psa_plan *plan = a->green->plan;
+    PSA_TRY(psai_agree_to_go_on(a->exchange->communicator, check_prospects(a)));
+    PSA_TRY(PSA_SPAN(plan->context, "choose",
+                     psai_choose_reduction(a->green, a->exchange, a->tolerance,
+                                           a->allows_mixed || plan->is_single)));
+    a->reduction = plan->reduction;
+    return PSA_OK;
+}
+
+static int may_localise(const struct attempt *a, const psa_plan *plan)
+{
+    return a->stress != NULL ? GIVE_UP("the stress takes every pair")
+                             : psai_may_localise(plan, product3(plan->padded), a->exchange,
+                                                 a->request->are_localised);
+}
+
+static bool is_all(const struct exchange *exchange, bool has_waves)
+{
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &exchange->set[side])
+            if (block->count > 0 && block->has_waves != has_waves)
+                return false;
+    return true;
+}
+
+static int leave_out_pairs(struct attempt *a, const psa_green *green,
+                           const struct exchange *exchange)
+{
+    const double spent = a->reduction != NULL ? a->reduction->error : 0;
+    a->locality.tolerance = sqrt(a->tolerance * a->tolerance - spent * spent);
+    PSA_TRY(psai_agree_to_go_on(exchange->communicator, may_localise(a, green->plan)));
+    return is_all(exchange, false) ? psai_local_exchange(green, exchange, &a->locality)
+                                   : GIVE_UP("some orbitals are grids and some are not");
+}
+
+/* A plan that cannot have the other precision keeps its own. */
+static bool set_precision(psa_plan *plan, bool is_mixed)
+{
+    return plan->is_single != is_mixed && plan->tile.side[0] > 0 &&
+           psai_swap_precision(plan) == PSA_OK;
+}
+
+/* The energy alone is as fast in double precision, by Parseval, unless the padding is short. */
+static int solve(struct attempt *a, const psa_green *green, struct exchange *exchange)
+{
+    psa_plan *plan = green->plan;
+    if (a->stress != NULL)
+        return psai_exchange_stress(green, exchange, a->stress);
+    bool has_swapped = a->allows_mixed && set_precision(plan, true);
+    int status = leave_out_pairs(a, green, exchange);
+    if (status == NOT_WORTH_IT) {
+        excuse(status, a->why_not[1]);
+        has_swapped ^= !has_gradients(exchange) && plan->narrow == NULL &&
+                       plan->workspace_limit == INT64_MAX && set_precision(plan, false);
+        status = psai_exchange(green, exchange, NULL);
+    }
+    a->is_mixed = plan->is_single;
+    if (has_swapped)
+        psai_swap_precision(plan);
+    if (status != PSA_ERROR_MEMORY || (!has_swapped && plan == a->green->plan))
         return status;
-    double objections = status != PSA_OK;
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, &objections, 1));
-    if (objections > 0)
-        return status != PSA_OK ? NOT_WORTH_IT : GIVE_UP("another process runs the exact loop");
-    for (const struct tolerance_side *side = state->side; uploads(state) && side <= right_of(state);
-         side++)
-        PSA_TRY(psai_pack_rows(state->plan->context, side->hosts[0], side->given.start, false));
-    return PSA_OK;
+    a->is_mixed = false; /* the loop takes its memory before it changes a gradient */
+    return plan == a->green->plan ? psai_exchange(green, exchange, NULL) : NOT_WORTH_IT;
 }
 
-static int take_steps(struct tolerance_state *state)
+/* Closes the resampling, whose status it takes. The loop's sum is over fewer points. */
+static int solve_copy(struct attempt *a, const psa_green *green, struct resampling *r, int status)
 {
-    if (!state->request->are_localised) {
-        PSA_TRY(psai_draw_points(state, state->samples[0]));
-        for (int s = 0; s < state->sides; s++)
-            PSA_TRY(psai_find_rotation(state, s, affordable_steps(state)));
+    psa_context *context = green->plan->context;
+    status = psai_agree_to_go_on(a->exchange->communicator, status);
+    status = status != PSA_OK ? status : solve(a, green, &r->copy);
+    if (status == PSA_OK && a->stress == NULL) {
+        status = psai_combine(context, 1, green->volume_element / a->green->volume_element,
+                              context->scalars, 0, 0, context->scalars);
+        status = status != PSA_OK ? status : psai_resample_gradients(r);
     }
-    return psai_rank_pairs(state);
-}
-
-/* OpenMP's threads spin after each short loop, and would keep the BLAS's own from their cores. */
-static int search(struct tolerance_state *state)
-{
-    struct device_facts *facts = &state->plan->context->facts;
-    const int64_t threads = facts->threads;
-    facts->threads = 1;
-    const int status = take_steps(state);
-    facts->threads = threads;
+    psai_resampling_close(r);
     return status;
 }
 
-/* Gives the likely cost, or NaN. A search that has shown its worth may spend as much again. */
-static int survey(struct tolerance_state *state, double *cost)
+static int solve_reduced(struct attempt *a)
 {
-    bool is_usable = false;
-    PSA_TRY(psai_sum_density(state, &is_usable));
-    if (!is_usable)
-        return PSA_OK;
-    PSA_TRY(psai_judge_coarse(state));
-    PSA_TRY(search(state));
-    *cost = cost_of(state, psai_likely_cost(state));
-    const bool may_improve = !state->request->are_localised &&
-                             !(state->side->is_settled && right_of(state)->is_settled) &&
-                             affordable_steps(state) < MOST_STEPS / 2;
-    return *cost <= MOST_COST && may_improve ? search(state) : PSA_OK;
+    struct reduction *r = a->reduction;
+    struct resampling small;
+    PSA_TRY(psai_agree_to_go_on(
+        a->exchange->communicator,
+        psai_reduce_green(r, a->green, psai_has_shifts(a->exchange) || a->stress != NULL)));
+    psai_workspace_release(a->green->plan, WORKSPACE_TRANSFORM);
+    return psai_is_smaller(r)
+               ? solve_copy(a, &r->green, &small, psai_reduce_orbitals(r, a->exchange, &small))
+               : solve(a, &r->green, a->exchange);
 }
 
-static int decide(struct tolerance_state *state)
+/* Coefficients become grids all at once only for locality's sake. */
+static int solve_on_hosts_grid(struct attempt *a)
 {
-    double cost = NAN;
-    PSA_TRY(prepare(state));
-    PSA_TRY(PSA_SPAN(state->plan->context, "localise", survey(state, &cost)));
-    cost /= (double)ranks_in(state->exchange->communicator);
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, &cost, 1));
-    if (isnan(cost))
-        return GIVE_UP("the density is 0, not finite or out of range");
-    if (cost > MOST_COST)
-        return GIVE_UP(
-            "the orbitals are not local enough: it would take %.0f%% of the exact loop's time",
-            100 * cost);
-    return PSA_OK;
-}
-
-/* The localised orbitals have done their work, and can take the gradients on their way out. */
-static int add_gradients(const struct tolerance_state *state, int s)
-{
-    const struct tolerance_side *side = &state->side[s];
-    const struct rows own = packed_rows(side->gradients, side->count, state->size),
-                      hosts = side->hosts[1];
-    if (hosts.count == 0)
-        return PSA_OK;
-    if (state->request->are_localised)
-        return psai_add_rows(state->plan, own.start, false, hosts);
-    PSA_TRY(
-        psai_rotate(state, s, true, own, uploads(state) ? side->orbitals : hosts, !uploads(state)));
-    return uploads(state) ? psai_add_rows(state->plan, side->orbitals.start, false, hosts) : PSA_OK;
-}
-
-static int finish(struct tolerance_state *state, double error)
-{
-    struct outcome *outcome = state->request->outcome;
-    psa_context *context = state->plan->context;
-    for (int s = 0; s < state->sides; s++)
-        PSA_TRY(PSA_SPAN(context, "rotate", add_gradients(state, s)));
-    const double sum = state->energy / (-state->exchange->scale * state->green->volume_element);
-    PSA_TRY(psai_upload(context, context->scalars, &sum, REAL_BYTES));
-    if (outcome != NULL) {
-        outcome->error = isfinite(error) ? error : 0;
-        outcome->share = state->solved / (double)all_pairs(state);
-        outcome->reason[0] = '\0';
+    psa_plan *plan = a->green->plan;
+    struct resampling grids = {plan, plan,
+                               .volume = a->green->volume_element * (double)plan->points,
+                               .given = a->exchange};
+    if (!is_all(a->exchange, false) && is_all(a->exchange, true) && plan_is_periodic(plan)) {
+        int status = may_localise(a, plan);
+        if (status == PSA_OK && psai_own_doubles(plan, a->exchange, plan->points) >
+                                    device_limit_of(plan, a->exchange) / REAL_BYTES)
+            status = GIVE_UP("the grids of all orbitals would not fit the limit");
+        status = solve_copy(a, a->green, &grids, status != PSA_OK ? status : psai_resample(&grids));
+        if (status != NOT_WORTH_IT)
+            return status;
     }
-    if (state->exchange->progress != NULL)
-        psai_report_progress(state, all_pairs(state));
-    return PSA_OK;
+    return solve(a, a->green, a->exchange);
 }
 
-static int attempt(struct tolerance_state *state, bool *gives_up)
+static int run(struct attempt *a)
 {
-    const int status = decide(state);
-    *gives_up = status == NOT_WORTH_IT;
-    PSA_TRY(status);
-    double error = 0;
-    for (int s = 0; s < state->sides && !state->request->are_localised; s++)
-        PSA_TRY(PSA_SPAN(
-            state->plan->context, "rotate",
-            psai_rotate(state, s, false, state->side[s].given, state->side[s].orbitals, 0)));
-    PSA_TRY(psai_run_rounds(state, &error));
-    return finish(state, error);
-}
-
-/* If no side has gradients, the error is that of the left ones. */
-static void describe_sides(struct tolerance_state *state)
-{
-    const struct exchange *exchange = state->exchange;
-    for (int s = state->sides - 1; s >= 0; s--) {
-        const struct orbital_set *set = &exchange->set[s];
-        const struct band_block *own = &set->blocks[rank_in(exchange->communicator)];
-        state->side[s] = (struct tolerance_side){
-            .first = own->first,
-            .count = own->count,
-            .total = set->count,
-            .occupations = set->blocks->occupations,
-            .hosts = {psai_block_rows(state->plan, exchange, own, false),
-                      psai_block_rows(state->plan, exchange, own, true)},
-            .is_wanted = s == PSA_LEFT && !state->side[PSA_RIGHT].is_wanted};
-        EACH_BLOCK (block, set)
-            state->side[s].is_wanted |= block->gradients != 0;
+    PSA_TRY(excuse(choose(a), a->why_not[0]));
+    if (a->reduction != NULL) {
+        const int status = solve_reduced(a);
+        if (a->green->plan->workspace_limit != INT64_MAX)
+            psai_reduction_release(a->reduction);
+        if (status != NOT_WORTH_IT)
+            return status;
+        excuse(status, a->why_not[0]);
+        a->reduction = NULL;
     }
+    return solve_on_hosts_grid(a);
 }
 
-int psai_exchange_to_tolerance(psa_plan *plan, const psa_green *green,
-                               const struct exchange *exchange,
-                               const struct tolerance_request *request)
+#define SAY(text, ...) snprintf((text) + strlen(text), CHOICE_SIZE - strlen(text), __VA_ARGS__)
+
+static void say_choice(const struct attempt *a, char *text)
 {
-    if (tolerance_of(plan, request) == 0)
-        return psai_exchange(green, exchange, NULL);
-    struct tolerance_state state = {plan,
-                                    green,
-                                    exchange,
-                                    request,
-                                    .tolerance = tolerance_of(plan, request),
-                                    .sides = 1 + exchange->has_two_sets,
-                                    .doubles = 1 + exchange->is_complex,
-                                    .size = grid_doubles(plan, exchange)};
-    describe_sides(&state);
+    const struct reduction *r = a->reduction;
+    const int64_t *n = a->green->plan->n;
+    text[0] = '\0';
+    SAY(text, "%s precision", a->is_mixed ? "mixed" : "double");
+    if (r != NULL && psai_is_smaller(r))
+        SAY(text,
+            "; a%s grid of %" PRId64 " x %" PRId64 " x %" PRId64 " for %" PRId64 " x %" PRId64
+            " x %" PRId64,
+            r->shape.is_sheared ? " body-centred" : "", r->shape.n[0], r->shape.n[1], r->shape.n[2],
+            n[0], n[1], n[2]);
+    if (r != NULL && r->plan->narrow != NULL && a->stress == NULL)
+        SAY(text, "; short padding, to %" PRId64 " x %" PRId64 " along y and z",
+            r->plan->narrow->padded[1], r->plan->narrow->padded[2]);
+    if (r == NULL)
+        SAY(text, "; the whole grid, as %s", a->why_not[0]);
+    if (a->locality.share > 0)
+        SAY(text, "; %.0f%% of the pairs of localised orbitals", 100 * a->locality.share);
+    else if (a->stress == NULL)
+        SAY(text, "; every pair, as %s", a->why_not[1]);
+}
+
+static void report(const struct attempt *a)
+{
+    struct outcome *outcome = a->request->outcome;
+    const struct reduction *r = a->reduction;
+    say_choice(a, outcome != NULL ? outcome->choice : a->green->plan->context->tolerance_choice);
+    if (outcome == NULL)
+        return;
+    outcome->error = hypot(r != NULL ? r->error : a->is_mixed ? MIXED_ERROR : 0, a->locality.error);
+    outcome->share =
+        (r != NULL ? psai_reduction_share(r) : 1) * (a->locality.share > 0 ? a->locality.share : 1);
+    outcome->reason[0] = '\0';
+    if (r == NULL && !a->is_mixed && a->locality.share == 0)
+        memcpy(outcome->reason, outcome->choice, sizeof outcome->reason);
+}
+
+int psai_exchange_to_tolerance(const psa_green *green, struct exchange *exchange,
+                               const struct tolerance_request *request, double *stress)
+{
+    psa_plan *plan = green->plan;
+    struct attempt a = {green, exchange, request, tolerance_of(plan, request), .stress = stress};
+    if (a.tolerance == 0)
+        return stress != NULL ? psai_exchange_stress(green, exchange, stress)
+                              : psai_exchange(green, exchange, NULL);
     char message[PSA_MESSAGE_SIZE]; /* giving up is no failing call */
     psa_error_message(message, sizeof message);
-    bool gives_up = false;
-    ON_THREADS(plan->context->facts.threads, (void)0); /* or new ones would keep our arithmetic */
-    state.hosts_arithmetic = psai_arithmetic_begin();
-    const int status = attempt(&state, &gives_up);
-    psai_arithmetic_end(state.hosts_arithmetic);
-    psai_dense_close(plan->context);
-    psai_free_workspace(&state);
-    if (!gives_up)
-        return status;
-    struct outcome *outcome = request->outcome;
-    if (outcome != NULL) {
-        outcome->error = 0;
-        outcome->share = 1;
+    a.allows_mixed = a.tolerance >= LEAST_FOR_MIXED;
+    a.locality = (struct locality_request){
+        .are_localised = request->are_localised,
+        .rotations = request->starts_warm ? request->outcome->rotation : NULL};
+    const double work = (double)psai_pair_count(exchange) * (double)product3(plan->padded);
+    if (exchange->scale == 0 ||
+        !(work > (double)psai_option_int(&plan->settings, OPTION_exact_below))) {
+        snprintf(a.why_not[0], sizeof a.why_not[0],
+                 "there is less work than the option exact_below");
+        memcpy(a.why_not[1], a.why_not[0], sizeof a.why_not[0]);
+        PSA_TRY(stress != NULL ? psai_exchange_stress(green, exchange, stress)
+                               : psai_exchange(green, exchange, NULL));
+    } else {
+        PSA_TRY(run(&a));
     }
-    snprintf(outcome != NULL ? outcome->reason : plan->context->exact_reason,
-             sizeof outcome->reason, "%.600s", psai_message());
+    report(&a);
     psai_set_message("%s", message);
-    return psai_exchange(green, exchange, NULL);
+    return PSA_OK;
 }

@@ -1,17 +1,15 @@
-/* Leaving out pairs: to a tolerance, or under a strict bound. */
+/* Exchange to a tolerance: in mixed precision, on fewer points, and with fewer pairs. */
 #ifndef PSA_TOLERANCE_TOLERANCE_H
 #define PSA_TOLERANCE_TOLERANCE_H
 
-#include "orbitals/blocks.h"
+#include "locality/locality.h"
 
 /* What an exchange under a tolerance leaves for the host, and for the next one. */
 struct outcome {
     double error, share;
-    char reason[640];
-    struct kept_rotation {
-        double *values;
-        int64_t count, doubles;
-    } rotation[2];
+    char reason[CHOICE_SIZE]; /* why the exact loop ran, or nothing */
+    char choice[CHOICE_SIZE];
+    struct kept_rotation rotation[2];
 };
 
 struct tolerance_request {
@@ -26,14 +24,9 @@ static inline double tolerance_of(const psa_plan *plan, const struct tolerance_r
                                    : psai_option_real(&plan->settings, OPTION_exchange_tolerance);
 }
 
-/* As psai_exchange, which it runs if the tolerance is 0 or would not pay. It gives no energy, which
- * is in the context's first scalar. */
-int psai_exchange_to_tolerance(psa_plan *plan, const psa_green *green,
-                               const struct exchange *exchange,
-                               const struct tolerance_request *request);
-
-/* psa_pairs_screen for plain sets on one process. It replaces the exchange's list. */
-int psai_screen(psa_plan *plan, const psa_green *green, struct exchange *exchange, double threshold,
-                int64_t *skipped, double *bound);
+/* As psai_exchange_stress or, if `stress` is NULL, as psai_exchange with no energy. It runs those
+ * if the tolerance is 0 or allows nothing. */
+int psai_exchange_to_tolerance(const psa_green *green, struct exchange *exchange,
+                               const struct tolerance_request *request, double *stress);
 
 #endif

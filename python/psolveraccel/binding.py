@@ -547,6 +547,11 @@ CALLS: "dict[str, list[type]]" = {
         c_char_p,  # text
         c_int64,  # size
     ],
+    "psa_pairs_get_choice": [
+        c_void_p,  # pairs
+        c_char_p,  # text
+        c_int64,  # size
+    ],
     "psa_pairs_add_kpoint": [
         c_void_p,  # pairs
         c_int64,  # side

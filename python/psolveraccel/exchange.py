@@ -59,6 +59,8 @@ class Exchange:
     """Of the exact loop's work, that was done."""
     reason: str
     """Why the exact loop ran in spite of a tolerance."""
+    choice: str
+    """What the tolerance chose."""
     stress: np.ndarray | None
     savings: Savings
 
@@ -193,6 +195,7 @@ def outcome(
         error.value,
         share.value,
         reason if tolerance > 0 else "",
+        text("pairs_get_choice", pairs),
         stress,
         Savings(solved.value, whole.value, shortfall),
     )

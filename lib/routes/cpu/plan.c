@@ -226,6 +226,7 @@ static int begin_tiles(psa_plan *plan)
 {
     struct cpu_plan *cpu = plan->state;
     memset(cpu->energies, 0, sizeof cpu->energies);
+    plan->running.is_swept = false;
     choose_tile(plan, &plan->running);
     return psai_reserve_tile(plan, &plan->running, tile_bytes);
 }

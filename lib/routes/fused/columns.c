@@ -125,7 +125,7 @@ int psai_fused_convolve_columns(psa_plan *plan, const struct fused_space *space,
     const struct fused_shape *shape = &((const struct fused_plan *)plan->state)->shape;
     struct column_run run = space->run;
     run.green = green->values.address;
-    run.unit_count = solves * (run.args.solve_size / run.args.unit_size);
+    run.unit_count = solves * space->column_blocks;
     run.z_kind = z_kind;
     run.args.solves = solves;
     run.args.layer_size = layer_doubles(green);

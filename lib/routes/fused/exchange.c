@@ -12,6 +12,21 @@ static enum pass_kind last_x_pass(const struct tile_shape *shape)
     return shape->sums > 0 ? PASS_X_DENSITIES : PASS_X_GRADIENTS;
 }
 
+/* The narrow plan has the same units, and the rest of its work space follows the plan's own. */
+static struct fused_space narrow_space(const psa_plan *plan, const struct pass *pass,
+                                       const struct fused_space *wide)
+{
+    struct fused_space space = psai_fused_space(plan->narrow, pass, ALL_PASSES, wide->run.units);
+    const psa_address start = wide->run.units + round_up(wide->bytes, COUNT_BYTES);
+    space.bytes = start + (space.sums - space.run.overflow) - wide->run.units;
+    space.run.counts += start - space.run.overflow;
+    space.run.overflow = start;
+    space.run.args.tile_solves = wide->run.args.tile_solves;
+    memcpy(space.run.args.green_offset, wide->run.args.green_offset,
+           sizeof space.run.args.green_offset);
+    return space;
+}
+
 static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
 {
     const struct fused_plan *fused = plan->state;
@@ -19,7 +34,8 @@ static int64_t tile_bytes(const psa_plan *plan, const struct tile_shape *shape)
     if ((shape->sums > 0 && !psai_pass_for(&fused->shape, z_kind_of(shape), shape, &pass)) ||
         !psai_pass_for(&fused->shape, last_x_pass(shape), shape, &pass))
         return INT64_MAX;
-    return psai_fused_space(plan, &pass, ALL_PASSES, 0).bytes;
+    const struct fused_space space = psai_fused_space(plan, &pass, ALL_PASSES, 0);
+    return plan->narrow != NULL ? narrow_space(plan, &pass, &space).bytes : space.bytes;
 }
 
 /* A complex pair takes a whole solve, so its tile is half as large. */
@@ -63,6 +79,9 @@ int psai_fused_begin_tiles(psa_plan *plan)
     struct tile_shape *shape = &plan->running;
     struct fused_plan *fused = plan->state;
     const struct tile_shape counts = *shape;
+    PSA_TRY(psai_fused_begin_sweeps(plan));
+    if (shape->is_swept)
+        return PSA_OK;
     choose_tile(plan, shape);
     for (int s = 0; s < 2; s++) /* less work space, with the same kernel */
         shape->side[s] =
@@ -191,6 +210,39 @@ static int put_batch(psa_plan *plan, const struct program *program, const struct
     return PSA_OK;
 }
 
+static int convolve_blocks(psa_plan *plan, struct fused_space space, int solves,
+                           const struct stored_green *green, int64_t first, int64_t end)
+{
+    const struct fused_shape *shape = &((const struct fused_plan *)plan->state)->shape;
+    space.run.units += first * space.run.args.unit_size * shape->value_bytes;
+    space.run.args.first_kx = first * shape->columns;
+    space.column_blocks = end - first;
+    return end > first ? psai_fused_convolve_columns(plan, &space, solves, green,
+                                                     z_kind_of(&plan->running), NULL)
+                       : PSA_OK;
+}
+
+/* The low kx are at both ends of a row. */
+static int convolve(psa_plan *plan, const struct job *job, const struct fused_space *space,
+                    int solves)
+{
+    const struct stored_green *green = job->multiplier.green, narrow = narrow_green(green);
+    int64_t first = 0, end = 0; /* of the high blocks */
+    for (int64_t block = 0; takes_short_padding(plan, job) && block < space->column_blocks;
+         block++) {
+        if (is_high_block(plan, green, block)) {
+            first = end > 0 ? first : block;
+            end = block + 1;
+        }
+    }
+    PSA_TRY(convolve_blocks(plan, *space, solves, green, 0, first));
+    if (end > first)
+        PSA_TRY(convolve_blocks(
+            plan->narrow, narrow_space(plan, &running_pass(plan, PASS_X_GRADIENTS)->pass, space),
+            solves, &narrow, first, end));
+    return convolve_blocks(plan, *space, solves, green, end, space->column_blocks);
+}
+
 static int run_tile(psa_plan *plan, const struct job *job)
 {
     struct fused_plan *fused = plan->state;
@@ -226,10 +278,7 @@ static int run_tile(psa_plan *plan, const struct job *job)
 
     PSA_TRY(PSA_SPAN(context, "x forward",
                      psai_program_launch(context, &first->program, TILE_KERNEL, forward)));
-    PSA_TRY(
-        PSA_SPAN(context, "columns",
-                 psai_fused_convolve_columns(plan, &space, tiles * solves, job->multiplier.green,
-                                             z_kind_of(&plan->running), NULL)));
+    PSA_TRY(PSA_SPAN(context, "columns", convolve(plan, job, &space, tiles * solves)));
     if (plan->running.sums > 0)
         return PSA_OK;
     return PSA_SPAN(context, "x inverse",
@@ -252,6 +301,8 @@ int psai_fused_run_tile(psa_plan *plan, const struct job *job)
 int psai_fused_end_tiles(psa_plan *plan, psa_address sums)
 {
     const struct fused_plan *fused = plan->state;
+    if (plan->running.is_swept)
+        return PSA_OK;
     if (!fused->has_run_tile)
         return psai_fill(plan->context, sums, 0, REAL_BYTES);
     const struct fused_space space = running_space(plan);

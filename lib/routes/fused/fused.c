@@ -51,7 +51,8 @@ struct fused_space psai_fused_space(const psa_plan *plan, const struct pass *pas
     const int64_t unit_size = round_up(
         rows * columns, passes == ALL_PASSES ? UNIT_ALIGNMENT / fused->shape.value_bytes : 1);
 
-    struct fused_space space = {.rows = {rows, unit_size, blocks * unit_size}};
+    struct fused_space space = {.rows = {rows, unit_size, blocks * unit_size},
+                                .column_blocks = blocks};
     struct column_run *run = &space.run;
     run->args.unit_size = space.rows.unit_size;
     run->args.solve_size = space.rows.solve_size;
@@ -192,6 +193,7 @@ static void free_plan(psa_plan *plan)
     for (int k = 0; k < PSA_COUNT_OF(fused->z); k++)
         psai_program_free(plan->context, &fused->z[k].program);
     psai_program_free(plan->context, &fused->x_pcg.program);
+    psai_program_free(plan->context, &fused->whole_pairs.program);
     psai_program_free(plan->context, &fused->y.program);
     for (int k = 0; k < PSA_COUNT_OF(fused->axis_dfts); k++)
         psai_program_free(plan->context, &fused->axis_dfts[k].program);
@@ -202,6 +204,8 @@ static void free_plan(psa_plan *plan)
 
 static int run(psa_plan *plan, const struct job *job)
 {
+    if (job->source.sweep != NULL)
+        return psai_fused_run_sweep(plan, job);
     if (job->source.tile != NULL)
         return psai_fused_run_tile(plan, job);
     struct fused_plan *fused = plan->state;

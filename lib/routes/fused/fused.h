@@ -25,6 +25,13 @@ struct column_run {
     struct column_args args;
 };
 
+/* The block and the program of a sweep. */
+struct whole_pairs {
+    int team, teams, components;
+    struct block_shape block;
+    struct program program;
+};
+
 struct fused_plan {
     struct fused_shape shape;
     psa_address twiddles[3], dft_twiddles[3]; /* each three in one allocation */
@@ -33,6 +40,7 @@ struct fused_plan {
     struct built_pass x_tile[4][2]; /* likewise, then the same for gathered tiles; passes 1 and 5 */
     struct built_pass x_weighted[4]; /* pass 1 of those, where only sums are wanted */
     struct built_pass x_pcg, y;
+    struct whole_pairs whole_pairs;
     struct built_pass z[PASS_KINDS - PASS_Z]; /* or whole planes; by kind, from PASS_Z */
     struct {
         struct column_run run;
@@ -48,6 +56,7 @@ struct fused_space {
     struct column_run run; /* without the Green's function */
     struct row_args rows;
     int64_t row_blocks, z_blocks;
+    int64_t column_blocks; /* the units of a solve that passes 2 to 4 take */
     psa_address sums, batch;
     int64_t sum_count, bytes;
 };
@@ -79,6 +88,18 @@ void psai_fused_size_exchange(psa_plan *plan);
 int psai_fused_begin_tiles(psa_plan *plan);
 int psai_fused_run_tile(psa_plan *plan, const struct job *job);
 int psai_fused_end_tiles(psa_plan *plan, psa_address sums);
+
+/* The first clears plan->running.is_swept unless it can. The running energy is the context's first
+ * scalar. */
+int psai_fused_begin_sweeps(psa_plan *plan);
+int psai_fused_run_sweep(psa_plan *plan, const struct job *job);
+
+/* False if a pair does not fit a block. Neither needs a device. */
+bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, int components,
+                           struct whole_pairs *w);
+void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
+                            const struct whole_pairs *w, const int64_t strides[3],
+                            const char *defines, struct text *source);
 
 /* The job's gathered tile and its gradients, with the orbitals in an order that suits the pass. */
 void psai_order_for_subtiles(const struct pass *pass, const struct job *job, struct tile *tile,

@@ -286,15 +286,41 @@ static void convolve_run(const psa_plan *plan, const struct spectra *spectra, co
     }
 }
 
+/* The same units and buffers, with the narrow plan's lines and values. */
+static void convolve_narrow_run(const psa_plan *plan, const struct spectra *spectra,
+                                const struct job *job, int64_t run, bool is_shared)
+{
+    const struct stored_green green = narrow_green(job->multiplier.green);
+    struct cpu_plan cpu = *(const struct cpu_plan *)plan->narrow->state;
+    psa_plan narrow = *plan->narrow;
+    struct spectra same = *spectra;
+    struct job own = *job;
+    const struct cpu_plan *wide_cpu = plan->state;
+    cpu.buffers = wide_cpu->buffers;
+    cpu.thread_bytes = wide_cpu->thread_bytes;
+    narrow.state = &cpu;
+    same.plane_pitch = narrow.padded[1] | 1;
+    own.multiplier.green = &green;
+    convolve_run(&narrow, &same, &own, run, is_shared);
+}
+
+static void convolve(const psa_plan *plan, const struct spectra *spectra, const struct job *job,
+                     int64_t run, bool is_shared)
+{
+    const bool is_narrow = takes_short_padding(plan, job) &&
+                           is_high_block(plan, job->multiplier.green, run / spectra->solves);
+    (is_narrow ? convolve_narrow_run : convolve_run)(plan, spectra, job, run, is_shared);
+}
+
 void FOR_ISA(columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job)
 {
     const int64_t runs = unit_runs(spectra);
     if (spectra->scratches > 1) { /* enough for a thread each */
         OMP(omp for schedule(dynamic) nowait)
         for (int64_t run = 0; run < runs; run++)
-            convolve_run(plan, spectra, job, run, false);
+            convolve(plan, spectra, job, run, false);
         return;
     }
     for (int64_t run = 0; run < runs; run++)
-        convolve_run(plan, spectra, job, run, true);
+        convolve(plan, spectra, job, run, true);
 }

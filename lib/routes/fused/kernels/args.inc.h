@@ -24,6 +24,7 @@ struct row_args {
 struct column_args {
     i64 unit_size, solve_size, overflow_size;
     int first_unit, solves, width, ny;
+    i64 first_kx;                                      /* of the first unit */
     int unit_count, ticket_count, z_lag, y_lag, slots; /* of the pipeline */
     i64 wave;                                          /* the multiprocessors */
     i64 sums; /* where the blocks' energies go, in doubles from the units */

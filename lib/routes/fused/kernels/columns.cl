@@ -25,7 +25,7 @@ DEVICE_FN struct column column_of(unsigned unit, unsigned slot, unsigned line, G
     const unsigned solves = args->solves, block = unit / solves, solve = unit - block * solves,
                    c = THREAD % COLUMNS;
     struct column column;
-    column.kx = block * COLUMNS + c;
+    column.kx = (int)args->first_kx + block * COLUMNS + c;
     column.line = line;
     column.solve = solve;
     column.in_unit = units + solve * args->solve_size + block * args->unit_size + c;

@@ -193,7 +193,8 @@ KERNEL z_convolve(ARRAY(cplx, units), ARRAY(const cplx, y_twiddles), ARRAY(const
         BARRIER();
         z_first_stage(0, first_y, plane, z_twiddles);
         BARRIER();
-        energy += z_last_stages(BLOCK_X / args.solves, first_y, plane, green, &args, &energies);
+        energy += z_last_stages((int)args.first_kx + BLOCK_X / args.solves, first_y, plane, green,
+                                &args, &energies);
 #if SUMS == 0
         BARRIER();
 #endif

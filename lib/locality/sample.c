@@ -1,30 +1,11 @@
 /* Standing in for the grid by a few points for each orbital. */
-#include "tolerance/state.h"
+#include "locality/state.h"
 
-double psai_draw(uint64_t stream, uint64_t index)
-{
-    uint64_t bits = (index + 1) * UINT64_C(0x9e3779b97f4a7c15) + (stream << 40);
-    for (int round = 0; round < 3; round++)
-        bits = (bits ^ bits >> 31) * UINT64_C(0xd6e8feb86659fd93);
-    return (double)(bits >> 11) * 0x1p-53;
-}
-
-int psai_square_norm(psa_context *context, psa_address values, int64_t count, double *sum)
-{
-    *sum = 0;
-    if (count == 0)
-        return PSA_OK;
-    PSA_TRY(psai_pointwise(
-        context,
-        &(struct pointwise_job){POINTWISE_dot, count, {values, values}, .sum = context->scalars}));
-    return psai_download(context, sum, context->scalars, REAL_BYTES);
-}
-
-int psai_sum_density(struct tolerance_state *state, bool *is_usable)
+int psai_sum_density(struct locality *state, bool *is_usable)
 {
     psa_context *context = state->plan->context;
     PSA_TRY(psai_fill(context, state->grids, 0, state->size * REAL_BYTES));
-    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++) {
+    for (const struct local_side *side = state->side; side <= right_of(state); side++) {
         for (int64_t i = 0; i < side->count; i++) {
             const psa_address orbital = some_rows(side->given, i, 1).start;
             PSA_TRY(psai_pointwise(
@@ -46,7 +27,7 @@ int psai_sum_density(struct tolerance_state *state, bool *is_usable)
 }
 
 /* One point from each equal share of the charge, which is less noisy than free draws. */
-int psai_draw_points(struct tolerance_state *state, int64_t points)
+int psai_draw_points(struct locality *state, int64_t points)
 {
     const int64_t last = state->plan->points - 1;
     const double *density = state->density, share = density[last] / (double)points;
@@ -62,7 +43,7 @@ int psai_draw_points(struct tolerance_state *state, int64_t points)
     return psai_upload(state->plan->context, state->table, table, 2 * points * REAL_BYTES);
 }
 
-int psai_sample(const struct tolerance_state *state, int side, struct rows to)
+int psai_sample(const struct locality *state, int side, struct rows to)
 {
     const struct rows from = state->side[side].given;
     const struct grid_job job = {

@@ -10,7 +10,7 @@
 
 #include "base/process.h"
 #include "green/green.h"
-#include "tolerance/tolerance.h"
+#include "locality/locality.h"
 
 enum { BLOCKS_PER_AXIS = 12, LEAF_ORBITALS = 8 };
 

@@ -1,11 +1,13 @@
-/* The state of an exchange to a tolerance, which tolerance.c takes through these steps. */
-#ifndef PSA_TOLERANCE_STATE_H
-#define PSA_TOLERANCE_STATE_H
+/* The state of an exchange of localised orbitals, which locality.c takes through these steps. */
+#ifndef PSA_LOCALITY_STATE_H
+#define PSA_LOCALITY_STATE_H
 
 #include "exchange/exchange.h"
+#include "locality/locality.h"
 #include "ops/dense.h"
 #include "orbitals/communicator.h"
-#include "tolerance/tolerance.h"
+
+#define MIXED_PAIR_COST 0.7 /* against one in double precision */
 
 enum {
     PROBES = 2,       /* random sums of orbitals, whose exact gradients tell the error */
@@ -13,7 +15,7 @@ enum {
     LEVELS = 1024     /* of a pair's weight, eight to a factor of two */
 };
 
-struct tolerance_side {
+struct local_side {
     int64_t first, count, total;   /* this process's orbitals, among all */
     const double *occupations;     /* of all */
     struct rows hosts[2];          /* its orbitals and gradients, as the host gave them */
@@ -33,15 +35,15 @@ struct level {
     double heaviest;        /* the most of that weight that any one orbital has a part in */
 };
 
-struct tolerance_state {
+struct locality {
     psa_plan *plan;
     const psa_green *green;
     const struct exchange *exchange;
-    const struct tolerance_request *request;
+    struct locality_request *request;
     double tolerance;
     int sides;
     int64_t doubles, size; /* of a value, and of an orbital */
-    struct tolerance_side side[2];
+    struct local_side side[2];
 
     /* Samples, and then the localised orbitals, are in `copy`. */
     psa_address copy, table, squares[SQUARE_AREAS], grids;
@@ -68,26 +70,27 @@ struct tolerance_state {
     double solved, running; /* in fine pairs: so far, and in the call that is under way */
 };
 
-static inline const struct tolerance_side *right_of(const struct tolerance_state *state)
+static inline const struct local_side *right_of(const struct locality *state)
 {
     return &state->side[state->sides - 1];
 }
 
-static inline int64_t all_pairs(const struct tolerance_state *state)
+static inline int64_t all_pairs(const struct locality *state)
 {
     return psai_pair_count(state->exchange);
 }
 
-static inline int64_t all_orbitals(const struct tolerance_state *state)
+static inline int64_t all_orbitals(const struct locality *state)
 {
     return state->side[PSA_LEFT].total + state->side[PSA_RIGHT].total;
 }
 
 /* The flops of a product that take as long as a fine pair. */
-static inline double flops_of_pair(const struct tolerance_state *state)
+static inline double flops_of_pair(const struct locality *state)
 {
     return (double)(product3(state->plan->padded) * state->doubles) *
-           psai_flops_per_point(state->plan->context);
+           psai_flops_per_point(state->plan->context) *
+           (state->plan->is_single ? MIXED_PAIR_COST : 1);
 }
 
 static inline struct matrix matrix_of(struct rows rows)
@@ -101,69 +104,59 @@ static inline struct product product_of(struct rows c, struct matrix a, struct m
     return (struct product){.c = matrix_of(c), .a = a, .b = b, .alpha = 1};
 }
 
-static inline bool is_shared(const struct tolerance_state *state)
+static inline bool is_shared(const struct locality *state)
 {
     return ranks_in(state->exchange->communicator) > 1;
 }
 
 /* Orbitals in host memory are uploaded whole, unless the device can use them there. */
-static inline bool uploads(const struct tolerance_state *state)
+static inline bool uploads(const struct locality *state)
 {
     return state->side->hosts->is_on_host;
 }
 
 /* workspace.c */
-void psai_size_workspace(struct tolerance_state *state);
-int psai_take_workspace(struct tolerance_state *state); /* to be given back even if this fails */
-void psai_free_workspace(struct tolerance_state *state);
+void psai_size_workspace(struct locality *state);
+int psai_take_workspace(struct locality *state); /* to be given back even if this fails */
+void psai_free_workspace(struct locality *state);
 
 /* sample.c. Points are drawn where the density is. *is_usable is false if it is 0 or not finite. */
-int psai_sum_density(struct tolerance_state *state, bool *is_usable);
-int psai_draw_points(struct tolerance_state *state, int64_t points);
+int psai_sum_density(struct locality *state, bool *is_usable);
+int psai_draw_points(struct locality *state, int64_t points);
 
 /* The given orbitals at those points, scaled so that sums of fourth powers are as on the grid. */
-int psai_sample(const struct tolerance_state *state, int side, struct rows to);
-
-/* A number in [0, 1) that depends on the two arguments alone. */
-double psai_draw(uint64_t stream, uint64_t index);
-
-/* The sum of the squares of doubles on the device. */
-int psai_square_norm(psa_context *context, psa_address values, int64_t count, double *sum);
+int psai_sample(const struct locality *state, int side, struct rows to);
 
 /* rotation.c. Sets the side's rotation, or improves it, in at most `steps`. */
-int psai_find_rotation(struct tolerance_state *state, int side, int64_t steps);
+int psai_find_rotation(struct locality *state, int side, int64_t steps);
 
 /* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. */
-int psai_rotate(const struct tolerance_state *state, int side, bool is_inverse, struct rows from,
+int psai_rotate(const struct locality *state, int side, bool is_inverse, struct rows from,
                 struct rows to, double kept);
 
 /* ranking.c. Sets the levels. The weights add up to 1. */
-int psai_rank_pairs(struct tolerance_state *state);
+int psai_rank_pairs(struct locality *state);
 
 /* Gives a round the pairs of the levels from `first` to before `end`. The caller frees them.
  */
-int psai_list_levels(const struct tolerance_state *state, int first, int end,
-                     struct exchange *round);
+int psai_list_levels(const struct locality *state, int first, int end, struct exchange *round);
 
 /* probes.c. The first applies the exact operator, and the second compares the gradients so far. */
-int psai_probe(struct tolerance_state *state, const struct exchange *localised);
-int psai_estimate_error(struct tolerance_state *state, double *error);
+int psai_probe(struct locality *state, const struct exchange *localised);
+int psai_estimate_error(struct locality *state, double *error);
 
 /* coarse.c. The first makes the filters, and guesses the error. */
-int psai_judge_coarse(struct tolerance_state *state);
-int psai_open_coarse(struct tolerance_state *state);
+int psai_judge_coarse(struct locality *state);
+int psai_open_coarse(struct locality *state);
 
 /* Adds coarse grids, interpolated, to fine ones. */
-int psai_add_from_coarse(const struct tolerance_state *state, psa_address from, struct rows to);
+int psai_add_from_coarse(const struct locality *state, psa_address from, struct rows to);
 
 /* rounds.c. What the pairs are likely to cost, in fine ones; and solving them. */
-double psai_likely_cost(const struct tolerance_state *state);
-int psai_run_rounds(struct tolerance_state *state, double *error);
-
-/* Whether the rounds put a plan in double precision into mixed. */
-bool psai_takes_mixed(const struct tolerance_state *state);
+double psai_likely_cost(const struct locality *state);
+int psai_run_rounds(struct locality *state, double *error);
 
 /* Calls the host's progress function, in the host's own arithmetic. */
-int64_t psai_report_progress(struct tolerance_state *state, int64_t done);
+int64_t psai_report_progress(struct locality *state, int64_t done);
 
 #endif

@@ -3,14 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tolerance/state.h"
+#include "locality/state.h"
 
 /* |psi|^2 at the sampled points, for the orbitals of all processes. */
-static int find_squares(struct tolerance_state *state, int s, struct rows sample,
-                        struct rows squares)
+static int find_squares(struct locality *state, int s, struct rows sample, struct rows squares)
 {
     psa_context *context = state->plan->context;
-    const struct tolerance_side *side = &state->side[s];
+    const struct local_side *side = &state->side[s];
     const int64_t count = squares.count * squares.size;
     if (is_shared(state))
         PSA_TRY(psai_fill(context, squares.start, 0, count * REAL_BYTES));
@@ -29,10 +28,10 @@ static int find_squares(struct tolerance_state *state, int s, struct rows sample
 }
 
 /* Leaves [left][right] on the host. Each process makes the rows of its own orbitals. */
-static int find_overlaps(struct tolerance_state *state)
+static int find_overlaps(struct locality *state)
 {
     psa_context *context = state->plan->context;
-    const struct tolerance_side *left = state->side;
+    const struct local_side *left = state->side;
     const int64_t size = state->samples[1] * state->doubles, columns = right_of(state)->total;
     const struct rows all = packed_rows(state->copy, INT32_MAX, size);
     const struct rows squares[2] = {some_rows(all, 0, left->total),
@@ -54,15 +53,15 @@ static int find_overlaps(struct tolerance_state *state)
                                left->total * columns);
 }
 
-static int64_t first_right(const struct tolerance_state *state, int64_t left)
+static int64_t first_right(const struct locality *state, int64_t left)
 {
     return state->sides == 1 ? left : 0;
 }
 
 /* Returns their sum. */
-static double weigh(const struct tolerance_state *state, double *overlaps)
+static double weigh(const struct locality *state, double *overlaps)
 {
-    const struct tolerance_side *left = state->side, *right = right_of(state);
+    const struct local_side *left = state->side, *right = right_of(state);
     double sum = 0;
     for (int64_t i = 0; i < left->total; i++) {
         for (int64_t j = first_right(state, i); j < right->total; j++) {
@@ -86,8 +85,7 @@ static int level_of(double weight)
 }
 
 /* Raises each level's `heaviest` to the weight of this orbital's pairs from there on. */
-static void weigh_orbital(struct tolerance_state *state, int side, int64_t orbital,
-                          const double *weights)
+static void weigh_orbital(struct locality *state, int side, int64_t orbital, const double *weights)
 {
     const int64_t columns = right_of(state)->total;
     double own[LEVELS] = {0}, sum = 0;
@@ -103,7 +101,7 @@ static void weigh_orbital(struct tolerance_state *state, int side, int64_t orbit
     }
 }
 
-int psai_rank_pairs(struct tolerance_state *state)
+int psai_rank_pairs(struct locality *state)
 {
     PSA_TRY(find_overlaps(state));
     const int64_t columns = right_of(state)->total;
@@ -129,8 +127,7 @@ int psai_rank_pairs(struct tolerance_state *state)
     return PSA_OK;
 }
 
-int psai_list_levels(const struct tolerance_state *state, int first, int end,
-                     struct exchange *round)
+int psai_list_levels(const struct locality *state, int first, int end, struct exchange *round)
 {
     const int64_t columns = right_of(state)->total;
     round->list_count = 0;

@@ -1,10 +1,10 @@
 /* Measuring the error. The operator is linear, so the exact gradient of a sum of all orbitals with
  * random signs, which costs one pair for each, can be set against the same sum of the gradients.
  * The mean square of the difference is the squared error over all orbitals (Hutchinson, 1989). */
-#include "tolerance/state.h"
+#include "locality/state.h"
 
 /* to = signs rows, over this process's rows. The signs are real. */
-static int sum_with_signs(const struct tolerance_state *state, const struct tolerance_side *side,
+static int sum_with_signs(const struct locality *state, const struct local_side *side,
                           struct rows rows, psa_address to)
 {
     if (side->count == 0)
@@ -14,17 +14,17 @@ static int sum_with_signs(const struct tolerance_state *state, const struct tole
                                                           matrix_of(signs), matrix_of(rows)));
 }
 
-static int sum_grids(const struct tolerance_state *state)
+static int sum_grids(const struct locality *state)
 {
     return psai_sum_on_device(state->exchange->communicator, state->plan->context, state->grids,
                               PROBES * state->size, state->on_host);
 }
 
 /* Each process applies its own orbitals, so what it keeps is a term of the exact gradients. */
-static int probe_side(struct tolerance_state *state, int s, struct exchange probing)
+static int probe_side(struct locality *state, int s, struct exchange probing)
 {
     psa_context *context = state->plan->context;
-    const struct tolerance_side *side = &state->side[s];
+    const struct local_side *side = &state->side[s];
     for (int64_t k = 0; k < PROBES * side->count; k++)
         state->on_host[k] =
             psai_draw((uint64_t)(k / side->count), (uint64_t)(side->first + k % side->count)) < 0.5
@@ -52,7 +52,7 @@ static int probe_side(struct tolerance_state *state, int s, struct exchange prob
     return PSA_OK;
 }
 
-int psai_probe(struct tolerance_state *state, const struct exchange *localised)
+int psai_probe(struct locality *state, const struct exchange *localised)
 {
     for (int s = 0; s < state->sides; s++)
         if (state->side[s].is_wanted)
@@ -62,7 +62,7 @@ int psai_probe(struct tolerance_state *state, const struct exchange *localised)
 
 /* The gradients of the coarse pairs are not on the fine grid yet. The probes tell what they add to
  * the norm. */
-static int take_in_coarse(const struct tolerance_state *state, const struct tolerance_side *side,
+static int take_in_coarse(const struct locality *state, const struct local_side *side,
                           double *whole)
 {
     psa_context *context = state->plan->context;
@@ -78,7 +78,7 @@ static int take_in_coarse(const struct tolerance_state *state, const struct tole
 }
 
 /* Of the two misses in `grids`: each with itself, and one with the other. */
-static int multiply_misses(const struct tolerance_state *state, double products[3])
+static int multiply_misses(const struct locality *state, double products[3])
 {
     _Static_assert(PROBES == 2, "the misses are a pair");
     psa_context *context = state->plan->context;
@@ -92,12 +92,12 @@ static int multiply_misses(const struct tolerance_state *state, double products[
     return psai_download(context, products, context->scalars, INT64_C(3) * REAL_BYTES);
 }
 
-int psai_estimate_error(struct tolerance_state *state, double *error)
+int psai_estimate_error(struct locality *state, double *error)
 {
     psa_context *context = state->plan->context;
     enum { MISSES, NORMS, FIRST, SECOND, BOTH, SUMS }; /* the last three make the cosine */
     double sums[SUMS] = {0};
-    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++) {
+    for (const struct local_side *side = state->side; side <= right_of(state); side++) {
         if (!side->is_wanted)
             continue;
         double whole = 0;

@@ -2,8 +2,8 @@
  * digit. Orbitals go there with their low wave vectors, and gradients come back by the transpose.
  */
 #include "green/green.h"
+#include "locality/state.h"
 #include "routes/routes.h"
-#include "tolerance/state.h"
 
 /* A pair's error is about the part of an orbital that is lost, and some aliasing of its products.
  */
@@ -16,14 +16,14 @@
 enum { JUDGED_ORBITALS = 4 };
 
 /* In fine points. Along a free axis the orbitals are taken to vanish at the ends. */
-static int64_t period_of(const struct tolerance_state *state, int axis)
+static int64_t period_of(const struct locality *state, int axis)
 {
     return state->plan->periodic[axis] ? state->plan->n[axis] : 2 * state->coarse.n[axis];
 }
 
 /* The waves fade out over the last fifth of the coarse zone. A sharp edge would ring far from an
  * orbital, and drown the tails that weak pairs are made of. */
-static int make_filter(struct tolerance_state *state, int axis)
+static int make_filter(struct locality *state, int axis)
 {
     const int64_t m = state->coarse.n[axis], n = state->plan->n[axis],
                   period = period_of(state, axis);
@@ -45,8 +45,7 @@ static int make_filter(struct tolerance_state *state, int axis)
 
 /* Each product filters the slowest axis and makes it the fastest, so after all the order is back.
  */
-static int transfer(const struct tolerance_state *state, bool is_to_fine, psa_address from,
-                    psa_address to)
+static int transfer(const struct locality *state, bool is_to_fine, psa_address from, psa_address to)
 {
     int64_t size = is_to_fine ? state->coarse.size : state->size;
     for (int step = 0; step < 2 + state->doubles; step++) {
@@ -74,7 +73,7 @@ static int transfer(const struct tolerance_state *state, bool is_to_fine, psa_ad
     return PSA_OK;
 }
 
-int psai_add_from_coarse(const struct tolerance_state *state, psa_address from, struct rows to)
+int psai_add_from_coarse(const struct locality *state, psa_address from, struct rows to)
 {
     for (int64_t i = 0; i < to.count; i++)
         PSA_TRY(transfer(state, true, from + i * state->coarse.size * REAL_BYTES,
@@ -82,7 +81,7 @@ int psai_add_from_coarse(const struct tolerance_state *state, psa_address from, 
     return PSA_OK;
 }
 
-int psai_judge_coarse(struct tolerance_state *state)
+int psai_judge_coarse(struct locality *state)
 {
     psa_context *context = state->plan->context;
     if (state->coarse.size == 0)
@@ -109,11 +108,15 @@ int psai_judge_coarse(struct tolerance_state *state)
     return PSA_OK;
 }
 
-int psai_open_coarse(struct tolerance_state *state)
+int psai_open_coarse(struct locality *state)
 {
-    PSA_TRY(psai_make_coarse_plan(state->plan));
+    psa_plan *plan = state->plan;
+    int64_t n[3], padded[3];
+    psai_halve_lengths(plan, n, padded);
+    if (plan->coarse == NULL)
+        PSA_TRY(psai_make_inner_plan(plan, plan, n, padded, true, &plan->coarse));
     PSA_TRY(psai_green_coarsen(state->green, &state->coarse.green));
-    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++)
+    for (const struct local_side *side = state->side; side <= right_of(state); side++)
         for (int64_t i = 0; i < side->count; i++)
             PSA_TRY(transfer(state, false, some_rows(side->orbitals, i, 1).start,
                              side->coarse_orbitals + i * state->coarse.size * REAL_BYTES));

@@ -6,14 +6,12 @@
 
 #include "base/process.h"
 #include "green/green.h"
-#include "routes/routes.h"
-#include "tolerance/state.h"
+#include "locality/state.h"
 
 /* The squared error over the weight that is left out is about 0.1 in water, silicon and polymers.
  * The first round guesses low, since pairs can be added and not taken back. */
 #define HOPEFUL_RATIO 0.04
 #define LIKELY_RATIO 0.2
-#define LEAST_FOR_MIXED 1e-5 /* tolerance */
 
 /* The measured error is random, and is accepted only this many times below the tolerance: the first
  * number, plus the others times the scatter that comes of few pairs and of few orbitals. */
@@ -44,25 +42,24 @@ struct ratios {
     double coarse, dropped;
 };
 
-static struct ratios first_guess(const struct tolerance_state *state, double dropped)
+static struct ratios first_guess(const struct locality *state, double dropped)
 {
     return (struct ratios){dropped * state->coarse.error * state->coarse.error, dropped};
 }
 
-static double coarse_weight(const struct tolerance_state *state, struct cut cut)
+static double coarse_weight(const struct locality *state, struct cut cut)
 {
     return state->from[cut.fine].weight - state->from[cut.coarse].weight;
 }
 
-static double squared_error(const struct tolerance_state *state, struct ratios ratios,
-                            struct cut cut)
+static double squared_error(const struct locality *state, struct ratios ratios, struct cut cut)
 {
     return ratios.coarse * coarse_weight(state, cut) +
            ratios.dropped * state->from[cut.coarse].weight;
 }
 
 /* The estimate is the surer, the more pairs share the error, and the more orbitals have a sign. */
-static double accepted_error(const struct tolerance_state *state, struct cut cut)
+static double accepted_error(const struct locality *state, struct cut cut)
 {
     double concentration = 0;
     for (int k = 0; k < 2; k++) {
@@ -76,7 +73,7 @@ static double accepted_error(const struct tolerance_state *state, struct cut cut
             MARGIN_FOR_ORBITALS / sqrt((double)all_orbitals(state) / state->sides));
 }
 
-static bool is_spread(const struct tolerance_state *state, struct cut cut)
+static bool is_spread(const struct locality *state, struct cut cut)
 {
     const double coarse = cut.coarse > cut.fine ? state->from[cut.fine].heaviest : 0;
     return UNSEEN_RATIO * (state->from[cut.coarse].heaviest +
@@ -85,7 +82,7 @@ static bool is_spread(const struct tolerance_state *state, struct cut cut)
 }
 
 /* In fine pairs. An orbital's way to the coarse grid and back is paid once. */
-static double cost_of(const struct tolerance_state *state, struct cut cut)
+static double cost_of(const struct locality *state, struct cut cut)
 {
     const int64_t *n = state->plan->n;
     const double transfers = (double)(all_orbitals(state) * state->size * (n[0] + n[1] + n[2])) *
@@ -96,7 +93,7 @@ static double cost_of(const struct tolerance_state *state, struct cut cut)
            (coarse > 0 && state->coarse.green == NULL ? transfers : 0);
 }
 
-static int next_level(const struct tolerance_state *state, int level)
+static int next_level(const struct locality *state, int level)
 {
     const int64_t count = state->from[level].count;
     while (level < LEVELS && state->from[level].count == count)
@@ -105,8 +102,7 @@ static int next_level(const struct tolerance_state *state, int level)
 }
 
 /* The cheapest cut, from `done` on, that should be accepted. */
-static struct cut cheapest_cut(const struct tolerance_state *state, struct ratios ratios,
-                               struct cut done)
+static struct cut cheapest_cut(const struct locality *state, struct ratios ratios, struct cut done)
 {
     struct cut best = {LEVELS, LEVELS};
     for (int fine = done.fine; fine < LEVELS; fine = next_level(state, fine)) {
@@ -123,7 +119,7 @@ static struct cut cheapest_cut(const struct tolerance_state *state, struct ratio
     return best;
 }
 
-double psai_likely_cost(const struct tolerance_state *state)
+double psai_likely_cost(const struct locality *state)
 {
     return cost_of(state,
                    cheapest_cut(state, first_guess(state, LIKELY_RATIO), (struct cut){1, 1})) +
@@ -132,8 +128,8 @@ double psai_likely_cost(const struct tolerance_state *state)
 
 /* Once both grids have pairs, one measurement must correct two ratios. The coarse one, which was
  * never measured alone, takes most of the surprise. */
-static struct ratios corrected(const struct tolerance_state *state, struct ratios ratios,
-                               struct cut cut, double error)
+static struct ratios corrected(const struct locality *state, struct ratios ratios, struct cut cut,
+                               double error)
 {
     const double surprise = error * error / squared_error(state, ratios, cut);
     if (!(coarse_weight(state, cut) > 0))
@@ -144,7 +140,7 @@ static struct ratios corrected(const struct tolerance_state *state, struct ratio
     return ratios;
 }
 
-int64_t psai_report_progress(struct tolerance_state *state, int64_t done)
+int64_t psai_report_progress(struct locality *state, int64_t done)
 {
     psai_arithmetic_end(state->hosts_arithmetic);
     const int64_t stops =
@@ -155,21 +151,21 @@ int64_t psai_report_progress(struct tolerance_state *state, int64_t done)
 
 static int64_t report_progress(int64_t done, int64_t total, void *data)
 {
-    struct tolerance_state *state = data;
+    struct locality *state = data;
     const double solved =
         state->solved + (total > 0 ? (double)done / (double)total * state->running : 0);
     return psai_report_progress(state, min64((int64_t)solved, all_pairs(state) - 1));
 }
 
 /* The localised orbitals, on the plan's grid or the coarse one. It holds until the next is made. */
-static struct exchange describe(struct tolerance_state *state, bool is_coarse)
+static struct exchange describe(struct locality *state, bool is_coarse)
 {
     struct exchange round = *state->exchange;
     round.is_on_host = false;
     round.progress = round.progress != NULL ? report_progress : NULL;
     round.progress_data = state;
     for (int s = 0; s < state->sides; s++) {
-        const struct tolerance_side *side = &state->side[s];
+        const struct local_side *side = &state->side[s];
         memcpy(side->blocks, round.set[s].blocks,
                (size_t)round.set[s].block_count * sizeof *side->blocks);
         round.set[s].blocks = side->blocks;
@@ -187,7 +183,7 @@ static struct exchange describe(struct tolerance_state *state, bool is_coarse)
 
 enum task { ADD_FINE, ADD_COARSE, TAKE_BACK_COARSE };
 
-static int solve_levels(struct tolerance_state *state, enum task task, int first, int end)
+static int solve_levels(struct locality *state, enum task task, int first, int end)
 {
     const bool is_coarse = task != ADD_FINE;
     if (state->from[first].count <= state->from[end].count)
@@ -205,10 +201,10 @@ static int solve_levels(struct tolerance_state *state, enum task task, int first
     return status;
 }
 
-static int clear_gradients(struct tolerance_state *state, bool of_coarse)
+static int clear_gradients(struct locality *state, bool of_coarse)
 {
     *(of_coarse ? &state->coarse.energy : &state->energy) = 0;
-    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++)
+    for (const struct local_side *side = state->side; side <= right_of(state); side++)
         if (side->is_wanted && side->count > 0)
             PSA_TRY(psai_fill(
                 state->plan->context, of_coarse ? side->coarse_gradients : side->gradients, 0,
@@ -216,7 +212,7 @@ static int clear_gradients(struct tolerance_state *state, bool of_coarse)
     return PSA_OK;
 }
 
-static int advance(struct tolerance_state *state, struct cut done, struct cut next)
+static int advance(struct locality *state, struct cut done, struct cut next)
 {
     PSA_TRY(solve_levels(state, ADD_FINE, done.fine, next.fine));
     if (next.coarse > next.fine && state->coarse.green == NULL)
@@ -228,9 +224,9 @@ static int advance(struct tolerance_state *state, struct cut done, struct cut ne
     return solve_levels(state, ADD_COARSE, (int)max64(next.fine, done.coarse), next.coarse);
 }
 
-static int join_grids(struct tolerance_state *state)
+static int join_grids(struct locality *state)
 {
-    for (const struct tolerance_side *side = state->side; side <= right_of(state); side++)
+    for (const struct local_side *side = state->side; side <= right_of(state); side++)
         if (side->is_wanted)
             PSA_TRY(psai_add_from_coarse(state, side->coarse_gradients,
                                          packed_rows(side->gradients, side->count, state->size)));
@@ -239,7 +235,7 @@ static int join_grids(struct tolerance_state *state)
 }
 
 /* The first round is all fine, and so measures one ratio alone. */
-static int run_rounds(struct tolerance_state *state, double *error)
+int psai_run_rounds(struct locality *state, double *error)
 {
     psa_context *context = state->plan->context;
     const struct exchange fine = describe(state, false);
@@ -261,22 +257,4 @@ static int run_rounds(struct tolerance_state *state, double *error)
                    : (struct cut){LEVELS, LEVELS};
     }
     return done.coarse > done.fine ? PSA_SPAN(context, "coarsen", join_grids(state)) : PSA_OK;
-}
-
-bool psai_takes_mixed(const struct tolerance_state *state)
-{
-    return state->tolerance >= LEAST_FOR_MIXED && !state->plan->is_single &&
-           state->plan->tile.side[0] > 0;
-}
-
-int psai_run_rounds(struct tolerance_state *state, double *error)
-{
-    psa_plan *plan = state->plan;
-    const bool swaps = psai_takes_mixed(state);
-    if (swaps)
-        PSA_TRY(psai_swap_precision(plan));
-    const int status = run_rounds(state, error);
-    if (swaps)
-        psai_swap_precision(plan);
-    return status;
 }

@@ -2,7 +2,7 @@
  * since a host needs that much for itself between two exchanges. */
 #include <stdlib.h>
 
-#include "tolerance/state.h"
+#include "locality/state.h"
 
 enum { LONGEST_FILTERED = 2048 };
 
@@ -10,12 +10,12 @@ enum { LONGEST_FILTERED = 2048 };
  * and ranks have to send them all round. */
 enum { ROTATION_POINTS = 32, RANKING_POINTS = 256, SHARED_RANKING_POINTS = 64 };
 
-static int64_t most_orbitals(const struct tolerance_state *state)
+static int64_t most_orbitals(const struct locality *state)
 {
     return max64(state->side->total, right_of(state)->total);
 }
 
-void psai_size_workspace(struct tolerance_state *state)
+void psai_size_workspace(struct locality *state)
 {
     const int64_t *n = state->plan->n;
     int64_t padded[3];
@@ -31,7 +31,7 @@ void psai_size_workspace(struct tolerance_state *state)
 }
 
 /* Returns the bytes. */
-static int64_t lay_out(struct tolerance_state *state, psa_address start)
+static int64_t lay_out(struct locality *state, psa_address start)
 {
     const bool rotates = !state->request->are_localised;
     const int64_t most = most_orbitals(state), all = all_orbitals(state);
@@ -48,7 +48,7 @@ static int64_t lay_out(struct tolerance_state *state, psa_address start)
     coarse->passing = take(&next, coarse->size > 0 ? 2 * state->size : 0);
     coarse->probes = take(&next, PROBES * coarse->size);
     for (int s = 0; s < state->sides; s++) {
-        struct tolerance_side *side = &state->side[s];
+        struct local_side *side = &state->side[s];
         const int64_t doubles = side->count * state->size;
         side->given = uploads(state) ? packed_rows(take(&next, doubles), side->count, state->size)
                                      : side->hosts[0];
@@ -67,7 +67,7 @@ static int64_t lay_out(struct tolerance_state *state, psa_address start)
     return next - start;
 }
 
-static int take_from_device(struct tolerance_state *state)
+static int take_from_device(struct locality *state)
 {
     psa_plan *plan = state->plan;
     const int64_t bytes = lay_out(state, 0),
@@ -90,7 +90,7 @@ static int take_from_device(struct tolerance_state *state)
     return PSA_OK;
 }
 
-int psai_take_workspace(struct tolerance_state *state)
+int psai_take_workspace(struct locality *state)
 {
     const int64_t most = most_orbitals(state);
     int64_t doubles = max64((most * state->doubles + 1) * most, 2 * state->samples[1]);
@@ -113,12 +113,12 @@ int psai_take_workspace(struct tolerance_state *state)
     return PSA_OK;
 }
 
-void psai_free_workspace(struct tolerance_state *state)
+void psai_free_workspace(struct locality *state)
 {
     psai_workspace_release(state->plan, WORKSPACE_TOLERANCE);
     psai_destroy(state->coarse.green);
-    for (int area = 0; state->plan->coarse != NULL && area < WORKSPACE_AREAS; area++)
-        psai_workspace_release(state->plan->coarse, area);
+    if (state->plan->coarse != NULL)
+        psai_release_areas(state->plan->coarse);
     free(state->on_host);
     free(state->density);
     free(state->levels);

@@ -6,29 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tolerance/state.h"
+#include "locality/state.h"
 
 #define SAME_OCCUPATION 1e-12
 #define LEAST_GAIN 4e-3 /* of a step, in the mean logarithm of the gradient's rows */
 
 enum { MOST_POLAR_STEPS = 48, LEAST_COLD_STEPS = 4 };
 
-static struct rows square_at(const struct tolerance_state *state, int side, psa_address start)
+static struct rows square_at(const struct locality *state, int side, psa_address start)
 {
     const int64_t count = state->side[side].total;
     return packed_rows(start, count, count * state->doubles);
 }
 
 /* c = alpha a b + beta c, of the orbitals' kind of values. */
-static int multiply(const struct tolerance_state *state, struct rows c, struct matrix a,
-                    struct matrix b, double alpha, double beta)
+static int multiply(const struct locality *state, struct rows c, struct matrix a, struct matrix b,
+                    double alpha, double beta)
 {
     return psai_multiply(state->plan->context,
                          (struct product){matrix_of(c), a, b, state->exchange->is_complex,
                                           .alpha = alpha, .beta = beta});
 }
 
-int psai_rotate(const struct tolerance_state *state, int side, bool is_inverse, struct rows from,
+int psai_rotate(const struct locality *state, int side, bool is_inverse, struct rows from,
                 struct rows to, double kept)
 {
     struct matrix rotation = matrix_of(square_at(state, side, state->side[side].rotation));
@@ -44,7 +44,7 @@ static bool may_mix(const double *occupations, int64_t i, int64_t j)
 /* Clears what would mix unequal occupations, which no later product brings back. The rows get one
  * length, and the singular values are at most 1. Returns the mean logarithm of the rows' lengths.
  */
-static double condition(const struct tolerance_state *state, int side, double *matrix)
+static double condition(const struct locality *state, int side, double *matrix)
 {
     const int64_t count = state->side[side].total, size = count * state->doubles;
     double *column_sums = matrix + count * size, score = 0, most[2] = {0, 0};
@@ -77,7 +77,7 @@ static double condition(const struct tolerance_state *state, int side, double *m
 
 /* Newton and Schulz's X <- (3 X - X X^H X) / 2, on the first square, takes each singular value
  * to 1. While most are small, X is stretched first. The side's rotation stays if X is singular. */
-static int take_polar_factor(struct tolerance_state *state, int side, bool *is_taken)
+static int take_polar_factor(struct locality *state, int side, bool *is_taken)
 {
     psa_context *context = state->plan->context;
     struct rows x = square_at(state, side, state->squares[0]),
@@ -106,7 +106,7 @@ static int take_polar_factor(struct tolerance_state *state, int side, bool *is_t
 }
 
 /* From the matrix on the host. */
-static int take_nearest(struct tolerance_state *state, int side, double *score, bool *is_taken)
+static int take_nearest(struct locality *state, int side, double *score, bool *is_taken)
 {
     *score = condition(state, side, state->on_host);
     PSA_TRY(psai_upload(state->plan->context, state->squares[0], state->on_host,
@@ -115,7 +115,7 @@ static int take_nearest(struct tolerance_state *state, int side, double *score, 
 }
 
 /* A kept rotation is conditioned like any other, since the occupations may have changed. */
-static int start(struct tolerance_state *state, int side)
+static int start(struct locality *state, int side)
 {
     const struct rows rotation = square_at(state, side, state->side[side].rotation);
     memset(state->on_host, 0, (size_t)bytes_of(rotation));
@@ -123,17 +123,17 @@ static int start(struct tolerance_state *state, int side)
         state->on_host[i * (rotation.size + state->doubles)] = 1;
     PSA_TRY(psai_upload(state->plan->context, rotation.start, state->on_host, bytes_of(rotation)));
     const struct kept_rotation *kept =
-        state->request->starts_warm ? &state->request->outcome->rotation[side] : NULL;
+        state->request->rotations != NULL ? &state->request->rotations[side] : NULL;
     if (kept == NULL || kept->count != rotation.count || kept->doubles != state->doubles)
         return PSA_OK;
     memcpy(state->on_host, kept->values, (size_t)bytes_of(rotation));
     return take_nearest(state, side, &(double){0}, &state->side[side].is_under_way);
 }
 
-static int keep(const struct tolerance_state *state, int side)
+static int keep(const struct locality *state, int side)
 {
     const struct rows rotation = square_at(state, side, state->side[side].rotation);
-    struct kept_rotation *kept = &state->request->outcome->rotation[side];
+    struct kept_rotation *kept = &state->request->rotations[side];
     free(kept->values);
     *kept = (struct kept_rotation){.values = malloc((size_t)bytes_of(rotation))};
     if (kept->values == NULL)
@@ -143,7 +143,7 @@ static int keep(const struct tolerance_state *state, int side)
     return PSA_OK;
 }
 
-int psai_find_rotation(struct tolerance_state *state, int side, int64_t steps)
+int psai_find_rotation(struct locality *state, int side, int64_t steps)
 {
     psa_context *context = state->plan->context;
     const struct rows sample = packed_rows(state->copy, state->side[side].total,
@@ -151,7 +151,7 @@ int psai_find_rotation(struct tolerance_state *state, int side, int64_t steps)
                       turned =
                           packed_rows(sample.start + bytes_of(sample), sample.count, sample.size),
                       gradient = square_at(state, side, state->squares[0]);
-    struct tolerance_side *own = &state->side[side];
+    struct local_side *own = &state->side[side];
     if (!own->is_under_way)
         PSA_TRY(start(state, side));
     if (own->is_settled)
@@ -173,5 +173,5 @@ int psai_find_rotation(struct tolerance_state *state, int side, int64_t steps)
                                          (own->is_under_way || step >= LEAST_COLD_STEPS));
     }
     own->is_under_way = true;
-    return state->request->starts_warm ? keep(state, side) : PSA_OK;
+    return state->request->rotations != NULL ? keep(state, side) : PSA_OK;
 }

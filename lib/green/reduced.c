@@ -1,0 +1,231 @@
+/* A Green's function on a plan with fewer points. It is made from the stored values, so any
+ * interaction has one, the host's own too.
+ *
+ * Along periodic axes, each slot takes the value of its shortest wave. Along a free one the
+ * function goes to real space, is cut off at the new box's edge, and comes back at the new wave
+ * numbers. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "green/green.h"
+#include "green/recipe.h"
+#include "ops/dense.h"
+
+enum { LONGEST_FREE_AXIS = 4096 }; /* padded: its matrix goes as the square */
+
+bool psai_can_reduce(const psa_green *green)
+{
+    bool can = green->plan->part.count == 0;
+    for (int a = 0; a < 3; a++)
+        can &= green->plan->periodic[a] ||
+               (green->stored.layout.even[a] && green->plan->padded[a] <= LONGEST_FREE_AXIS);
+    return can;
+}
+
+/* Takes from each vector the nearest multiple of each other, until none gets shorter. */
+static void shorten(int64_t alias[3][3], double vectors[3][3])
+{
+    for (int k = 0; k < 9; k++) {
+        const int a = k / 3, b = k % 3;
+        const double square = dot3(vectors[b], vectors[b]),
+                     ratio = a != b && square > 0 ? dot3(vectors[a], vectors[b]) / square : 0;
+        if (fabs(ratio) <= 0.5 + FOLDING_TIE)
+            continue;
+        for (int c = 0; c < 3; c++) {
+            alias[a][c] -= llround(ratio) * alias[b][c];
+            vectors[a][c] -= round(ratio) * vectors[b][c];
+        }
+        k = -1;
+    }
+}
+
+/* A host's own function has no cell, and its points are taken to be equally far apart. */
+struct folding psai_folding(const psa_green *green, const int64_t n[3], bool is_sheared)
+{
+    int64_t alias[3][3] = {
+        {n[0], is_sheared * n[0], 0}, {0, n[1], is_sheared * n[1]}, {0, 0, n[2]}};
+    double reciprocal[3][3] = {{0}}, vectors[3][3] = {{0}};
+    for (int k = 0; k < 9; k++)
+        reciprocal[k / 3][k % 3] = green->has_cell ? green->cell.reciprocal[k / 3][k % 3]
+                                                   : (k % 4 == 0) / (double)green->plan->n[k / 3];
+    for (int k = 0; k < 27; k++)
+        vectors[k / 9][k % 3] += (double)alias[k / 9][k / 3 % 3] * reciprocal[k / 3 % 3][k % 3];
+    shorten(alias, vectors);
+    struct folding f = {{n[0], n[1], n[2]}, .is_sheared = is_sheared};
+    for (int k = 0; k < 9; k++) {
+        f.alias[k / 3][k % 3] = alias[k / 3][k % 3];
+        f.dots[k / 3][k % 3] = n[k % 3] > 0 ? dot3(vectors[k / 3], reciprocal[k % 3]) : 0;
+    }
+    for (int k = 0; k < FOLDING_NEIGHBOURS; k++) {
+        double sum[3] = {0};
+        for (int j = 0; j < 9; j++)
+            sum[j % 3] += folding_factor(k, j / 3) * vectors[j / 3][j % 3];
+        f.squares[k] = dot3(sum, sum);
+    }
+    return f;
+}
+
+static struct green_layout layout_like(const struct green_layout *source, const psa_plan *plan,
+                                       bool is_sheared)
+{
+    const bool even[3] = {source->even[0] && !is_sheared, source->even[1] && !is_sheared,
+                          source->even[2] && !is_sheared};
+    return psai_green_layout(
+        plan, even, source->mirrored || (source->even[0] && source->even[1] && source->even[2]));
+}
+
+psa_green psai_green_reduced(const psa_green *source, psa_plan *plan, const struct folding *folding)
+{
+    const psa_plan *host = source->plan;
+    psa_green green = *source;
+    green.plan = plan;
+    green.source = source;
+    green.folding = folding;
+    green.volume_element *= (double)host->points / (double)plan->points;
+    green.stored = (struct stored_green){
+        .layout = layout_like(&source->stored.layout, plan, folding->is_sheared),
+        .magnitude = magnitude_of(source->stored.magnitude * (double)product3(host->padded) /
+                                  (double)product3(plan->padded))};
+    if (plan->narrow != NULL)
+        green.stored.narrow = layout_like(&source->stored.layout, plan->narrow, false);
+    return green;
+}
+
+/* The sum of cos(2 pi j turns / whole) for j from -last to last. */
+static double dirichlet(int64_t turns, int64_t whole, int64_t last)
+{
+    turns %= whole;
+    return turns == 0
+               ? (double)(2 * last + 1)
+               : sin(PSA_PI * (double)(turns * (2 * last + 1) % (2 * whole)) / (double)whole) /
+                     sin(PSA_PI * (double)turns / (double)whole);
+}
+
+/* [new frequency][old frequency], of an even function. The new box's edge may cut a point's cell.
+ */
+static void fill_matrix(const psa_plan *from, const psa_plan *to, int axis, double *matrix)
+{
+    const int64_t old = from->padded[axis], new = to->padded[axis],
+                  whole = old * from->n[axis] * new;
+    const double edge = 0.5 * (double)(new * from->n[axis]) / (double)to->n[axis];
+    const int64_t last = (int64_t)floor(edge - 0.5);
+    for (int64_t m = 0; m <= new / 2; m++) {
+        for (int64_t k = 0; k <= old / 2; k++) {
+            const int64_t own = k * from->n[axis] * new, other = m * to->n[axis] * old;
+            double sum = 0;
+            for (int64_t sign = -1; sign <= 1; sign += 2) {
+                const int64_t turns = own + sign * other;
+                sum += 0.5 * dirichlet(turns, whole, last) +
+                       (edge - 0.5 - (double)last) *
+                           cos(2 * PSA_PI * (double)(turns * (last + 1) % whole) / (double)whole);
+            }
+            *matrix++ = sum * (k == 0 || 2 * k == old ? 1 : 2) / (double)new;
+        }
+    }
+}
+
+/* Stored values on their way, as [slowest][middle][fastest] in the order of the result. */
+struct passage {
+    const psa_plan *host;
+    psa_address values, spare[2], matrix;
+    int64_t stored[3];
+    int order[3]; /* the axes, from the fastest */
+};
+
+static bool changes(const psa_plan *host, const psa_plan *plan, int axis)
+{
+    return !host->periodic[axis] &&
+           (plan->n[axis] != host->n[axis] || plan->padded[axis] != host->padded[axis]);
+}
+
+static int resample_axis(struct passage *p, const psa_plan *plan, int position, psa_address to)
+{
+    psa_context *context = plan->context;
+    const int axis = p->order[position];
+    const int64_t old = p->stored[axis], new = plan->padded[axis] / 2 + 1;
+    int64_t inner = 1, outer = 1;
+    for (int k = 0; k < 3; k++)
+        *(k < position ? &inner : &outer) *= k != position ? p->stored[p->order[k]] : 1;
+    double *on_host = malloc((size_t)(old * new *REAL_BYTES));
+    if (on_host == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a Green's function with fewer points");
+    fill_matrix(p->host, plan, axis, on_host);
+    int status = psai_upload(context, p->matrix, on_host, old * new *REAL_BYTES);
+    free(on_host);
+    const struct matrix matrix = {p->matrix, new, old, old, false};
+    if (status == PSA_OK && inner == 1)
+        status = psai_multiply(context, (struct product){.c = {to, outer, new, new, false},
+                                                         .a = {p->values, outer, old, old, false},
+                                                         .b = adjoint(matrix),
+                                                         .alpha = 1});
+    for (int64_t k = 0; status == PSA_OK && inner > 1 && k < outer; k++)
+        status = psai_multiply(
+            context, (struct product){
+                         .c = {to + k * new *inner *REAL_BYTES, new, inner, inner, false},
+                         .a = matrix,
+                         .b = {p->values + k * old * inner * REAL_BYTES, old, inner, inner, false},
+                         .alpha = 1});
+    p->stored[axis] = new;
+    p->values = to;
+    return status;
+}
+
+static int reduce(struct passage p, const struct green_layout *from, const struct folding *folding,
+                  const psa_plan *plan, const struct green_layout *layout, psa_address to)
+{
+    struct grid_job fold = {GRID_fold_green, .from = p.values,
+                            .args = {.layout = *from, .folding = *folding, .factor = 1}};
+    int left = 0; /* steps after the folding */
+    for (int64_t k = 0, stride = 1; k < 3; k++) {
+        const int a = p.order[k] = psai_green_axis(plan, (int)k);
+        fold.args.outputs[a] = p.stored[a] =
+            p.host->periodic[a] ? layout->stored[a] : from->stored[a];
+        fold.args.edge[a] = stride;
+        stride *= p.stored[a];
+        fold.args.factor *= p.host->periodic[a] ? (double)p.host->n[a] / (double)plan->n[a] : 1;
+        left += changes(p.host, plan, a);
+    }
+    fold.to = p.values = left > 0 ? p.spare[left % 2] : to;
+    PSA_TRY(psai_grid_op(plan->context, &fold));
+    for (int k = 2; k >= 0; k--) {
+        if (!changes(p.host, plan, p.order[k]))
+            continue;
+        left--;
+        PSA_TRY(resample_axis(&p, plan, k, left > 0 ? p.spare[left % 2] : to));
+    }
+    return PSA_OK;
+}
+
+int psai_fill_reduced(const psa_green *green, const double shift[3],
+                      const struct stored_green *form, psa_address to)
+{
+    const psa_green *source = green->source;
+    psa_plan *host = source->plan;
+    const struct stored_green from = shift != NULL ? psai_shifted_form(source) : source->stored;
+    const bool evaluates = from.values.address == 0;
+    int64_t spare = 1, longest = 0, n[3];
+    for (int a = 0; a < 3; a++) {
+        const int64_t most = max64(from.layout.stored[a], form->layout.stored[a]);
+        spare *= host->periodic[a] ? form->layout.stored[a] : most;
+        longest = host->periodic[a] ? longest : max64(longest, most);
+        n[a] = host->periodic[a] ? green->plan->n[a] : 0;
+    }
+    spare = longest > 0 ? spare : 0;
+    struct passage p = {.host = host};
+    PSA_TRY(psai_workspace(host, WORKSPACE_SPECTRUM,
+                           (2 * spare + longest * longest + evaluates * layer_doubles(&from) + 1) *
+                               REAL_BYTES,
+                           p.spare));
+    p.spare[1] = p.spare[0] + spare * REAL_BYTES;
+    p.matrix = p.spare[1] + spare * REAL_BYTES;
+    p.values = evaluates ? p.matrix + longest * longest * REAL_BYTES : from.values.address;
+    if (evaluates)
+        PSA_TRY(psai_green_fill_shifted(source, shift, &from, p.values));
+    struct folding folding = longest > 0 ? psai_folding(source, n, false) : *green->folding;
+    memcpy(folding.shift, shift != NULL ? shift : source->recipe.shift, sizeof folding.shift);
+    PSA_TRY(reduce(p, &from.layout, &folding, green->plan, &form->layout, to));
+    return product3(form->narrow.stored) == 0
+               ? PSA_OK
+               : reduce(p, &from.layout, &folding, green->plan->narrow, &form->narrow,
+                        to + product3(form->layout.stored) * REAL_BYTES);
+}

@@ -1,0 +1,39 @@
+/* Leaving out the pairs of localised orbitals that hardly overlap: to a tolerance, or under a
+ * strict bound. */
+#ifndef PSA_LOCALITY_LOCALITY_H
+#define PSA_LOCALITY_LOCALITY_H
+
+#include "orbitals/blocks.h"
+
+/* A status that stays inside the library: nothing was done, and the message says why. */
+enum { NOT_WORTH_IT = -1 };
+#define GIVE_UP(...) PSA_FAIL(NOT_WORTH_IT, __VA_ARGS__)
+
+struct kept_rotation {
+    double *values;
+    int64_t count, doubles;
+};
+
+struct locality_request {
+    double tolerance;
+    bool are_localised;
+    struct kept_rotation *rotations; /* of each side, for a warm start; or NULL */
+    double error, share;             /* of the pairs; these two are set */
+};
+
+/* Gives up on what cannot gain on a grid of so many padded points, whatever its orbitals are. */
+int psai_may_localise(const psa_plan *plan, int64_t points, const struct exchange *exchange,
+                      bool are_localised);
+
+/* As psai_exchange for orbitals that are grids, unless it gives up. It is collective. */
+int psai_local_exchange(const psa_green *green, const struct exchange *exchange,
+                        struct locality_request *request);
+
+/* Gives up on all ranks if any has met with something other than a device's failure. */
+int psai_agree_to_go_on(psa_communicator *communicator, int status);
+
+/* psa_pairs_screen for plain sets on one process. It replaces the exchange's list. */
+int psai_screen(psa_plan *plan, const psa_green *green, struct exchange *exchange, double threshold,
+                int64_t *skipped, double *bound);
+
+#endif

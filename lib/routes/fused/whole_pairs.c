@@ -1,0 +1,218 @@
+/* Sweeps on the fused route. This file fits a pair into a block, and sorts a sweep's visits into
+ * runs for kernels/whole_pairs.cl. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/codelets.h"
+#include "routes/fused/fused.h"
+
+extern const char psai_source_sweep[], psai_source_whole_pairs[];
+
+enum { MEASURE_KERNEL, SWEEP_KERNEL, ADD_KERNEL };
+
+enum {
+    MOST_POINTS = 4608, /* beyond this, tiles solve each pair once for less than a sweep's twice */
+    LONGEST_LINE = 18,  /* with a spinor's components: a thread holds three such lines */
+    ROUNDS = 6,         /* of the blocks that run at once, so that the last leaves little idle */
+    LEAST_VISITS = 8    /* of a run, beside which its loads and stores are few */
+};
+
+bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, int components,
+                           struct whole_pairs *w)
+{
+    const struct family *family = &shape->family;
+    const int64_t longest = max64(n[0], max64(n[1], n[2])),
+                  box = n[2] * (((n[0] | 1) * n[1]) | 1) * shape->value_bytes,
+                  most_bytes = max64(family->max_local_bytes, family->plane_local_bytes),
+                  registers = min64(255, 8 * n[2] * components +
+                                             2 * longest * shape->value_bytes / 4 / 2 + 56);
+    if (product3(n) > MOST_POINTS || max64(longest, components * n[2]) > LONGEST_LINE)
+        return false;
+    w->components = components;
+    w->team = (int)(product3(n) / min64(n[0], min64(n[1], n[2])));
+    for (w->teams = SWEEP_STRIP; w->teams > 1 && (w->teams * w->team > family->max_threads ||
+                                                  2 * box * w->teams > most_bytes);)
+        w->teams /= 2;
+    const int threads = w->teams * w->team;
+    const int64_t bytes =
+        round_up(max64(w->teams * box, closing_sum_bytes(threads)), shape->value_bytes);
+    w->block = (struct block_shape){
+        threads, (int)bytes,
+        (int)max64(1,
+                   min64(min64(family->resident_blocks, blocks_in_local_memory(family, bytes)),
+                         family->registers / (registers * round_up(threads, family->subgroup))))};
+    return threads <= max64(family->max_threads, family->plane_threads) && bytes <= most_bytes;
+}
+
+void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
+                            const struct whole_pairs *w, const int64_t strides[3],
+                            const char *defines, struct text *source)
+{
+    static const char *const names[3][2] = {
+        {"x_forward", "x_inverse"}, {"y_forward", "y_inverse"}, {"z_forward", "z_inverse"}};
+    psai_text_print(
+        source,
+        "%s#define LOCAL_SIZE %d\n#define TEAM %d\n#define TEAMS %d\n#define COMPONENTS %d\n",
+        shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
+        w->block.local_bytes / shape->value_bytes, w->team, w->teams, w->components);
+    psai_ops_source_begin(source, defines, &w->block);
+    for (int a = 0; a < 3; a++) {
+        psai_text_print(source, "#define N%c %d\n#define GREEN_%c %d\n", 'X' + a, (int)n[a],
+                        'X' + a, (int)strides[a]);
+        for (int sense = 0; sense < 2; sense++)
+            psai_write_dft(source, names[a][sense], (int)n[a], (int)n[a], sense);
+    }
+    psai_text_add(source, psai_source_sweep);
+    psai_text_add(source, psai_source_whole_pairs);
+}
+
+struct sweep_space {
+    psa_address strips, visits, runs; /* as they are sent */
+    psa_address magnitudes, energies, partials;
+    int64_t wanted_runs, most_runs, bytes;
+};
+
+static psa_address place(psa_address *next, int64_t count, size_t size)
+{
+    const psa_address start = *next;
+    *next += round_up(count * (int64_t)size, 256);
+    return start;
+}
+
+/* Each strip may end with a short run. */
+static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t visits,
+                                  psa_address base)
+{
+    const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
+    struct sweep_space s = {.wanted_runs =
+                                max64(1, ROUNDS * plan->context->facts.multiprocessors *
+                                             w->block.min_blocks * w->teams / SWEEP_STRIP)};
+    psa_address next = base;
+    s.most_runs = s.wanted_runs + strips;
+    s.strips = place(&next, strips, sizeof(struct sweep_strip));
+    s.visits = place(&next, visits, sizeof(struct sweep_visit));
+    s.runs = place(&next, s.most_runs, sizeof(struct sweep_run));
+    s.magnitudes = place(&next, strips * SWEEP_STRIP, sizeof(double));
+    s.energies = place(&next, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
+    s.partials =
+        place(&next, s.most_runs * SWEEP_STRIP * w->components * plan->points, COMPLEX_BYTES);
+    s.bytes = next - base;
+    return s;
+}
+
+/* A sweep reaches all its arrays from one address. */
+int psai_fused_begin_sweeps(psa_plan *plan)
+{
+    struct fused_plan *fused = plan->state;
+    struct tile_shape *shape = &plan->running;
+    struct whole_pairs w = fused->whole_pairs;
+    const int components = shape->has_spinors ? 2 : 1, built_for = w.components;
+    shape->is_swept &= plan_is_periodic(plan) && plan->context->facts.flat_addresses &&
+                       psai_option_int(&plan->settings, OPTION_batch) == 0 &&
+                       psai_whole_pair_block(plan->n, &fused->shape, components, &w);
+    if (!shape->is_swept)
+        return PSA_OK;
+    if (components != built_for)
+        psai_program_free(plan->context, &w.program);
+    fused->whole_pairs = w;
+    const int64_t bytes = lay_out(plan, shape->strips, MAX_SWEEP_VISITS, 0).bytes;
+    shape->is_swept = bytes <= psai_spare_room(plan, WORKSPACE_TRANSFORM) &&
+                      psai_workspace(plan, WORKSPACE_TRANSFORM, bytes, &(psa_address){0}) == PSA_OK;
+    return shape->is_swept ? psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES)
+                           : PSA_OK;
+}
+
+/* Writes the strips, the visits in the order of their targets, and the runs. Returns their number.
+ */
+static int sort_visits(const struct sweep *sweep, const struct sweep_space *space, char *sent)
+{
+    struct sweep_strip *strips =
+        memcpy(sent, sweep->strips, (size_t)sweep->strip_count * sizeof *strips);
+    struct sweep_visit *visits = (void *)(sent + (space->visits - space->strips));
+    struct sweep_run *runs = (void *)(sent + (space->runs - space->strips));
+    const int64_t length = max64(LEAST_VISITS, ceil_div(sweep->visit_count, space->wanted_runs));
+    int starts[MAX_SWEEP_STRIPS + 1] = {0}, count = 0;
+    for (int v = 0; v < sweep->visit_count; v++)
+        starts[sweep->visits[v].target + 1]++;
+    for (int s = 0; s < sweep->strip_count; s++) {
+        const int64_t own = starts[s + 1], pieces = ceil_div(own, length);
+        starts[s + 1] += starts[s];
+        strips[s].first_run = count;
+        for (int64_t k = 0; k < pieces; k++)
+            runs[count++] = (struct sweep_run){s, starts[s] + (int)(own * k / pieces),
+                                               starts[s] + (int)(own * (k + 1) / pieces)};
+        strips[s].end_run = count;
+    }
+    for (int v = 0; v < sweep->visit_count; v++)
+        visits[starts[sweep->visits[v].target]++] = sweep->visits[v];
+    return count;
+}
+
+static int build(psa_plan *plan, const struct stored_green *green)
+{
+    static const char *const names[] = {"measure_strips", "sweep", "add_partials", NULL};
+    struct fused_plan *fused = plan->state;
+    struct whole_pairs *w = &fused->whole_pairs;
+    struct text source = {0};
+    if (w->program.module != NULL)
+        return PSA_OK;
+    psai_whole_pair_source(plan->n, &fused->shape, w, green->layout.stride,
+                           plan->context->facts.defines, &source);
+    return psai_program_build(plan->context, &w->program, &source, &w->block, names);
+}
+
+static int launch(psa_plan *plan, const struct job *job, const struct sweep_space *s, int runs)
+{
+    psa_context *context = plan->context;
+    const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
+    const struct sweep *sweep = job->source.sweep;
+    const psa_address base = sweep->strips->orbitals, own_energy = context->scalars + REAL_BYTES;
+    const int64_t blocks = (int64_t)runs * SWEEP_STRIP / w->teams;
+    struct sweep_args args = {base, sweep->factor, multiplier_magnitude(job),
+                              .strip_count = sweep->strip_count};
+    bool has_gradients[2] = {false, false};
+    for (int k = 0; k < sweep->strip_count; k++)
+        has_gradients[sweep->strips[k].side] |= sweep->strips[k].gradients != 0;
+    if (plan->is_single)
+        PSA_TRY(psai_program_launch(
+            context, &w->program, MEASURE_KERNEL,
+            (struct launch){.blocks = {(int64_t)sweep->strip_count * SWEEP_STRIP},
+                            WITH_ARRAYS(base, s->strips, s->magnitudes),
+                            WITH_ARGS(args)}));
+    PSA_TRY(
+        psai_program_launch(context, &w->program, SWEEP_KERNEL,
+                            (struct launch){.blocks = {blocks},
+                                            WITH_ARRAYS(base, s->strips, s->visits, s->runs,
+                                                        job->multiplier.green->values.address,
+                                                        s->magnitudes, s->partials, s->energies),
+                                            WITH_ARGS(args)}));
+    for (args.side = 0; args.side < 2; args.side++)
+        if (has_gradients[args.side])
+            PSA_TRY(psai_program_launch(
+                context, &w->program, ADD_KERNEL,
+                (struct launch){
+                    .blocks = {ceil_div(plan->points, w->block.threads), sweep->strip_count},
+                    WITH_ARRAYS(base, s->strips, s->partials),
+                    WITH_ARGS(args)}));
+    PSA_TRY(psai_sum(context, s->energies, blocks, own_energy));
+    return psai_combine(context, 1, 1, own_energy, 1, context->scalars, context->scalars);
+}
+
+/* The upload waits for the last sweep, which has run while this one was drawn up. */
+int psai_fused_run_sweep(psa_plan *plan, const struct job *job)
+{
+    const struct sweep *sweep = job->source.sweep;
+    const struct sweep_space space = lay_out(plan, sweep->strip_count, sweep->visit_count,
+                                             plan->workspace[WORKSPACE_TRANSFORM].address);
+    PSA_TRY(build(plan, job->multiplier.green));
+    char *sent = calloc(1, (size_t)(space.magnitudes - space.strips));
+    if (sent == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a sweep");
+    const int runs = sort_visits(sweep, &space, sent);
+    const int status =
+        psai_upload(plan->context, space.strips, sent, space.magnitudes - space.strips);
+    free(sent);
+    return status != PSA_OK
+               ? status
+               : PSA_SPAN(plan->context, "whole pairs", launch(plan, job, &space, runs));
+}

@@ -1,0 +1,204 @@
+/* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the
+ * padding on that grid. The search depends on the orbitals alone, so a call gives the same bits
+ * whether or not it can keep the last one's choice. */
+#include <string.h>
+
+#include "locality/locality.h"
+#include "ops/dense.h"
+#include "orbitals/communicator.h"
+#include "tolerance/trial.h"
+
+#define ACCEPTED 0.6     /* of the tolerance: the estimate is random, though mostly too high */
+#define GRIDS_PART 0.8   /* of that, where short padding may follow */
+#define FIRST_SHARE 0.12 /* of the host's points, at which the search starts */
+#define USUAL_SLOPE 4.0  /* the error goes as the points to the minus this, between 2 and 8 */
+
+/* A choice is made again when the error has fallen by the first factor, or the gradients' squared
+ * norm has changed by the second, as after an SCF's rough start. */
+#define STALE_ERROR 4
+#define STALE_NORM 1.5
+
+enum { MOST_GRID_TRIALS = 5, MOST_COPIES = 6 }; /* the second in the host's own arrays */
+
+struct search {
+    struct trial trial;
+    double accepted;
+    bool is_mixed;
+    struct reduction *kept, *best; /* the plan's, whose kernels and values may serve again */
+};
+
+static void drop(const struct search *s, struct reduction *r)
+{
+    if (r != s->kept)
+        psai_destroy(r);
+    else if (r != NULL)
+        psai_reduction_release(r);
+}
+
+static int make(const struct search *s, struct reduction_shape shape, struct reduction **made)
+{
+    shape.is_mixed = s->is_mixed;
+    const bool is_kept = s->kept != NULL && memcmp(&s->kept->shape, &shape, sizeof shape) == 0;
+    *made = is_kept ? s->kept : NULL;
+    return psai_agree_to_go_on(s->trial.given->communicator,
+                               is_kept ? PSA_OK : psai_reduction_new(s->trial.green, shape, made));
+}
+
+/* Makes it the best if its error is within the limit. One that cannot be tried has no end of error.
+ */
+static int judge(struct search *s, struct reduction *r, int status, double limit, double *error)
+{
+    *error = INFINITY;
+    status = status != PSA_OK ? status : psai_try_reduction(&s->trial, r, error);
+    if (status == PSA_OK && *error <= limit) {
+        r->error = *error;
+        drop(s, s->best);
+        s->best = r;
+    }
+    return status == NOT_WORTH_IT ? PSA_OK : status;
+}
+
+/* The rungs whose copies of the orbitals have room, on every rank. */
+static int count_rungs(const struct search *s, struct reduction_shape *ladder, int *count)
+{
+    const psa_plan *plan = s->trial.green->plan;
+    const struct exchange *exchange = s->trial.given;
+    const int64_t room = max64(device_limit_of(plan, exchange) / REAL_BYTES,
+                               MOST_COPIES * psai_own_doubles(plan, exchange, 0));
+    double objections[MOST_RUNGS] = {0};
+    *count = psai_list_grids(s->trial.green, ladder);
+    for (int k = 0; k < *count; k++)
+        objections[k] = psai_own_doubles(plan, exchange, product3(ladder[k].n)) > room;
+    PSA_TRY(psai_sum_over_ranks(exchange->communicator, objections, MOST_RUNGS));
+    while (*count > 0 && objections[*count - 1] > 0)
+        --*count;
+    return PSA_OK;
+}
+
+/* Each trial is at the size that the last two point to, between the rungs that are known. */
+static int choose_grid(struct search *s, double limit)
+{
+    struct reduction_shape ladder[MOST_RUNGS];
+    int too_small = -1, enough = 0;
+    PSA_TRY(count_rungs(s, ladder, &enough));
+    const double all = (double)s->trial.green->plan->points;
+    double wanted = FIRST_SHARE * all, last_points = 0, last_error = 0;
+    for (int trial = 0; trial < MOST_GRID_TRIALS && too_small + 1 < enough && wanted < 2 * all;
+         trial++) {
+        int rung = too_small + 1;
+        while (rung + 1 < enough && (double)product3(ladder[rung].n) < wanted)
+            rung++;
+        struct reduction *r = NULL;
+        double error = 0;
+        const int status = make(s, ladder[rung], &r), judged = judge(s, r, status, limit, &error);
+        if (r != s->best)
+            drop(s, r);
+        PSA_TRY(judged);
+        *(error <= limit ? &enough : &too_small) = rung;
+        const double points = (double)product3(ladder[rung].n),
+                     slope = trial > 0 && isnormal(error) && isnormal(last_error)
+                                 ? log(last_error / error) / log(points / last_points)
+                                 : USUAL_SLOPE;
+        wanted =
+            points * pow(error / limit, 1 / fmax(USUAL_SLOPE / 2, fmin(2 * USUAL_SLOPE, slope)));
+        if (error <= limit && rung > 0 && (double)product3(ladder[rung - 1].n) * 1.1 < wanted)
+            break;
+        last_points = points;
+        last_error = error;
+    }
+    return PSA_OK;
+}
+
+/* At the wave number k along x the interaction dies as exp(-k r) across it. Densities have little
+ * at the far corners of their box, so the first trial asks for a third of the tolerance's exponent.
+ */
+static int choose_padding(struct search *s)
+{
+    const psa_plan *host = s->trial.green->plan;
+    const double exponent = -log(fmin(s->accepted, 1e-2));
+    struct reduction_shape shape =
+        s->best != NULL ? s->best->shape
+                        : (struct reduction_shape){.n = {host->n[0], host->n[1], host->n[2]}};
+    shape.padding = llround(2 * exponent);
+    struct reduction *r = NULL;
+    int status = make(s, shape, &r);
+    const int64_t width = (host->periodic[0] ? 1 : 2) * shape.n[0];
+    for (int64_t low = 2 + llround((double)width / (12 * PSA_PI));
+         status == PSA_OK && s->best != r && 3 * low <= width; low *= 2) {
+        r->low_columns = low;
+        status = judge(s, r, status, s->accepted, &(double){0});
+    }
+    if (r != s->best)
+        drop(s, r);
+    return status == NOT_WORTH_IT ? PSA_OK : status;
+}
+
+/* A k far outside the zone would move the low kx, and an axis must be long beside its padding. */
+static bool may_pad_short(const struct search *s)
+{
+    const psa_plan *host = s->trial.green->plan;
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &s->trial.given->set[side])
+            if (fabs(block->k[0]) + fabs(s->trial.green->recipe.shift[0]) > 1)
+                return false;
+    const int64_t *n = s->best != NULL ? s->best->shape.n : host->n,
+                  least = llround(-3 * log(fmin(s->accepted, 1e-2)));
+    return (!host->periodic[1] && n[1] >= least) || (!host->periodic[2] && n[2] >= least);
+}
+
+/* The ranks' plans may have different histories. Their choices are the same if a number's mean
+ * square is its squared mean. */
+static int check_kept(struct search *s, double tolerance)
+{
+    psa_communicator *communicator = s->trial.given->communicator;
+    struct reduction *r = s->kept;
+    const bool is_fit = r != NULL && r->tolerance == tolerance &&
+                        r->shape.is_mixed == s->is_mixed &&
+                        is_within(s->trial.norm / r->chosen_norm, 1 / STALE_NORM, STALE_NORM);
+    const double mark =
+        is_fit ? (double)((product3(r->shape.n) * 31 + r->low_columns) % 65521) : -1;
+    double sums[2] = {mark, mark * mark}, error = 0;
+    PSA_TRY(psai_sum_over_ranks(communicator, sums, 2));
+    if (!is_fit || sums[0] * sums[0] != sums[1] * (double)ranks_in(communicator))
+        return PSA_OK;
+    PSA_TRY(judge(s, r, PSA_OK, s->accepted, &error));
+    double stale = error * STALE_ERROR < r->chosen_error;
+    PSA_TRY(psai_sum_over_ranks(communicator, &stale, 1));
+    s->best = stale > 0 ? NULL : s->best;
+    return PSA_OK;
+}
+
+static int search(struct search *s, double tolerance)
+{
+    PSA_TRY(psai_trial_open(&s->trial));
+    PSA_TRY(check_kept(s, tolerance));
+    if (s->best != NULL)
+        return PSA_OK;
+    PSA_TRY(choose_grid(s, s->accepted * (may_pad_short(s) ? GRIDS_PART : 1)));
+    if (may_pad_short(s))
+        PSA_TRY(choose_padding(s));
+    if (s->best == NULL)
+        return GIVE_UP("the orbitals need every point");
+    s->best->tolerance = tolerance;
+    s->best->chosen_error = s->best->error;
+    s->best->chosen_norm = s->trial.norm;
+    return PSA_OK;
+}
+
+int psai_choose_reduction(const psa_green *green, const struct exchange *exchange, double tolerance,
+                          bool is_mixed)
+{
+    psa_plan *plan = green->plan;
+    struct search s = {{.green = green, .given = exchange},
+                       ACCEPTED * tolerance,
+                       is_mixed,
+                       .kept = plan->reduction};
+    if (!runs_kernels(plan->context)) /* a GPU's would take longer to start than it saves */
+        psai_dense_open(plan->context);
+    const int status = search(&s, tolerance);
+    psai_trial_close(&s.trial);
+    if (s.kept != s.best)
+        psai_destroy(s.kept);
+    plan->reduction = s.best;
+    return status;
+}

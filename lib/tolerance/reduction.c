@@ -1,0 +1,156 @@
+#include "tolerance/reduction.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "routes/routes.h"
+
+#define MOST_NARROW 0.85 /* of an axis's padded length, for short padding to be worth it there */
+#define COLUMN_SHARE 0.7 /* of a padded pair's time, in the y and z passes */
+
+static psa_plan *host_of(const struct reduction *r)
+{
+    return (psa_plan *)r->handle.parent;
+}
+
+static void reduction_free(void *object)
+{
+    struct reduction *r = object;
+    psai_free(host_of(r)->context, &r->values.address);
+    free(r);
+}
+
+bool psai_is_smaller(const struct reduction *r)
+{
+    return memcmp(r->shape.n, host_of(r)->n, sizeof r->shape.n) != 0;
+}
+
+static int64_t fast_length(int64_t least)
+{
+    return next_smooth(least, least > 32 ? 4 : 2);
+}
+
+/* A route with no tiles, or whose units would differ, goes without. */
+static int make_narrow(struct reduction *r)
+{
+    psa_plan *plan = r->plan;
+    int64_t padded[3] = {plan->padded[0], plan->padded[1], plan->padded[2]};
+    for (int a = 1; a < 3; a++) {
+        const int64_t length = fast_length(plan->n[a] + r->shape.padding);
+        padded[a] = (double)length <= MOST_NARROW * (double)padded[a] ? length : padded[a];
+    }
+    if (product3(padded) == product3(plan->padded) || plan->tile.side[0] == 0)
+        return PSA_OK;
+    psa_plan *narrow = NULL;
+    PSA_TRY(psai_make_inner_plan(plan, plan, plan->n, padded, r->shape.is_mixed, &narrow));
+    if (narrow->route == plan->route && narrow->unit_columns == plan->unit_columns)
+        plan->narrow = narrow;
+    else
+        psai_destroy(narrow);
+    return PSA_OK;
+}
+
+static int make_plans(struct reduction *r)
+{
+    const psa_plan *host = host_of(r);
+    const int64_t *n = r->shape.n;
+    int64_t padded[3];
+    if (!psai_is_smaller(r) && r->shape.padding == 0)
+        return PSA_OK;
+    for (int a = 0; a < 3; a++)
+        padded[a] = host->periodic[a]    ? n[a]
+                    : n[a] == host->n[a] ? host->padded[a]
+                                         : fast_length(2 * n[a] - 1);
+    PSA_TRY(psai_make_inner_plan(host, r, n, padded, r->shape.is_mixed, &r->plan));
+    return r->shape.padding > 0 ? make_narrow(r) : PSA_OK;
+}
+
+int psai_reduction_new(const psa_green *green, struct reduction_shape shape,
+                       struct reduction **reduction)
+{
+    struct reduction *r = *reduction = calloc(1, sizeof *r);
+    if (r == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("a smaller grid");
+    psai_adopt(green->plan, r, reduction_free);
+    r->shape = shape;
+    const int status = make_plans(r);
+    if (status != PSA_OK) {
+        psai_destroy(r);
+        *reduction = NULL;
+    }
+    return status;
+}
+
+double psai_reduction_share(const struct reduction *r)
+{
+    if (r->plan == NULL)
+        return 1;
+    const double padded = (double)product3(r->plan->padded),
+                 high = r->plan->narrow != NULL
+                            ? fmax(0, 1 - 2 * (double)r->low_columns / (double)r->plan->padded[0])
+                            : 0,
+                 saved = high > 0 ? 1 - (double)product3(r->plan->narrow->padded) / padded : 0;
+    return padded / (double)product3(host_of(r)->padded) * (1 - COLUMN_SHARE * high * saved);
+}
+
+/* The plans share one limit, and the host's needs only its spectra meanwhile. */
+static void share_limit(const struct reduction *r)
+{
+    psa_plan *host = host_of(r);
+    if (host->workspace_limit == INT64_MAX)
+        return;
+    psai_workspace_release(host, WORKSPACE_TRANSFORM);
+    r->plan->workspace_limit = (host->workspace_limit - psai_workspace_bytes(host)) / 2;
+    for (int k = 0; k < 2; k++)
+        if (r->transforms[k] != NULL)
+            r->transforms[k]->workspace_limit = r->plan->workspace_limit / 2;
+}
+
+int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shifts)
+{
+    share_limit(r);
+    r->folding = psai_folding(green, r->shape.n, r->shape.is_sheared);
+    r->green = psai_green_reduced(green, r->plan, &r->folding);
+    r->green.stored.low_columns = r->low_columns;
+    if (has_shifts)
+        return PSA_OK;
+    const struct stored_green form = r->green.stored;
+    if (r->build != green->build) {
+        r->build = 0;
+        PSA_TRY(psai_ensure_room(r->plan->context, &r->values, layer_doubles(&form) * REAL_BYTES,
+                                 "psa:green"));
+        PSA_TRY(PSA_SPAN(r->plan->context, "green",
+                         psai_fill_reduced(&r->green, NULL, &form, r->values.address)));
+        psai_workspace_release(green->plan, WORKSPACE_SPECTRUM);
+        r->build = green->build;
+    }
+    r->green.stored.values = r->values;
+    return PSA_OK;
+}
+
+int psai_reduce_orbitals(struct reduction *r, const struct exchange *exchange,
+                         struct resampling *resampling)
+{
+    psa_plan *plans[2] = {host_of(r), r->plan};
+    *resampling = (struct resampling){plans[0], plans[1], &r->folding,
+                                      .volume = r->green.volume_element * (double)r->plan->points,
+                                      .given = exchange};
+    for (int k = 0; k < 2 && !plan_is_periodic(r->plan); k++) {
+        if (r->transforms[k] == NULL)
+            PSA_TRY(psai_make_inner_plan(plans[k], r, plans[k]->n, plans[k]->n, false,
+                                         &r->transforms[k]));
+        *(k == 0 ? &resampling->from : &resampling->to) = r->transforms[k];
+    }
+    share_limit(r);
+    const int status = psai_resample(resampling);
+    psai_workspace_release(host_of(r), WORKSPACE_TRANSFORM);
+    return status;
+}
+
+void psai_reduction_release(struct reduction *r)
+{
+    psa_plan *plans[] = {r->plan, r->transforms[0], r->transforms[1]};
+    for (int k = 0; k < PSA_COUNT_OF(plans); k++)
+        if (plans[k] != NULL)
+            psai_release_areas(plans[k]);
+}

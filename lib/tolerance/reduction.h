@@ -1,0 +1,56 @@
+/* A cheaper way to solve every pair: a smaller grid, short padding, or both. */
+#ifndef PSA_TOLERANCE_REDUCTION_H
+#define PSA_TOLERANCE_REDUCTION_H
+
+#include "green/green.h"
+#include "orbitals/resample.h"
+
+struct reduction {
+    struct handle handle; /* it ends with the host's plan, and its own plans with it */
+    struct reduction_shape {
+        int64_t n[3], is_sheared;
+        int64_t padding; /* the least, at high kx; 0 if all have the full one */
+        int64_t is_mixed;
+    } shape;
+    int64_t low_columns;
+
+    psa_plan *plan;          /* NULL if the shape is the host's own */
+    psa_plan *transforms[2]; /* periodic, with the host's lengths and ours, where those are not */
+    struct folding folding;
+    psa_green green;
+    struct workspace values;
+    int64_t build; /* of the function that those values are from */
+
+    /* As measured when it was chosen, and at the last check. */
+    double tolerance, chosen_error, chosen_norm, error;
+};
+
+int psai_reduction_new(const psa_green *green, struct reduction_shape shape,
+                       struct reduction **reduction);
+
+/* Whether the orbitals must be resampled. */
+bool psai_is_smaller(const struct reduction *reduction);
+
+/* Of an exact pair's time, roughly, and precision aside. */
+double psai_reduction_share(const struct reduction *reduction);
+
+/* Sets reduction->green from the host's, which must last while that is used. */
+int psai_reduce_green(struct reduction *reduction, const psa_green *green, bool has_shifts);
+
+/* Copies the exchange's orbitals to the smaller grid. psai_resampling_close follows in any case. */
+int psai_reduce_orbitals(struct reduction *reduction, const struct exchange *exchange,
+                         struct resampling *resampling);
+
+/* Gives back the work space, where a limit or a trial asks for that. */
+void psai_reduction_release(struct reduction *reduction);
+
+/* ladder.c: smaller grids, by rising size. It returns how many. */
+enum { MOST_RUNGS = 96 };
+int psai_list_grids(const psa_green *green, struct reduction_shape ladder[MOST_RUNGS]);
+
+/* choice.c: leaves the cheapest reduction whose error is within the tolerance in green->plan, or
+ * gives up. It is collective. */
+int psai_choose_reduction(const psa_green *green, const struct exchange *exchange, double tolerance,
+                          bool is_mixed);
+
+#endif

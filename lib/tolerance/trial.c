@@ -1,0 +1,342 @@
+#include "tolerance/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "exchange/exchange.h"
+#include "locality/locality.h"
+#include "ops/dense.h"
+#include "orbitals/communicator.h"
+
+enum {
+    PAIRS_FOR_EACH = 200, /* of the exchange, for each that is tried */
+    MOST_GROUPS = 8,      /* sums that a right block is cut into: more have less to add */
+    LEAST_SAMPLES = 4,    /* if there are as many blocks; fewer have two left sums each */
+    UPLOADED_BYTES = 64 << 20
+};
+
+static double ones[MOST_GROUPS] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+/* The blocks of a sample. A rank that lacks one side takes the other's orbitals for it. */
+struct sources {
+    const struct band_block *of[2];
+    bool has_occupations;
+};
+
+static bool is_usable(const struct exchange *exchange, const struct band_block *block,
+                      bool must_act)
+{
+    bool acts = !must_act && block->count > 0;
+    for (int64_t i = 0; i < block->count && !acts; i++)
+        acts = block->occupations[i] != 0;
+    return acts && block->rank == rank_in(exchange->communicator);
+}
+
+static int64_t count_usable(const struct exchange *exchange, int side, bool must_act)
+{
+    int64_t count = 0;
+    EACH_BLOCK (block, side_of(exchange, side))
+        count += is_usable(exchange, block, must_act);
+    return count;
+}
+
+/* The one of sample s of `samples`, which are spread evenly; NULL if there is none. */
+static const struct band_block *pick(const struct exchange *exchange, int side, bool must_act,
+                                     int64_t s, int64_t samples)
+{
+    int64_t skipped = (2 * s + 1) * count_usable(exchange, side, must_act) / (2 * samples);
+    EACH_BLOCK (block, side_of(exchange, side))
+        if (is_usable(exchange, block, must_act) && skipped-- == 0)
+            return block;
+    return NULL;
+}
+
+/* A partner at the same k overlaps most, and so gives the best bound on the norm. */
+static struct sources sources_of(const struct exchange *exchange, int side, int64_t s,
+                                 int64_t samples)
+{
+    const struct band_block *left = pick(exchange, side, false, s, samples),
+                            *right = pick(exchange, 1 - side, true, s, samples);
+    EACH_BLOCK (block, side_of(exchange, 1 - side))
+        if (left != NULL && is_usable(exchange, block, true) && block->spin == left->spin &&
+            block->k[0] == left->k[0] && block->k[1] == left->k[1] && block->k[2] == left->k[2])
+            right = block == left || right != left ? block : right;
+    return (struct sources){{left != NULL ? left : right, right != NULL ? right : left},
+                            right != NULL};
+}
+
+/* The term at G = 0 makes the pairs of near k-points far larger than the rest, while the errors are
+ * much alike. So every sample has the farthest k - q that there is. */
+static void choose_shift(struct trial *t)
+{
+    double farthest = -1;
+    const double *k = t->given->set[PSA_LEFT].blocks->k;
+    EACH_BLOCK (block, side_of(t->given, PSA_RIGHT)) {
+        double shift[3] = {k[0] - block->k[0], k[1] - block->k[1], k[2] - block->k[2]};
+        const bool meets = psai_snap_to_mesh(t->green, shift) || !t->given->skips_off_mesh;
+        const struct green_recipe *recipe = &t->green->recipe;
+        double distance = recipe->extrapolates && green_extrapolation(recipe, shift) == 0
+                              ? -0.5
+                              : 0; /* no wave may count there */
+        for (int a = 0; distance >= 0 && a < 3; a++)
+            distance += fabs(remainder(shift[a], 1)) / (1 + 1e-3 * fabs(shift[a]));
+        if (meets && distance > farthest) {
+            farthest = distance;
+            memcpy(t->shift, shift, sizeof shift);
+        }
+    }
+}
+
+static void meet_own_sample(const void *data, int64_t left, int64_t right, double factors[2])
+{
+    (void)data;
+    factors[PSA_LEFT] = factors[PSA_RIGHT] = left == right;
+}
+
+/* Sets the blocks of the probes, with no arrays yet. If no side has gradients, the error is that of
+ * the left ones. */
+static void describe_probes(struct trial *t, struct sources sources[MOST_SAMPLES])
+{
+    const struct exchange *given = t->given;
+    bool is_wanted[2] = {false, false};
+    for (int side = 0; side <= given->has_two_sets; side++)
+        EACH_BLOCK (block, &given->set[side])
+            is_wanted[side] |= block->gradients != 0;
+    is_wanted[PSA_LEFT] |= !is_wanted[PSA_RIGHT];
+    const int64_t pairs = psai_pair_count(given) / PAIRS_FOR_EACH / ranks_in(given->communicator),
+                  most = min64(MOST_SAMPLES / (is_wanted[0] + is_wanted[1]),
+                               max64(LEAST_SAMPLES, pairs / MOST_GROUPS));
+    int64_t count = 0;
+    for (int side = 0; side < 2; side++) {
+        const int64_t blocks = count_usable(given, side, false),
+                      samples =
+                          is_wanted[side]
+                              ? min64(most, max64(blocks, count_usable(given, 1 - side, true)))
+                              : 0,
+                      sums = samples >= LEAST_SAMPLES ? 1 : 2;
+        for (int64_t s = 0; s < samples; s++, count++) {
+            sources[count] = sources_of(given, side, s, samples);
+            t->weights[count] = (double)max64(1, blocks) / (double)(samples * sums);
+            for (int k = 0; k < 2; k++) {
+                const struct band_block *source = sources[count].of[k];
+                const int64_t wanted =
+                    k == PSA_LEFT ? sums : max64(2, min64(MOST_GROUPS, pairs / (samples * sums)));
+                t->blocks[k][count] = (struct band_block){
+                    .first = t->probes.set[k].count,
+                    .count = k == PSA_LEFT ? wanted : min64(wanted, source->count),
+                    .k = {source->k[0], source->k[1], source->k[2]},
+                    .occupations = ones,
+                    .has_waves = source->has_waves,
+                    .waves = source->waves,
+                    .miller = source->miller};
+                t->probes.set[k].count += t->blocks[k][count].count;
+                t->probes.set[k].block_count++;
+            }
+        }
+    }
+}
+
+static struct rows rows_of(const struct trial *t, const struct band_block *block, bool of_gradients)
+{
+    return psai_block_rows(t->green->plan, &t->probes, block, of_gradients);
+}
+
+/* Each left sum has every orbital. The right ones share the orbitals, each by the root of its
+ * occupation. */
+static void draw_signs(const struct band_block *source, const struct band_block *probe, int side,
+                       bool has_occupations, struct range some, double *signs)
+{
+    for (int64_t p = 0; p < probe->count; p++) {
+        for (int64_t i = some.first; i < some.end; i++) {
+            const double size = side == PSA_LEFT        ? 1
+                                : i % probe->count != p ? 0
+                                : has_occupations       ? sqrt(fabs(source->occupations[i]))
+                                                        : 1;
+            *signs++ = psai_draw((uint64_t)(side == PSA_LEFT ? 1 + probe->first + p : 0),
+                                 (uint64_t)(source->first + i)) < 0.5
+                           ? -size
+                           : size;
+        }
+    }
+}
+
+static int sum_orbitals(const struct trial *t, const struct sources *sources, int side,
+                        const struct band_block *probe, double *signs)
+{
+    psa_plan *plan = t->green->plan;
+    const struct band_block *source = sources->of[side];
+    const struct rows all = psai_block_rows(plan, t->given, source, false),
+                      to = rows_of(t, probe, false);
+    const int64_t components = components_of(t->given), size = all.size * components,
+                  room = min64(UPLOADED_BYTES, min64(device_limit_of(plan, t->given),
+                                                     psai_spare_room(plan, WORKSPACE_SOLVER)) /
+                                                   2),
+                  chunk = all.is_on_host
+                              ? max64(1, min64(source->count, room / (size * REAL_BYTES + 1)))
+                              : source->count;
+    psa_address area = 0;
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
+                           (probe->count + all.is_on_host * size) * chunk * REAL_BYTES, &area));
+    for (int64_t first = 0; first < source->count; first += chunk) {
+        struct rows rows = some_rows(all, first * components, chunk * components);
+        const int64_t count = rows.count / components;
+        draw_signs(source, probe, side, sources->has_occupations,
+                   (struct range){first, first + count}, signs);
+        PSA_TRY(psai_upload(plan->context, area, signs, probe->count * count * REAL_BYTES));
+        if (all.is_on_host) {
+            PSA_TRY(psai_pack_rows(plan->context, rows, area + probe->count * chunk * REAL_BYTES,
+                                   false));
+            rows = packed_rows(area + probe->count * chunk * REAL_BYTES, rows.count, rows.size);
+        }
+        for (int64_t c = 0; c < components; c++)
+            PSA_TRY(psai_multiply(
+                plan->context, (struct product){.c = {some_rows(to, c, 0).start, probe->count,
+                                                      to.size, size, false},
+                                                .a = {area, probe->count, count, count, false},
+                                                .b = {some_rows(rows, c, 0).start, count, rows.size,
+                                                      rows.stride * components, false},
+                                                .alpha = 1,
+                                                .beta = first > 0}));
+    }
+    return PSA_OK;
+}
+
+/* The left sums come first, and their two sets of gradients have the same layout. */
+static int make_probes(struct trial *t, const struct sources *sources)
+{
+    int64_t doubles[2] = {0, 0};
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &t->probes.set[side])
+            doubles[side] += bytes_of(rows_of(t, block, false)) / REAL_BYTES;
+    t->doubles = doubles[PSA_LEFT];
+    PSA_TRY(psai_allocate(t->green->plan->context,
+                          (3 * t->doubles + doubles[PSA_RIGHT] + 1) * REAL_BYTES, "psa:stream",
+                          &t->memory));
+    t->gradients = t->memory + (t->doubles + doubles[PSA_RIGHT]) * REAL_BYTES;
+    t->exact = t->gradients + t->doubles * REAL_BYTES;
+    psa_address next = t->memory;
+    for (int side = 0; side < 2; side++) {
+        EACH_BLOCK (block, &t->probes.set[side]) {
+            const struct sources *own = &sources[block - t->blocks[side]];
+            block->orbitals = next;
+            block->gradients = side == PSA_LEFT ? t->gradients + (next - t->memory) : 0;
+            next += bytes_of(rows_of(t, block, false));
+            double *signs = malloc((size_t)(block->count * own->of[side]->count) * sizeof *signs);
+            const int status = signs != NULL ? sum_orbitals(t, own, side, block, signs)
+                                             : PSA_OUT_OF_HOST_MEMORY("the probes");
+            free(signs);
+            PSA_TRY(status);
+        }
+    }
+    return PSA_OK;
+}
+
+/* Once the orbitals are grids, their k-points only say where they meet. */
+static int solve_at_shift(const struct trial *t, const psa_green *green,
+                          const struct exchange *probes)
+{
+    struct band_block left[MOST_SAMPLES], right[MOST_SAMPLES];
+    struct exchange moved = *probes;
+    for (int64_t s = 0; s < probes->set[PSA_LEFT].block_count; s++) {
+        left[s] = probes->set[PSA_LEFT].blocks[s];
+        right[s] = probes->set[PSA_RIGHT].blocks[s];
+        memcpy(left[s].k, t->shift, sizeof t->shift);
+        memset(right[s].k, 0, sizeof t->shift);
+    }
+    moved.set[PSA_LEFT].blocks = left;
+    moved.set[PSA_RIGHT].blocks = right;
+    return psai_exchange(green, &moved, NULL);
+}
+
+/* Occupations of both signs cancel in the gradients, and not in the probes. */
+static double net_share(const struct sources *sources)
+{
+    const struct band_block *right = sources->of[PSA_RIGHT];
+    double sum = 0, size = 0;
+    for (int64_t i = 0; sources->has_occupations && i < right->count; i++) {
+        sum += right->occupations[i];
+        size += fabs(right->occupations[i]);
+    }
+    return size > 0 ? sum / size : 1;
+}
+
+static int apply_exactly(struct trial *t)
+{
+    psa_context *context = t->green->plan->context;
+    struct sources sources[MOST_SAMPLES];
+    t->probes = (struct exchange){{{t->blocks[PSA_LEFT], 0, 0}, {t->blocks[PSA_RIGHT], 0, 0}},
+                                  .has_two_sets = true,
+                                  .is_complex = t->given->is_complex,
+                                  .has_spinors = t->given->has_spinors,
+                                  .scale = 1,
+                                  .weigh = meet_own_sample,
+                                  .list_count = -1,
+                                  .device_limit = t->given->device_limit};
+    describe_probes(t, sources);
+    choose_shift(t);
+    PSA_TRY(make_probes(t, sources));
+    if (t->doubles == 0)
+        return PSA_OK;
+    PSA_TRY(psai_fill(context, t->gradients, 0, t->doubles * REAL_BYTES));
+    PSA_TRY(solve_at_shift(t, t->green, &t->probes));
+    EACH_BLOCK (block, &t->probes.set[PSA_LEFT]) {
+        const int64_t s = block - t->blocks[PSA_LEFT],
+                      doubles = bytes_of(rows_of(t, block, false)) / REAL_BYTES;
+        double overlap = 0, square = 0;
+        PSA_TRY(psai_dot(context, doubles, block->orbitals, block->gradients, &overlap));
+        PSA_TRY(psai_square_norm(context, block->orbitals, doubles, &square));
+        t->norm +=
+            square > 0 ? t->weights[s] * pow(overlap * net_share(&sources[s]), 2) / square : 0;
+    }
+    return psai_copy(context, WITHIN_DEVICE, t->exact, t->gradients, t->doubles * REAL_BYTES);
+}
+
+int psai_trial_open(struct trial *t)
+{
+    PSA_TRY(psai_agree_to_go_on(t->given->communicator, apply_exactly(t)));
+    PSA_TRY(psai_sum_over_ranks(t->given->communicator, &t->norm, 1));
+    return is_within(t->norm, 1e-250, 1e250)
+               ? PSA_OK
+               : GIVE_UP("the gradients are 0, not finite or out of range");
+}
+
+static int find_misses(struct trial *t, struct reduction *r, double *sum)
+{
+    psa_context *context = t->green->plan->context;
+    if (t->doubles == 0)
+        return PSA_OK;
+    PSA_TRY(psai_combine(context, t->doubles, -1, t->exact, 0, 0, t->gradients));
+    PSA_TRY(
+        psai_reduce_green(r, t->green, t->shift[0] != 0 || t->shift[1] != 0 || t->shift[2] != 0));
+    if (psai_is_smaller(r)) {
+        struct resampling small;
+        int status = psai_reduce_orbitals(r, &t->probes, &small);
+        status = status != PSA_OK ? status : solve_at_shift(t, &r->green, &small.copy);
+        status = status != PSA_OK ? status : psai_resample_gradients(&small);
+        psai_resampling_close(&small);
+        PSA_TRY(status);
+    } else {
+        PSA_TRY(solve_at_shift(t, &r->green, &t->probes));
+    }
+    EACH_BLOCK (block, &t->probes.set[PSA_LEFT]) {
+        double square = 0;
+        PSA_TRY(psai_square_norm(context, block->gradients,
+                                 bytes_of(rows_of(t, block, true)) / REAL_BYTES, &square));
+        *sum += t->weights[block - t->blocks[PSA_LEFT]] * square;
+    }
+    return PSA_OK;
+}
+
+int psai_try_reduction(struct trial *t, struct reduction *reduction, double *error)
+{
+    double misses = 0;
+    PSA_TRY(psai_agree_to_go_on(t->given->communicator, find_misses(t, reduction, &misses)));
+    PSA_TRY(psai_sum_over_ranks(t->given->communicator, &misses, 1));
+    *error = isfinite(misses) ? sqrt(misses / t->norm) : INFINITY;
+    return PSA_OK;
+}
+
+void psai_trial_close(struct trial *t)
+{
+    psai_free(t->green->plan->context, &t->memory);
+}
