@@ -12,11 +12,39 @@ enum {
     LEAST_BATCHED = 64 /* orbitals of a block, for a batch to have more pairs than a tile */
 };
 
+/* Whether a kernel finds all grids from one, as whole complex numbers. Where it sees only the
+ * arrays that it is given, the store's slots are one, unless the limit is unusually high. Visitors
+ * come in arrays of their own. */
+static bool is_in_reach(const psa_plan *plan, const struct exchange *exchange,
+                        const struct demand *d)
+{
+    const psa_context *context = plan->context;
+    psa_address first[2] = {0, 0};
+    bool is_aligned = true, is_one = ranks_in(exchange->communicator) == 1;
+    for (int side = 0; side < 2; side++) {
+        EACH_BLOCK (block, side_of(exchange, side)) {
+            const psa_address own[2] = {block->orbitals, block->gradients};
+            if (block->count == 0 || block->has_waves ||
+                block->rank != rank_in(exchange->communicator))
+                continue;
+            is_aligned &= block->orbitals % COMPLEX_BYTES == 0;
+            for (int k = 0; k < 2 && !exchange->is_on_host; k++) {
+                first[k] = first[k] != 0 ? first[k] : own[k];
+                is_one &= own[k] == 0 || psai_is_one_array(context, first[k], own[k]);
+            }
+        }
+    }
+    if (d->stored_blocks > 0)
+        is_one &=
+            first[0] == 0 && device_limit_of(plan, exchange) <= context->facts.total_bytes / 4;
+    return is_aligned && (is_one || context->facts.flat_addresses);
+}
+
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
                        bool are_visitors_on_host, struct demand *d)
 {
     const int64_t rank = rank_in(exchange->communicator);
-    *d = (struct demand){.slot = {.waves = -1}, .is_aligned = true};
+    *d = (struct demand){.slot = {.waves = -1}};
     for (int side = 0; side < 2; side++) {
         int64_t of_rank = 0, last_rank = 0;
         EACH_BLOCK (block, side_of(exchange, side)) {
@@ -30,8 +58,6 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
             d->blocks[side] = max64(d->blocks[side], of_rank);
             d->largest[side] = max64(d->largest[side], block->count);
             d->has_gradients |= block->gradients != 0;
-            d->is_aligned &=
-                block->has_waves || block->rank != rank || block->orbitals % COMPLEX_BYTES == 0;
             d->strips += (side == PSA_LEFT || exchange->has_two_sets || block->rank != rank) *
                          ceil_div(block->count, SWEEP_STRIP);
             if (!is_on_host && !block->has_waves)
@@ -70,8 +96,8 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
         .batch = batches ? MAX_BATCH : 0,
         .is_gathered = gathers,
         .strips = (int)min64(MAX_SWEEP_STRIPS, 2 + d->strips),
-        .is_swept = batches && d->has_gradients && d->is_aligned && exchange->list_count < 0 &&
-                    psai_has_shifts(exchange)};
+        .is_swept = batches && d->has_gradients && exchange->list_count < 0 &&
+                    psai_has_shifts(exchange) && is_in_reach(plan, exchange, d)};
 }
 
 static int64_t slots_that_fit(const psa_plan *plan, const struct exchange *exchange,

@@ -16,7 +16,6 @@ struct demand {
     struct slot_size slot;                  /* with no orbitals yet */
     int64_t strips;                         /* of a sweep */
     bool streams_grids, is_sparse, has_gradients;
-    bool is_aligned; /* its own grids start at whole complex numbers */
 };
 
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,

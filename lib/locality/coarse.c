@@ -90,19 +90,24 @@ int psai_judge_coarse(struct locality *state)
         PSA_TRY(make_filter(state, axis));
     PSA_TRY(psai_upload(context, state->coarse.filters[3], (const double[]){1, 0, 0, 1},
                         INT64_C(4) * REAL_BYTES));
-    double whole = 0, kept = 0;
+    enum { WHOLE, KEPT };
+    double sums[2] = {0, 0};
     for (int k = 0; k < JUDGED_ORBITALS; k++) {
         const struct rows set = state->side[k % state->sides].given;
+        if (set.count == 0)
+            continue;
         const psa_address orbital =
             some_rows(set, (2 * k + 1) * set.count / JUDGED_ORBITALS / 2, 1).start;
         double squares[2];
         PSA_TRY(transfer(state, false, orbital, state->coarse.probes));
         PSA_TRY(psai_square_norm(context, orbital, state->size, &squares[0]));
         PSA_TRY(psai_square_norm(context, state->coarse.probes, state->coarse.size, &squares[1]));
-        whole += squares[0];
-        kept += squares[1] / state->coarse.pair_cost;
+        sums[WHOLE] += squares[0];
+        sums[KEPT] += squares[1] / state->coarse.pair_cost;
     }
-    state->coarse.error = whole > 0 ? sqrt(fabs(1 - kept / whole) + ALIASING * ALIASING) : 1;
+    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, sums, 2));
+    state->coarse.error =
+        sums[WHOLE] > 0 ? sqrt(fabs(1 - sums[KEPT] / sums[WHOLE]) + ALIASING * ALIASING) : 1;
     if (state->coarse.error > MOST_ERROR)
         state->coarse.size = 0;
     return PSA_OK;

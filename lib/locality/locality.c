@@ -23,14 +23,15 @@ static double rotation_cost(const struct locality *state, int64_t points)
     double flops = 0;
     for (int s = 0; s < state->sides && !state->request->are_localised; s++)
         flops += 2 * pow((double)(state->side[s].total * state->doubles), 2) * (double)points;
-    return flops / ((double)all_pairs(state) * flops_of_pair(state));
+    return flops / ((double)all_pairs(state) * state->pair_flops);
 }
 
-/* A step is two products with the sample, and about twenty square ones. */
+/* A step is two products with the sample, and about twenty square ones, which every rank makes. */
 static int64_t affordable_steps(const struct locality *state)
 {
     const double each = rotation_cost(
-        state, 2 * state->samples[0] + 20 * max64(state->side->total, right_of(state)->total));
+        state, 2 * state->samples[0] + 20 * ranks_in(state->exchange->communicator) *
+                                           max64(state->side->total, right_of(state)->total));
     return each * MOST_STEPS > MOST_SEARCH_COST ? (int64_t)(MOST_SEARCH_COST / each) : MOST_STEPS;
 }
 
@@ -61,8 +62,7 @@ static bool has_spins(const struct exchange *exchange)
     return false;
 }
 
-int psai_may_localise(const psa_plan *plan, int64_t points, const struct exchange *exchange,
-                      bool are_localised)
+int psai_may_localise(const psa_plan *plan, const struct exchange *exchange)
 {
     const int64_t pairs = psai_pair_count(exchange),
                   set_least = psai_option_int(&plan->settings, OPTION_exact_below),
@@ -72,9 +72,8 @@ int psai_may_localise(const psa_plan *plan, int64_t points, const struct exchang
         return GIVE_UP("k-points and spinors are not localised");
     if (exchange->list_count >= 0 || has_spins(exchange))
         return GIVE_UP("the host has chosen the pairs");
-    if (ranks_in(exchange->communicator) > 1 && !are_localised)
-        return GIVE_UP("orbitals that processes share are not mixed: localise them, and say so");
-    if (!((double)pairs * (double)points > least_work) || pairs < 2 * orbitals * LEAST_PAIRS_EACH)
+    if (!((double)pairs * (double)product3(plan->padded) > least_work) ||
+        pairs < 2 * orbitals * LEAST_PAIRS_EACH)
         return GIVE_UP("there are too few pairs to gain from leaving some out");
     return PSA_OK;
 }
@@ -82,19 +81,28 @@ int psai_may_localise(const psa_plan *plan, int64_t points, const struct exchang
 static int check_prospects(struct locality *state)
 {
     psa_context *context = state->plan->context;
-    const int64_t orbitals = all_orbitals(state);
-    if (orbitals > MOST_LOCALISED || !suits_blas(state, state->side) ||
+    if (all_orbitals(state) > MOST_LOCALISED || !suits_blas(state, state->side) ||
         !suits_blas(state, right_of(state)))
         return GIVE_UP("the arrays are too large for BLAS, or complex and not aligned to 16 bytes");
     psai_size_workspace(state);
-    if (affordable_steps(state) < LEAST_STEPS ||
-        cost_of(state, LEAST_PAIRS_EACH * (double)orbitals) > MOST_COST)
-        return GIVE_UP("on so small a grid, mixing the orbitals would cost more than it saves");
     PSA_TRY(psai_take_workspace(state));
     psai_arithmetic_end(state->hosts_arithmetic); /* which the BLAS's threads keep for the host */
     const int status = psai_dense_open(context);
     state->hosts_arithmetic = psai_arithmetic_begin();
-    return status;
+    return status != PSA_OK ? status : psai_flops_per_point(context, &state->pair_flops);
+}
+
+static int check_costs(struct locality *state)
+{
+    psa_communicator *communicator = state->exchange->communicator;
+    state->pair_flops *= (double)(product3(state->plan->padded) * state->doubles) *
+                         (state->plan->is_single ? MIXED_PAIR_COST : 1) /
+                         (double)ranks_in(communicator);
+    PSA_TRY(psai_sum_over_ranks(communicator, &state->pair_flops, 1));
+    if (affordable_steps(state) < LEAST_STEPS ||
+        cost_of(state, LEAST_PAIRS_EACH * (double)all_orbitals(state)) > MOST_COST)
+        return GIVE_UP("on so small a grid, mixing the orbitals would cost more than it saves");
+    return PSA_OK;
 }
 
 int psai_agree_to_go_on(psa_communicator *communicator, int status)
@@ -111,6 +119,7 @@ int psai_agree_to_go_on(psa_communicator *communicator, int status)
 static int prepare(struct locality *state)
 {
     PSA_TRY(psai_agree_to_go_on(state->exchange->communicator, check_prospects(state)));
+    PSA_TRY(check_costs(state));
     for (const struct local_side *side = state->side; uploads(state) && side <= right_of(state);
          side++)
         PSA_TRY(psai_pack_rows(state->plan->context, side->hosts[0], side->given.start, false));
@@ -176,13 +185,14 @@ static int add_gradients(const struct locality *state, int s)
     const struct local_side *side = &state->side[s];
     const struct rows own = packed_rows(side->gradients, side->count, state->size),
                       hosts = side->hosts[1];
-    if (hosts.count == 0)
-        return PSA_OK;
-    if (state->request->are_localised)
-        return psai_add_rows(state->plan, own.start, false, hosts);
-    PSA_TRY(
-        psai_rotate(state, s, true, own, uploads(state) ? side->orbitals : hosts, !uploads(state)));
-    return uploads(state) ? psai_add_rows(state->plan, side->orbitals.start, false, hosts) : PSA_OK;
+    const bool rotates = !state->request->are_localised;
+    if (side->has_gradients && rotates)
+        PSA_TRY(psai_rotate(state, s, true, own, uploads(state) ? side->orbitals : hosts,
+                            !uploads(state)));
+    return hosts.count > 0 && (uploads(state) || !rotates)
+               ? psai_add_rows(state->plan, rotates ? side->orbitals.start : own.start, false,
+                               hosts)
+               : PSA_OK;
 }
 
 static int finish(struct locality *state, double error)
@@ -224,10 +234,11 @@ static void describe_sides(struct locality *state)
                                 .total = set->count,
                                 .occupations = set->blocks->occupations,
                                 .hosts = {psai_block_rows(state->plan, exchange, own, false),
-                                          psai_block_rows(state->plan, exchange, own, true)},
-                                .is_wanted = s == PSA_LEFT && !state->side[PSA_RIGHT].is_wanted};
+                                          psai_block_rows(state->plan, exchange, own, true)}};
         EACH_BLOCK (block, set)
-            state->side[s].is_wanted |= block->gradients != 0;
+            state->side[s].has_gradients |= block->gradients != 0;
+        state->side[s].is_wanted =
+            state->side[s].has_gradients || (s == PSA_LEFT && !state->side[PSA_RIGHT].is_wanted);
     }
 }
 

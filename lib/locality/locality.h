@@ -21,9 +21,8 @@ struct locality_request {
     double error, share;             /* of the pairs; these two are set */
 };
 
-/* Gives up on what cannot gain on a grid of so many padded points, whatever its orbitals are. */
-int psai_may_localise(const psa_plan *plan, int64_t points, const struct exchange *exchange,
-                      bool are_localised);
+/* Gives up on what cannot gain on the plan's grid, whatever its orbitals are. */
+int psai_may_localise(const psa_plan *plan, const struct exchange *exchange);
 
 /* As psai_exchange for orbitals that are grids, unless it gives up. It is collective. */
 int psai_local_exchange(const psa_green *green, const struct exchange *exchange,

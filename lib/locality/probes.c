@@ -14,10 +14,20 @@ static int sum_with_signs(const struct locality *state, const struct local_side 
                                                           matrix_of(signs), matrix_of(rows)));
 }
 
-static int sum_grids(const struct locality *state)
+static int sum_grids(const struct locality *state, psa_address grids)
 {
-    return psai_sum_on_device(state->exchange->communicator, state->plan->context, state->grids,
+    return psai_sum_on_device(state->exchange->communicator, state->plan->context, grids,
                               PROBES * state->size, state->on_host);
+}
+
+/* Makes the ranks' terms of a sum all alike, so that each has its shape. */
+static int even_out(const struct locality *state, psa_address grids)
+{
+    if (!is_shared(state))
+        return PSA_OK;
+    PSA_TRY(sum_grids(state, grids));
+    return psai_combine(state->plan->context, PROBES * state->size,
+                        1 / (double)ranks_in(state->exchange->communicator), grids, 0, 0, grids);
 }
 
 /* Each process applies its own orbitals, so what it keeps is a term of the exact gradients. */
@@ -34,7 +44,7 @@ static int probe_side(struct locality *state, int s, struct exchange probing)
         PSA_TRY(
             psai_upload(context, side->signs, state->on_host, PROBES * side->count * REAL_BYTES));
     PSA_TRY(sum_with_signs(state, side, side->orbitals, state->grids));
-    PSA_TRY(sum_grids(state));
+    PSA_TRY(sum_grids(state, state->grids));
     PSA_TRY(psai_fill(context, side->probed, 0, PROBES * state->size * REAL_BYTES));
     struct band_block acting = side_of(&probing, 1 - s)->blocks[rank_in(probing.communicator)],
                       probes = {.count = PROBES,
@@ -49,7 +59,7 @@ static int probe_side(struct locality *state, int s, struct exchange probing)
     state->running = PROBES * (double)state->side[state->sides > 1 ? 1 - s : s].total;
     PSA_TRY(psai_exchange(state->green, &probing, NULL));
     state->solved += state->running;
-    return PSA_OK;
+    return even_out(state, side->probed);
 }
 
 int psai_probe(struct locality *state, const struct exchange *localised)
@@ -67,6 +77,7 @@ static int take_in_coarse(const struct locality *state, const struct local_side 
 {
     psa_context *context = state->plan->context;
     double fine = 0, exact = 0;
+    PSA_TRY(even_out(state, state->grids));
     PSA_TRY(psai_square_norm(context, state->grids, PROBES * state->size, &fine));
     PSA_TRY(psai_square_norm(context, side->probed, PROBES * state->size, &exact));
     *whole *= fine > 0 ? exact / fine : 1;
@@ -108,7 +119,7 @@ int psai_estimate_error(struct locality *state, double *error)
             PSA_TRY(take_in_coarse(state, side, &whole));
         PSA_TRY(psai_combine(context, PROBES * state->size, 1, state->grids, -1, side->probed,
                              state->grids));
-        PSA_TRY(sum_grids(state));
+        PSA_TRY(sum_grids(state, state->grids));
         double products[3];
         PSA_TRY(multiply_misses(state, products));
         for (int k = 0; k < 3; k++)

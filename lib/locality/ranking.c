@@ -13,12 +13,10 @@ static int find_squares(struct locality *state, int s, struct rows sample, struc
     const int64_t count = squares.count * squares.size;
     if (is_shared(state))
         PSA_TRY(psai_fill(context, squares.start, 0, count * REAL_BYTES));
-    if (state->request->are_localised) {
-        PSA_TRY(psai_sample(state, s, some_rows(squares, side->first, side->count)));
-    } else {
-        PSA_TRY(psai_sample(state, s, sample));
-        PSA_TRY(psai_rotate(state, s, false, some_rows(sample, 0, side->count), squares, 0));
-    }
+    const struct rows own = some_rows(squares, side->first, side->count);
+    PSA_TRY(psai_sample(state, s, state->request->are_localised ? own : sample));
+    if (!state->request->are_localised)
+        PSA_TRY(psai_rotate(state, s, false, some_rows(sample, 0, side->count), own, 0));
     PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_square,
                                                             count / state->doubles,
                                                             {squares.start},

@@ -28,12 +28,47 @@ static int multiply(const struct locality *state, struct rows c, struct matrix a
                                           .alpha = alpha, .beta = beta});
 }
 
+/* Some columns of a matrix. */
+static struct rows columns_of(struct rows rows, int64_t first, int64_t most)
+{
+    rows.start += first * REAL_BYTES;
+    rows.size = min64(most, rows.size - first);
+    return rows;
+}
+
+/* Brings the rows of all ranks together, where `own` are this one's. */
+static int gather_rows(const struct locality *state, int side, struct rows own, struct rows all)
+{
+    psa_context *context = state->plan->context;
+    psa_communicator *communicator = state->exchange->communicator;
+    if (own.count > 0)
+        PSA_TRY(psai_pack_rows(
+            context, own, host_address(state->on_host + state->side[side].first * own.size), true));
+    PSA_TRY(psai_agree(communicator, PSA_OK));
+    PSA_TRY(psai_gather(communicator, state->on_host, (size_t)(own.size * REAL_BYTES),
+                        state->side[side].starts));
+    return psai_upload(context, all.start, state->on_host, bytes_of(all));
+}
+
 int psai_rotate(const struct locality *state, int side, bool is_inverse, struct rows from,
                 struct rows to, double kept)
 {
-    struct matrix rotation = matrix_of(square_at(state, side, state->side[side].rotation));
-    rotation.is_adjoint = is_inverse;
-    return multiply(state, to, rotation, matrix_of(from), 1, kept);
+    const struct local_side *own = &state->side[side];
+    const struct rows whole = square_at(state, side, own->rotation);
+    const struct matrix rotation =
+        is_inverse ? adjoint(matrix_of(columns_of(whole, own->first * state->doubles,
+                                                  own->count * state->doubles)))
+                   : matrix_of(some_rows(whole, own->first, own->count));
+    if (!is_shared(state))
+        return multiply(state, to, rotation, matrix_of(from), 1, kept);
+    const int64_t width = state->samples[1] * state->doubles;
+    for (int64_t first = 0; first < from.size; first += width) {
+        const struct rows some = columns_of(from, first, width),
+                          all = packed_rows(state->columns, own->total, some.size);
+        PSA_TRY(gather_rows(state, side, some, all));
+        PSA_TRY(multiply(state, columns_of(to, first, width), rotation, matrix_of(all), 1, kept));
+    }
+    return PSA_OK;
 }
 
 static bool may_mix(const double *occupations, int64_t i, int64_t j)
@@ -114,20 +149,95 @@ static int take_nearest(struct locality *state, int side, double *score, bool *i
     return take_polar_factor(state, side, is_taken);
 }
 
-/* A kept rotation is conditioned like any other, since the occupations may have changed. */
-static int start(struct locality *state, int side)
+/* Turns rows i and j into one another, by a drawn phase. */
+static void turn_rows(const struct locality *state, int64_t size, int64_t i, int64_t j, double draw)
+{
+    const double angle = 2 * PSA_PI * draw, half = sqrt(0.5),
+                 re = state->doubles > 1 ? cos(angle) : copysign(1, cos(angle)),
+                 im = state->doubles > 1 ? sin(angle) : 0;
+    double *a = state->on_host + i * size, *b = state->on_host + j * size;
+    for (int64_t k = 0, last = state->doubles - 1; k < size; k += state->doubles) {
+        const double turned[2] = {re * b[k] - im * b[k + last], re * b[k + last] + im * b[k]};
+        for (int64_t part = 0; part <= last; part++) {
+            b[k + part] = half * (a[k + part] - turned[part]);
+            a[k + part] = half * (a[k + part] + turned[part]);
+        }
+    }
+}
+
+/* Sets the rotation to the identity, or to one that mixes all that may be mixed. */
+static int put_start(struct locality *state, int side, bool is_drawn)
 {
     const struct rows rotation = square_at(state, side, state->side[side].rotation);
     memset(state->on_host, 0, (size_t)bytes_of(rotation));
     for (int64_t i = 0; i < rotation.count; i++)
         state->on_host[i * (rotation.size + state->doubles)] = 1;
-    PSA_TRY(psai_upload(state->plan->context, rotation.start, state->on_host, bytes_of(rotation)));
+    for (int64_t gap = 1; is_drawn && gap < rotation.count; gap *= 2)
+        for (int64_t i = 0; i + gap < rotation.count; i++)
+            if ((i & gap) == 0 && may_mix(state->side[side].occupations, i, i + gap))
+                turn_rows(state, rotation.size, i, i + gap, psai_draw((uint64_t)gap, (uint64_t)i));
+    return psai_upload(state->plan->context, rotation.start, state->on_host, bytes_of(rotation));
+}
+
+/* Leaves it on the host. Each rank takes a share of the sample's points. */
+static int find_gradient(struct locality *state, int side, struct rows sample)
+{
+    psa_context *context = state->plan->context;
+    psa_communicator *communicator = state->exchange->communicator;
+    const int64_t each = ceil_div(state->samples[0], ranks_in(communicator)) * state->doubles;
+    const struct rows own = columns_of(sample, min64(sample.size, rank_in(communicator) * each),
+                                       each),
+                      turned = packed_rows(sample.start + bytes_of(sample), own.count, own.size),
+                      gradient = square_at(state, side, state->squares[0]);
+    memset(state->on_host, 0, (size_t)bytes_of(gradient));
+    if (own.size > 0) {
+        PSA_TRY(multiply(state, turned,
+                         matrix_of(square_at(state, side, state->side[side].rotation)),
+                         matrix_of(own), 1, 0));
+        PSA_TRY(psai_pointwise(context,
+                               &(struct pointwise_job){POINTWISE_cube,
+                                                       turned.count * turned.size / state->doubles,
+                                                       {turned.start},
+                                                       .a = state->exchange->is_complex}));
+        PSA_TRY(multiply(state, gradient, matrix_of(turned), adjoint(matrix_of(own)), 1, 0));
+        PSA_TRY(psai_download(context, state->on_host, gradient.start, bytes_of(gradient)));
+    }
+    return psai_sum_over_ranks(communicator, state->on_host, gradient.count * gradient.size);
+}
+
+/* Bloch sums are flatter than any mixture of them, and by their symmetry no step moves them. So a
+ * drawn mixture is the start where that is the more compact. */
+static int start_cold(struct locality *state, int side, struct rows sample)
+{
+    double scores[2];
+    for (int is_drawn = 1; is_drawn >= 0; is_drawn--) {
+        PSA_TRY(put_start(state, side, is_drawn));
+        PSA_TRY(find_gradient(state, side, sample));
+        scores[is_drawn] = condition(state, side, state->on_host);
+    }
+    return scores[1] > scores[0] ? put_start(state, side, true) : PSA_OK;
+}
+
+static int is_true_on_all(const struct locality *state, bool *is_true)
+{
+    double objections = !*is_true;
+    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, &objections, 1));
+    *is_true = objections == 0;
+    return PSA_OK;
+}
+
+/* A kept rotation is conditioned like any other, since the occupations may have changed. */
+static int start(struct locality *state, int side, struct rows sample)
+{
+    struct local_side *own = &state->side[side];
     const struct kept_rotation *kept =
         state->request->rotations != NULL ? &state->request->rotations[side] : NULL;
-    if (kept == NULL || kept->count != rotation.count || kept->doubles != state->doubles)
-        return PSA_OK;
-    memcpy(state->on_host, kept->values, (size_t)bytes_of(rotation));
-    return take_nearest(state, side, &(double){0}, &state->side[side].is_under_way);
+    if (kept != NULL && kept->count == own->total && kept->doubles == state->doubles) {
+        memcpy(state->on_host, kept->values, (size_t)bytes_of(square_at(state, side, 0)));
+        PSA_TRY(take_nearest(state, side, &(double){0}, &own->is_under_way));
+    }
+    PSA_TRY(is_true_on_all(state, &own->is_under_way));
+    return own->is_under_way ? PSA_OK : start_cold(state, side, sample);
 }
 
 static int keep(const struct locality *state, int side)
@@ -145,30 +255,23 @@ static int keep(const struct locality *state, int side)
 
 int psai_find_rotation(struct locality *state, int side, int64_t steps)
 {
-    psa_context *context = state->plan->context;
-    const struct rows sample = packed_rows(state->copy, state->side[side].total,
-                                           state->samples[0] * state->doubles),
-                      turned =
-                          packed_rows(sample.start + bytes_of(sample), sample.count, sample.size),
-                      gradient = square_at(state, side, state->squares[0]);
     struct local_side *own = &state->side[side];
-    if (!own->is_under_way)
-        PSA_TRY(start(state, side));
+    const struct rows sample =
+        packed_rows(state->copy, own->total, state->samples[0] * state->doubles);
     if (own->is_settled)
         return PSA_OK;
     PSA_TRY(psai_sample(state, side, sample));
+    if (is_shared(state))
+        PSA_TRY(gather_rows(state, side, some_rows(sample, 0, own->count), sample));
+    if (!own->is_under_way)
+        PSA_TRY(start(state, side, sample));
     double score = -INFINITY;
     for (int64_t step = 0; step < steps && !own->is_settled; step++) {
         const double before = score;
         bool has_moved = false;
-        PSA_TRY(psai_rotate(state, side, false, sample, turned, 0));
-        PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_cube,
-                                                                turned.count * state->samples[0],
-                                                                {turned.start},
-                                                                .a = state->exchange->is_complex}));
-        PSA_TRY(multiply(state, gradient, matrix_of(turned), adjoint(matrix_of(sample)), 1, 0));
-        PSA_TRY(psai_download(context, state->on_host, gradient.start, bytes_of(gradient)));
+        PSA_TRY(find_gradient(state, side, sample));
         PSA_TRY(take_nearest(state, side, &score, &has_moved));
+        PSA_TRY(is_true_on_all(state, &has_moved));
         own->is_settled = !has_moved || (score - before < LEAST_GAIN &&
                                          (own->is_under_way || step >= LEAST_COLD_STEPS));
     }

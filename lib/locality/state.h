@@ -20,6 +20,8 @@ struct local_side {
     const double *occupations;     /* of all */
     struct rows hosts[2];          /* its orbitals and gradients, as the host gave them */
     struct band_block *blocks;     /* one for each rank, that describe a round to the loop */
+    int64_t *starts;               /* of each rank's rows, and their end */
+    bool has_gradients;            /* on some rank */
     bool is_wanted;                /* its gradients count towards the error */
     bool is_under_way, is_settled; /* the search for its rotation */
     struct rows given;             /* the host's orbitals, on the device */
@@ -47,9 +49,11 @@ struct locality {
 
     /* Samples, and then the localised orbitals, are in `copy`. */
     psa_address copy, table, squares[SQUARE_AREAS], grids;
-    int64_t samples[2]; /* the points for the rotation, and for the weights */
-    double *density;    /* summed up to each point */
-    double *on_host;    /* room for a square matrix, a table or the probes */
+    psa_address columns; /* some points of the orbitals of all ranks, to be mixed */
+    double pair_flops;   /* of a product that take as long as a fine pair; the same on all ranks */
+    int64_t samples[2];  /* the points for the rotation, and for the weights */
+    double *density;     /* summed up to each point */
+    double *on_host;     /* room for a square matrix, a table or the probes */
 
     uint16_t *levels;              /* [left][right]; the weights fall as they rise */
     struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
@@ -83,14 +87,6 @@ static inline int64_t all_pairs(const struct locality *state)
 static inline int64_t all_orbitals(const struct locality *state)
 {
     return state->side[PSA_LEFT].total + state->side[PSA_RIGHT].total;
-}
-
-/* The flops of a product that take as long as a fine pair. */
-static inline double flops_of_pair(const struct locality *state)
-{
-    return (double)(product3(state->plan->padded) * state->doubles) *
-           psai_flops_per_point(state->plan->context) *
-           (state->plan->is_single ? MIXED_PAIR_COST : 1);
 }
 
 static inline struct matrix matrix_of(struct rows rows)
@@ -130,7 +126,8 @@ int psai_sample(const struct locality *state, int side, struct rows to);
 /* rotation.c. Sets the side's rotation, or improves it, in at most `steps`. */
 int psai_find_rotation(struct locality *state, int side, int64_t steps);
 
-/* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. */
+/* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. Both are this
+ * rank's rows, though `to` may have none. It is collective. */
 int psai_rotate(const struct locality *state, int side, bool is_inverse, struct rows from,
                 struct rows to, double kept);
 

@@ -19,7 +19,7 @@ void psai_size_workspace(struct locality *state)
 {
     const int64_t *n = state->plan->n;
     int64_t padded[3];
-    if (psai_halve_lengths(state->plan, state->coarse.n, padded) && !is_shared(state) &&
+    if (psai_halve_lengths(state->plan, state->coarse.n, padded) &&
         max64(n[0], max64(n[1], n[2])) <= LONGEST_FILTERED) {
         state->coarse.size = product3(state->coarse.n) * state->doubles;
         state->coarse.pair_cost = (double)product3(padded) / (double)product3(state->plan->padded);
@@ -36,8 +36,11 @@ static int64_t lay_out(struct locality *state, psa_address start)
     const bool rotates = !state->request->are_localised;
     const int64_t most = most_orbitals(state), all = all_orbitals(state);
     psa_address next = start;
-    state->copy = take(&next, max64(rotates ? all * state->size : 0,
-                                    (all + rotates * most) * state->samples[1] * state->doubles));
+    state->copy =
+        take(&next, max64(rotates * (state->side[0].count + state->side[1].count) * state->size,
+                          (all + rotates * most) * state->samples[1] * state->doubles));
+    state->columns =
+        take(&next, (rotates && is_shared(state)) * most * state->samples[1] * state->doubles);
     state->table = take(&next, 2 * state->samples[1]);
     state->grids = take(&next, PROBES * state->size);
     for (int k = 0; k < (rotates ? SQUARE_AREAS : 1); k++)
@@ -53,7 +56,7 @@ static int64_t lay_out(struct locality *state, psa_address start)
         side->given = uploads(state) ? packed_rows(take(&next, doubles), side->count, state->size)
                                      : side->hosts[0];
         side->orbitals = rotates ? some_rows(packed_rows(state->copy, all, state->size),
-                                             s * state->side->total, side->count)
+                                             s * state->side->count, side->count)
                                  : side->given;
         side->rotation = take(&next, rotates * side->total * side->total * state->doubles);
         side->coarse_orbitals = take(&next, side->count * coarse->size);
@@ -106,10 +109,15 @@ int psai_take_workspace(struct locality *state)
         malloc((size_t)(state->side->total * right_of(state)->total) * sizeof *state->levels);
     const int64_t ranks = ranks_in(state->exchange->communicator);
     state->side->blocks = calloc((size_t)(2 * ranks), sizeof *state->side->blocks);
-    if (state->on_host == NULL || state->density == NULL || state->levels == NULL ||
-        state->side->blocks == NULL)
+    state->side->starts = calloc((size_t)(2 * ranks + 2), sizeof *state->side->starts);
+    if (state->on_host == NULL || state->side->starts == NULL || state->density == NULL ||
+        state->levels == NULL || state->side->blocks == NULL)
         return PSA_OUT_OF_HOST_MEMORY("ranking the pairs");
     state->side[1].blocks = state->side->blocks + ranks;
+    state->side[1].starts = state->side->starts + ranks + 1;
+    for (int s = 0; s < state->sides; s++)
+        EACH_BLOCK (block, &state->exchange->set[s])
+            state->side[s].starts[block->rank + 1] = block->first + block->count;
     return PSA_OK;
 }
 
@@ -123,4 +131,5 @@ void psai_free_workspace(struct locality *state)
     free(state->density);
     free(state->levels);
     free(state->side->blocks);
+    free(state->side->starts);
 }

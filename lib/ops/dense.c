@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "device/loader.h"
 #include "ops/host_blas.h"
 
@@ -16,6 +17,7 @@ struct blas {
     int (*create)(void **), (*destroy)(void *), (*set_stream)(void *, void *);
     int (*set_atomics)(void *, int);
     void *vendors_handle;
+    double point_flops; /* 0 until it is measured */
 };
 
 static void load_for_device(struct blas *blas, const struct vendor_blas *vendor)
@@ -157,9 +159,52 @@ int psai_multiply(psa_context *context, struct product p)
                                   vendor->gemm[p.is_complex], result);
 }
 
-double psai_flops_per_point(const psa_context *context)
+/* A pair's point takes as long as moving the first, or as the second in arithmetic. */
+#define POINT_BYTES 51.0
+#define POINT_FLOPS 100.0
+#define CPU_POINT_FLOPS 220.0 /* its passes and its BLAS have the same vectors */
+
+enum { TIMED_SIDE = 1536, TIMINGS = 3 };
+
+/* The least time of a product of two squares, and of a copy of three. */
+static int time_device(psa_context *context, psa_address squares, double least[2])
 {
-    if (!runs_kernels(context))
-        return 220;
-    return context->driver->blas != NULL ? 800 : 100;
+    const int64_t bytes = (int64_t)TIMED_SIDE * TIMED_SIDE * REAL_BYTES;
+    const struct matrix a = {squares, TIMED_SIDE, TIMED_SIDE, TIMED_SIDE, false},
+                        c = {squares + bytes, TIMED_SIDE, TIMED_SIDE, TIMED_SIDE, false};
+    PSA_TRY(psai_fill(context, squares, 0, 6 * bytes));
+    for (int k = 0; k < 2 * TIMINGS; k++) {
+        PSA_TRY(psai_synchronize(context));
+        const int64_t start = psai_nanoseconds();
+        PSA_TRY(k % 2 == 0
+                    ? psai_multiply(context, (struct product){c, a, a, .alpha = 1})
+                    : psai_copy(context, WITHIN_DEVICE, squares + 3 * bytes, squares, 3 * bytes));
+        PSA_TRY(psai_synchronize(context));
+        least[k % 2] = fmin(least[k % 2], (double)(psai_nanoseconds() - start + 1));
+    }
+    return PSA_OK;
+}
+
+/* It is rounded to a factor of two, so that a machine makes the same choices from run to run. A
+ * kernel of ours is no faster than the passes. */
+int psai_flops_per_point(psa_context *context, double *flops)
+{
+    struct blas *blas = context->blas;
+    *flops = runs_kernels(context) ? POINT_FLOPS : CPU_POINT_FLOPS;
+    if (blas == NULL || blas->vendors_handle == NULL)
+        return PSA_OK;
+    if (blas->point_flops == 0) {
+        psa_address squares = 0;
+        double least[2] = {INFINITY, INFINITY};
+        PSA_TRY(psai_allocate(context, (int64_t)6 * TIMED_SIDE * TIMED_SIDE * REAL_BYTES,
+                              "psa:workspace", &squares));
+        const int status = time_device(context, squares, least);
+        psai_free(context, &squares);
+        PSA_TRY(status);
+        const double flops_per_byte = 2.0 * TIMED_SIDE / least[0] * least[1] / (6 * REAL_BYTES);
+        blas->point_flops =
+            POINT_FLOPS * exp2(fmax(0, round(log2(flops_per_byte * POINT_BYTES / POINT_FLOPS))));
+    }
+    *flops = blas->point_flops;
+    return PSA_OK;
 }

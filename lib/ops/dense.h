@@ -35,7 +35,8 @@ int64_t psai_dense_bytes(const psa_context *context);
 
 int psai_multiply(psa_context *context, struct product product);
 
-/* Roughly, the flops of a product that take as long as one point of a real pair. */
-double psai_flops_per_point(const psa_context *context);
+/* Roughly, the flops of a product that take as long as one point of a real pair. It comes between
+ * the two calls above, and times a GPU the first time. */
+int psai_flops_per_point(psa_context *context, double *flops);
 
 #endif

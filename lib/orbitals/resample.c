@@ -7,7 +7,7 @@
 #include "orbitals/waves.h"
 
 /* Of the host's rows that pass at once: a CPU's should stay in cache. */
-enum { CACHED_BYTES = 1 << 20, QUEUED_BYTES = 256 << 20 };
+enum { CACHED_BYTES = 1 << 20, QUEUED_BYTES = 256 << 20, MOST_SPHERES = 128 };
 
 static bool is_own(const struct exchange *exchange, const struct band_block *block)
 {
@@ -28,11 +28,17 @@ int64_t psai_own_doubles(const psa_plan *plan, const struct exchange *exchange, 
     return doubles;
 }
 
-/* A block's way from one grid to the other. Grids pass through coefficients, one for each slot. */
+/* Some rows on their way from one grid to the other. Grids pass through coefficients, one for each
+ * slot, a block at a time. Blocks of coefficients go together. */
 struct passage {
-    struct waves on_host_grid, on_small_grid;
-    struct folding folding;
-    psa_address hosts, coefficients, small; /* for a chunk */
+    psa_address places, hosts, coefficients, small_area;
+    int64_t most_waves;
+
+    struct wave_rows spheres[MOST_SPHERES];
+    struct rows given[MOST_SPHERES],
+        small; /* the host's rows of each sphere, and the copy's of all */
+    int count;
+    struct range waves; /* of the spheres, among r->places */
 };
 
 static int64_t slots_of(const struct resampling *r)
@@ -44,46 +50,57 @@ static int64_t slots_of(const struct resampling *r)
 /* Returns the bytes. */
 static int64_t lay_out(const struct resampling *r, int64_t chunk, struct passage *p)
 {
-    int64_t waves = 0, size = 0;
-    bool has_grids = false;
+    int64_t waves = 0, all = 0, size = 0, slots = 0;
     for (int side = 0; side <= r->given->has_two_sets; side++) {
         EACH_BLOCK (block, &r->given->set[side]) {
-            waves = max64(waves, block->has_waves ? block->waves : slots_of(r));
-            size = max64(size, psai_block_rows(r->from, r->given, block, false).size);
-            has_grids |= !block->has_waves && block->count > 0;
+            const struct rows rows = psai_block_rows(r->from, r->given, block, false);
+            if (!is_own(r->given, block))
+                continue;
+            waves = max64(waves, block->waves);
+            all += block->waves;
+            size = block->has_waves && !rows.is_on_host ? size : max64(size, rows.size);
+            slots = block->has_waves ? slots : slots_of(r);
         }
     }
     psa_address next = r->scratch;
-    p->on_host_grid.places = take(&next, 4 * waves + 1);
+    p->most_waves = min64(all, max64(1, chunk) * waves);
+    p->places = take(&next, max64(2 * p->most_waves, 4 * slots) + 1);
     p->hosts = take(&next, chunk * size);
-    p->coefficients = take(&next, has_grids * chunk * 2 * waves);
-    p->small = take(&next, r->on_host != NULL ? chunk * r->to->points << r->given->is_complex : 0);
+    p->coefficients = take(&next, chunk * 2 * slots);
+    p->small_area =
+        take(&next, r->on_host != NULL ? chunk * r->to->points << r->given->is_complex : 0);
     return next - r->scratch;
 }
 
-static int list_waves(const struct resampling *r, const struct band_block *block, struct passage *p)
+static struct folding folding_at(const struct resampling *r, const struct band_block *block)
 {
-    psa_context *context = r->to->context;
-    const psa_address places = p->on_host_grid.places;
-    const int64_t count = block->has_waves ? block->waves : slots_of(r), *n = r->from->n;
-    if (r->folding != NULL)
-        p->folding = *r->folding;
-    memcpy(p->folding.shift, block->k, sizeof block->k);
-    p->on_host_grid = p->on_small_grid =
-        (struct waves){count, block->miller, !r->given->is_complex, places,
-                       r->folding != NULL ? &p->folding : NULL};
-    if (block->has_waves) {
-        PSA_TRY(psai_synchronize(context));
-        return psai_upload_places(r->to, &p->on_small_grid);
+    struct folding folding = r->folding != NULL ? *r->folding : (struct folding){.is_sheared = 0};
+    memcpy(folding.shift, block->k, sizeof block->k);
+    return folding;
+}
+
+static int list_places(struct resampling *r)
+{
+    int64_t waves = 0;
+    for (int side = 0; side <= r->given->has_two_sets; side++)
+        EACH_BLOCK (block, &r->given->set[side])
+            waves += is_own(r->given, block) ? block->waves : 0;
+    double *next = r->places = malloc((size_t)(waves + 1) * COMPLEX_BYTES);
+    if (next == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
+    for (int side = 0; side <= r->given->has_two_sets; side++) {
+        EACH_BLOCK (block, &r->given->set[side]) {
+            const struct folding folding = folding_at(r, block);
+            if (!is_own(r->given, block))
+                continue;
+            psai_list_places(r->to,
+                             &(struct waves){block->waves, block->miller, !r->given->is_complex,
+                                             .folding = r->folding != NULL ? &folding : NULL},
+                             next);
+            next += 2 * block->waves;
+        }
     }
-    p->on_small_grid.places += count * COMPLEX_BYTES;
-    return psai_grid_op(context,
-                        &(struct grid_job){GRID_list_waves, places,
-                                           .args = {.outputs = {count / r->to->n[1] / r->to->n[2],
-                                                                r->to->n[1], r->to->n[2]},
-                                                    .n = {n[0], n[1], n[2]},
-                                                    .is_half = !r->given->is_complex,
-                                                    .folding = p->folding}});
+    return PSA_OK;
 }
 
 static int clear(const struct resampling *r, struct rows rows)
@@ -91,67 +108,123 @@ static int clear(const struct resampling *r, struct rows rows)
     return bytes_of(rows) > 0 ? psai_fill(r->to->context, rows.start, 0, bytes_of(rows)) : PSA_OK;
 }
 
-static int shrink(const struct resampling *r, const struct passage *p, bool has_waves,
-                  struct rows hosts, struct rows small)
+/* Between the passage's spheres and the copy. */
+static int transform_small(const struct resampling *r, const struct passage *p, bool is_to_grids,
+                           double scale)
 {
     psa_context *context = r->to->context;
-    const struct rows made =
-        small.is_on_host ? packed_rows(p->small, small.count, small.size) : small;
-    if (hosts.is_on_host) {
-        PSA_TRY(psai_pack_rows(context, hosts, p->hosts, false));
-        hosts = packed_rows(p->hosts, hosts.count, hosts.size);
-    }
-    const struct rows coefficients =
-        has_waves ? hosts : packed_rows(p->coefficients, hosts.count, 2 * p->on_small_grid.count);
-    if (!has_waves) {
-        PSA_TRY(clear(r, coefficients));
-        PSA_TRY(psai_transform_waves(r->from, &p->on_host_grid, false, 1, coefficients, hosts));
-    }
-    PSA_TRY(psai_transform_waves(r->to, &p->on_small_grid, true,
-                                 has_waves ? 1 / sqrt(r->volume) : 1, coefficients, made));
-    return small.is_on_host ? psai_pack_rows(context, made, small.start, true) : PSA_OK;
+    const struct rows grids =
+        p->small.is_on_host ? packed_rows(p->small_area, p->small.count, p->small.size) : p->small;
+    if (p->small.is_on_host && !is_to_grids)
+        PSA_TRY(psai_pack_rows(context, p->small, grids.start, false));
+    PSA_TRY(psai_transform_spheres(r->to, p->spheres, is_to_grids, scale, grids));
+    return p->small.is_on_host && is_to_grids ? psai_pack_rows(context, grids, p->small.start, true)
+                                              : PSA_OK;
 }
 
-static int add_back(const struct resampling *r, const struct passage *p, bool has_waves,
-                    struct rows hosts, struct rows small)
+static int flush_spheres(const struct resampling *r, struct passage *p, bool of_gradients)
 {
-    const struct rows terms = packed_rows(p->hosts, hosts.count, hosts.size);
-    if (small.is_on_host) {
-        PSA_TRY(psai_pack_rows(r->to->context, small, p->small, false));
-        small = packed_rows(p->small, small.count, small.size);
+    psa_context *context = r->to->context;
+    const int count = p->count;
+    psa_address next = p->hosts;
+    p->count = 0;
+    if (count == 0)
+        return PSA_OK;
+    if (p->waves.end > p->waves.first)
+        PSA_TRY(psai_upload(context, p->places, r->places + 2 * p->waves.first,
+                            (p->waves.end - p->waves.first) * COMPLEX_BYTES));
+    for (int s = 0; s < count && p->given[s].is_on_host; s++) {
+        p->spheres[s].coefficients = packed_rows(next, p->given[s].count, p->given[s].size);
+        PSA_TRY(of_gradients ? clear(r, p->spheres[s].coefficients)
+                             : psai_pack_rows(context, p->given[s], next, false));
+        next += bytes_of(p->given[s]);
     }
-    if (has_waves && !hosts.is_on_host)
-        return psai_transform_waves(r->to, &p->on_small_grid, false, sqrt(r->volume), hosts, small);
-    const struct rows coefficients =
-        has_waves ? terms : packed_rows(p->coefficients, hosts.count, 2 * p->on_small_grid.count);
+    PSA_TRY(
+        transform_small(r, p, !of_gradients, of_gradients ? sqrt(r->volume) : 1 / sqrt(r->volume)));
+    for (int s = 0; s < count && p->given[s].is_on_host && of_gradients; s++)
+        PSA_TRY(psai_add_rows(r->from, p->spheres[s].coefficients.start, false, p->given[s]));
+    return PSA_OK;
+}
+
+static int add_sphere(const struct resampling *r, struct passage *p, bool of_gradients,
+                      struct range waves, struct rows hosts, struct rows small)
+{
+    if (p->count == MOST_SPHERES || p->small.count + small.count > r->chunk ||
+        waves.end - p->waves.first > p->most_waves)
+        PSA_TRY(flush_spheres(r, p, of_gradients));
+    p->waves = (struct range){p->count > 0 ? p->waves.first : waves.first, waves.end};
+    p->small.count += small.count;
+    p->small = p->count > 0 ? p->small : small;
+    p->given[p->count] = hosts;
+    p->spheres[p->count++] =
+        (struct wave_rows){{waves.end - waves.first, .is_half = !r->given->is_complex,
+                            .places = p->places + (waves.first - p->waves.first) * COMPLEX_BYTES},
+                           hosts};
+    return PSA_OK;
+}
+
+/* The places on the host's grid, and then those on the small one. */
+static int list_slots(const struct resampling *r, const struct band_block *block,
+                      const struct passage *p)
+{
+    const int64_t *n = r->from->n, *small = r->to->n;
+    return psai_grid_op(r->to->context,
+                        &(struct grid_job){GRID_list_waves, p->places,
+                                           .args = {.outputs = {slots_of(r) / small[1] / small[2],
+                                                                small[1], small[2]},
+                                                    .n = {n[0], n[1], n[2]},
+                                                    .is_half = !r->given->is_complex,
+                                                    .folding = folding_at(r, block)}});
+}
+
+static int pass_grids(const struct resampling *r, struct passage *p, bool of_gradients,
+                      struct rows hosts, struct rows small)
+{
+    const struct waves waves = {slots_of(r), .is_half = !r->given->is_complex, .places = p->places};
+    const struct rows coefficients = packed_rows(p->coefficients, hosts.count, 2 * waves.count),
+                      packed = packed_rows(p->hosts, hosts.count, hosts.size);
+    p->small = small;
+    p->spheres[0] = (struct wave_rows){waves, coefficients};
+    p->spheres[0].waves.places += waves.count * COMPLEX_BYTES;
     PSA_TRY(clear(r, coefficients));
-    PSA_TRY(psai_transform_waves(r->to, &p->on_small_grid, false, has_waves ? sqrt(r->volume) : 1,
-                                 coefficients, small));
-    if (!has_waves)
-        PSA_TRY(psai_transform_waves(r->from, &p->on_host_grid, true, 1, coefficients, terms));
-    return psai_add_rows(r->from, terms.start, false, hosts);
+    if (of_gradients) {
+        PSA_TRY(transform_small(r, p, false, 1));
+        PSA_TRY(psai_transform_waves(r->from, &waves, true, 1, coefficients, packed));
+        return psai_add_rows(r->from, packed.start, false, hosts);
+    }
+    if (hosts.is_on_host)
+        PSA_TRY(psai_pack_rows(r->to->context, hosts, packed.start, false));
+    PSA_TRY(psai_transform_waves(r->from, &waves, false, 1, coefficients,
+                                 hosts.is_on_host ? packed : hosts));
+    return transform_small(r, p, true, 1);
 }
 
-static int pass_blocks(const struct resampling *r, bool of_gradients)
+static int pass_blocks(const struct resampling *r, struct passage *p, bool of_gradients)
 {
-    struct passage p;
-    lay_out(r, r->chunk, &p);
+    struct range waves = {0, 0};
+    lay_out(r, r->chunk, p);
     for (int side = 0; side <= r->given->has_two_sets; side++) {
         EACH_BLOCK (block, &r->given->set[side]) {
             const struct band_block *copy =
                 r->copy.set[side].blocks + (block - r->given->set[side].blocks);
             const struct rows hosts = psai_block_rows(r->from, r->given, block, of_gradients),
                               small = psai_block_rows(r->to, &r->copy, copy, of_gradients);
-            if (!is_own(r->given, block) || hosts.count == 0)
+            if (!is_own(r->given, block))
                 continue;
-            PSA_TRY(list_waves(r, block, &p));
-            for (int64_t first = 0; first < hosts.count; first += r->chunk)
-                PSA_TRY((of_gradients ? add_back : shrink)(r, &p, block->has_waves,
-                                                           some_rows(hosts, first, r->chunk),
-                                                           some_rows(small, first, r->chunk)));
+            waves = (struct range){waves.end, waves.end + block->waves};
+            if (!block->has_waves && hosts.count > 0) {
+                PSA_TRY(flush_spheres(r, p, of_gradients));
+                PSA_TRY(list_slots(r, block, p));
+            }
+            for (int64_t first = 0; first < hosts.count; first += r->chunk) {
+                const struct rows some[2] = {some_rows(hosts, first, r->chunk),
+                                             some_rows(small, first, r->chunk)};
+                PSA_TRY(block->has_waves ? add_sphere(r, p, of_gradients, waves, some[0], some[1])
+                                         : pass_grids(r, p, of_gradients, some[0], some[1]));
+            }
         }
     }
-    return PSA_OK;
+    return flush_spheres(r, p, of_gradients);
 }
 
 /* Grids that the host keeps on the device are no reason to keep to the limit for streaming. */
@@ -176,17 +249,15 @@ static int take_memory(struct resampling *r)
         PSA_TRY(psai_fill(context, r->grids, 0, bytes));
     }
     struct passage p;
-    int64_t most = 1;
-    for (int side = 0; side < 2; side++)
-        EACH_BLOCK (block, &r->given->set[side])
-            most = max64(most, block->count * components_of(r->given));
+    const int64_t most = psai_own_doubles(r->from, r->given, 1) >> r->given->is_complex;
     r->chunk =
         max64(1, min64(most, min64(limit / 2, runs_kernels(context) ? QUEUED_BYTES : CACHED_BYTES) /
-                                 (lay_out(r, 1, &p) - lay_out(r, 0, &p) + 1)));
+                                 (lay_out(r, 2, &p) - lay_out(r, 1, &p) + 1)));
     return psai_allocate(context, lay_out(r, r->chunk, &p), "psa:stream", &r->scratch);
 }
 
-/* The blocks of other ranks need only say whether they have gradients. */
+/* The gradients follow all the orbitals. The blocks of other ranks need only say whether they have
+ * any. */
 static int describe_copy(struct resampling *r)
 {
     const int64_t size = grid_doubles(r->to, r->given) * REAL_BYTES;
@@ -203,8 +274,15 @@ static int describe_copy(struct resampling *r)
             if (!is_own(r->given, block))
                 continue;
             block->orbitals = next;
-            block->gradients = block->gradients != 0 ? next + block->count * size : 0;
-            next += (1 + (block->gradients != 0)) * block->count * size;
+            next += block->count * size;
+        }
+    }
+    for (int side = 0; side < 2; side++) {
+        EACH_BLOCK (block, &r->copy.set[side]) {
+            if (is_own(r->given, block) && block->gradients != 0) {
+                block->gradients = next;
+                next += block->count * size;
+            }
         }
     }
     return PSA_OK;
@@ -216,12 +294,13 @@ int psai_resample(struct resampling *r)
     r->copy.set[PSA_LEFT].blocks = r->copy.set[PSA_RIGHT].blocks = NULL;
     PSA_TRY(take_memory(r));
     PSA_TRY(describe_copy(r));
-    return PSA_SPAN(r->to->context, "resample", pass_blocks(r, false));
+    PSA_TRY(list_places(r));
+    return PSA_SPAN(r->to->context, "resample", pass_blocks(r, &(struct passage){0}, false));
 }
 
 int psai_resample_gradients(const struct resampling *r)
 {
-    return PSA_SPAN(r->to->context, "resample", pass_blocks(r, true));
+    return PSA_SPAN(r->to->context, "resample", pass_blocks(r, &(struct passage){0}, true));
 }
 
 void psai_resampling_close(struct resampling *r)
@@ -229,6 +308,7 @@ void psai_resampling_close(struct resampling *r)
     psai_free(r->to->context, &r->grids);
     psai_free(r->to->context, &r->scratch);
     free(r->on_host);
+    free(r->places);
     free(r->copy.set[PSA_LEFT].blocks);
     free(r->copy.set[PSA_RIGHT].blocks);
 }

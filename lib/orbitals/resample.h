@@ -13,8 +13,9 @@ struct resampling {
 
     struct exchange copy;
     psa_address grids, scratch;
-    void *on_host; /* in place of `grids`, where the device has no room */
-    int64_t chunk; /* rows that are transformed at once */
+    void *on_host;  /* in place of `grids`, where the device has no room */
+    double *places; /* of the waves of all blocks of coefficients, on the host */
+    int64_t chunk;  /* rows that are transformed at once */
 };
 
 /* The doubles of this rank's orbitals and gradients: as the host has them, or as grids of so many

@@ -44,26 +44,31 @@ int psai_check_waves(const psa_plan *plan, const struct waves *waves)
     return status;
 }
 
-int psai_upload_places(const psa_plan *plan, const struct waves *waves)
+void psai_list_places(const psa_plan *plan, const struct waves *waves, double *places)
 {
-    const bool is_in_place = !psai_must_stream(plan->context);
-    double *places = is_in_place ? host_pointer(waves->places)
-                                 : malloc((size_t)(waves->count + 1) * COMPLEX_BYTES);
-    if (places == NULL && !is_in_place)
-        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
-    for (int64_t w = 0; places != NULL && w < waves->count; w++) {
+    const struct folding *f = waves->folding;
+    for (int64_t w = 0; w < waves->count; w++) {
         const int64_t *miller = waves->miller + 3 * w;
-        const struct folding *f = waves->folding;
         i64 m[3] = {miller[0], miller[1], miller[2]};
         const bool is_kept = f == NULL || folding_step(f, m) == 0;
         for (int64_t side = 0; side < 2; side++)
             places[2 * w + side] =
-                (double)(!is_kept    ? -1
+                (double)(!is_kept || (side > 0 && !waves->is_half) ? -1
                          : f != NULL ? folding_place(f->n, f->is_sheared, m, 1 - 2 * side)
                                      : place_of(plan, miller, 1 - 2 * side));
     }
-    if (is_in_place)
+}
+
+int psai_upload_places(const psa_plan *plan, const struct waves *waves)
+{
+    if (!psai_must_stream(plan->context)) {
+        psai_list_places(plan, waves, host_pointer(waves->places));
         return PSA_OK;
+    }
+    double *places = malloc((size_t)(waves->count + 1) * COMPLEX_BYTES);
+    if (places == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
+    psai_list_places(plan, waves, places);
     const struct transfer up =
         transfer_of(packed_rows(host_address(places), 1, 2 * waves->count), waves->places);
     const int status = psai_staged_swap(plan->context, &up, &(struct transfer){0}, false);
@@ -109,34 +114,60 @@ static int move_waves(const psa_plan *plan, const struct waves *waves, enum grid
     return waves->count > 0 ? psai_grid_op(plan->context, &job) : PSA_OK;
 }
 
-static int transform(psa_plan *plan, const struct waves *waves, bool is_to_grids, double scale,
-                     struct rows coefficients, struct rows grids)
+/* Where the next row is among the spheres. */
+struct cursor {
+    const struct wave_rows *sphere;
+    int64_t row;
+};
+
+static int move_rows(const psa_plan *plan, struct cursor *at, enum grid_op op, double factor,
+                     const struct dft *dft)
+{
+    for (int64_t done = 0; done < dft->count;) {
+        const struct rows some = some_rows(at->sphere->coefficients, at->row, dft->count - done);
+        PSA_TRY(move_waves(plan, &at->sphere->waves, op, factor, some,
+                           dft->spectra[0] + done * plan->points * COMPLEX_BYTES));
+        done += some.count;
+        at->row += some.count;
+        if (at->row == at->sphere->coefficients.count)
+            *at = (struct cursor){at->sphere + 1, 0};
+    }
+    return PSA_OK;
+}
+
+static int transform(psa_plan *plan, struct cursor at, bool is_to_grids, double scale,
+                     struct rows grids)
 {
     struct dft dft = {
-        .stride = grids.stride, .is_complex = !waves->is_half, .is_inverse = is_to_grids};
+        .stride = grids.stride, .is_complex = !at.sphere->waves.is_half, .is_inverse = is_to_grids};
     PSA_TRY(take_spectra(plan, grids.count, 0, &dft));
     for (int64_t first = 0; first < grids.count; first += dft.count) {
-        const struct rows some = some_rows(coefficients, first, dft.count);
         dft.grids = some_rows(grids, first, 0).start;
-        dft.count = some.count;
+        dft.count = min64(dft.count, grids.count - first);
         if (is_to_grids) {
             PSA_TRY(psai_fill(plan->context, dft.spectra[0], 0,
-                              some.count * plan->points * COMPLEX_BYTES));
-            PSA_TRY(move_waves(plan, waves, GRID_scatter_waves, scale, some, dft.spectra[0]));
+                              dft.count * plan->points * COMPLEX_BYTES));
+            PSA_TRY(move_rows(plan, &at, GRID_scatter_waves, scale, &dft));
         }
         PSA_TRY(psai_dft(plan, &dft));
         if (!is_to_grids)
-            PSA_TRY(move_waves(plan, waves, GRID_gather_waves, scale / (double)plan->points, some,
-                               dft.spectra[0]));
+            PSA_TRY(move_rows(plan, &at, GRID_gather_waves, scale / (double)plan->points, &dft));
     }
     return PSA_OK;
+}
+
+int psai_transform_spheres(psa_plan *plan, const struct wave_rows *spheres, bool is_to_grids,
+                           double scale, struct rows grids)
+{
+    return PSA_SPAN(plan->context, "waves",
+                    transform(plan, (struct cursor){spheres, 0}, is_to_grids, scale, grids));
 }
 
 int psai_transform_waves(psa_plan *plan, const struct waves *waves, bool is_to_grids, double scale,
                          struct rows coefficients, struct rows grids)
 {
-    return PSA_SPAN(plan->context, "waves",
-                    transform(plan, waves, is_to_grids, scale, coefficients, grids));
+    return psai_transform_spheres(plan, &(struct wave_rows){*waves, coefficients}, is_to_grids,
+                                  scale, grids);
 }
 
 /* The rows come with their starts alone, and the grids with their count. */

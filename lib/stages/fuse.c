@@ -255,9 +255,8 @@ static int run(struct fit *fit, int64_t *done)
     const struct tolerance_request request = {.tolerance = -1};
     struct exchange all = fit->exchange;
     all.list_count = -1;
-    PSA_TRY(psai_pair_count(&all) == fit->count
-                ? psai_exchange_to_tolerance(frame->green, &all, &request, NULL)
-                : psai_exchange(frame->green, &fit->exchange, NULL));
+    PSA_TRY(psai_exchange_to_tolerance(
+        frame->green, psai_pair_count(&all) == fit->count ? &all : &fit->exchange, &request, NULL));
     if (frame->total == 0)
         return PSA_OK;
     return psai_combine(context, 1, fit->ratio, context->scalars, 1, frame->total, frame->total);

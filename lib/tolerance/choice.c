@@ -1,6 +1,5 @@
 /* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the
- * padding on that grid. The search depends on the orbitals alone, so a call gives the same bits
- * whether or not it can keep the last one's choice. */
+ * padding on that grid. The plan keeps the choice, which the next call checks. */
 #include <string.h>
 
 #include "locality/locality.h"
@@ -14,11 +13,16 @@
 #define USUAL_SLOPE 4.0  /* the error goes as the points to the minus this, between 2 and 8 */
 
 /* A choice is made again when the error has fallen by the first factor, or the gradients' squared
- * norm has changed by the second, as after an SCF's rough start. */
+ * norm has changed by the second, as after an SCF's rough start. Each such search doubles the calls
+ * before the next, since a host may send unlike sets in turn. */
 #define STALE_ERROR 4
 #define STALE_NORM 1.5
 
-enum { MOST_GRID_TRIALS = 5, MOST_COPIES = 6 }; /* the second in the host's own arrays */
+enum {
+    MOST_PATIENCE = 63,
+    MOST_GRID_TRIALS = 5,
+    MOST_COPIES = 6
+}; /* the last in the host's own arrays */
 
 struct search {
     struct trial trial;
@@ -110,7 +114,7 @@ static int choose_grid(struct search *s, double limit)
 }
 
 /* At the wave number k along x the interaction dies as exp(-k r) across it. Densities have little
- * at the far corners of their box, so the first trial asks for a third of the tolerance's exponent.
+ * at the far corners of their box, so the first trial asks for a fifth of the tolerance's exponent.
  */
 static int choose_padding(struct search *s)
 {
@@ -119,7 +123,7 @@ static int choose_padding(struct search *s)
     struct reduction_shape shape =
         s->best != NULL ? s->best->shape
                         : (struct reduction_shape){.n = {host->n[0], host->n[1], host->n[2]}};
-    shape.padding = llround(2 * exponent);
+    shape.padding = llround(1.3 * exponent);
     struct reduction *r = NULL;
     int status = make(s, shape, &r);
     const int64_t width = (host->periodic[0] ? 1 : 2) * shape.n[0];
@@ -152,9 +156,7 @@ static int check_kept(struct search *s, double tolerance)
 {
     psa_communicator *communicator = s->trial.given->communicator;
     struct reduction *r = s->kept;
-    const bool is_fit = r != NULL && r->tolerance == tolerance &&
-                        r->shape.is_mixed == s->is_mixed &&
-                        is_within(s->trial.norm / r->chosen_norm, 1 / STALE_NORM, STALE_NORM);
+    const bool is_fit = r != NULL && r->tolerance == tolerance && r->shape.is_mixed == s->is_mixed;
     const double mark =
         is_fit ? (double)((product3(r->shape.n) * 31 + r->low_columns) % 65521) : -1;
     double sums[2] = {mark, mark * mark}, error = 0;
@@ -162,7 +164,9 @@ static int check_kept(struct search *s, double tolerance)
     if (!is_fit || sums[0] * sums[0] != sums[1] * (double)ranks_in(communicator))
         return PSA_OK;
     PSA_TRY(judge(s, r, PSA_OK, s->accepted, &error));
-    double stale = error * STALE_ERROR < r->chosen_error;
+    double stale = r->checks++ >= r->patience &&
+                   (error * STALE_ERROR < r->chosen_error ||
+                    !is_within(s->trial.norm / r->chosen_norm, 1 / STALE_NORM, STALE_NORM));
     PSA_TRY(psai_sum_over_ranks(communicator, &stale, 1));
     s->best = stale > 0 ? NULL : s->best;
     return PSA_OK;
@@ -179,6 +183,10 @@ static int search(struct search *s, double tolerance)
         PSA_TRY(choose_padding(s));
     if (s->best == NULL)
         return GIVE_UP("the orbitals need every point");
+    s->best->patience = s->kept != NULL && s->kept->tolerance == tolerance
+                            ? min64(MOST_PATIENCE, 2 * s->kept->patience + 1)
+                            : 0;
+    s->best->checks = 0;
     s->best->tolerance = tolerance;
     s->best->chosen_error = s->best->error;
     s->best->chosen_norm = s->trial.norm;

@@ -23,6 +23,7 @@ struct reduction {
 
     /* As measured when it was chosen, and at the last check. */
     double tolerance, chosen_error, chosen_norm, error;
+    int64_t checks, patience; /* since it was chosen, and before a better one is sought */
 };
 
 int psai_reduction_new(const psa_green *green, struct reduction_shape shape,

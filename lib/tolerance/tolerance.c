@@ -76,8 +76,7 @@ static int choose(struct attempt *a)
 static int may_localise(const struct attempt *a, const psa_plan *plan)
 {
     return a->stress != NULL ? GIVE_UP("the stress takes every pair")
-                             : psai_may_localise(plan, product3(plan->padded), a->exchange,
-                                                 a->request->are_localised);
+                             : psai_may_localise(plan, a->exchange);
 }
 
 static bool is_all(const struct exchange *exchange, bool has_waves)

@@ -242,7 +242,7 @@ static int64_t watch(int64_t done, int64_t total, void *data)
 
 CASE(QUICK, k_mesh_reports_progress_and_can_be_stopped)
 {
-    struct test_mesh mesh = new_mesh(small_grid(3), "", "");
+    struct test_mesh mesh = new_mesh(small_grid(3), "", "batch=2"); /* one sweep would take all */
     draw_side(&mesh, PSA_LEFT, 5, 3, true);
     psa_pairs *pairs = describe_mesh(&mesh);
     struct watch seen = {0};

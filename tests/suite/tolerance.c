@@ -13,7 +13,7 @@ struct trial {
     psa_address gradients[2];
     double *exact, exact_energy; /* of the sets, one after the other */
     double error, estimate, share, energy;
-    char reason[1024];
+    char reason[1024], choice[1024];
 };
 
 /* Random rotations between pairs of orbitals spread each over all that are occupied alike. */
@@ -43,6 +43,7 @@ static double *run(struct trial *t, double tolerance)
         OK(psa_memory_upload(context, t->gradients[s], t->set[s].gradients, 8 * t->size));
     OK(psa_exchange(t->s.plan, t->s.green, t->pairs, &t->energy));
     OK(psa_pairs_get_report(t->pairs, &t->estimate, &t->share, t->reason, sizeof t->reason));
+    OK(psa_pairs_get_choice(t->pairs, t->choice, sizeof t->choice));
     for (int s = 0; s < t->sets; s++) {
         OK(psa_memory_download(context, got + s * t->size, t->gradients[s], 8 * t->size));
         for (int64_t i = 0; i < t->size; i++)
@@ -105,7 +106,7 @@ static void expect_within(struct trial *t, double tolerance)
 {
     t->error = error_of(t, run(t, tolerance));
     note("at %g: the error is %g, the estimate %g and the share %g. %s", tolerance, t->error,
-         t->estimate, t->share, t->reason);
+         t->estimate, t->share, t->choice);
     if (backend_is("opencl") && context_int("is_gpu") && strstr(t->reason, "so small a grid"))
         skip("without a BLAS, a GPU rightly takes the exact loop on this grid");
     EXPECT(t->reason[0] == '\0' && t->share < 0.7 && t->error < tolerance);

@@ -100,14 +100,13 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
     return s;
 }
 
-/* A sweep reaches all its arrays from one address. */
 int psai_fused_begin_sweeps(psa_plan *plan)
 {
     struct fused_plan *fused = plan->state;
     struct tile_shape *shape = &plan->running;
     struct whole_pairs w = fused->whole_pairs;
     const int components = shape->has_spinors ? 2 : 1, built_for = w.components;
-    shape->is_swept &= plan_is_periodic(plan) && plan->context->facts.flat_addresses &&
+    shape->is_swept &= plan_is_periodic(plan) &&
                        psai_option_int(&plan->settings, OPTION_batch) == 0 &&
                        psai_whole_pair_block(plan->n, &fused->shape, components, &w);
     if (!shape->is_swept)
@@ -170,9 +169,10 @@ static int launch(psa_plan *plan, const struct job *job, const struct sweep_spac
     const int64_t blocks = (int64_t)runs * SWEEP_STRIP / w->teams;
     struct sweep_args args = {base, sweep->factor, multiplier_magnitude(job),
                               .strip_count = sweep->strip_count};
-    bool has_gradients[2] = {false, false};
-    for (int k = 0; k < sweep->strip_count; k++)
-        has_gradients[sweep->strips[k].side] |= sweep->strips[k].gradients != 0;
+    psa_address gradients[2] = {0, 0}; /* any of each side */
+    for (const struct sweep_strip *strip = sweep->strips;
+         strip < sweep->strips + sweep->strip_count; strip++)
+        gradients[strip->side] = strip->gradients != 0 ? strip->gradients : gradients[strip->side];
     if (plan->is_single)
         PSA_TRY(psai_program_launch(
             context, &w->program, MEASURE_KERNEL,
@@ -186,14 +186,16 @@ static int launch(psa_plan *plan, const struct job *job, const struct sweep_spac
                                                         job->multiplier.green->values.address,
                                                         s->magnitudes, s->partials, s->energies),
                                             WITH_ARGS(args)}));
-    for (args.side = 0; args.side < 2; args.side++)
-        if (has_gradients[args.side])
+    for (args.side = 0; args.side < 2; args.side++) {
+        args.base = gradients[args.side];
+        if (args.base != 0)
             PSA_TRY(psai_program_launch(
                 context, &w->program, ADD_KERNEL,
                 (struct launch){
                     .blocks = {ceil_div(plan->points, w->block.threads), sweep->strip_count},
-                    WITH_ARRAYS(base, s->strips, s->partials),
+                    WITH_ARRAYS(args.base, s->strips, s->partials),
                     WITH_ARGS(args)}));
+    }
     PSA_TRY(psai_sum(context, s->energies, blocks, own_energy));
     return psai_combine(context, 1, 1, own_energy, 1, context->scalars, context->scalars);
 }
