@@ -67,6 +67,7 @@ tests_suite_suite_SOURCES = \
     tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c tests/suite/tolerance.c \
     tests/suite/combinations.c tests/suite/ranks.c tests/suite/ranks.h tests/suite/uneven.c \
     tests/suite/zones.c tests/suite/model_crystal.c tests/suite/model_crystal.h tests/suite/symmetry.c \
+    tests/suite/reductions.c \
     tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)

@@ -28,7 +28,6 @@ program insulator_tutorial
     call check(psa_pairs_set_tolerance(pairs, 1e-3_dp))
     call check(psa_exchange(plan, green, pairs, energy))
     call check(psa_pairs_get_report(pairs, estimate, share, reason))
-    if (reason /= '') print '(2a)', 'the exact loop ran: ', trim(reason)
     print '(a,f12.4)', 'energy to 1e-3        ', 2*energy
     print '(a,f12.4)', 'estimated error, about', estimate
     print '(a,f12.4)', 'true error, about     ', norm2(vx_phi - exact)/norm2(exact)

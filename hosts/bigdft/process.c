@@ -182,17 +182,19 @@ void psab_announce(void)
     has_spoken = true;
 }
 
-/* BigDFT has no place for the report of a tolerance. */
+/* BigDFT has no place for the report of a tolerance. Its first exchange is of the input guess. */
 static void say_choice_once(void)
 {
-    static bool has_spoken;
+    static bool is_past_guess, has_spoken;
     char choice[1024];
-    if (has_spoken)
+    const bool is_due = is_past_guess && !has_spoken;
+    is_past_guess = true;
+    if (!is_due)
         return;
     MUST(psa_context_get_text(psab_context(), "tolerance_choice", choice, sizeof choice));
     has_spoken = choice[0] != '\0';
     if (has_spoken && psab_is_first_rank())
-        psab_warn("exchange_tolerance first chose %s", choice);
+        psab_warn("exchange_tolerance chose %s", choice);
 }
 
 void psab_require_finite(double sum, enum sum_kind kind)

@@ -5,7 +5,7 @@ module psa_espresso_operator
     use psolveraccel
     use psa_espresso_crystal
     use psa_espresso_ranks
-    use psa_espresso_service, only: tell_savings
+    use psa_espresso_service, only: tell_choice, tell_savings
     use psa_espresso_solver, only: green, plan
     use kinds, only: dp
     use exx, only: x_nbnd_occ, x_occupation
@@ -212,6 +212,7 @@ contains
             end do
             call check(psa_communicator_exchange(image%handle, plan, green, pairs))
             call tell_savings(pairs)
+            call tell_choice(pairs)
         end do
         do k = 1, nks
             call add_gradients(k, gradients(k)%bands, npwx, vpsi(:, :, k))
@@ -229,6 +230,7 @@ contains
         pairs = operator_of(spin_of(global(k)))
         call add_slice(pairs, PSA_LEFT, global(k), trial, spread(0.0_dp, 1, count), gradients)
         call check(psa_communicator_exchange(pool%handle, plan, green, pairs))
+        call tell_choice(pairs)
         call add_gradients(k, gradients%bands, leading, vpsi)
     end subroutine
 

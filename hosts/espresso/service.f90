@@ -8,7 +8,7 @@ module psa_espresso_service
     use io_global, only: ionode, stdout
     implicit none
     private
-    public :: is_served, decide_service, tell_savings
+    public :: is_served, decide_service, tell_savings, tell_choice
 
     logical, protected :: is_served = .false.
 
@@ -82,5 +82,15 @@ contains
         if (shortfall /= '') text = trim(text)//'; '//trim(shortfall)
         call say(text)
         has_told = .true.
+    end subroutine
+
+    subroutine tell_choice(pairs)
+        type(c_ptr), intent(in) :: pairs
+        logical, save :: has_told = .false.
+        character(1024) :: choice
+        if (has_told) return
+        call check(psa_pairs_get_choice(pairs, choice))
+        has_told = choice /= ''
+        if (has_told) call say('exchange_tolerance first chose '//choice)
     end subroutine
 end module

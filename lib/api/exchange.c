@@ -41,7 +41,6 @@ static int compare_descriptors(const struct request *r)
           r->wants_stress ? 2 : r->pairs->stress.is_wanted);
     claim(&claims, "the scale", own->scale);
     claim(&claims, "the tolerance", tolerance_of(r->plan, &r->pairs->request));
-    claim(&claims, "is_localised", r->pairs->request.are_localised);
     claim(&claims, "the symmetry", signature_of(r->pairs->symmetry));
     claim(&claims, "the hash of the list", (double)((hash ^ hash >> 32) & UINT32_MAX));
     return psai_compare_claims(r->communicator, r->plan, r->green, &claims);

@@ -6,9 +6,9 @@
 #include "green/green.h"
 #include "locality/state.h"
 
-#define LISTED_PAIR_COST 1.3  /* against a pair of the exact loop */
-#define MOST_COST 0.85        /* of the exact loop, for the attempt to go on */
-#define MOST_SEARCH_COST 0.05 /* likewise, for finding the rotation */
+#define LISTED_PAIR_COST 1.3  /* against one of a full tile */
+#define MOST_COST 0.85        /* of all pairs, for the attempt to go on */
+#define MOST_SEARCH_COST 0.07 /* likewise, for finding the rotation */
 
 enum {
     LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
@@ -246,6 +246,7 @@ int psai_local_exchange(const psa_green *green, const struct exchange *exchange,
                         struct locality_request *request)
 {
     psa_plan *plan = green->plan;
+    PSA_TRY(psai_true_on_all(exchange->communicator, &request->are_localised));
     struct locality state = {plan,
                              green,
                              exchange,

@@ -218,14 +218,6 @@ static int start_cold(struct locality *state, int side, struct rows sample)
     return scores[1] > scores[0] ? put_start(state, side, true) : PSA_OK;
 }
 
-static int is_true_on_all(const struct locality *state, bool *is_true)
-{
-    double objections = !*is_true;
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, &objections, 1));
-    *is_true = objections == 0;
-    return PSA_OK;
-}
-
 /* A kept rotation is conditioned like any other, since the occupations may have changed. */
 static int start(struct locality *state, int side, struct rows sample)
 {
@@ -236,7 +228,7 @@ static int start(struct locality *state, int side, struct rows sample)
         memcpy(state->on_host, kept->values, (size_t)bytes_of(square_at(state, side, 0)));
         PSA_TRY(take_nearest(state, side, &(double){0}, &own->is_under_way));
     }
-    PSA_TRY(is_true_on_all(state, &own->is_under_way));
+    PSA_TRY(psai_true_on_all(state->exchange->communicator, &own->is_under_way));
     return own->is_under_way ? PSA_OK : start_cold(state, side, sample);
 }
 
@@ -271,7 +263,7 @@ int psai_find_rotation(struct locality *state, int side, int64_t steps)
         bool has_moved = false;
         PSA_TRY(find_gradient(state, side, sample));
         PSA_TRY(take_nearest(state, side, &score, &has_moved));
-        PSA_TRY(is_true_on_all(state, &has_moved));
+        PSA_TRY(psai_true_on_all(state->exchange->communicator, &has_moved));
         own->is_settled = !has_moved || (score - before < LEAST_GAIN &&
                                          (own->is_under_way || step >= LEAST_COLD_STEPS));
     }

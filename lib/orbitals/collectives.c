@@ -84,6 +84,14 @@ int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t 
     return status;
 }
 
+int psai_true_on_all(psa_communicator *communicator, bool *is_true)
+{
+    double objections = !*is_true;
+    PSA_TRY(psai_sum_over_ranks(communicator, &objections, 1));
+    *is_true = objections == 0;
+    return PSA_OK;
+}
+
 int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
                        int64_t count, double *on_host)
 {

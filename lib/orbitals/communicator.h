@@ -110,7 +110,10 @@ int psai_compare_claims(psa_communicator *communicator, const psa_plan *plan,
 /* Adds up the values over the ranks, with the same bits on all. */
 int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t count);
 
-/* The same for values on the device, which pass through `on_host`. */
+/* Clears it unless every rank has it set. */
+int psai_true_on_all(psa_communicator *communicator, bool *is_true);
+
+/* A sum of values on the device, which pass through `on_host`. */
 int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
                        int64_t count, double *on_host);
 

@@ -133,17 +133,16 @@ static bool has_tolerance(const struct held *held)
            psai_option_real(&held->frame.green->plan->settings, OPTION_exchange_tolerance) > 0;
 }
 
-/* Only all the pairs of a set can be mixed. Returns how many from `first` on look like that, as
- * those of one spin do: k (k + 1) / 2, of which k are an orbital's own. */
+/* A tolerance gains most on all the pairs of a set. Returns how many from `first` on look like that, as those of one spin do: k (k + 1) / 2, of which k are an orbital's own. Failing that, all may be. */
 static int64_t whole_set(const struct held *held, int64_t first, int64_t end)
 {
-    for (int64_t p = first, own = 0; p < end; p++) {
+    for (int64_t p = first, own = 0; p + 1 < end; p++) {
         own += held->pairs[p].orbital[0] == held->pairs[p].orbital[1];
         if (p + 1 - first == own * (own + 1) / 2 &&
-            (p + 1 == end || held->pairs[p + 1].orbital[0] == held->pairs[p + 1].orbital[1]))
+            held->pairs[p + 1].orbital[0] == held->pairs[p + 1].orbital[1])
             return p + 1 - first;
     }
-    return 0;
+    return end - first;
 }
 
 /* Runs the last pair for its work arrays alone, after it was fused with the rest. */

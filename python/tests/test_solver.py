@@ -140,7 +140,7 @@ def test_exchange_at_gamma(solver):
     close(result.gradients, expected)
     close(result.energy, DV / 2 * np.einsum("i,ixyz,ixyz", occupations, orbitals, expected))
     assert solver.exchange(orbitals, gradients=False).gradients is None
-    assert "too few pairs" in solver.exchange(orbitals, tolerance=1e-3).reason
+    assert "too few pairs" in solver.exchange(orbitals, tolerance=1e-3).choice
 
 
 @pytest.mark.parametrize(

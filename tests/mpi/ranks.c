@@ -278,6 +278,7 @@ static void check_tolerance(int64_t sets)
         OK(psa_mpi_exchange_pairs(mpi, plan, green, pairs, &energy[k]));
     }
     OK(psa_pairs_get_report(pairs, &estimate, &share, reason, sizeof reason));
+    OK(psa_pairs_get_choice(pairs, reason, sizeof reason));
     for (int64_t i = 0; i < count * points; i++) {
         sums[0] += pow(gradients[1][i] - gradients[0][i], 2);
         sums[1] += pow(gradients[0][i], 2);
@@ -294,8 +295,7 @@ static void check_tolerance(int64_t sets)
 
     OK(psa_pairs_set_localised(pairs, rank > 0));
     OK(psa_mpi_exchange_pairs(mpi, plan, green, pairs, &energy[1]));
-    OK(psa_pairs_get_report(pairs, &estimate, &share, reason, sizeof reason));
-    expect(share == 1 && energy[1] == energy[0] && reason[0] != '\0', "all are exact if one is",
+    expect(fabs(energy[1] / energy[0] - 1) < 1e-3, "only some ranks call their orbitals localised",
            (int)sets);
     const int64_t all_bytes = property("bytes_sent"), pair[2] = {0, 1};
     OK(psa_pairs_set_list(pairs, 1, pair, pair + 1));

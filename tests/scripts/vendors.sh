@@ -54,7 +54,7 @@ if is_built hip; then
     says "a rocBLAS without this GPU's kernels is not started" '^returned: .*no kernel files for gfx90a' "$host" tolerance hip exact_below=0
     touch rocblas/library/TensileLibrary_lazy_gfx90a.dat
     says "one with them has no atomics, and keeps no memory" '^made, atomics 0, destroyed, returned' "$host" tolerance hip exact_below=0
-    says "its memory counts towards the limit" '^returned: the copies need' "$host" tolerance hip exact_below=0,workspace_limit=140M
+    says "its memory counts towards the limit" '^returned: .*the copies need' "$host" tolerance hip exact_below=0,workspace_limit=140M
     : >libhipfft.so.0
     says "without hipFFT a long line takes the general route" ' general ' "$tool" bench --backend hip --no-baseline --repeats 1 --orbitals 1 periodic:2x2x20011
 fi
@@ -66,7 +66,7 @@ if is_built cpu; then
         skip "a tolerance with little address space" "there is no fast BLAS here"
     else
         says "a tolerance with little address space returns" '^returned: .*ulimit -v' timeout 60 "$host" tolerance cpu exact_below=0 100
-        says "and with enough it gains" '^returned: \.' env OMP_NUM_THREADS=1 timeout 60 "$host" tolerance cpu exact_below=0 500
+        says "and with enough it gains" '^returned: .*% of the pairs' env OMP_NUM_THREADS=1 timeout 60 "$host" tolerance cpu exact_below=0 500
     fi
     says "SciPy's BLAS, started in the host's arithmetic" '^scipy_dgemm_, and tiny numbers are kept' blas blas="$mocks/libmock_scipy.so"
     cp "$mocks/libmock_blas.so" libsci_own.so && cp libsci_own.so libblas.so.3

@@ -221,19 +221,21 @@ double reference_mesh(struct test_mesh *mesh, const bool *mask)
     return energy;
 }
 
+double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale)
+{
+    const int64_t rows = at->count * components_of(mesh), stride = stride_of(mesh, at);
+    const double *spread = mesh->is_on_host
+                               ? (double *)(intptr_t)at->gradients // NOLINT(*-int-to-ptr)
+                               : from_device(at->gradients, rows * stride);
+    double *got = zeros(rows * at->size);
+    for (int64_t i = 0; i < rows * at->size; i++)
+        got[i] = spread[i / at->size * stride + i % at->size] / scale;
+    return got;
+}
+
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale)
 {
-    for (int side = 0; side < 2; side++) {
-        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side];
-             at++) {
-            const int64_t rows = at->count * components_of(mesh), stride = stride_of(mesh, at);
-            const double *spread = mesh->is_on_host
-                                       ? (double *)(intptr_t)at->gradients // NOLINT(*-int-to-ptr)
-                                       : from_device(at->gradients, rows * stride);
-            double *got = zeros(rows * at->size);
-            for (int64_t i = 0; i < rows * at->size; i++)
-                got[i] = spread[i / at->size * stride + i % at->size] / scale;
-            CLOSE(got, at->expected, rows * at->size, 1e-10);
-        }
-    }
+    for (int side = 0; side < 2; side++)
+        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side]; at++)
+            CLOSE(gradients_at(mesh, at, scale), at->expected, at->count * components_of(mesh) * at->size, 1e-10);
 }

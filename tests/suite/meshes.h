@@ -39,6 +39,7 @@ double complex *grid_of(const struct test_mesh *mesh, const struct test_kpoint *
 /* Sets what is expected, for a scale of 1, and gives the energy. `mask` is as in
  * reference_exchange. */
 double reference_mesh(struct test_mesh *mesh, const bool *mask);
+double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale);
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale);
 
 int64_t mesh_orbitals(const struct test_mesh *mesh, int side);

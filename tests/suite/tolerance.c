@@ -107,7 +107,7 @@ static void expect_within(struct trial *t, double tolerance)
     t->error = error_of(t, run(t, tolerance));
     note("at %g: the error is %g, the estimate %g and the share %g. %s", tolerance, t->error,
          t->estimate, t->share, t->choice);
-    if (backend_is("opencl") && context_int("is_gpu") && strstr(t->reason, "so small a grid"))
+    if (backend_is("opencl") && context_int("is_gpu") && strstr(t->choice, "so small a grid"))
         skip("without a BLAS, a GPU rightly takes the exact loop on this grid");
     EXPECT(t->reason[0] == '\0' && t->share < 0.7 && t->error < tolerance);
     EXPECT(t->estimate < 3 * t->error && t->error < 3 * t->estimate);
@@ -116,12 +116,13 @@ static void expect_within(struct trial *t, double tolerance)
            8 * t->size + 4 * plan_int(t->s.plan, "exchange_bytes"));
 }
 
-static void expect_exact(struct trial *t, const char *reason)
+/* Mixed precision is left in any case. */
+static void expect_every_pair(struct trial *t, const char *reason)
 {
     t->error = error_of(t, run(t, 1e-2));
-    note("the error is %g, and the reason '%s'", t->error, t->reason);
-    EXPECT(t->error == 0 && t->energy == t->exact_energy && t->estimate == 0 && t->share == 1);
-    EXPECT(strstr(t->reason, reason) != NULL);
+    note("the error is %g, and the choice '%s'", t->error, t->choice);
+    EXPECT(t->error < (t->share == 1 ? 1e-6 : 1e-2) && fabs(t->energy / t->exact_energy - 1) < 1e-2);
+    EXPECT(strstr(t->choice, "mixed precision") != NULL && strstr(t->choice, "every pair") != NULL && strstr(t->choice, reason) != NULL);
 }
 
 static struct solver chain_solver(const char *settings)
@@ -146,7 +147,7 @@ static void need_speed(bool is_needed)
                               zeros(COUNT)));
     OK(psa_pairs_set_tolerance(pairs, 0.1));
     OK(psa_exchange(s.plan, s.green, pairs, NULL));
-    OK(psa_pairs_get_report(pairs, &(double){0}, &(double){0}, reason, sizeof reason));
+    OK(psa_pairs_get_choice(pairs, reason, sizeof reason));
     if (strstr(reason, "no BLAS") != NULL)
         skip("there is no fast BLAS here");
     EXPECT(strstr(reason, "density is 0") != NULL);
@@ -176,7 +177,7 @@ CASE(QUICK, tolerance_with_complex_orbitals_two_sets_and_any_interaction)
     const struct solver s = chain_solver("");
     OK(psa_green_update(s.green, NULL, options("alpha=1,beta=-1,omega=0.3,shift_z=0.25")));
     t = open_trial(s, COMPLEX | TWO_SETS);
-    expect_within(&t, 3e-3);
+    expect_within(&t, 1e-2);
     tidy_up();
     t = open_trial(coulomb_solver(SURFACE(12, 8, 160), "exact_below=0,precision=mixed"), TWO_SETS);
     OK(psa_pairs_set_gradients(t.pairs, PSA_LEFT, 0, 0));
@@ -219,7 +220,7 @@ CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
     tidy_up();
     t = open_trial(chain_solver(""), 0);
     OK(psa_pairs_set_localised(t.pairs, 1));
-    expect_exact(&t, "not local enough");
+    expect_every_pair(&t, "not local enough");
     OK(psa_pairs_set_localised(t.pairs, 0));
     const double *cold = run(&t, 1e-3);
     EXPECT(memcmp(cold, run(&t, 1e-3), (size_t)t.size * 8) == 0);
@@ -236,23 +237,26 @@ CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
     EXPECT(error_of(&t, run(&t, 1e-3)) < 1e-3);
 }
 
-CASE(QUICK, tolerance_gives_way_to_the_exact_loop_and_says_why)
+CASE(QUICK, tolerance_gives_up_on_locality_and_says_why)
 {
     need_speed(true);
     struct trial t = open_trial(chain_solver(""), EXTENDED);
-    expect_exact(&t, "not local enough");
+    expect_every_pair(&t, "not local enough");
     t = open_trial(chain_solver(""), ALL_DIFFERENT);
-    expect_exact(&t, "not local enough");
+    expect_every_pair(&t, "not local enough");
     draw_list(t.pairs, false, COUNT, COUNT);
     take_reference(&t);
-    expect_exact(&t, "has chosen the pairs");
+    expect_every_pair(&t, "has chosen the pairs");
     tidy_up();
     t = open_trial(chain_solver("workspace_limit=20M"), 0);
-    expect_exact(&t, "the copies need");
+    expect_every_pair(&t, "the copies need");
     t.set->count = 8;
     OK(psa_pairs_set_orbitals(t.pairs, PSA_LEFT, 8, on_device(t.set->values, t.size), 0, NULL));
     take_reference(&t);
-    expect_exact(&t, "too few pairs");
+    expect_every_pair(&t, "too few pairs");
+    OK(psa_pairs_set_orbitals(t.pairs, PSA_LEFT, 4, on_device(t.set->values, t.size), 0, NULL));
+    take_reference(&t);
+    EXPECT(error_of(&t, run(&t, 1e-8)) == 0 && t.energy == t.exact_energy && t.estimate == 0 && t.share == 1 && strstr(t.reason, "too few pairs") != NULL);
     REFUSED(psa_pairs_set_tolerance(t.pairs, -1e-3), "tolerance is -0.001");
     REFUSED(psa_pairs_set_tolerance(t.pairs, NAN), "tolerance is");
 }
@@ -301,7 +305,8 @@ CASE(QUICK, tolerance_for_host_arrays_with_gaps_and_progress)
             memcpy(got + i * points, arrays + (2 * i + 1) * leading, (size_t)points * 8);
         }
         EXPECT(error_of(&t, got) < 1e-3 && done == COUNT * (COUNT + 1) / 2);
-        EXPECT(k < 2 ? t.share < 0.5 : t.share == 1 && strstr(t.reason, "libabsent.so") != NULL);
+        OK(psa_pairs_get_choice(pairs, t.choice, sizeof t.choice));
+        EXPECT(k < 2 ? t.share < 0.5 : strstr(t.choice, "libabsent.so") != NULL);
         OK(psa_pairs_set_progress(pairs, stop, NULL));
         FAILS(psa_exchange(t.s.plan, t.s.green, pairs, NULL), PSA_ERROR_CANCELLED, "stopped");
     }

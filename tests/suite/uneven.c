@@ -82,14 +82,15 @@ static double expect_tolerance(const struct system *system, const double *tolera
         OK(psa_pairs_set_tolerance(pairs, tolerances[t]));
         OK(psa_exchange(s.plan, s.green, pairs, NULL));
         OK(psa_pairs_get_report(pairs, &estimate, &share, reason, sizeof reason));
+        OK(psa_pairs_get_choice(pairs, reason, sizeof reason));
         if (strstr(reason, "no BLAS") != NULL || strstr(reason, "so small a grid") != NULL)
-            skip("on this grid the device takes the exact loop");
+            skip("on this grid the device takes every pair");
         const double *got = from_device(gradients, ORBITALS * POINTS);
         for (int i = 0; i < ORBITALS * POINTS; i++)
             miss += pow(got[i] - exact[i], 2);
         const double error = sqrt(miss / dot(exact, exact, ORBITALS * POINTS));
-        note("%d wide, %d close and %d heavy at %g: the error is %g, and the estimate %g",
-             system->wide, system->close, system->heavy, tolerances[t], error, estimate);
+        note("%d wide, %d close and %d heavy at %g: the error is %g, and the estimate %g. %s",
+             system->wide, system->close, system->heavy, tolerances[t], error, estimate, reason);
         EXPECT(error <= tolerances[t]);
         shares += share;
     }
