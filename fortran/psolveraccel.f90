@@ -947,6 +947,54 @@ module psolveraccel
             integer(c_int64_t), value :: leading
         end function
 
+        integer(c_int) function psa_pairs_set_species(pairs, species, shells, shell_degrees, &
+                shapes, shape_degrees, length, step, tables, moments) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: species
+            integer(c_int64_t), value :: shells
+            integer(c_int64_t), intent(in) :: shell_degrees(*)
+            integer(c_int64_t), value :: shapes
+            integer(c_int64_t), intent(in) :: shape_degrees(*)
+            integer(c_int64_t), value :: length
+            real(c_double), value :: step
+            real(c_double), intent(in) :: tables(*)
+            real(c_double), intent(in) :: moments(*)
+        end function
+
+        integer(c_int) function psa_c_pairs_set_atoms(pairs, count, species, positions, cell) &
+                bind(c,name='psa_pairs_set_atoms')
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: count
+            integer(c_int64_t), intent(in) :: species(*)
+            real(c_double), intent(in) :: positions(*)
+            type(c_ptr), value :: cell
+        end function
+
+        integer(c_int) function psa_pairs_set_projections(pairs, side, length, projections, &
+                gradients) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: side
+            integer(c_int64_t), value :: length
+            integer(c_int64_t), value :: projections
+            integer(c_int64_t), value :: gradients
+        end function
+
+        integer(c_int) function psa_pairs_set_forces(pairs, is_wanted) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: is_wanted
+        end function
+
+        integer(c_int) function psa_pairs_get_forces(pairs, count, forces) bind(c)
+            import
+            type(c_ptr), value :: pairs
+            integer(c_int64_t), value :: count
+            real(c_double), intent(inout) :: forces(*)
+        end function
+
         integer(c_int) function psa_communicator_create(rank, ranks, start, test, data, &
                 communicator) bind(c)
             import
@@ -1486,6 +1534,19 @@ contains
         buffer = c_null_char
         status = psa_c_pairs_get_savings(pairs, solved, all, buffer, len(buffer, c_int64_t))
         text = buffer(:scan(buffer, c_null_char) - 1)
+    end function
+
+    integer(c_int) function psa_pairs_set_atoms(pairs, count, species, positions, cell) &
+            result(status)
+        type(c_ptr), intent(in) :: pairs
+        integer(c_int64_t), intent(in) :: count
+        integer(c_int64_t), intent(in) :: species(*)
+        real(c_double), intent(in) :: positions(*)
+        type(c_ptr) :: cell_at
+        real(c_double), intent(in), optional, target :: cell(9)
+        cell_at = c_null_ptr
+        if (present(cell)) cell_at = c_loc(cell)
+        status = psa_c_pairs_set_atoms(pairs, count, species, positions, cell_at)
     end function
 
     integer(c_int) function psa_communicator_get_int(communicator, name, value) result(status)

@@ -298,7 +298,7 @@ int psa_green_download(psa_green *green, double *values /* out host[count] */, i
 
 /* What it was built with: "volume_element", the cell's "length_a" (b, c) and "cosine_bc" (ac, ab),
  * "alpha", "screening", "beta", "omega", "gamma", "exponent", "cutoff", "pair_cutoff",
- * "extrapolation", "mesh_x" (y, z), "shift_x" (y, z) and "at_zero", which is M(0) in a periodic
+ * "centred_cutoff", "extrapolation", "mesh_x" (y, z), "shift_x" (y, z) and "at_zero", which is M(0) in a periodic
  * cell. Of a host's array there are only the first and "array_sum", a weighted sum of its values.
  * What does not apply is 0. Since 1.1. */
 int psa_green_get_real(const psa_green *green, const char *name, double *value /* out host */);
@@ -589,6 +589,42 @@ int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller /*
                          int64_t is_complex, int64_t count, double scale,
                          psa_address grids /* in device */,
                          psa_address coefficients /* inout device */, int64_t leading);
+
+/* ---- Compensation charges ----
+ * For PAW and ultrasoft potentials, in a periodic cell. With K = G + k - q, each atom at R adds
+ *     sum over c, i and j of moments(c, i, j) P(i) conj(P'(j)) (-i)^l t(|K|) Y(K) exp(-i K R)
+ * to the transform of the density of two orbitals, whose projections are P and P'. A channel c is a
+ * radial shape t of degree l, with one of its 2 l + 1 real harmonics Y. Those go from m = -l to l,
+ * as y, z, x do, and as xy, yz, 3z^2 - r^2, xz, x^2 - y^2. docs/charges.md has the rest. */
+
+/* Describes a species, from 0 to 255. Its projectors come in shells of 2 l + 1, with l up to 3, in
+ * the order of the harmonics. Shape s has l up to 6, and tables[s length + n] is 4 pi times the
+ * integral of r^2 j_l(K r) times that shape, at K = n step. With p projectors, moments[(c p + i) p
+ * + j] is symmetric in i and j. All is copied. Since 1.2. */
+int psa_pairs_set_species(psa_pairs *pairs, int64_t species, int64_t shells,
+                          const int64_t *shell_degrees /* in host[shells] */, int64_t shapes,
+                          const int64_t *shape_degrees /* in host[shapes] */, int64_t length, double step,
+                          const double *tables /* in host[*] */, const double *moments /* in host[*] */);
+
+/* Atom a is of species[a], at positions[3 a] to [3 a + 2] in lattice vectors. The cell is needed
+ * only with a Green's function of the host's own. A count of 0 turns the charges off. Since 1.2. */
+int psa_pairs_set_atoms(psa_pairs *pairs, int64_t count, const int64_t *species /* in host[count] */,
+                        const double *positions /* in host[*] */, const double *cell /* in host[9] optional */);
+
+/* For the orbitals that were last given to that side: `length` projections for each component of
+ * each, atom after atom, packed. They are those of the whole Bloch function, are real if the
+ * orbitals are, and lie where the orbitals do. Each slice has them all. The gradients by them are
+ * added to `gradients`. Since 1.2. */
+int psa_pairs_set_projections(psa_pairs *pairs, int64_t side, int64_t length,
+                              psa_address projections /* in device kept */,
+                              psa_address gradients /* inout device optional kept */);
+
+/* 1: each exchange finds the charges' forces too, and so waits. Since 1.2. */
+int psa_pairs_set_forces(psa_pairs *pairs, int64_t is_wanted);
+
+/* Those of the last exchange, for `count` atoms: minus the derivative of E by each one's Cartesian
+ * position, with the projections held. The stress holds them too. Since 1.2. */
+int psa_pairs_get_forces(const psa_pairs *pairs, int64_t count, double *forces /* out host[*] */);
 
 /* ---- Communicators ----
  * A communicator lets several processes share an exchange or a solve, over any transport. A host

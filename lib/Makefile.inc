@@ -11,7 +11,7 @@ DEVICE_CODE = \
     lib/routes/fused/kernels/x_gradients.cl lib/routes/fused/kernels/x_pcg.cl \
     lib/routes/fused/kernels/x_solve.cl lib/routes/fused/kernels/y_passes.cl \
     lib/routes/fused/kernels/z_pass.cl lib/routes/fused/kernels/whole_pairs.cl \
-    lib/plan/sweep.inc.h
+    lib/plan/sweep.inc.h lib/ops/tile_ops.inc.h lib/ops/tile_kernels.cl
 EXTRA_DIST += $(DEVICE_CODE) lib/device/embed
 
 if HAVE_BACKEND
@@ -42,7 +42,7 @@ lib_libinternal_la_SOURCES = \
     lib/device/timeline.c lib/device/trace.c lib/device/trace.h lib/device/transfers.c \
     lib/ops/dense.c lib/ops/dense.h lib/ops/host_blas.c lib/ops/host_blas.h lib/ops/line_fft.c \
     lib/ops/line_fft.h lib/ops/on_cpu.c lib/ops/on_gpu.c lib/ops/ops.c lib/ops/ops.h \
-    lib/ops/portable.h \
+    lib/ops/portable.h lib/ops/tile_ops.c lib/routes/half_tiles.c \
     lib/plan/job.h lib/plan/plan.c lib/plan/plan.h lib/plan/tiles.c lib/plan/tiles.h \
     lib/plan/tuning.c lib/plan/workspace.c \
     lib/routes/choice.c lib/routes/dft.c lib/routes/dft.h lib/routes/routes.h lib/routes/run.c \
@@ -66,6 +66,10 @@ lib_libinternal_la_SOURCES = \
     lib/orbitals/regroup.h lib/orbitals/resample.c lib/orbitals/resample.h lib/orbitals/ring.c \
     lib/orbitals/ring.h lib/orbitals/rows.c lib/orbitals/rows.h lib/orbitals/store.c \
     lib/orbitals/store.h lib/orbitals/waves.c lib/orbitals/waves.h \
+    lib/charges/atoms.c lib/charges/atoms.h lib/charges/augment.c lib/charges/augment.h \
+    lib/charges/boxes.c lib/charges/boxes.h lib/charges/description.c lib/charges/harmonics.c \
+    lib/charges/harmonics.h lib/charges/projections.c lib/charges/projections.h \
+    lib/charges/radial_fit.c lib/charges/wave_tables.c lib/charges/wave_tables.h \
     lib/exchange/exchange.h lib/exchange/kmesh.c lib/exchange/kmesh.h lib/exchange/loop.c \
     lib/exchange/packing.c lib/exchange/packing.h lib/exchange/schedule.c lib/exchange/schedule.h \
     lib/exchange/settle.c lib/exchange/settle.h lib/exchange/shifts.c lib/exchange/shifts.h \
@@ -78,11 +82,11 @@ lib_libinternal_la_SOURCES = \
     lib/tolerance/reduction.h lib/tolerance/tolerance.c lib/tolerance/tolerance.h \
     lib/tolerance/trial.c lib/tolerance/trial.h \
     lib/symmetry/group.c lib/symmetry/group.h lib/symmetry/images.c lib/symmetry/little_group.c \
-    lib/symmetry/little_group.h lib/symmetry/orbits.c lib/symmetry/orbits.h \
-    lib/symmetry/symmetry.c lib/symmetry/symmetry.h \
+    lib/symmetry/little_group.h lib/symmetry/orbits.c lib/symmetry/orbits.h lib/symmetry/sites.c \
+    lib/symmetry/sites.h lib/symmetry/symmetry.c lib/symmetry/symmetry.h \
     lib/stages/defer.c lib/stages/defer.h lib/stages/fuse.c lib/stages/stages.c \
-    lib/api/communicator.c lib/api/exchange.c lib/api/pairs.c lib/api/pairs.h lib/api/slabs.c \
-    lib/api/symmetry.c
+    lib/api/charges.c lib/api/communicator.c lib/api/exchange.c lib/api/pairs.c lib/api/pairs.h \
+    lib/api/slabs.c lib/api/symmetry.c
 
 # Compiled for each instruction set and each precision.
 CPU_PASSES = \

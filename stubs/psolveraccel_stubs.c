@@ -616,6 +616,36 @@ int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller, i
     return unavailable();
 }
 
+int psa_pairs_set_species(psa_pairs *pairs, int64_t species, int64_t shells,
+                          const int64_t *shell_degrees, int64_t shapes,
+                          const int64_t *shape_degrees, int64_t length, double step,
+                          const double *tables, const double *moments)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_atoms(psa_pairs *pairs, int64_t count, const int64_t *species,
+                        const double *positions, const double *cell)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_projections(psa_pairs *pairs, int64_t side, int64_t length,
+                              psa_address projections, psa_address gradients)
+{
+    return unavailable();
+}
+
+int psa_pairs_set_forces(psa_pairs *pairs, int64_t is_wanted)
+{
+    return unavailable();
+}
+
+int psa_pairs_get_forces(const psa_pairs *pairs, int64_t count, double *forces)
+{
+    return unavailable();
+}
+
 int psa_communicator_create(int64_t rank, int64_t ranks, psa_start_fn *start, psa_test_fn *test,
                             void *data, psa_communicator **communicator)
 {

@@ -67,7 +67,7 @@ tests_suite_suite_SOURCES = \
     tests/suite/meshes.c tests/suite/meshes.h tests/suite/precision.c tests/suite/tolerance.c \
     tests/suite/combinations.c tests/suite/ranks.c tests/suite/ranks.h tests/suite/uneven.c \
     tests/suite/zones.c tests/suite/model_crystal.c tests/suite/model_crystal.h tests/suite/symmetry.c \
-    tests/suite/reductions.c \
+    tests/suite/reductions.c tests/suite/charges.c tests/suite/model_atoms.c tests/suite/model_atoms.h \
     tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
@@ -127,14 +127,11 @@ tests_mpi_ranks_LDFLAGS = -no-install
 
 # These reach inside the library.
 if HAVE_BACKEND
-check_PROGRAMS += tests/faults tests/schedule tests/spectrum_hook
+check_PROGRAMS += tests/faults tests/schedule
 endif
 tests_schedule_CPPFLAGS = $(LIB_CPPFLAGS)
 tests_schedule_LDADD = lib/libinternal.la
 tests_schedule_LDFLAGS = $(OPENMP_CFLAGS)
-tests_spectrum_hook_CPPFLAGS = $(LIB_CPPFLAGS)
-tests_spectrum_hook_LDADD = lib/libinternal.la
-tests_spectrum_hook_LDFLAGS = $(OPENMP_CFLAGS)
 tests_faults_CPPFLAGS = $(LIB_CPPFLAGS)
 tests_faults_LDADD = lib/libinternal.la
 tests_faults_LDFLAGS = $(OPENMP_CFLAGS) \

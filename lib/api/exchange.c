@@ -1,6 +1,9 @@
 /* The public ways into an exchange. On one process or on many, each takes the same steps. */
-#include "exchange/exchange.h"
+#include <stdlib.h>
+
 #include "api/pairs.h"
+#include "charges/projections.h"
+#include "exchange/exchange.h"
 #include "exchange/settle.h"
 #include "orbitals/communicator.h"
 #include "orbitals/regroup.h"
@@ -11,7 +14,7 @@ struct request {
     const psa_green *green;
     const psa_pairs *pairs;
     const int64_t *spins;
-    bool wants_stress;
+    bool wants_stress, wants_forces; /* alone */
     double *result; /* the energy, which may be NULL, or the stress */
 };
 
@@ -41,6 +44,8 @@ static int compare_descriptors(const struct request *r)
           r->wants_stress ? 2 : r->pairs->stress.is_wanted);
     claim(&claims, "the scale", own->scale);
     claim(&claims, "the tolerance", tolerance_of(r->plan, &r->pairs->request));
+    claim(&claims, "whether the forces are wanted", r->pairs->forces.is_wanted);
+    claim(&claims, "the signature of the atoms", psai_atoms_signature(own->atoms));
     claim(&claims, "the symmetry", signature_of(r->pairs->symmetry));
     claim(&claims, "the hash of the list", (double)((hash ^ hash >> 32) & UINT32_MAX));
     return psai_compare_claims(r->communicator, r->plan, r->green, &claims);
@@ -68,9 +73,6 @@ static int run_regrouped(const struct request *r, struct exchange *all, double *
     struct regrouping bands = {r->plan, all,
                                .replicates = psai_uses_symmetry(r->pairs->symmetry, all)};
     PSA_REQUIRE(r->spins == NULL, "pairs has slices or symmetry, so each spin needs its own call");
-    for (int side = 0; side < 2 && stress != NULL; side++)
-        EACH_BLOCK (block, &all->set[side])
-            block->gradients = 0;
     int status = psai_regroup(&bands);
     if (status == PSA_OK)
         status = bands.replicates
@@ -80,6 +82,18 @@ static int run_regrouped(const struct request *r, struct exchange *all, double *
     status = status != PSA_OK ? status : psai_scatter_gradients(&bands);
     psai_regrouping_close(&bands);
     return status;
+}
+
+static int run_projected(const struct request *r, struct exchange *all, double *stress)
+{
+    const bool has_gradients = !r->wants_stress && !r->wants_forces;
+    for (int side = 0; side < 2 && !has_gradients; side++)
+        EACH_BLOCK (block, &all->set[side])
+            block->gradients = 0;
+    all->slopes = r->wants_forces ? r->pairs->forces.slopes : NULL;
+    PSA_TRY(psai_gather_projections(r->plan, all));
+    PSA_TRY((psai_uses_symmetry(r->pairs->symmetry, all) || psai_has_slices(all) ? run_regrouped : run_whole_bands)(r, all, stress));
+    return has_gradients ? psai_scatter_projections(r->plan, all) : PSA_OK;
 }
 
 static int run_gathered(const struct request *r, struct exchange *all, double *result)
@@ -94,11 +108,11 @@ static int run_gathered(const struct request *r, struct exchange *all, double *r
         symmetry->solved = symmetry->all = 0;
         symmetry->shortfall[0] = '\0';
     }
-    PSA_TRY((psai_uses_symmetry(symmetry, all) || psai_has_slices(all)
-                 ? run_regrouped
-                 : run_whole_bands)(r, all, r->wants_stress ? result : NULL));
-    if (r->wants_stress)
-        return PSA_OK;
+    const int status = run_projected(r, all, r->wants_stress ? result : NULL);
+    free(all->projections[PSA_LEFT].values);
+    free(all->projections[PSA_RIGHT].values);
+    if (status != PSA_OK || r->wants_stress || r->wants_forces)
+        return status;
     if (total != 0)
         PSA_TRY(psai_combine(context, 1, -all->scale * r->green->volume_element, context->scalars,
                              1, total, total));
@@ -109,7 +123,7 @@ static int gather_and_run(const struct request *r, double *result)
 {
     struct exchange own = r->pairs->exchange, all;
     own.communicator = r->communicator;
-    if (r->communicator == NULL && !r->wants_stress && !psai_has_kpoints(&own))
+    if (r->communicator == NULL && !r->wants_stress && !r->wants_forces && !psai_has_kpoints(&own))
         return run_gathered(r, &own,
                             result); /* nothing changes it, and a copy would slow small calls */
     int status = psai_gather_blocks(r->plan, &own, r->spins, &all);
@@ -118,28 +132,34 @@ static int gather_and_run(const struct request *r, double *result)
     return status;
 }
 
-/* The stress comes first, so that a refusal of it changes no gradient. */
-static int run_with_stress(const struct request *r, double *energy)
+/* The derivatives come first, so that a refusal of them changes no gradient. They are reports, and no part of the descriptor's value. */
+static int run_with_derivatives(const struct request *r, double *energy)
 {
-    struct kept_stress *kept =
-        &((psa_pairs *)r->pairs)->stress; /* a report, and no part of its value */
-    struct request of_stress = *r;
-    of_stress.wants_stress = true;
-    kept->is_known = false;
-    PSA_TRY(psai_agree(r->communicator, gather_and_run(&of_stress, kept->tensor)));
+    psa_pairs *pairs = (psa_pairs *)r->pairs;
+    struct request of_stress = *r, of_forces = *r;
+    of_stress.wants_stress = pairs->stress.is_wanted;
+    of_forces.wants_forces = pairs->forces.is_wanted && pairs->exchange.atoms != NULL;
+    pairs->stress.is_known = pairs->forces.is_known = false;
+    if (of_stress.wants_stress)
+        PSA_TRY(psai_agree(r->communicator, gather_and_run(&of_stress, pairs->stress.tensor)));
+    if (of_forces.wants_forces)
+        PSA_TRY(psai_agree(r->communicator, gather_and_run(&of_forces, NULL)));
     PSA_TRY(psai_agree(r->communicator, gather_and_run(r, energy)));
-    kept->is_known = true;
+    pairs->stress.is_known = of_stress.wants_stress;
+    pairs->forces.is_known = of_forces.wants_forces;
     return PSA_OK;
 }
 
 static int run_own(const struct request *r, double *result)
 {
-    PSA_TRY(psai_check_pairs(r->plan, r->green, r->pairs));
+    const psa_pairs *pairs = r->pairs;
+    PSA_TRY(psai_check_pairs(r->plan, r->green, pairs));
     PSA_REQUIRE(!r->wants_stress || result != NULL, "stress is NULL");
+    if (pairs->exchange.atoms != NULL && (pairs->request.are_localised || pairs->request.starts_warm))
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "pairs has atoms, and locality would not rotate their projections: turn off psa_pairs_set_localised and psa_pairs_set_warm_start");
     if (r->communicator != NULL)
         PSA_TRY(compare_descriptors(r));
-    return (r->pairs->stress.is_wanted && !r->wants_stress ? run_with_stress
-                                                           : gather_and_run)(r, result);
+    return ((pairs->stress.is_wanted || pairs->forces.is_wanted) && !r->wants_stress ? run_with_derivatives : gather_and_run)(r, result);
 }
 
 /* The result is written only if all ranks have succeeded. */
@@ -213,9 +233,9 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
     PSA_TRY(psai_check_pairs(plan, green, pairs));
     PSA_TRY(psai_check_fit(green, &pairs->exchange));
     PSA_TRY(psai_green_for_pairs(green, &green));
-    if (psai_has_kpoints(&pairs->exchange) || pairs->exchange.has_spinors)
+    if (psai_has_kpoints(&pairs->exchange) || pairs->exchange.has_spinors || pairs->exchange.atoms != NULL)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
-                        "pairs has k-points or spinors, which cannot be screened");
+                        "pairs has atoms, k-points or spinors, which cannot be screened");
     PSA_REQUIRE(isgreaterequal(threshold, 0.0), "threshold is %g: it must not be negative",
                 threshold);
     PSA_REQUIRE_POINTER(skipped);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "charges/projections.h"
 #include "poisson/solve.h"
 
 static void clear_outcome(struct outcome *outcome)
@@ -52,12 +53,13 @@ int psa_pairs_destroy(psa_pairs *pairs)
     }
     free(pairs->exchange.list);
     free(pairs->symmetry);
+    psai_free_charges(pairs);
     clear_outcome(&pairs->outcome);
     free(pairs);
     return PSA_OK;
 }
 
-static int check_side(const psa_pairs *pairs, int64_t side, int64_t leading)
+int psai_check_side(const psa_pairs *pairs, int64_t side, int64_t leading)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
     PSA_REQUIRE(side == PSA_LEFT || side == PSA_RIGHT,
@@ -85,7 +87,7 @@ static int copy_occupations(struct band_block *block, const double *occupations)
 int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_address orbitals,
                            int64_t leading, const double *occupations)
 {
-    PSA_TRY(check_side(pairs, side, leading));
+    PSA_TRY(psai_check_side(pairs, side, leading));
     struct orbital_set *set = &pairs->exchange.set[side];
     struct band_block made = {.count = count,
                               .weight = count > 0,
@@ -106,7 +108,7 @@ int psa_pairs_set_orbitals(psa_pairs *pairs, int64_t side, int64_t count, psa_ad
 
 int psa_pairs_set_gradients(psa_pairs *pairs, int64_t side, psa_address gradients, int64_t leading)
 {
-    PSA_TRY(check_side(pairs, side, leading));
+    PSA_TRY(psai_check_side(pairs, side, leading));
     struct band_block *block = pairs->exchange.set[side].blocks;
     PSA_REQUIRE(gradients == 0 || block->is_plain,
                 "this side has k-points, which are added with their gradients");
@@ -142,7 +144,7 @@ static int prepare_block(struct orbital_set *set, const struct band_block *first
 static int add_block(psa_pairs *pairs, int64_t side, const double *k, struct band_block made,
                      const int64_t *miller, const double *occupations)
 {
-    PSA_TRY(check_side(pairs, side, made.orbital_leading));
+    PSA_TRY(psai_check_side(pairs, side, made.orbital_leading));
     PSA_REQUIRE_POINTER(k);
     struct orbital_set *set = &pairs->exchange.set[side];
     for (int a = 0; a < 3; a++) {
@@ -233,7 +235,7 @@ int psa_pairs_set_scale(psa_pairs *pairs, double scale)
     return PSA_OK;
 }
 
-static int check_switch(const psa_pairs *pairs, const char *name, int64_t value)
+int psai_check_switch(const psa_pairs *pairs, const char *name, int64_t value)
 {
     PSA_TRY(psai_handle_check(pairs, HANDLE_PAIRS));
     PSA_REQUIRE(value == 0 || value == 1, "%s is %" PRId64 ": it must be 0 or 1", name, value);
@@ -242,28 +244,28 @@ static int check_switch(const psa_pairs *pairs, const char *name, int64_t value)
 
 int psa_pairs_set_complex(psa_pairs *pairs, int64_t is_complex)
 {
-    PSA_TRY(check_switch(pairs, "is_complex", is_complex));
+    PSA_TRY(psai_check_switch(pairs, "is_complex", is_complex));
     pairs->exchange.is_complex = is_complex;
     return PSA_OK;
 }
 
 int psa_pairs_set_spinors(psa_pairs *pairs, int64_t has_spinors)
 {
-    PSA_TRY(check_switch(pairs, "has_spinors", has_spinors));
+    PSA_TRY(psai_check_switch(pairs, "has_spinors", has_spinors));
     pairs->exchange.has_spinors = has_spinors;
     return PSA_OK;
 }
 
 int psa_pairs_set_mesh_only(psa_pairs *pairs, int64_t is_mesh_only)
 {
-    PSA_TRY(check_switch(pairs, "is_mesh_only", is_mesh_only));
+    PSA_TRY(psai_check_switch(pairs, "is_mesh_only", is_mesh_only));
     pairs->exchange.skips_off_mesh = is_mesh_only;
     return PSA_OK;
 }
 
 int psa_pairs_set_stress(psa_pairs *pairs, int64_t is_wanted)
 {
-    PSA_TRY(check_switch(pairs, "is_wanted", is_wanted));
+    PSA_TRY(psai_check_switch(pairs, "is_wanted", is_wanted));
     pairs->stress = (struct kept_stress){.is_wanted = is_wanted};
     return PSA_OK;
 }
@@ -308,7 +310,7 @@ int psa_pairs_set_device_energy(psa_pairs *pairs, psa_address total)
 
 int psa_pairs_set_host(psa_pairs *pairs, int64_t is_on_host, int64_t limit)
 {
-    PSA_TRY(check_switch(pairs, "is_on_host", is_on_host));
+    PSA_TRY(psai_check_switch(pairs, "is_on_host", is_on_host));
     PSA_REQUIRE(limit >= 0, "limit is %" PRId64 ": it must not be negative", limit);
     pairs->exchange.is_on_host = is_on_host;
     pairs->exchange.device_limit = limit;
@@ -335,14 +337,14 @@ int psa_pairs_set_tolerance(psa_pairs *pairs, double tolerance)
 
 int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised)
 {
-    PSA_TRY(check_switch(pairs, "are_localised", are_localised));
+    PSA_TRY(psai_check_switch(pairs, "are_localised", are_localised));
     pairs->request.are_localised = are_localised;
     return PSA_OK;
 }
 
 int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on)
 {
-    PSA_TRY(check_switch(pairs, "is_on", is_on));
+    PSA_TRY(psai_check_switch(pairs, "is_on", is_on));
     pairs->request.starts_warm = is_on;
     return PSA_OK;
 }
@@ -371,5 +373,8 @@ int psai_check_pairs(const psa_plan *plan, const psa_green *green, const psa_pai
     PSA_TRY(psai_check_solver(plan, green, pairs->exchange.is_complex));
     PSA_REQUIRE(pairs->exchange.is_complex || !pairs->exchange.has_spinors,
                 "pairs has spinors, so it must be complex");
+    if (pairs->exchange.atoms != NULL)
+        PSA_TRY(psai_place_atoms(pairs->atoms, green));
+    PSA_TRY(psai_check_projections(&pairs->exchange));
     return psai_check_arrays(plan, &pairs->exchange);
 }

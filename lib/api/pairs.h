@@ -16,7 +16,16 @@ struct psa_pairs {
         bool is_wanted, is_known;
         double tensor[9];
     } stress;
+    struct atoms *atoms; /* or NULL; the exchange has them if there are any */
+    struct kept_forces {
+        bool is_wanted, is_known;
+        double *slopes; /* with room for the atoms */
+    } forces;
 };
+
+int psai_check_side(const psa_pairs *pairs, int64_t side, int64_t leading);
+int psai_check_switch(const psa_pairs *pairs, const char *name, int64_t value);
+void psai_free_charges(psa_pairs *pairs);
 
 /* That the three handles are live and fit together, and that this rank's arrays are sound. */
 int psai_check_pairs(const psa_plan *plan, const psa_green *green, const psa_pairs *pairs);

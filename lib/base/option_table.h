@@ -61,6 +61,7 @@ enum option_owner {
     X(g0_alpha, GREEN, REAL(0, 0, 1e10), "the alpha of exp(-alpha G^2), which g0=gygi needs") \
     X(extrapolation, GREEN, SWITCH(0), "leaves out the mesh of twice the spacing, and weights the rest by 8/7") \
     X(pair_cutoff, GREEN, REAL(0, 0, 1e20), "keeps only G^2 / 2 up to this, in hartree; 0 keeps the whole grid") \
+    X(centred_cutoff, GREEN, SWITCH(0), "makes pair_cutoff bound |G + k - q|^2 / 2, as in GPAW") \
     X(g0_value, GREEN, REAL(0, -1e100, 1e100), "the term for g0=value") \
     X(cutoff, GREEN, REAL(0, 0, 1e10), "the radius for g0=truncate; 0 is a sphere of the supercell's volume") \
     PSA_FOR_AXES(X, shift, GREEN, REAL(0, -1e6, 1e6), "k - q, in reciprocal lattice vectors") \

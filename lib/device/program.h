@@ -4,7 +4,7 @@
 
 #include "device/families.h"
 
-enum { MAX_PROGRAM_KERNELS = 40, SHARED_PROGRAMS = 2 };
+enum { MAX_PROGRAM_KERNELS = 40, SHARED_PROGRAMS = 3 };
 
 enum { BLOCK_SUM_SHARES = 16 }; /* threads that add up a block's values side by side */
 

@@ -1,6 +1,8 @@
 /* The pair loop. It reads the schedule, asks the store for each meeting's orbitals, and hands them
  * to the tiler. Over ranks, the next step's orbitals and the last step's gradients travel
  * meanwhile. */
+#include <stdlib.h>
+
 #include "exchange/exchange.h"
 #include "exchange/shifts.h"
 #include "exchange/sizes.h"
@@ -18,25 +20,72 @@ struct loop {
     struct store store;
     struct ring ring;
     struct shifts shifts; /* with no Green's function if the loop's own values serve */
+    struct augmentation charges; /* in their place, if there are atoms */
+    bool is_shifted;
     struct tiler tiler;
     int64_t pairs; /* of the meetings so far */
 };
 
-/* A mesh of N points has under 8 N differences. On a large grid a GPU evaluates a closed form in no
- * time, and one address for it lets recorded launches be replayed. */
-static int open_shifts(struct loop *loop, int64_t lefts, int64_t rights)
+/* A mesh of N points has under 8 N differences. */
+static int64_t count_shifts(const struct loop *loop, const struct demand *demand)
+{
+    const int64_t lefts = demand->blocks[PSA_LEFT], rights = demand->blocks[PSA_RIGHT];
+    return loop->is_shifted ? min64(lefts * rights, 8 * max64(lefts, rights)) : 1;
+}
+
+/* On a large grid a GPU evaluates a closed form in no time, and one address for it lets recorded launches be replayed. */
+static int open_shifts(struct loop *loop, int64_t count)
 {
     const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
                        !loop->green->has_cell || loop->green->recipe.terms > 0 ||
                        loop->green->source != NULL ||
                        (loop->layers.count > 1 && !plan_is_periodic(loop->plan));
-    const bool is_unshifted = !psai_has_shifts(loop->exchange);
-    if (is_unshifted && loop->green->stored.values.address != 0)
+    if (!loop->is_shifted && loop->green->stored.values.address != 0)
         return PSA_OK;
     loop->tiler.green = &loop->shifts.slots;
-    return psai_shifts_open(&loop->shifts, loop->layers, is_unshifted,
-                            keeps && !is_unshifted ? min64(lefts * rights, 8 * max64(lefts, rights))
-                                                   : 1);
+    return psai_shifts_open(&loop->shifts, loop->layers, !loop->is_shifted, keeps ? count : 1);
+}
+
+static bool is_weighty(struct loop *loop, const struct band_block *left, const struct band_block *right)
+{
+    const struct exchange *exchange = loop->exchange;
+    double *factors = loop->tiler.factors;
+    factors[PSA_LEFT] = factors[PSA_RIGHT] = 1;
+    if (exchange->weigh != NULL)
+        exchange->weigh(exchange->weigh_data, left - exchange->set[PSA_LEFT].blocks,
+                        right - side_of(exchange, PSA_RIGHT)->blocks, factors);
+    return factors[PSA_LEFT] != 0 || factors[PSA_RIGHT] != 0;
+}
+
+/* Whether two blocks meet, and at what shift. Off the mesh they do only if one of them `acts`. */
+static bool meet_at(struct loop *loop, const struct band_block *left, const struct band_block *right, bool acts, double shift[3])
+{
+    for (int a = 0; a < 3; a++)
+        shift[a] = left->k[a] - right->k[a];
+    return is_weighty(loop, left, right) && (!loop->is_shifted || psai_snap_to_mesh(loop->green, shift) || (acts && !loop->exchange->skips_off_mesh));
+}
+
+/* A table that is too short must be found before a gradient changes. Where that may be, its waves are listed now. */
+static int check_reach(struct loop *loop)
+{
+    const struct exchange *exchange = loop->exchange;
+    const struct cell *cell = &exchange->atoms->cell;
+    EACH_BLOCK (left, &exchange->set[PSA_LEFT]) {
+        EACH_BLOCK (right, side_of(exchange, PSA_RIGHT)) {
+            double shift[3];
+            if (left->rank == loop->schedule.rank && left->count > 0 && right->count > 0 && meet_at(loop, left, right, true, shift) &&
+                psai_longest_wave(loop->green, cell, reciprocal_length(cell, loop->is_shifted ? shift : loop->green->recipe.shift)) > exchange->atoms->reach)
+                PSA_TRY(psai_augment_at(&loop->charges, loop->is_shifted ? shift : NULL));
+        }
+    }
+    return PSA_OK;
+}
+
+static int open_charges(struct loop *loop, int64_t shifts)
+{
+    loop->tiler.charges = &loop->charges;
+    PSA_TRY(psai_augmentation_open(&loop->charges, loop->layers, shifts, &loop->tiler.shape));
+    return check_reach(loop);
 }
 
 /* Takes all the memory first, so a shortage changes no gradient. What is for speed comes last. */
@@ -52,9 +101,9 @@ static int open_loop(struct loop *loop)
     if (demand.slot.waves >= 0)
         PSA_TRY(psai_waves_reserve(plan, min64(demand.stored_orbitals, WIDE_CHUNK) *
                                              components_of(exchange)));
-    PSA_TRY(open_shifts(loop, demand.blocks[PSA_LEFT], demand.blocks[PSA_RIGHT]));
     loop->tiler.shape = psai_wanted_tile(plan, exchange, &demand);
-    loop->tiler.shape.sums = demand.has_gradients || plan->is_single ? 0 : loop->layers.count;
+    loop->tiler.shape.sums = demand.has_gradients || (plan->is_single && exchange->slopes == NULL) ? 0 : loop->layers.count;
+    PSA_TRY((exchange->atoms != NULL ? open_charges : open_shifts)(loop, count_shifts(loop, &demand)));
     PSA_TRY(psai_tiler_open(&loop->tiler));
     PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
     PSA_TRY(psai_schedule_open(schedule));
@@ -88,28 +137,13 @@ static bool acts(const struct chunk *strip)
     return false;
 }
 
-static bool is_weighty(struct loop *loop, const struct band_block *left,
-                       const struct band_block *right)
-{
-    const struct exchange *exchange = loop->exchange;
-    double *factors = loop->tiler.factors;
-    factors[PSA_LEFT] = factors[PSA_RIGHT] = 1;
-    if (exchange->weigh != NULL)
-        exchange->weigh(exchange->weigh_data, left - exchange->set[PSA_LEFT].blocks,
-                        right - side_of(exchange, PSA_RIGHT)->blocks, factors);
-    return factors[PSA_LEFT] != 0 || factors[PSA_RIGHT] != 0;
-}
-
 static int meet(void *data, const struct meeting *meeting)
 {
     struct loop *loop = data;
     const struct chunk *left = &meeting->strip[PSA_LEFT]->orbitals,
                        *right = &meeting->strip[PSA_RIGHT]->orbitals;
-    const double *k = left->block->k, *q = right->block->k;
-    double shift[3] = {k[0] - q[0], k[1] - q[1], k[2] - q[2]};
-    if (!is_weighty(loop, left->block, right->block) ||
-        (loop->shifts.green != NULL && !psai_snap_to_mesh(loop->green, shift) &&
-         (loop->exchange->skips_off_mesh || !(acts(left) || acts(right))))) {
+    double shift[3];
+    if (!meet_at(loop, left->block, right->block, acts(left) || acts(right), shift)) {
         loop->tiler.queued += meeting->pair_count;
         return PSA_OK;
     }
@@ -127,6 +161,8 @@ static int meet(void *data, const struct meeting *meeting)
     }
     if (loop->shifts.green != NULL)
         PSA_TRY(take_shift(loop, shift));
+    if (loop->tiler.charges != NULL)
+        PSA_TRY(psai_augment_at(&loop->charges, loop->is_shifted ? shift : NULL));
     loop->pairs += meeting->pair_count;
     PSA_TRY(psai_add_meeting(&loop->tiler, meeting, grids));
     return loop->order.is_tournament ? PSA_OK : psai_store_mark(&loop->store);
@@ -189,6 +225,10 @@ static int run_loop(struct loop *loop)
     PSA_TRY(loop->schedule.ranks > 1 ? go_round(loop) : solve_step(loop, only_step));
     PSA_TRY(psai_store_release(&loop->store, (struct range){0, loop->schedule.chunk_count}));
     PSA_TRY(psai_end_tiles(loop->plan));
+    if (exchange->atoms != NULL)
+        PSA_TRY(psai_augmentation_finish(&loop->charges));
+    if (exchange->slopes != NULL)
+        PSA_TRY(psai_sum_over_ranks(communicator, exchange->slopes, slope_count(exchange->atoms)));
     if (exchange->progress != NULL) {
         PSA_TRY(psai_synchronize(context));
         exchange->progress(loop->tiler.total, loop->tiler.total, exchange->progress_data);
@@ -217,13 +257,14 @@ static int run_layers(struct layers layers, const struct exchange *exchange, dou
     struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
     struct gradients sinks[MAX_BATCH];
     const psa_communicator *ranks = exchange->communicator;
-    struct loop loop = {plan, green, exchange, layers, .ring.store = &loop.store};
+    struct loop loop = {plan, green, exchange, layers, .ring.store = &loop.store, .charges = {.plan = plan, .exchange = exchange}, .is_shifted = psai_has_shifts(exchange)};
     loop.schedule = (struct schedule){exchange, .rank = rank_in(ranks), .ranks = ranks_in(ranks)};
     loop.store = (struct store){plan, exchange, .volume_element = green->volume_element};
     loop.tiler = (struct tiler){plan, exchange, &green->stored, .tiles = tiles, .gradients = sinks};
     const int status = PSA_SPAN(plan->context, "exchange", run_loop(&loop));
     psai_tiler_close(&loop.tiler);
     psai_shifts_close(&loop.shifts);
+    psai_augmentation_close(&loop.charges);
     psai_store_close(&loop.store);
     psai_ring_close(&loop.ring);
     psai_schedule_close(&loop.schedule);
@@ -261,6 +302,18 @@ static int run_derivatives(struct layers layers, const void *data, double *energ
     return run_layers((struct layers){of, layers.count}, strained->exchange, energies);
 }
 
+/* The charges' shapes change with the strain too, which takes a loop of its own. */
+static int add_charges_stress(const psa_green *green, struct exchange exchange, double *stress)
+{
+    const struct atoms *atoms = exchange.atoms;
+    exchange.slopes = calloc((size_t)slope_count(atoms), sizeof *exchange.slopes);
+    const int status = exchange.slopes != NULL ? psai_exchange(green, &exchange, NULL) : PSA_OUT_OF_HOST_MEMORY("the stress");
+    for (int k = 0; k < 9 && status == PSA_OK; k++)
+        stress[k] += exchange.slopes[3 * atoms->count + k] / atoms->cell.volume;
+    free(exchange.slopes);
+    return status;
+}
+
 /* One loop gives all the strains, in double precision, if every rank has room for that. */
 int psai_exchange_stress(const psa_green *green, struct exchange *exchange, double *stress)
 {
@@ -277,5 +330,5 @@ int psai_exchange_stress(const psa_green *green, struct exchange *exchange, doub
                                    cramped == 0, &(struct strained){green, exchange}, stress);
     if (swaps)
         psai_swap_precision(plan);
-    return status;
+    return status == PSA_OK && exchange->atoms != NULL ? add_charges_stress(green, *exchange, stress) : status;
 }

@@ -2,6 +2,7 @@
 #ifndef PSA_EXCHANGE_TILES_H
 #define PSA_EXCHANGE_TILES_H
 
+#include "charges/augment.h"
 #include "exchange/schedule.h"
 
 struct tiler {
@@ -10,6 +11,7 @@ struct tiler {
     const struct stored_green *green; /* the function's values, or those at many shifts */
     int64_t green_offset;             /* in them, for the next meeting */
     double factors[2];                /* on the occupations of each side, likewise */
+    struct augmentation *charges;     /* or NULL */
     struct tile_shape shape;
     bool *is_measured; /* for each orbital, whether its magnitude is known yet; NULL in double
                           precision */

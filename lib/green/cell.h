@@ -2,6 +2,7 @@
 #ifndef PSA_GREEN_CELL_H
 #define PSA_GREEN_CELL_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,6 +16,20 @@ struct cell {
 static inline double dot3(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/* Of a vector that is given in the reciprocal ones. */
+static inline void from_reciprocal(const struct cell *cell, const double m[3], double vector[3])
+{
+    for (int c = 0; c < 3; c++)
+        vector[c] = m[0] * cell->reciprocal[0][c] + m[1] * cell->reciprocal[1][c] + m[2] * cell->reciprocal[2][c];
+}
+
+static inline double reciprocal_length(const struct cell *cell, const double m[3])
+{
+    double vector[3];
+    from_reciprocal(cell, m, vector);
+    return sqrt(dot3(vector, vector));
 }
 
 static inline double cell_cosine(const struct cell *cell, int a, int b)

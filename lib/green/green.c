@@ -307,6 +307,7 @@ void psai_green_properties(const psa_green *green, struct named_real *properties
         {"gamma", gamma},
         {"exponent", gamma != 0 ? psai_option_real(given, OPTION_exponent) : 0},
         {"pair_cutoff", psai_option_real(given, OPTION_pair_cutoff)},
+        {"centred_cutoff", (double)r->is_centred},
         {"extrapolation", (double)r->extrapolates},
         {"cutoff", r->cutoff},
         {"at_zero", r->at_zero},

@@ -126,7 +126,7 @@ struct named_real {
 };
 
 /* All that psa_green_get_real knows, which together tell one function from another. */
-enum { GREEN_PROPERTIES = 24 };
+enum { GREEN_PROPERTIES = 25 };
 void psai_green_properties(const psa_green *green, struct named_real *properties);
 
 /* The stored values in host memory, which the caller frees. */

@@ -82,7 +82,7 @@ int psai_recipe_shift(const psa_plan *plan, const struct cell *cell, const doubl
         r->table_offset[a] = offset_from_mesh(r, a, shift[a]);
         PSA_REQUIRE(plan->periodic[a] || r->shift[a] == 0,
                     "option shift_%c is %g, but that axis is free", "xyz"[a], shift[a]);
-        r->outer[a] = r->sphere > 0 ? r->shift[a] : 0;
+        r->outer[a] = r->sphere > 0 && !r->is_centred ? r->shift[a] : 0;
         const double inner = r->shift[a] - r->outer[a];
         const int64_t whole = llround(inner), length = plan->padded[a];
         r->whole[a] = (whole % length + length) % length;
@@ -108,9 +108,11 @@ static void set_strain(const psa_plan *plan, const struct cell *cell, struct gre
     r->volume_rate = dot3(r->strained[0], r->strained[1]);
 }
 
-/* Whether the sphere has a wave vector in the first plane past the grid's end. */
-static bool pokes_out(const psa_plan *plan, const struct green_recipe *r, int axis)
+/* Whether the sphere has a wave vector in the first plane past the grid's end. One that moves with the shift may have one anywhere. */
+static bool pokes_out(const psa_plan *plan, const struct cell *cell, const struct green_recipe *r, int axis)
 {
+    if (r->is_centred)
+        return sqrt(r->sphere) * cell->length[axis] > PSA_PI * (double)plan->n[axis];
     const int b = (axis + 1) % 3, c = (axis + 2) % 3;
     const int64_t half[3] = {plan->n[0] / 2, plan->n[1] / 2, plan->n[2] / 2};
     double m[3], g[3];
@@ -127,17 +129,19 @@ static bool pokes_out(const psa_plan *plan, const struct green_recipe *r, int ax
     return false;
 }
 
-static int read_weights(const psa_plan *plan, const struct settings *settings,
+static int read_weights(const psa_plan *plan, const struct cell *cell, const struct settings *settings,
                         struct green_recipe *recipe)
 {
     const double cutoff = psai_option_real(settings, OPTION_pair_cutoff);
     recipe->sphere = 2 * cutoff * (1 + 1e-12); /* a whole shell is in, however it is rounded */
+    recipe->is_centred = psai_option_int(settings, OPTION_centred_cutoff);
+    PSA_REQUIRE(cutoff > 0 || !recipe->is_centred, "option centred_cutoff needs a pair_cutoff");
     recipe->extrapolates = psai_option_int(settings, OPTION_extrapolation);
     PSA_REQUIRE(plan_is_periodic(plan) || (cutoff == 0 && !recipe->extrapolates),
                 "option %s is for cells that are periodic along all three axes",
                 cutoff > 0 ? "pair_cutoff" : "extrapolation");
     for (int a = 0; a < 3 && cutoff > 0; a++)
-        PSA_REQUIRE(!pokes_out(plan, recipe, a),
+        PSA_REQUIRE(!pokes_out(plan, cell, recipe, a),
                     "option pair_cutoff is %g: that sphere does not fit the grid's %" PRId64
                     " points along %c",
                     cutoff, plan->n[a], "xyz"[a]);
@@ -163,7 +167,7 @@ int psai_green_recipe(const psa_plan *plan, const struct cell *cell,
     if (strain[0] >= 0)
         set_strain(plan, cell, recipe);
     PSA_TRY(read_interaction(settings, recipe));
-    PSA_TRY(read_weights(plan, settings, recipe));
+    PSA_TRY(read_weights(plan, cell, settings, recipe));
     return psai_set_zero_term(plan, cell, settings, recipe);
 }
 
@@ -174,7 +178,7 @@ void psai_set_reach(const struct green_recipe *recipe, struct stored_green *stor
     for (int k = 0; k < 3; k++) {
         const double *u = b[k / 2], *v = b[(k + 1) / 2];
         stored->reach[k] =
-            recipe->sphere > 0
+            recipe->sphere > 0 && !recipe->is_centred
                 ? (k == 1 ? 2 : 1) *
                       (dot3(u, v) - dot3(u, b[2]) * dot3(v, b[2]) / dot3(b[2], b[2])) /
                       (margin * recipe->sphere)

@@ -70,6 +70,8 @@ int psai_may_localise(const psa_plan *plan, const struct exchange *exchange)
     const double least_work = set_least >= 0 ? 0 : plan->context->facts.is_gpu ? 5e9 : 2e8;
     if (psai_has_shifts(exchange) || exchange->has_spinors)
         return GIVE_UP("k-points and spinors are not localised");
+    if (exchange->atoms != NULL)
+        return GIVE_UP("orbitals with projections are not localised");
     if (exchange->list_count >= 0 || has_spins(exchange))
         return GIVE_UP("the host has chosen the pairs");
     if (!((double)pairs * (double)product3(plan->padded) > least_work) ||

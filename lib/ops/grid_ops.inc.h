@@ -5,7 +5,7 @@
 // clang-format off
 #define GRID_OPS(X) \
     X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves) \
-    X(sample) X(multiply) X(apply_green) X(fold_green) X(list_waves)
+    X(sample) X(multiply) X(fold_green) X(list_waves)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -20,7 +20,7 @@ struct grid_args {
     i64 axis, is_periodic, is_odd, adds; /* stencil */
     i64 width, columns, shares, is_split, to_units, is_single; /* repack */
     i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
-    struct green_layout layout;                                /* apply_green, fold_green */
+    struct green_layout layout;                                /* fold_green */
     struct folding folding;                                    /* fold_green, list_waves */
     double factor;
     double weight[STENCIL_REACH];
@@ -33,19 +33,6 @@ DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
     (void)table;
     to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
         from[x + y * g->from_strides[0] + z * g->from_strides[1]];
-}
-
-/* Multiplies a whole complex spectrum by a stored Green's function. */
-DEVICE_FN void grid_apply_green(GLOBAL double *to, GLOBAL const double *from,
-                                GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
-                                i64 z)
-{
-    (void)table;
-    const double factor =
-        from[green_index(green_line_at(&g->layout, x, y), (int)z, (int)g->outputs[2])];
-    GLOBAL double *value = to + 2 * (x + g->outputs[0] * (y + g->outputs[1] * z));
-    value[0] *= factor;
-    value[1] *= factor;
 }
 
 /* A small grid's Green's function, whose strides are in `edge`, from a stored one. */

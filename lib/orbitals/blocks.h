@@ -19,12 +19,21 @@ struct band_block {
     int64_t label, waves, *miller;
     psa_address orbitals, gradients;
     int64_t orbital_leading, gradient_leading; /* as the host gave them */
+
+    /* The host's, and their gradients. Below api/ they are read from the set's table. */
+    psa_address projections[2];
+    int64_t projectors;
 };
 
 /* It has one block at least, which may be empty. The blocks are in the order of their ranks. */
 struct orbital_set {
     struct band_block *blocks;
     int64_t block_count, count;
+};
+
+/* Of all ranks' orbitals of a set, in host memory, as [orbital][component][projector]. A rank adds its own terms to the gradients. */
+struct projections {
+    double (*values)[2], (*gradients)[2];
 };
 
 /* Sets the factors on the occupations of two blocks, for their meeting alone. If both are 0 they do
@@ -45,6 +54,11 @@ struct exchange {
     psa_progress_fn *progress;
     void *progress_data;
     psa_communicator *communicator; /* NULL on one process */
+
+    const struct atoms *atoms; /* NULL unless there are compensation charges, which the rest is for */
+    struct projections projections[2];
+    struct boxes *boxes; /* unless NULL, the charges are put on those */
+    double *slopes; /* unless NULL, a loop with no gradients gives the energy's: see charges/augment.h */
 };
 
 /* Numbers from `first` to before `end`. */
@@ -94,6 +108,9 @@ static inline int64_t device_limit_of(const psa_plan *plan, const struct exchang
  * gradients. They count as on the host only if the device cannot use them there. */
 struct rows psai_block_rows(const psa_plan *plan, const struct exchange *exchange,
                             const struct band_block *block, bool of_gradients);
+
+/* The same for the projections that the host gave. */
+struct rows psai_projection_rows(const psa_plan *plan, const struct exchange *exchange, const struct band_block *block, bool of_gradients);
 
 int64_t psai_pair_count(const struct exchange *exchange);
 bool psai_has_kpoints(const struct exchange *exchange);

@@ -11,20 +11,20 @@ struct named_rows {
     struct rows rows;
     psa_address end;
     int side;
-    bool is_written;
+    bool is_written, is_projected;
 };
 
 static const char *name_of(const struct named_rows *array)
 {
-    static const char *const names[2][2] = {{"the left orbitals", "the left gradients"},
-                                            {"the right orbitals", "the right gradients"}};
-    return names[array->side][array->is_written];
+    static const char *const names[2][4] = {{"the left orbitals", "the left gradients", "the left projections", "the left projections' gradients"},
+                                            {"the right orbitals", "the right gradients", "the right projections", "the right projections' gradients"}};
+    return names[array->side][2 * array->is_projected + array->is_written];
 }
 
 static int check_array(const psa_plan *plan, const struct exchange *own,
                        const struct band_block *block, struct named_rows *array)
 {
-    array->rows = psai_block_rows(plan, own, block, array->is_written);
+    array->rows = (array->is_projected ? psai_projection_rows : psai_block_rows)(plan, own, block, array->is_written);
     array->rows.is_on_host = own->is_on_host;
     const struct rows rows = array->rows;
     PSA_REQUIRE(
@@ -69,10 +69,11 @@ static int check_each(const psa_plan *plan, const struct exchange *own, struct n
     struct named_rows *next = arrays;
     for (int side = 0; side <= own->has_two_sets; side++) {
         EACH_BLOCK (block, &own->set[side]) {
-            next[0] = next[1] = (struct named_rows){.side = side};
-            next[1].is_written = true;
-            int status = check_array(plan, own, block, next++);
-            status = status != PSA_OK ? status : check_array(plan, own, block, next++);
+            int status = PSA_OK;
+            for (int k = 0; status == PSA_OK && k < (block->projectors > 0 ? 4 : 2); k++) {
+                *next = (struct named_rows){.side = side, .is_written = k % 2, .is_projected = k / 2};
+                status = check_array(plan, own, block, next++);
+            }
             if (status == PSA_OK && block->has_waves)
                 status = psai_check_waves(plan, &(struct waves){block->waves, block->miller,
                                                                 .is_half = !own->is_complex});
@@ -88,7 +89,7 @@ static int check_each(const psa_plan *plan, const struct exchange *own, struct n
 int psai_check_arrays(const psa_plan *plan, const struct exchange *own)
 {
     struct named_rows *arrays =
-        malloc((size_t)(2 * (own->set[PSA_LEFT].block_count + own->set[PSA_RIGHT].block_count)) *
+        malloc((size_t)(4 * (own->set[PSA_LEFT].block_count + own->set[PSA_RIGHT].block_count)) *
                sizeof *arrays);
     const int status =
         arrays != NULL ? check_each(plan, own, arrays) : PSA_OUT_OF_HOST_MEMORY("the band blocks");

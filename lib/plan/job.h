@@ -42,6 +42,7 @@ struct tile_shape {
     bool is_complex, has_spinors;
     int batch;        /* tiles in a job at most; 0 for no batches */
     bool is_gathered; /* a side's orbitals lie anywhere in their set */
+    bool is_halved;   /* its jobs are half solves, and its sides may only shrink */
 
     /* Unless 0, no gradient is wanted, and a tile ends after its forward transform: by Parseval's
      * theorem its spectra give an energy for each layer of the Green's function. It is 1 or
@@ -104,19 +105,16 @@ static inline int64_t layer_doubles(const struct stored_green *green)
     return product3(green->layout.stored) + product3(green->narrow.stored);
 }
 
-/* Acts on the whole spectrum of each density, once before the product with the Green's function and
- * once after. The spectrum is a complex grid of the padded lengths on the device, with x fastest.
- * For the density of a tile's pair, `tile` and `pair` say which; otherwise they are NULL. */
-struct spectrum_hook {
-    int (*act)(void *data, psa_address spectrum, bool is_multiplied, const struct tile *tile,
-               const struct tile_pair *pair);
-    void *data;
+/* Some waves of a periodic grid, in the order of kx, then ky, then kz. The tables are doubles. */
+struct wave_list {
+    int64_t count, pitch;    /* the second from one spectrum on them to the next */
+    psa_address places;      /* for each wave: its place on the grid, with x fastest, and its kz */
+    psa_address line_starts; /* [kx][ky]: the first wave of each line, and then the count */
 };
 
 /* All that happens to a spectrum between the forward and the inverse transform. */
 struct multiplier {
     const struct stored_green *green;
-    const struct spectrum_hook *hook; /* or NULL; routes/run.c runs a job that has one */
     /* If `differentiate`, M is multiplied by -i (slope . m), where m is the signed frequency. */
     bool differentiate;
     double slope[3];
@@ -152,19 +150,21 @@ struct job {
     enum passes passes;
 
     /* Unless 0, the job is half of a solve, with no multiplier: the source's DFT goes to this
-     * complex grid or, if there is no source grid, its inverse to the sink. See `has_half_solves`.
-     */
+     * complex grid or, if `is_inverse`, its inverse to the sink. See `has_half_solves`. A tile has a
+     * spectrum for each solve, on a list of waves. */
     psa_address spectrum;
+    bool is_inverse;
+    const struct wave_list *waves;
 };
 
 static inline bool ends_in_spectrum(const struct job *job)
 {
-    return job->spectrum != 0 && job->source.grid != 0;
+    return job->spectrum != 0 && !job->is_inverse;
 }
 
 static inline bool starts_from_spectrum(const struct job *job)
 {
-    return job->spectrum != 0 && job->source.grid == 0;
+    return job->spectrum != 0 && job->is_inverse;
 }
 
 /* The commonest job: from one real grid to another. */

@@ -11,7 +11,8 @@ enum workspace_area {
     WORKSPACE_SOLVER,    /* grids that a routine above the routes holds across solves */
     WORKSPACE_SHIFTS,    /* a Green's function at each k - q of an exchange */
     WORKSPACE_TOLERANCE, /* localised orbitals and their gradients, during one exchange */
-    WORKSPACE_SPECTRUM,  /* a padded grid and its spectrum, for a job that has a hook */
+    WORKSPACE_SPECTRUM,  /* whole spectra: of a tile's half solves, or of a function that is reduced */
+    WORKSPACE_CHARGES,   /* projections, and the shapes and multipoles of compensation charges */
     WORKSPACE_AREAS
 };
 

@@ -80,7 +80,7 @@ int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area)
         return plan->context->memory_share / 4;
     return plan->workspace_limit - plan->workspace[WORKSPACE_STAGED].bytes -
            plan->workspace[WORKSPACE_SHIFTS].bytes - plan->workspace[WORKSPACE_TOLERANCE].bytes -
-           plan->workspace[WORKSPACE_SPECTRUM].bytes -
+           plan->workspace[WORKSPACE_SPECTRUM].bytes - plan->workspace[WORKSPACE_CHARGES].bytes -
            (area == WORKSPACE_SOLVER ? plan->solve_bytes - plan->spare_solve_bytes
                                      : plan->workspace[WORKSPACE_SOLVER].bytes);
 }

@@ -21,13 +21,13 @@ int64_t psai_dft_areas(const psa_plan *plan)
 
 static int run_plain_passes(psa_plan *plan, struct dft *dft)
 {
-    const int64_t *lengths = dft->is_padded ? plan->padded : plan->n,
+    const int64_t *lengths = plan->n,
                   width = dft->is_complex ? 2 : 1;
     struct grid_job job = {GRID_dft_pass, .to = dft->spectra[0]};
     for (int a = 2; a >= 0; a--) {
         const int64_t n = lengths[a];
         int64_t done = 1;
-        PSA_TRY(psai_roots_of_unity(plan, a, dft->is_padded, &job.table));
+        PSA_TRY(psai_roots_of_unity(plan, a, false, &job.table));
         do {
             const int64_t radix = n / done % 4 == 0 ? 4 : smallest_factor(n / done);
             job.args =
@@ -87,8 +87,9 @@ static int run_half_solves(psa_plan *plan, const struct dft *dft)
         const psa_address grid = dft->grids + row * dft->stride * REAL_BYTES;
         status = plan->route->run(
             plan,
-            &(struct job){.source = {dft->is_inverse ? 0 : grid, .is_complex = dft->is_complex},
-                          .sink = {dft->is_inverse ? grid : 0},
+            &(struct job){.source = {grid, .is_complex = dft->is_complex},
+                          .sink = {grid},
+                          .is_inverse = dft->is_inverse,
                           .spectrum = dft->spectra[0] + row * plan->points * COMPLEX_BYTES});
     }
     if (swaps)
@@ -98,9 +99,9 @@ static int run_half_solves(psa_plan *plan, const struct dft *dft)
 
 int psai_dft(psa_plan *plan, struct dft *dft)
 {
-    if (!dft->is_padded && takes_half_solves(plan))
+    if (takes_half_solves(plan))
         return run_half_solves(plan, dft);
-    if (!dft->is_padded && plan->route->axis_dft != NULL && plan->route->has_axis_dft(plan))
+    if (plan->route->axis_dft != NULL && plan->route->has_axis_dft(plan))
         return run_axis_dfts(plan, dft);
     return run_plain_passes(plan, dft);
 }

@@ -8,11 +8,10 @@ struct dft {
     psa_address grids;
     int64_t count, stride; /* the second in doubles */
     bool is_complex, is_inverse;
-    bool is_padded; /* the grids have the plan's padded lengths */
 
     /* Room for `count` packed complex spectra in each; psai_dft_areas says if the second is used.
      * The inverse reads the first. The forward transform leaves its result in the first, and may
-     * swap the two to do so. Of a real grid that is not padded, it may give only kx <= n / 2. */
+     * swap the two to do so. Of a real grid it may give only kx <= n / 2. */
     psa_address spectra[2];
 };
 

@@ -11,8 +11,7 @@ int psai_solve(psa_plan *plan, const struct stored_green *green, psa_address rho
                psa_address potential, psa_address sum);
 
 /* Jobs whose source is a tile come between these two, which take the first of the context's scalars
- * for the running energies. *shape comes as the numbers of orbitals, and is cut to a tile. Jobs
- * that have a hook need sides of 0, which ask for a pair at a time. */
+ * for the running energies. *shape comes as the numbers of orbitals, and is cut to a tile. */
 int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape);
 int psai_end_tiles(psa_plan *plan);
 
@@ -29,6 +28,14 @@ int psai_swap_precision(psa_plan *plan);
  * is given the same units, if it can have them. */
 int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
                          const int64_t padded[3], bool is_mixed, psa_plan **out);
+
+/* half_tiles.c. The first describes a tile to ops/tile_ops.inc.h, and the rest stand in for a route. */
+struct spectral_args psai_spectral_args(const psa_plan *plan, const struct job *job);
+int psai_reserve_half_tiles(psa_plan *plan, struct tile_shape *shape);
+int psai_run_half_tile(psa_plan *plan, const struct job *job);
+
+/* Between whole complex grids and spectra on a list of waves, which the forward transform adds to. It needs psai_dft_areas more such grids after them. */
+int psai_transform_listed(psa_plan *plan, psa_address grids, int64_t count, const struct wave_list *waves, psa_address spectra, bool is_inverse);
 
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
 

@@ -1,7 +1,6 @@
 /* Running a job, and the one place that stands in for what a route lacks. Any route can take a grid
  * to a grid. Tiles and the solvent's step are then made of that and of loops over whole arrays,
  * which moves more bytes, but needs no more memory than a solve and one grid. */
-#include "routes/dft.h"
 #include "routes/routes.h"
 
 /* Of a tile that is run a pair at a time: only how often progress is reported, and how much is
@@ -23,60 +22,8 @@ int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles)
                         plan->magnitudes.address);
 }
 
-/* Between a grid and the corner of a padded one. */
-static int copy_corner(const psa_plan *plan, int64_t width, bool is_to_padded, psa_address grid,
-                       psa_address padded)
-{
-    const int64_t *to = is_to_padded ? plan->padded : plan->n,
-                  *from = is_to_padded ? plan->n : plan->padded;
-    return psai_grid_op(
-        plan->context,
-        &(struct grid_job){GRID_copy_box, is_to_padded ? padded : grid,
-                           is_to_padded ? grid : padded,
-                           .args = {.outputs = {width * plan->n[0], plan->n[1], plan->n[2]},
-                                    .to_strides = {width * to[0], width * to[0] * to[1]},
-                                    .from_strides = {width * from[0], width * from[0] * from[1]}}});
-}
-
-/* No route keeps a whole spectrum, so a job with a hook takes plain transforms of a padded grid. */
-static int run_hooked(psa_plan *plan, const struct job *job, const struct tile *tile,
-                      const struct tile_pair *pair)
-{
-    psa_context *context = plan->context;
-    const struct spectrum_hook *hook = job->multiplier.hook;
-    const struct stored_green *green = job->multiplier.green;
-    const int64_t width = job->source.is_complex ? 2 : 1,
-                  bytes = product3(plan->padded) * COMPLEX_BYTES;
-    struct dft dft = {.count = 1, .is_complex = job->source.is_complex, .is_padded = true};
-    PSA_TRY(psai_workspace(plan, WORKSPACE_SPECTRUM, 3 * bytes, &dft.grids));
-    dft.spectra[0] = dft.grids + bytes;
-    dft.spectra[1] = dft.grids + 2 * bytes;
-    PSA_TRY(psai_fill(context, dft.grids, 0, bytes));
-    PSA_TRY(copy_corner(plan, width, true, job->source.grid, dft.grids));
-    PSA_TRY(psai_dft(plan, &dft));
-    PSA_TRY(hook->act(hook->data, dft.spectra[0], false, tile, pair));
-    PSA_TRY(psai_grid_op(
-        context,
-        &(struct grid_job){GRID_apply_green, dft.spectra[0], green->values.address,
-                           .args = {.outputs = {plan->padded[0], plan->padded[1], plan->padded[2]},
-                                    .layout = green->layout}}));
-    PSA_TRY(hook->act(hook->data, dft.spectra[0], true, tile, pair));
-    dft.is_inverse = true;
-    PSA_TRY(psai_dft(plan, &dft));
-    PSA_TRY(copy_corner(plan, width, false, dft.spectra[0], dft.grids));
-    if (job->sink.sum != 0)
-        PSA_TRY(psai_pointwise(context, &(struct pointwise_job){POINTWISE_dot,
-                                                                width * plan->points,
-                                                                {job->source.grid, dft.spectra[0]},
-                                                                .sum = job->sink.sum}));
-    return psai_copy(context, WITHIN_DEVICE, job->sink.grid, dft.spectra[0],
-                     width * plan->points * REAL_BYTES);
-}
-
 static int run_grid(psa_plan *plan, const struct job *job)
 {
-    if (job->multiplier.hook != NULL)
-        return run_hooked(plan, job, NULL, NULL);
     if (runs(job->passes, ROWS_FORWARD))
         PSA_TRY(psai_measure_grid(plan, job->source.grid,
                                   plan_extent(plan, job->passes, false).rows * plan->n[0] *
@@ -123,8 +70,7 @@ static int run_pair(psa_plan *plan, const struct job *job, const struct tile_pai
                                                                  orbital[0] + to_second[0]},
                                                                 .a = 1,
                                                                 .b = -1}));
-    PSA_TRY(job->multiplier.hook != NULL ? run_hooked(plan, &solve, tile, pair)
-                                         : run_grid(plan, &solve));
+    PSA_TRY(run_grid(plan, &solve));
     const double product = occupation[0] * occupation[1],
                  weight = product * (plan->running.sums > 0 ? gradients->factor * product : 1) *
                           (pair->is_own ? 0.5 : 1);
@@ -152,6 +98,8 @@ int psai_run(psa_plan *plan, const struct job *job)
         return plan->route->run(plan, job);
     if (tile == NULL)
         return run_grid(plan, job);
+    if (job->spectrum != 0 && plan->running.side[0] == 0)
+        return psai_run_half_tile(plan, job);
     if (plan->running.batch > 0)
         return plan->route->run(plan, job);
     struct stored_green green;
@@ -175,14 +123,21 @@ int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
 {
     plan->running = (struct tile_shape){
         .is_complex = shape->is_complex, .has_spinors = shape->has_spinors, .sums = shape->sums};
-    if (plan->route->begin_tiles != NULL && shape->side[0] > 0) {
+    const struct tile_shape asked = *shape;
+    const bool is_served = !asked.is_halved || (plan->route->has_half_solves && !(plan->is_single && asked.sums > 0));
+    if (plan->route->begin_tiles != NULL && shape->side[0] > 0 && is_served) {
         plan->running = *shape;
         PSA_TRY(plan->route->begin_tiles(plan));
     }
     *shape = plan->running;
-    if (shape->side[0] > 0)
+    for (int s = 0; s < 2 && asked.is_halved; s++)
+        shape->side[s] = (int)max64(1, plan->running.side[0] > 0 ? min64(shape->side[s], asked.side[s]) : asked.side[s]);
+    if (plan->running.side[0] > 0)
         return PSA_OK;
-    shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
+    if (asked.is_halved)
+        PSA_TRY(psai_reserve_half_tiles(plan, shape));
+    else
+        shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
     shape->is_gathered = false;
     return psai_fill(plan->context, plan->context->scalars, 0,
                      (int64_t)energies_of(shape) * REAL_BYTES);

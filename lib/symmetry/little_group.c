@@ -116,8 +116,8 @@ static void find_overlaps(struct bands bands, double (*image)[2], double (*mixin
             re += other[2 * w] * own[2 * w] + other[2 * w + 1] * own[2 * w + 1];
             im += other[2 * w] * own[2 * w + 1] - other[2 * w + 1] * own[2 * w];
         }
-        mixing[k][0] = re;
-        mixing[k][1] = im;
+        mixing[k][0] += re;
+        mixing[k][1] += im;
     }
 }
 
@@ -216,6 +216,18 @@ static bool has_invariant_density(const struct little_group *little, double leew
     return is_invariant;
 }
 
+/* With compensation charges, the bands are orthonormal only with those counted. */
+static void add_charges_overlaps(const struct little_group *little, const struct coset *c, double (*work)[2])
+{
+    const struct bands own = projections_at_point(little, false, 0, little->block->count);
+    const int64_t size = own.count * own.components * own.waves;
+    psai_turn_projections(little->sites, c->operation, little->block->k, own, work + size);
+    for (int64_t at = 0; at < size; at += own.waves)
+        psai_apply_overlap(little->sites->atoms, work + size + at, work + at);
+    if (size > 0)
+        ON_THREADS(1, find_overlaps(own, work, c->mixing));
+}
+
 static int test_bands(const psa_plan *plan, const struct group *group, double leeway,
                       struct little_group *little, int64_t *wave_at, double (*work)[2])
 {
@@ -233,6 +245,7 @@ static int test_bands(const psa_plan *plan, const struct group *group, double le
             return PSA_OK;
         psai_apply_operation(operation, block->miller, c->places, bands, work);
         ON_THREADS(plan->context->facts.threads, find_overlaps(bands, work, c->mixing));
+        add_charges_overlaps(little, c, work);
     }
     little->closed = count_closed(little, leeway);
     if (!are_remade(plan, group, leeway, little, work,
@@ -245,7 +258,7 @@ static int test_bands(const psa_plan *plan, const struct group *group, double le
 int psai_test_closure(const psa_plan *plan, const struct group *group, double leeway,
                       struct little_group *little)
 {
-    const int64_t size = little->block->count * little->components * little->block->waves;
+    const int64_t size = little->block->count * little->components * max64(little->block->waves, projections_at_point(little, false, 0, 0).waves);
     little->is_invariant = size == 0 || little->star_size == group->count;
     little->closed = little->is_invariant ? little->block->count : 0;
     if (little->is_invariant || !find_chain(group, little))
@@ -269,10 +282,9 @@ void psai_little_group_close(struct little_group *little)
 }
 
 /* The operator commutes with each operation, so a gradient mixes as its band does. */
-int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
-                              const struct little_group *little)
+static int symmetrise(const psa_plan *plan, const struct group *group, const struct little_group *little, bool of_projections)
 {
-    const struct bands gradients = bands_at(little, little->block->gradients, 0, little->closed);
+    const struct bands gradients = of_projections ? projections_at_point(little, true, 0, little->closed) : bands_at(little, little->block->gradients, 0, little->closed);
     const int64_t size = gradients.count * gradients.components * gradients.waves;
     if (size == 0 || little->coset_count == 0)
         return PSA_OK;
@@ -282,8 +294,10 @@ int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
     const struct bands sum = {image + size, gradients.count, gradients.components, gradients.waves};
     double terms = 1;
     for (const struct coset *c = little->cosets; c < little->cosets + little->coset_count; c++) {
-        psai_apply_operation(&group->operation[c->operation], little->block->miller, c->places,
-                             gradients, image);
+        if (of_projections)
+            psai_turn_projections(little->sites, c->operation, little->block->k, gradients, image);
+        else
+            psai_apply_operation(&group->operation[c->operation], little->block->miller, c->places, gradients, image);
         ON_THREADS(plan->context->facts.threads, add_mixed(little, c, image, sum));
         terms++;
         for (int64_t k = 0; c->ends_link && k < 2 * size; k++) {
@@ -295,4 +309,10 @@ int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
     }
     free(image);
     return PSA_OK;
+}
+
+int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group, const struct little_group *little)
+{
+    PSA_TRY(symmetrise(plan, group, little, false));
+    return symmetrise(plan, group, little, true);
 }

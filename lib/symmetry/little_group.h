@@ -2,7 +2,7 @@
 #ifndef PSA_SYMMETRY_LITTLE_GROUP_H
 #define PSA_SYMMETRY_LITTLE_GROUP_H
 
-#include "symmetry/group.h"
+#include "symmetry/sites.h"
 
 /* A chain of subgroups leads up to the little group. The mean over it is then a mean over the
  * cosets of each link in turn, which takes about 7 operations in place of 96. */
@@ -11,6 +11,8 @@ enum { MAX_COSETS = 16 };
 struct little_group {
     const struct band_block *block; /* whole bands in host memory */
     int64_t components;
+    const struct sites *sites;
+    struct projections projections; /* of its bands, if there are atoms */
 
     /* The star: which of its points each operation gives, and the first that gives each point. */
     int star_size;
@@ -36,7 +38,15 @@ static inline struct bands bands_at(const struct little_group *little, psa_addre
                           count, little->components, waves};
 }
 
-/* The little group comes with its block and components. */
+/* The same for their projections, of which there are none without atoms. */
+static inline struct bands projections_at_point(const struct little_group *little, bool of_gradients, int64_t first, int64_t count)
+{
+    const int64_t each = little->sites->atoms != NULL ? little->sites->atoms->projectors : 0;
+    double(*table)[2] = of_gradients ? little->projections.gradients : little->projections.values;
+    return (struct bands){each > 0 ? table + first * little->components * each : NULL, count, little->components, each};
+}
+
+/* The little group comes with its first four fields. */
 void psai_find_star(const struct group *group, struct little_group *little);
 
 /* Sets the rest. A band may miss by `leeway`, in its norm. psai_little_group_close follows. */
@@ -44,7 +54,7 @@ int psai_test_closure(const psa_plan *plan, const struct group *group, double le
                       struct little_group *little);
 void psai_little_group_close(struct little_group *little);
 
-/* Replaces the gradients of the closed bands by their mean over the little group. */
+/* Replaces the gradients of the closed bands, and of their projections, by their mean over the little group. */
 int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
                               const struct little_group *little);
 

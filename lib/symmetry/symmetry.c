@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "charges/projections.h"
 #include "exchange/exchange.h"
 #include "exchange/settle.h"
 #include "orbitals/communicator.h"
 #include "symmetry/orbits.h"
 
-/* A pair cut-off is a sphere about G = 0 and not about q - k, so equivalent blocks lose different
+/* Where a pair cut-off is a sphere about G = 0 and not about q - k, equivalent blocks lose different
  * waves at its edge. They lose next to nothing if its radius is about twice the orbitals'. */
 #define LEAST_CUTOFF_RATIO 1.95
 
@@ -21,6 +22,7 @@ struct unfolding {
     const struct exchange *given;
     struct symmetry *symmetry;
     struct orbits orbits;
+    struct sites sites;
     int64_t point_counts[2], image_count;
     struct exchange mesh;  /* the points and every image, with no arrays */
     struct exchange parts; /* what this rank solves */
@@ -37,10 +39,14 @@ static struct little_group *source_of(const struct unfolding *u, int64_t image)
     return &u->orbits.points[PSA_RIGHT][u->orbits.images[image].source];
 }
 
+static int operation_number(const struct unfolding *u, int64_t image)
+{
+    return source_of(u, image)->operation_of[u->orbits.images[image].point];
+}
+
 static const struct operation *operation_of(const struct unfolding *u, int64_t image)
 {
-    const int point = u->orbits.images[image].point;
-    return &u->symmetry->group.operation[source_of(u, image)->operation_of[point]];
+    return &u->symmetry->group.operation[operation_number(u, image)];
 }
 
 static int find_stars(struct unfolding *u)
@@ -56,6 +62,8 @@ static int find_stars(struct unfolding *u)
         for (int64_t p = 0; p < set->block_count; p++) {
             points[p].block = &set->blocks[p];
             points[p].components = components_of(u->given);
+            points[p].sites = &u->sites;
+            points[p].projections = projections_of(u->given, side, set->blocks[p].first);
             psai_find_star(&u->symmetry->group, &points[p]);
             u->image_count += points[p].star_size;
         }
@@ -94,20 +102,16 @@ static int list_images(struct unfolding *u)
 
 static bool cutoff_bites(const struct unfolding *u)
 {
-    const double(*reciprocal)[3] = u->green->cell.reciprocal;
     double largest = 0;
-    if (!u->green->has_cell || u->green->recipe.sphere == 0)
+    if (!u->green->has_cell || u->green->recipe.sphere == 0 || u->green->recipe.is_centred)
         return false;
     EACH_BLOCK (block, side_of(u->given, PSA_RIGHT)) {
         for (int64_t w = 0; w < block->waves && block->count > 0; w++) {
-            double g[3] = {0};
-            for (int k = 0; k < 9; k++)
-                g[k % 3] += ((double)block->miller[3 * w + k / 3] + block->k[k / 3]) *
-                            reciprocal[k / 3][k % 3];
-            largest = fmax(largest, dot3(g, g));
+            const int64_t *m = block->miller + 3 * w;
+            largest = fmax(largest, reciprocal_length(&u->green->cell, (const double[]){(double)m[0] + block->k[0], (double)m[1] + block->k[1], (double)m[2] + block->k[2]}));
         }
     }
-    return u->green->recipe.sphere < LEAST_CUTOFF_RATIO * LEAST_CUTOFF_RATIO * largest;
+    return sqrt(u->green->recipe.sphere) < LEAST_CUTOFF_RATIO * largest;
 }
 
 #define FALL_SHORT(u, ...) \
@@ -226,6 +230,18 @@ static int make_image(struct unfolding *u, int64_t index, struct range bands)
     return PSA_OK;
 }
 
+static int turn_projections(struct unfolding *u)
+{
+    const struct orbital_set *set = &u->parts.set[PSA_RIGHT];
+    PSA_TRY(psai_new_projections(&u->parts, set->count, &u->parts.projections[PSA_RIGHT]));
+    for (int64_t b = 0; b < set->block_count; b++) {
+        const struct little_group *source = source_of(u, b / PARTS);
+        psai_turn_projections(&u->sites, operation_number(u, b / PARTS), source->block->k, projections_at_point(source, false, u->first_bands[b], set->blocks[b].count),
+                              projections_of(&u->parts, PSA_RIGHT, set->blocks[b].first).values);
+    }
+    return PSA_OK;
+}
+
 /* The images' bands are laid end to end, each as long as its work, and cut into equal shares. */
 static int make_right_parts(struct unfolding *u, double *costs)
 {
@@ -248,6 +264,7 @@ static int make_right_parts(struct unfolding *u, double *costs)
         PSA_TRY(make_image(u, b, (struct range){ends[0], ends[1]}));
     }
     number_orbitals(set);
+    PSA_TRY(turn_projections(u));
     return psai_check_spheres(u->plan, &u->parts);
 }
 
@@ -320,11 +337,13 @@ static int unfold(struct unfolding *u)
         mesh[a] = psai_option_int(&green->settings, AXIS_OPTION(mesh, a));
     PSA_REQUIRE(plan_is_periodic(u->plan), "pairs has symmetry, so every axis must be periodic");
     PSA_REQUIRE(u->given->list_count < 0, "pairs has symmetry, so it must have no list");
-    PSA_REQUIRE(green->has_cell || !u->given->has_spinors,
+    const struct cell *cell = u->given->atoms != NULL ? &u->given->atoms->cell : green->has_cell ? &green->cell : NULL;
+    PSA_REQUIRE(cell != NULL || !u->given->has_spinors,
                 "symmetry turns spinors by the cell, and green is the host's own and has none");
     PSA_REQUIRE(u->given->set[PSA_RIGHT].blocks->gradients == 0,
                 "pairs has symmetry, so its right side must have no gradients");
-    PSA_TRY(psai_fit_group(&u->symmetry->group, green->has_cell ? &green->cell : NULL, mesh));
+    PSA_TRY(psai_fit_group(&u->symmetry->group, cell, mesh));
+    PSA_TRY(psai_sites_open(&u->sites));
     PSA_TRY(find_stars(u));
     PSA_TRY(list_images(u));
     PSA_TRY(psai_settle(green, &u->mesh, &u->green));
@@ -334,32 +353,37 @@ static int unfold(struct unfolding *u)
     return make_parts(u);
 }
 
-/* The loop's own energy has the wrong factors when both sides get gradients, so *energy is the sum
- * of f <band|gradient>. */
+/* Of f <band|gradient>. */
+static double sum_overlaps(struct bands bands, struct bands gradients, const double *occupations)
+{
+    const int64_t size = bands.components * bands.waves;
+    double sum = 0;
+    for (int64_t i = 0; i < bands.count; i++) {
+        double overlap = 0;
+        for (int64_t k = i * size; k < (i + 1) * size; k++)
+            overlap += bands.values[k][0] * gradients.values[k][0] + bands.values[k][1] * gradients.values[k][1];
+        sum += occupations[i] * overlap;
+    }
+    return sum;
+}
+
+/* The loop's own energy has the wrong factors when both sides get gradients, so *energy comes from those. */
 static int fold_gradients(const struct unfolding *u, double *energy)
 {
     EACH_BLOCK (part, &u->parts.set[PSA_RIGHT]) {
-        const int64_t index = part - u->parts.set[PSA_RIGHT].blocks;
+        const int64_t index = part - u->parts.set[PSA_RIGHT].blocks, first = u->first_bands[index];
         const struct little_group *source = source_of(u, index / PARTS);
-        if (part->count > 0 && part->gradients != 0)
-            psai_add_turned_back(
-                operation_of(u, index / PARTS), source->block->miller,
-                host_pointer(part->gradients),
-                bands_at(source, source->block->gradients, u->first_bands[index], part->count));
+        if (part->count == 0 || part->gradients == 0)
+            continue;
+        psai_add_turned_back(operation_of(u, index / PARTS), source->block->miller, host_pointer(part->gradients), bands_at(source, source->block->gradients, first, part->count));
+        psai_add_projections_turned_back(&u->sites, operation_number(u, index / PARTS), source->block->k, projections_of(&u->parts, PSA_RIGHT, part->first).gradients, projections_at_point(source, true, first, part->count));
     }
     for (int64_t p = 0; p < u->point_counts[PSA_LEFT]; p++) {
         const struct little_group *point = &u->orbits.points[PSA_LEFT][p];
         const struct band_block *block = point->block;
-        const int64_t doubles = 2 * point->components * block->waves;
-        const double *orbitals = host_pointer(block->orbitals),
-                     *gradients = host_pointer(block->gradients);
         PSA_TRY(psai_symmetrise_gradients(u->plan, &u->symmetry->group, point));
-        for (int64_t i = 0; i < block->count; i++) {
-            double overlap = 0;
-            for (int64_t k = i * doubles; k < (i + 1) * doubles; k++)
-                overlap += orbitals[k] * gradients[k];
-            *energy += block->occupations[i] * overlap;
-        }
+        *energy += sum_overlaps(bands_at(point, block->orbitals, 0, block->count), bands_at(point, block->gradients, 0, block->count), block->occupations) +
+                   sum_overlaps(projections_at_point(point, false, 0, block->count), projections_at_point(point, true, 0, block->count), block->occupations);
     }
     return PSA_OK;
 }
@@ -371,11 +395,16 @@ static int solve(struct unfolding *u, const struct tolerance_request *request, d
                  unit = -u->given->scale * u->green->volume_element;
     double energy = 0;
     PSA_TRY(psai_exchange_to_tolerance(u->green, &u->parts, request, stress));
-    if (stress != NULL) {
-        psai_symmetrise_tensor(&u->symmetry->group, stress);
-        for (int k = 0; k < 9; k++)
-            stress[k] *= share;
-        return psai_sum_over_ranks(communicator, stress, 9);
+    double *slopes = stress != NULL ? stress : u->given->slopes;
+    if (slopes != NULL) {
+        const int64_t count = stress != NULL ? 9 : 3 * u->given->atoms->count;
+        if (stress != NULL)
+            psai_symmetrise_tensor(&u->symmetry->group, stress);
+        else
+            PSA_TRY(psai_symmetrise_forces(&u->sites, slopes));
+        for (int64_t k = 0; k < count; k++)
+            slopes[k] *= share;
+        return psai_sum_over_ranks(communicator, slopes, count);
     }
     PSA_TRY(u->orbits.has_gradients ? fold_gradients(u, &energy)
                                     : psai_fetch_exchange_energy(u->green, &u->parts, &energy));
@@ -402,6 +431,8 @@ static void close_unfolding(struct unfolding *u)
     free(u->mesh.set[PSA_RIGHT].blocks);
     free(u->orbits.images);
     free(u->first_bands);
+    free(u->parts.projections[PSA_RIGHT].values);
+    psai_sites_close(&u->sites);
 }
 
 int psai_symmetric_exchange(psa_plan *plan, const psa_green *green, const struct exchange *exchange,
@@ -413,6 +444,8 @@ int psai_symmetric_exchange(psa_plan *plan, const psa_green *green, const struct
                                .has_gradients = exchange->set[PSA_LEFT].blocks->gradients != 0};
     u.mesh.has_two_sets = u.mesh.is_unfolded = true;
     u.mesh.set[PSA_RIGHT] = (struct orbital_set){.blocks = NULL};
+    u.mesh.projections[PSA_RIGHT].values = NULL;
+    u.sites = (struct sites){&symmetry->group, .atoms = exchange->atoms};
     u.parts = u.mesh;
     u.parts.set[PSA_LEFT] = u.mesh.set[PSA_RIGHT];
     u.parts.communicator = NULL;

@@ -1,5 +1,4 @@
-/* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the
- * padding on that grid. The plan keeps the choice, which the next call checks. */
+/* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the padding or the boxes on that grid. The plan keeps the choice, which the next call checks. */
 #include <string.h>
 
 #include "locality/locality.h"
@@ -8,7 +7,8 @@
 #include "tolerance/trial.h"
 
 #define ACCEPTED 0.6     /* of the tolerance: the estimate is random, though mostly too high */
-#define GRIDS_PART 0.8   /* of that, where short padding may follow */
+#define GRIDS_PART 0.8   /* of that, where short padding or boxes may follow */
+#define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
 #define FIRST_SHARE 0.12 /* of the host's points, at which the search starts */
 #define USUAL_SLOPE 4.0  /* the error goes as the points to the minus this, between 2 and 8 */
 
@@ -137,6 +137,25 @@ static int choose_padding(struct search *s)
     return status == NOT_WORTH_IT ? PSA_OK : status;
 }
 
+/* The shapes' own error is only a guide to that of the gradients. */
+static int choose_boxes(struct search *s, double most_miss)
+{
+    const psa_green *green = s->trial.green;
+    const struct atoms *atoms = s->trial.given->atoms;
+    const double reach = s->trial.reach, waves = fmin((double)green->plan->points, pow(reach, 3) * atoms->cell.volume / (6 * PSA_PI * PSA_PI));
+    struct reduction_shape shape = s->best != NULL ? s->best->shape : (struct reduction_shape){.n = {green->plan->n[0], green->plan->n[1], green->plan->n[2]}};
+    if (psai_box_share(atoms, reach, 0, waves) > MOST_BOX_SHARE)
+        return PSA_OK;
+    PSA_TRY(psai_box_radius(atoms, reach, most_miss, &shape.box_radius));
+    if (!(psai_box_share(atoms, reach, shape.box_radius, waves) <= MOST_BOX_SHARE))
+        return PSA_OK;
+    struct reduction *r = NULL;
+    const int status = make(s, shape, &r), judged = judge(s, r, status, s->accepted, &(double){0});
+    if (r != s->best)
+        drop(s, r);
+    return judged;
+}
+
 /* A k far outside the zone would move the low kx, and an axis must be long beside its padding. */
 static bool may_pad_short(const struct search *s)
 {
@@ -156,7 +175,7 @@ static int check_kept(struct search *s, double tolerance)
 {
     psa_communicator *communicator = s->trial.given->communicator;
     struct reduction *r = s->kept;
-    const bool is_fit = r != NULL && r->tolerance == tolerance && r->shape.is_mixed == s->is_mixed;
+    const bool is_fit = r != NULL && r->tolerance == tolerance && r->shape.is_mixed == s->is_mixed && (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
     const double mark =
         is_fit ? (double)((product3(r->shape.n) * 31 + r->low_columns) % 65521) : -1;
     double sums[2] = {mark, mark * mark}, error = 0;
@@ -174,11 +193,14 @@ static int check_kept(struct search *s, double tolerance)
 
 static int search(struct search *s, double tolerance)
 {
+    const bool has_atoms = s->trial.given->atoms != NULL;
     PSA_TRY(psai_trial_open(&s->trial));
     PSA_TRY(check_kept(s, tolerance));
     if (s->best != NULL)
         return PSA_OK;
-    PSA_TRY(choose_grid(s, s->accepted * (may_pad_short(s) ? GRIDS_PART : 1)));
+    PSA_TRY(choose_grid(s, s->accepted * (may_pad_short(s) || has_atoms ? GRIDS_PART : 1)));
+    for (int k = 0; has_atoms && k < 2 && (s->best == NULL || s->best->shape.box_radius == 0); k++)
+        PSA_TRY(choose_boxes(s, s->accepted * (k == 0 ? 0.3 : 0.03)));
     if (may_pad_short(s))
         PSA_TRY(choose_padding(s));
     if (s->best == NULL)

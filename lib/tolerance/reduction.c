@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "charges/wave_tables.h"
 #include "routes/routes.h"
 
 #define MOST_NARROW 0.85 /* of an axis's padded length, for short padding to be worth it there */
@@ -17,6 +18,7 @@ static void reduction_free(void *object)
 {
     struct reduction *r = object;
     psai_free(host_of(r)->context, &r->values.address);
+    psai_boxes_close(&r->boxes);
     free(r);
 }
 
@@ -108,6 +110,10 @@ static void share_limit(const struct reduction *r)
 
 int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shifts)
 {
+    if (r->plan == NULL) {
+        r->green = *green;
+        return PSA_OK;
+    }
     share_limit(r);
     r->folding = psai_folding(green, r->shape.n, r->shape.is_sheared);
     r->green = psai_green_reduced(green, r->plan, &r->folding);
@@ -125,6 +131,40 @@ int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shif
         r->build = green->build;
     }
     r->green.stored.values = r->values;
+    return PSA_OK;
+}
+
+double psai_reach_of(const psa_green *green, const struct exchange *exchange)
+{
+    const struct cell *cell = &exchange->atoms->cell;
+    double longest = reciprocal_length(cell, green->recipe.shift);
+    EACH_BLOCK (left, &exchange->set[PSA_LEFT])
+        EACH_BLOCK (right, side_of(exchange, PSA_RIGHT))
+            longest = fmax(longest, reciprocal_length(cell, (const double[]){left->k[0] - right->k[0], left->k[1] - right->k[1], left->k[2] - right->k[2]}));
+    return fmin(exchange->atoms->reach, psai_longest_wave(green, cell, longest));
+}
+
+/* Boxes that are kept are checked like any choice, but atoms that have moved would only fail that. */
+int psai_reduce_charges(struct reduction *r, double reach, struct exchange *exchange)
+{
+    const struct atoms *atoms = exchange->atoms;
+    exchange->boxes = r->shape.box_radius > 0 && atoms != NULL ? &r->boxes : NULL;
+    if (exchange->boxes == NULL)
+        return PSA_OK;
+    const double signature = psai_atoms_signature(atoms) + reach + dot3(atoms->cell.length, (const double[]){1, 0.7, 0.3}) + atoms->cell.volume;
+    if (signature == r->boxes_signature)
+        return PSA_OK;
+    int64_t n[3];
+    psai_box_grid(atoms, reach, n);
+    psai_boxes_close(&r->boxes);
+    psai_destroy(r->boxes.plan);
+    r->boxes = (struct boxes){.reach = reach, .radius = r->shape.box_radius};
+    r->boxes_signature = 0;
+    PSA_TRY(psai_make_inner_plan(host_of(r), r, n, n, false, &r->boxes.plan));
+    if (host_of(r)->workspace_limit != INT64_MAX)
+        r->boxes.plan->workspace_limit /= 4;
+    PSA_TRY(PSA_SPAN(r->boxes.plan->context, "boxes", psai_boxes_open(&r->boxes, atoms)));
+    r->boxes_signature = signature;
     return PSA_OK;
 }
 
@@ -149,7 +189,8 @@ int psai_reduce_orbitals(struct reduction *r, const struct exchange *exchange,
 
 void psai_reduction_release(struct reduction *r)
 {
-    psa_plan *plans[] = {r->plan, r->transforms[0], r->transforms[1]};
+    psa_plan *plans[] = {r->plan, r->transforms[0], r->transforms[1], r->boxes.plan};
+    r->boxes_signature = 0;
     for (int k = 0; k < PSA_COUNT_OF(plans); k++)
         if (plans[k] != NULL)
             psai_release_areas(plans[k]);

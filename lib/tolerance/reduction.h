@@ -1,8 +1,8 @@
-/* A cheaper way to solve every pair: a smaller grid, short padding, or both. */
+/* A cheaper way to solve every pair: a smaller grid, short padding, and boxes for compensation charges. */
 #ifndef PSA_TOLERANCE_REDUCTION_H
 #define PSA_TOLERANCE_REDUCTION_H
 
-#include "green/green.h"
+#include "charges/boxes.h"
 #include "orbitals/resample.h"
 
 struct reduction {
@@ -11,11 +11,14 @@ struct reduction {
         int64_t n[3], is_sheared;
         int64_t padding; /* the least, at high kx; 0 if all have the full one */
         int64_t is_mixed;
+        double box_radius; /* 0 unless compensation charges are on boxes */
     } shape;
     int64_t low_columns;
 
     psa_plan *plan;          /* NULL if the shape is the host's own */
     psa_plan *transforms[2]; /* periodic, with the host's lengths and ours, where those are not */
+    struct boxes boxes;
+    double boxes_signature; /* of the atoms, cell and reach that they were made for */
     struct folding folding;
     psa_green green;
     struct workspace values;
@@ -37,6 +40,12 @@ double psai_reduction_share(const struct reduction *reduction);
 
 /* Sets reduction->green from the host's, which must last while that is used. */
 int psai_reduce_green(struct reduction *reduction, const psa_green *green, bool has_shifts);
+
+/* Gives the exchange the reduction's boxes, if it has any, for waves up to `reach`. */
+int psai_reduce_charges(struct reduction *reduction, double reach, struct exchange *exchange);
+
+/* No shorter than any G + k - q that counts. */
+double psai_reach_of(const psa_green *green, const struct exchange *exchange);
 
 /* Copies the exchange's orbitals to the smaller grid. psai_resampling_close follows in any case. */
 int psai_reduce_orbitals(struct reduction *reduction, const struct exchange *exchange,

@@ -150,10 +150,14 @@ static int solve_reduced(struct attempt *a)
     PSA_TRY(psai_agree_to_go_on(
         a->exchange->communicator,
         psai_reduce_green(r, a->green, psai_has_shifts(a->exchange) || a->stress != NULL)));
-    psai_workspace_release(a->green->plan, WORKSPACE_TRANSFORM);
+    struct exchange boxed = *a->exchange;
+    if (boxed.atoms != NULL)
+        PSA_TRY(psai_agree_to_go_on(boxed.communicator, psai_reduce_charges(r, psai_reach_of(a->green, &boxed), &boxed)));
+    if (r->plan != NULL)
+        psai_workspace_release(a->green->plan, WORKSPACE_TRANSFORM);
     return psai_is_smaller(r)
-               ? solve_copy(a, &r->green, &small, psai_reduce_orbitals(r, a->exchange, &small))
-               : solve(a, &r->green, a->exchange);
+               ? solve_copy(a, &r->green, &small, psai_reduce_orbitals(r, &boxed, &small))
+               : solve(a, &r->green, &boxed);
 }
 
 /* Coefficients become grids all at once only for locality's sake. */
@@ -204,9 +208,11 @@ static void say_choice(const struct attempt *a, char *text)
             " x %" PRId64,
             r->shape.is_sheared ? " body-centred" : "", r->shape.n[0], r->shape.n[1], r->shape.n[2],
             n[0], n[1], n[2]);
-    if (r != NULL && r->plan->narrow != NULL && a->stress == NULL)
+    if (r != NULL && r->plan != NULL && r->plan->narrow != NULL && a->stress == NULL)
         SAY(text, "; short padding, to %" PRId64 " x %" PRId64 " along y and z",
             r->plan->narrow->padded[1], r->plan->narrow->padded[2]);
+    if (r != NULL && r->shape.box_radius > 0 && a->stress == NULL)
+        SAY(text, "; the charges within %.1f of their atoms", r->shape.box_radius);
     if (r == NULL)
         SAY(text, "; the whole grid, as %s", a->why_not[0]);
     if (a->locality.share > 0)

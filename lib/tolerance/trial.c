@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "charges/projections.h"
 #include "exchange/exchange.h"
 #include "locality/locality.h"
 #include "ops/dense.h"
@@ -160,6 +161,40 @@ static void draw_signs(const struct band_block *source, const struct band_block 
     }
 }
 
+/* A projection has the phase of its k at the atom, and the probes are to meet at another. */
+static void sum_projections(const struct trial *t, const struct sources *sources, int side, const struct band_block *probe, double *signs)
+{
+    const struct atoms *atoms = t->given->atoms;
+    const struct band_block *source = sources->of[side];
+    const struct orbital_set *left = &t->given->set[PSA_LEFT];
+    const int64_t each = projections_each(t->given);
+    double(*from)[2] = projections_of(t->given, source < left->blocks || source >= left->blocks + left->block_count, source->first).values,
+        (*to)[2] = projections_of(&t->probes, side, probe->first).values, apart[3];
+    draw_signs(source, probe, side, sources->has_occupations, (struct range){0, source->count}, signs);
+    for (int a = 0; a < 3; a++)
+        apart[a] = (side == PSA_LEFT ? t->shift[a] : 0) - source->k[a];
+    for (int64_t at = 0, atom = 0; at < each; at += species_of(atoms, atom)->projectors, atom = (atom + 1) % atoms->count) {
+        const double angle = 2 * PSA_PI * dot3(apart, atoms->atom[atom].position), re = cos(angle), im = sin(angle);
+        for (int64_t k = 0; k < probe->count * source->count; k++) {
+            for (int64_t i = at; i < at + species_of(atoms, atom)->projectors; i++) {
+                const double *term = from[k % source->count * each + i];
+                to[k / source->count * each + i][0] += signs[k] * (re * term[0] - im * term[1]);
+                to[k / source->count * each + i][1] += signs[k] * (re * term[1] + im * term[0]);
+            }
+        }
+    }
+}
+
+/* Over a left block's projections, in the units of its orbitals. */
+static double dot_projections(const struct trial *t, const struct band_block *block, double (*a)[2], double (*b)[2])
+{
+    const int64_t each = projections_each(t->given);
+    double sum = 0;
+    for (int64_t k = block->first * each; k < (block->first + block->count) * each; k++)
+        sum += a[k][0] * b[k][0] + a[k][1] * b[k][1];
+    return block->has_waves ? sum : sum / t->green->volume_element;
+}
+
 static int sum_orbitals(const struct trial *t, const struct sources *sources, int side,
                         const struct band_block *probe, double *signs)
 {
@@ -175,6 +210,8 @@ static int sum_orbitals(const struct trial *t, const struct sources *sources, in
                               ? max64(1, min64(source->count, room / (size * REAL_BYTES + 1)))
                               : source->count;
     psa_address area = 0;
+    if (t->given->atoms != NULL)
+        sum_projections(t, sources, side, probe, signs);
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
                            (probe->count + all.is_on_host * size) * chunk * REAL_BYTES, &area));
     for (int64_t first = 0; first < source->count; first += chunk) {
@@ -209,6 +246,8 @@ static int make_probes(struct trial *t, const struct sources *sources)
         EACH_BLOCK (block, &t->probes.set[side])
             doubles[side] += bytes_of(rows_of(t, block, false)) / REAL_BYTES;
     t->doubles = doubles[PSA_LEFT];
+    for (int k = 0; k < 3; k++)
+        PSA_TRY(psai_new_projections(&t->probes, t->probes.set[k % 2].count, k < 2 ? &t->probes.projections[k] : &t->exact_projections));
     PSA_TRY(psai_allocate(t->green->plan->context,
                           (3 * t->doubles + doubles[PSA_RIGHT] + 1) * REAL_BYTES, "psa:stream",
                           &t->memory));
@@ -271,7 +310,8 @@ static int apply_exactly(struct trial *t)
                                   .scale = 1,
                                   .weigh = meet_own_sample,
                                   .list_count = -1,
-                                  .device_limit = t->given->device_limit};
+                                  .device_limit = t->given->device_limit, .atoms = t->given->atoms};
+    t->reach = t->given->atoms != NULL ? psai_reach_of(t->green, t->given) : 0;
     describe_probes(t, sources);
     choose_shift(t);
     PSA_TRY(make_probes(t, sources));
@@ -279,12 +319,16 @@ static int apply_exactly(struct trial *t)
         return PSA_OK;
     PSA_TRY(psai_fill(context, t->gradients, 0, t->doubles * REAL_BYTES));
     PSA_TRY(solve_at_shift(t, t->green, &t->probes));
+    const struct projections *own = &t->probes.projections[PSA_LEFT];
+    memcpy(t->exact_projections.gradients, own->gradients, (size_t)(own->gradients - own->values) * sizeof *own->values);
     EACH_BLOCK (block, &t->probes.set[PSA_LEFT]) {
         const int64_t s = block - t->blocks[PSA_LEFT],
                       doubles = bytes_of(rows_of(t, block, false)) / REAL_BYTES;
         double overlap = 0, square = 0;
         PSA_TRY(psai_dot(context, doubles, block->orbitals, block->gradients, &overlap));
         PSA_TRY(psai_square_norm(context, block->orbitals, doubles, &square));
+        overlap += dot_projections(t, block, own->values, own->gradients);
+        square += dot_projections(t, block, own->values, own->values);
         t->norm +=
             square > 0 ? t->weights[s] * pow(overlap * net_share(&sources[s]), 2) / square : 0;
     }
@@ -306,6 +350,10 @@ static int find_misses(struct trial *t, struct reduction *r, double *sum)
     if (t->doubles == 0)
         return PSA_OK;
     PSA_TRY(psai_combine(context, t->doubles, -1, t->exact, 0, 0, t->gradients));
+    const struct projections *own = &t->probes.projections[PSA_LEFT];
+    for (int64_t k = 0; k < 2 * (own->gradients - own->values); k++)
+        own->gradients[k / 2][k % 2] = -t->exact_projections.gradients[k / 2][k % 2];
+    PSA_TRY(psai_reduce_charges(r, t->reach, &t->probes));
     PSA_TRY(
         psai_reduce_green(r, t->green, t->shift[0] != 0 || t->shift[1] != 0 || t->shift[2] != 0));
     if (psai_is_smaller(r)) {
@@ -322,7 +370,7 @@ static int find_misses(struct trial *t, struct reduction *r, double *sum)
         double square = 0;
         PSA_TRY(psai_square_norm(context, block->gradients,
                                  bytes_of(rows_of(t, block, true)) / REAL_BYTES, &square));
-        *sum += t->weights[block - t->blocks[PSA_LEFT]] * square;
+        *sum += t->weights[block - t->blocks[PSA_LEFT]] * (square + dot_projections(t, block, own->gradients, own->gradients));
     }
     return PSA_OK;
 }
@@ -339,4 +387,7 @@ int psai_try_reduction(struct trial *t, struct reduction *reduction, double *err
 void psai_trial_close(struct trial *t)
 {
     psai_free(t->green->plan->context, &t->memory);
+    free(t->probes.projections[PSA_LEFT].values);
+    free(t->probes.projections[PSA_RIGHT].values);
+    free(t->exact_projections.values);
 }

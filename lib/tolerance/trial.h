@@ -24,6 +24,8 @@ struct trial {
     double weights[MOST_SAMPLES]; /* of their squares, for the blocks that each stands for */
     psa_address memory, gradients, exact;
     int64_t doubles; /* of those two */
+    struct projections exact_projections; /* those gradients, in a table of their own */
+    double reach;    /* of the charges' waves */
     double norm;     /* squared, of all ranks' exact gradients */
 };
 

@@ -632,6 +632,41 @@ CALLS: "dict[str, list[type]]" = {
         c_int64,  # coefficients
         c_int64,  # leading
     ],
+    "psa_pairs_set_species": [
+        c_void_p,  # pairs
+        c_int64,  # species
+        c_int64,  # shells
+        POINTER(c_int64),  # shell_degrees
+        c_int64,  # shapes
+        POINTER(c_int64),  # shape_degrees
+        c_int64,  # length
+        c_double,  # step
+        POINTER(c_double),  # tables
+        POINTER(c_double),  # moments
+    ],
+    "psa_pairs_set_atoms": [
+        c_void_p,  # pairs
+        c_int64,  # count
+        POINTER(c_int64),  # species
+        POINTER(c_double),  # positions
+        POINTER(c_double),  # cell
+    ],
+    "psa_pairs_set_projections": [
+        c_void_p,  # pairs
+        c_int64,  # side
+        c_int64,  # length
+        c_int64,  # projections
+        c_int64,  # gradients
+    ],
+    "psa_pairs_set_forces": [
+        c_void_p,  # pairs
+        c_int64,  # is_wanted
+    ],
+    "psa_pairs_get_forces": [
+        c_void_p,  # pairs
+        c_int64,  # count
+        POINTER(c_double),  # forces
+    ],
     "psa_communicator_create": [
         c_int64,  # rank
         c_int64,  # ranks

@@ -12,7 +12,7 @@ includes() {
 
 only_down() {
     includes "$1" | awk '
-        BEGIN { for (n = split("base device ops plan routes green poisson orbitals exchange locality tolerance symmetry stages api", names); n; n--) height[names[n]] = n }
+        BEGIN { for (n = split("base device ops plan routes green poisson orbitals charges exchange locality tolerance symmetry stages api", names); n; n--) height[names[n]] = n }
         { split($1, from, "/"); split($2, to, "/") }
         $1 ~ /^tools/ && $2 == "../hosts/bigdft/abi.h" { next }
         !(from[1] in height) { print $1 " may use only the public header, not " $2; bad = 1; next }

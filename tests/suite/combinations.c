@@ -64,6 +64,8 @@ static void draw_and_check(int round, int64_t count)
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
     mesh.gap = random_below(2);
     mesh.wants_energy_alone = random_below(4) == 0;
+    if (round % 4 == 2)
+        draw_mesh_atoms(&mesh, 2, 1);
     int64_t *owners[2] = {NULL, NULL};
     for (int side = 0, sets = 1 + (int)random_below(2); side < sets; side++) {
         draw_set(&mesh, side);

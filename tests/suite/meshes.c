@@ -38,6 +38,19 @@ static void draw_waves(const struct test_mesh *mesh, struct test_kpoint *at)
     }
 }
 
+void draw_mesh_atoms(struct test_mesh *mesh, int count, int highest_degree)
+{
+    mesh->atoms = draw_species(highest_degree, 10);
+    mesh->atoms->bounds_g_alone = strstr(mesh->interaction, "pair_cutoff") != NULL && strstr(mesh->interaction, "centred") == NULL;
+    for (int atom = 0; atom < count; atom++)
+        add_atom(mesh->atoms, (atom + 1) % 3 == 2, random_array(3));
+}
+
+static int64_t projectors_of(const struct test_mesh *mesh)
+{
+    return mesh->atoms != NULL ? mesh->atoms->projectors : 0;
+}
+
 struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k[3], int64_t count,
                                 bool as_waves)
 {
@@ -55,6 +68,13 @@ struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k
         if (as_waves && !mesh->is_complex)
             at->values[i * at->size + 1] = 0;
     }
+    if (mesh->atoms != NULL) {
+        const int64_t size = count * components_of(mesh) * projectors_of(mesh);
+        at->projections = (double complex *)random_array(2 * size);
+        at->by_projections = (double complex *)zeros(2 * size);
+        for (int64_t i = 0; i < size && !mesh->is_complex; i++)
+            at->projections[i] = creal(at->projections[i]);
+    }
     mesh->has_two_sets |= side == PSA_RIGHT;
     return at;
 }
@@ -64,12 +84,27 @@ static int64_t stride_of(const struct test_mesh *mesh, const struct test_kpoint 
     return at->size + 2 * mesh->gap;
 }
 
+static void describe_projections(const struct test_mesh *mesh, psa_pairs *pairs, int side, struct test_kpoint *at)
+{
+    if (mesh->atoms == NULL)
+        return;
+    const int64_t size = at->count * components_of(mesh) * projectors_of(mesh) << mesh->is_complex;
+    double *packed = zeros(2 * size);
+    for (int64_t i = 0; i < size; i++)
+        packed[i] = ((const double *)at->projections)[i << !mesh->is_complex];
+    const psa_address start = mesh->is_on_host ? (intptr_t)packed : on_device(packed, 2 * size);
+    at->projection_gradients = mesh->wants_energy_alone ? 0 : start + 8 * size;
+    OK(psa_pairs_set_projections(pairs, side, projectors_of(mesh), start, at->projection_gradients));
+}
+
 psa_pairs *describe_mesh(struct test_mesh *mesh)
 {
     psa_pairs *pairs = new_pairs();
     OK(psa_pairs_set_complex(pairs, mesh->is_complex));
     OK(psa_pairs_set_spinors(pairs, mesh->has_spinors));
     OK(psa_pairs_set_host(pairs, mesh->is_on_host, 0));
+    if (mesh->atoms != NULL)
+        describe_atoms(pairs, mesh->atoms, NULL);
     for (int side = 0; side < 2; side++) {
         for (struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side];
              at++) {
@@ -86,6 +121,7 @@ psa_pairs *describe_mesh(struct test_mesh *mesh)
             if (mesh->is_plain) {
                 OK(psa_pairs_set_orbitals(pairs, side, at->count, start, leading, at->occupations));
                 OK(psa_pairs_set_gradients(pairs, side, at->gradients, leading));
+                describe_projections(mesh, pairs, side, at);
                 continue;
             }
             OK(at->miller != NULL
@@ -93,6 +129,7 @@ psa_pairs *describe_mesh(struct test_mesh *mesh)
                                          at->count, start, at->gradients, leading, at->occupations)
                    : psa_pairs_add_kpoint(pairs, side, at->k, at->weight, at->count, start,
                                           at->gradients, leading, at->occupations));
+            describe_projections(mesh, pairs, side, at);
         }
     }
     return pairs;
@@ -155,6 +192,29 @@ struct spread_kpoint {
     double complex *u[32], *g[32];
 };
 
+/* Each channel's shape on the grid, without the waves on the edge of the zone. */
+static double complex *shapes_on_grid(const struct test_mesh *mesh, const double *k, const double *q)
+{
+    const int64_t *n = mesh->solver.grid.n, points = mesh->solver.points, channels = mesh->atoms->channels;
+    double complex *shapes = (double complex *)zeros(2 * channels * (points + 1)), *at_wave = shapes + channels * points;
+    for (int64_t p = 0; p < points; p++) {
+        double wave[3] = {(double)(p % n[0]), (double)(p / n[0] % n[1]), (double)(p / n[0] / n[1])};
+        bool is_on_edge = false;
+        for (int a = 0; a < 3; a++) {
+            const double inner = mesh->atoms->bounds_g_alone ? 0 : k[a] - q[a];
+            wave[a] = remainder(wave[a] + inner, (double)n[a]);
+            is_on_edge |= 2 * fabs(wave[a]) == (double)n[a];
+            wave[a] += k[a] - q[a] - inner;
+        }
+        transform_atoms(mesh->atoms, mesh->cell, wave, false, at_wave);
+        for (int64_t c = 0; c < channels && !is_on_edge; c++)
+            shapes[c * points + p] = at_wave[c] / (mesh->solver.volume_element * (double)points);
+    }
+    for (int64_t c = 0; c < 3 * channels; c++)
+        dft_along(shapes + c / 3 * points, n, (int)(c % 3), 1);
+    return shapes;
+}
+
 /* What `other` does to `own`. The multiplier is read off a function that was made with that shift.
  */
 static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *own,
@@ -171,6 +231,9 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
     OK(psa_green_destroy(s.green));
     double energy = 0;
     double complex *rho = (double complex *)zeros(2 * s.points);
+    const int64_t channels = mesh->atoms != NULL ? mesh->atoms->channels : 0, each = projectors_of(mesh);
+    const double complex *shapes = channels > 0 ? shapes_on_grid(mesh, k, q) : NULL;
+    double complex *multipoles = (double complex *)zeros(2 * channels + 1);
     for (int64_t pair = 0; pair < own->at->count * other->at->count; pair++) {
         const int64_t i = pair / other->at->count, j = pair % other->at->count;
         const double f = other->at->weight * other->at->occupations[j];
@@ -183,10 +246,22 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
             for (int64_t p = 0; p < s.points; p++)
                 rho[p] += a[p] * conj(b[p]);
         }
+        memset(multipoles, 0, 16 * (size_t)channels);
+        for (int c = 0; c < components && channels > 0; c++)
+            add_multipoles(mesh->atoms, own->at->projections + (i * components + c) * each, other->at->projections + (j * components + c) * each, multipoles);
+        for (int64_t c = 0; c < channels; c++)
+            for (int64_t p = 0; p < s.points; p++)
+                rho[p] += multipoles[c] * shapes[c * s.points + p];
         const double complex *v = (double complex *)reference_solve(&s, (double *)rho, true);
         for (int c = 0; c < components; c++)
             for (int64_t p = 0; p < s.points; p++)
                 own->g[i * components + c][p] -= f * v[p] * other->u[j * components + c][p];
+        memset(multipoles, 0, 16 * (size_t)channels);
+        for (int64_t c = 0; c < channels; c++)
+            for (int64_t p = 0; p < s.points; p++)
+                multipoles[c] += s.volume_element * conj(shapes[c * s.points + p]) * v[p];
+        for (int c = 0; c < components && channels > 0; c++)
+            add_by_projections(mesh->atoms, -f, multipoles, other->at->projections + (j * components + c) * each, own->at->by_projections + (i * components + c) * each);
         energy -= f * own->at->weight * own->at->occupations[i] * s.volume_element *
                   dot((double *)rho, (const double *)v, 2 * s.points);
     }
@@ -201,6 +276,8 @@ double reference_mesh(struct test_mesh *mesh, const bool *mask)
         for (int64_t k = 0, first = 0; k < mesh->count[side]; first += mesh->at[side][k++].count) {
             struct spread_kpoint *at = &spread[side][k];
             *at = (struct spread_kpoint){&mesh->at[side][k], .first = first};
+            for (int64_t i = 0; i < at->at->count * components * projectors_of(mesh); i++)
+                at->at->by_projections[i] = 0;
             for (int row = 0; row < at->at->count * components; row++) {
                 at->u[row] = grid_of(mesh, at->at, row / components, row % components);
                 at->g[row] = (double complex *)zeros(2 * mesh->solver.points);
@@ -233,9 +310,25 @@ double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at,
     return got;
 }
 
+double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale)
+{
+    const int64_t size = at->count * components_of(mesh) * projectors_of(mesh) << mesh->is_complex;
+    const double *packed = mesh->is_on_host ? (double *)(intptr_t)at->projection_gradients // NOLINT(*-int-to-ptr)
+                                            : from_device(at->projection_gradients, size);
+    double *got = zeros(2 * size);
+    for (int64_t i = 0; i < size; i++)
+        got[i << !mesh->is_complex] = packed[i] / scale;
+    return (double complex *)got;
+}
+
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale)
 {
-    for (int side = 0; side < 2; side++)
-        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side]; at++)
-            CLOSE(gradients_at(mesh, at, scale), at->expected, at->count * components_of(mesh) * at->size, 1e-10);
+    for (int side = 0; side < 2; side++) {
+        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side]; at++) {
+            const int64_t rows = at->count * components_of(mesh);
+            CLOSE(gradients_at(mesh, at, scale), at->expected, rows * at->size, 1e-10);
+            if (mesh->atoms != NULL)
+                CLOSE((double *)projection_gradients_at(mesh, at, scale), (double *)at->by_projections, 2 * rows * projectors_of(mesh), 1e-10);
+        }
+    }
 }

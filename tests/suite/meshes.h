@@ -2,6 +2,7 @@
 #ifndef PSA_TESTS_MESHES_H
 #define PSA_TESTS_MESHES_H
 
+#include "model_atoms.h"
 #include "reference.h"
 
 enum { MAX_KPOINTS = 8 };
@@ -12,6 +13,8 @@ struct test_kpoint {
     int64_t size;                            /* the doubles of a component */
     double *values, *occupations, *expected; /* packed; the last are the gradients */
     psa_address gradients;                   /* once it is described; they start as 0 */
+    double complex *projections, *by_projections; /* with atoms; the second is what is expected */
+    psa_address projection_gradients;
 };
 
 struct test_mesh {
@@ -21,12 +24,16 @@ struct test_mesh {
     bool is_complex, has_spinors, has_two_sets, is_on_host, wants_energy_alone;
     bool is_plain; /* a side has one k-point at most, which is described as a plain set */
     int64_t gap;   /* between one component and the next */
+    struct model_atoms *atoms; /* or NULL */
     int count[2];
     struct test_kpoint at[2][MAX_KPOINTS];
 };
 
 /* A plan, a skew cell and its Green's function, with no k-points yet. */
 struct test_mesh new_mesh(struct grid grid, const char *interaction, const char *settings);
+
+/* Atoms of both species in turn, for the k-points that are drawn afterwards. */
+void draw_mesh_atoms(struct test_mesh *mesh, int count, int highest_degree);
 
 struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k[3], int64_t count,
                                 bool as_waves);
@@ -40,6 +47,7 @@ double complex *grid_of(const struct test_mesh *mesh, const struct test_kpoint *
  * reference_exchange. */
 double reference_mesh(struct test_mesh *mesh, const bool *mask);
 double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale);
+double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale);
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale);
 
 int64_t mesh_orbitals(const struct test_mesh *mesh, int side);

@@ -257,6 +257,7 @@ struct model_crystal *draw_crystal(const char *generators, int side, bool is_off
     generate(c, generators);
     draw_cell(c);
     draw_atoms(c, &atoms);
+    memcpy(c->sites, atoms.position, sizeof c->sites);
     EXPECT(make_mesh(c, side, 0.5 * is_offset) || make_mesh(c, side, 0));
     for (int p = 0; p < c->points; p++)
         find_bands(c, &atoms, &c->point[p]);

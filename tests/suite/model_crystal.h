@@ -23,6 +23,7 @@ struct model_crystal {
     enum magnetism magnetism;
     int64_t count, rotations[MAX_OPERATIONS][3][3], reversals[MAX_OPERATIONS];
     double translations[MAX_OPERATIONS][3];
+    double sites[MAX_OPERATIONS][3]; /* of the first species */
     int points;
     struct model_point point[MAX_MESH];
 };

@@ -95,6 +95,10 @@ static void take_share(struct test_rank *rank, const struct test_mesh *whole, in
             part.values += is_before * size;
             part.expected += is_before * size;
             part.occupations += is_before;
+            if (whole->atoms != NULL) {
+                part.projections += is_before * whole->atoms->projectors << whole->has_spinors;
+                part.by_projections += is_before * whole->atoms->projectors << whole->has_spinors;
+            }
         }
         if (part.count > 0)
             rank->mesh.at[side][rank->mesh.count[side]++] = part;

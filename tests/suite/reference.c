@@ -65,7 +65,7 @@ dft_term(const double *line, const double *roots, int64_t n, int64_t k)
     return re + I * im;
 }
 
-static void dft_along(double complex *values, const int64_t length[3], int axis, int sign)
+void dft_along(double complex *values, const int64_t length[3], int axis, int sign)
 {
     const int64_t n = length[axis], total = length[0] * length[1] * length[2];
     const int64_t stride = axis == 0 ? 1 : axis == 1 ? length[0] : length[0] * length[1];

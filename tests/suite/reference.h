@@ -37,6 +37,8 @@ struct solver random_solver(struct grid grid, const char *settings);
 /* The whole multiplier of an even or shifted function, from psa_solve_complex for one point. */
 double *multiplier_of_point_charge(const struct solver *solver);
 
+void dft_along(double complex *values, const int64_t length[3], int axis, int sign);
+
 /* The convolution, by a direct DFT along each axis. Real data gives the real part. */
 double *reference_solve(const struct solver *solver, const double *rho, bool is_complex);
 

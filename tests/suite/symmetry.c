@@ -26,6 +26,7 @@ struct given {
     int64_t count;
     const double *values;
     double *occupations, *gradients;
+    double complex *projections; /* with atoms; their gradients follow */
 };
 
 struct trial {
@@ -33,7 +34,8 @@ struct trial {
     int64_t components;
     struct given given[2][MAX_MESH]; /* the right side's, if there are two sets */
     bool has_two_sets, wants_gradients, is_mesh_only;
-    double energy, stress[9];
+    struct model_atoms *atoms;
+    double energy, stress[9], forces[MAX_OPERATIONS][3];
 };
 
 /* The occupations follow the level, and end below zero, as a cold smearing's do. Up to `spare`
@@ -62,6 +64,57 @@ static void draw_trial_vectors(struct trial *t)
             g->values = random_array(2 * g->count * t->components * g->point->waves);
 }
 
+static void project(int64_t waves, int64_t count, const double complex *projectors, const double complex *band, double complex *projections)
+{
+    memset(projections, 0, 16 * (size_t)count);
+    for (int64_t k = 0; k < waves * count; k++)
+        projections[k % count] += conj(projectors[k]) * band[k / count];
+}
+
+/* The bands become orthonormal with the charges counted, by the series of the overlap's inverse root. */
+static void give_projections(const struct trial *t, struct given *g)
+{
+    const struct model_point *p = g->point;
+    const struct model_atoms *atoms = t->atoms;
+    const int64_t rows = g->count * t->components, n = atoms->projectors;
+    double complex *projectors = (double complex *)zeros(2 * (p->waves + 1) * n), *weighted = projectors + p->waves * n,
+                   *charges = (double complex *)zeros(2 * atoms->channels), *bands = (double complex *)copy_of(g->values, 2 * rows * p->waves), term[MAX_WAVES];
+    transform_atoms(atoms, t->crystal->mesh.cell, (const double[3]){0}, false, charges);
+    for (int64_t w = 0; w < p->waves; w++)
+        transform_atoms(atoms, t->crystal->mesh.cell, (const double[]){p->k[0] + (double)p->miller[w][0], p->k[1] + (double)p->miller[w][1], p->k[2] + (double)p->miller[w][2]}, true, projectors + w * n);
+    g->values = (const double *)bands;
+    g->projections = (double complex *)zeros(4 * rows * n + 1);
+    for (int64_t row = 0; row < rows; row++, bands += p->waves) {
+        memcpy(term, bands, 16 * (size_t)p->waves);
+        for (int order = 1; dot((double *)term, (double *)term, 2 * p->waves) > 1e-30; order++) {
+            project(p->waves, n, projectors, term, g->projections + row * n);
+            memset(weighted, 0, 16 * (size_t)n);
+            add_by_projections(atoms, (0.5 - order) / order, charges, g->projections + row * n, weighted);
+            memset(term, 0, sizeof term);
+            for (int64_t k = 0; k < p->waves * n; k++)
+                term[k / n] += projectors[k] * weighted[k % n];
+            for (int64_t w = 0; w < p->waves; w++)
+                bands[w] += term[w];
+            EXPECT(order < 60);
+        }
+        project(p->waves, n, projectors, bands, g->projections + row * n);
+    }
+}
+
+static void give_atoms(struct trial *t, int highest_degree)
+{
+    t->atoms = draw_species(highest_degree, 0.3 / (double)t->crystal->count);
+    for (int64_t g = 0; g < t->crystal->count; g++)
+        add_atom(t->atoms, 0, t->crystal->sites[g]);
+    for (int k = 0; k < (1 + t->has_two_sets) * t->crystal->points; k++)
+        give_projections(t, &t->given[k / t->crystal->points][k % t->crystal->points]);
+}
+
+static int64_t projection_count(const struct trial *t, const struct given *g)
+{
+    return t->atoms != NULL ? g->count * t->components * t->atoms->projectors : 0;
+}
+
 static psa_pairs *new_descriptor(const struct trial *t, bool is_on_host)
 {
     psa_pairs *pairs = new_pairs();
@@ -70,6 +123,9 @@ static psa_pairs *new_descriptor(const struct trial *t, bool is_on_host)
     OK(psa_pairs_set_host(pairs, is_on_host, 0));
     OK(psa_pairs_set_scale(pairs, 0.6));
     OK(psa_pairs_set_mesh_only(pairs, t->is_mesh_only));
+    if (t->atoms != NULL)
+        describe_atoms(pairs, t->atoms, NULL);
+    OK(psa_pairs_set_forces(pairs, t->atoms != NULL && !t->has_two_sets));
     return pairs;
 }
 
@@ -88,11 +144,15 @@ static void run_whole_mesh(struct trial *t)
                     pairs, side, p->k, (is_whole ? 1.0 : p->star) / c->points, p->waves,
                     (const int64_t *)p->miller, g->count, (intptr_t)g->values,
                     side == PSA_LEFT ? (intptr_t)g->gradients : 0, 0, g->occupations));
+            if ((is_whole || p->star > 0) && t->atoms != NULL)
+                OK(psa_pairs_set_projections(pairs, side, t->atoms->projectors, (intptr_t)g->projections, side == PSA_LEFT ? (intptr_t)(g->projections + projection_count(t, g)) : 0));
         }
     }
     OK(psa_exchange(c->mesh.solver.plan, c->mesh.solver.green, pairs, &t->energy));
     if (!t->has_two_sets)
         OK(psa_exchange_stress(c->mesh.solver.plan, c->mesh.solver.green, pairs, t->stress));
+    if (!t->has_two_sets && t->atoms != NULL)
+        OK(psa_pairs_get_forces(pairs, t->atoms->count, *t->forces));
 }
 
 /* What one rank holds of a k-point. */
@@ -111,6 +171,8 @@ static struct slice add_share(const struct trial *t, psa_pairs *pairs, bool is_o
     const struct model_point *p = g->point;
     const int64_t rows = g->count * t->components, leading = p->waves + 1;
     struct slice slice = {is_on_host ? NULL : context, .size = 2 * rows * leading};
+    const int64_t of_bands = slice.size, of_projections = 2 * projection_count(t, g);
+    slice.size += of_projections;
     double *values = zeros(2 * slice.size + 1);
     int64_t waves = 0, miller[MAX_WAVES][3];
     slice.expected = zeros(slice.size);
@@ -124,6 +186,10 @@ static struct slice add_share(const struct trial *t, psa_pairs *pairs, bool is_o
         }
         memcpy(miller[waves++], p->miller[w], sizeof *miller);
     }
+    if (t->atoms != NULL) {
+        memcpy(values + of_bands, g->projections, 8 * (size_t)of_projections);
+        memcpy(slice.expected + of_bands, g->projections + of_projections / 2, 8 * (size_t)of_projections);
+    }
     const psa_address start = is_on_host ? (intptr_t)values : on_device(values, 2 * slice.size + 1);
     const double weight = (double)p->star / t->crystal->points;
     slice.gradients = side == PSA_LEFT && t->wants_gradients ? start + 8 * slice.size : 0;
@@ -133,6 +199,8 @@ static struct slice add_share(const struct trial *t, psa_pairs *pairs, bool is_o
                                  g->occupations)
            : psa_pairs_add_waves(pairs, side, p->k, weight, waves, (const int64_t *)miller,
                                  g->count, start, slice.gradients, leading, g->occupations));
+    if (t->atoms != NULL)
+        OK(psa_pairs_set_projections(pairs, side, t->atoms->projectors, start + 8 * of_bands, slice.gradients != 0 ? slice.gradients + 8 * of_bands : 0));
     return slice;
 }
 
@@ -188,6 +256,11 @@ static int64_t expect_same_from_stars(const struct trial *t, int64_t count, char
             continue;
         OK(psa_pairs_get_stress(rank->pairs, stress));
         CLOSE(stress, t->stress, 9, 1e-10);
+        if (t->atoms == NULL)
+            continue;
+        double *forces = zeros(3 * t->atoms->count);
+        OK(psa_pairs_get_forces(rank->pairs, t->atoms->count, forces));
+        CLOSE(forces, *t->forces, 3 * t->atoms->count, 1e-8);
     }
     for (const struct slice *slice = slices; slice < end; slice++)
         expect_slice(slice);
@@ -209,29 +282,41 @@ static int rounds(int on_cpu, int on_gpu, int emulated)
     return backend_is("cpu") ? on_cpu : context_int("is_gpu") ? on_gpu : emulated;
 }
 
+static void check_drawn_group(int round, const char *interaction, bool has_atoms)
+{
+    const bool has_spinors = random_below(2);
+    const enum magnetism magnetism = has_spinors ? (enum magnetism)random_below(3) : NO_MOMENTS;
+    const struct space_group *group = &groups[round % COUNT_OF(groups)];
+    note("round %d, %s, spinors %d, magnetism %d", round, group->name, has_spinors, magnetism);
+    struct trial *t = new_trial(draw_crystal(group->generators, backend_is("cpu") && random_below(3) == 0 && (!has_atoms || round < 8) ? 3 : 2,
+                                             random_below(2), has_spinors, magnetism, interaction));
+    t->has_two_sets = random_below(3) == 0;
+    t->wants_gradients = random_below(4) > 0;
+    const int64_t spare = 2 * random_below(2);
+    occupy(t, t->has_two_sets, spare);
+    if (t->has_two_sets)
+        draw_trial_vectors(t);
+    if (has_atoms)
+        give_atoms(t, t->crystal->count > 12 ? 1 : 3 - round % 3);
+    run_whole_mesh(t);
+    char shortfall[SHORTFALL] = "";
+    expect_same_from_stars(t, round % 2 == 0 ? 1 : 3, shortfall);
+    EXPECT(spare > 0 || t->has_two_sets || shortfall[0] == '\0');
+    tidy_up();
+}
+
 CASE(QUICK, symmetry_of_drawn_space_groups)
 {
     static const char *const interactions[] = {"", "g0=truncate", "beta=-1,omega=0.4"};
-    for (int round = 0; round < rounds(4 * COUNT_OF(groups), 6, 1); round++) {
-        const bool has_spinors = random_below(2);
-        const enum magnetism magnetism = has_spinors ? (enum magnetism)random_below(3) : NO_MOMENTS;
-        const struct space_group *group = &groups[round % COUNT_OF(groups)];
-        note("round %d, %s, spinors %d, magnetism %d", round, group->name, has_spinors, magnetism);
-        struct trial *t = new_trial(
-            draw_crystal(group->generators, backend_is("cpu") && random_below(3) == 0 ? 3 : 2,
-                         random_below(2), has_spinors, magnetism, interactions[random_below(3)]));
-        t->has_two_sets = random_below(3) == 0;
-        t->wants_gradients = random_below(4) > 0;
-        const int64_t spare = 2 * random_below(2);
-        occupy(t, t->has_two_sets, spare);
-        if (t->has_two_sets)
-            draw_trial_vectors(t);
-        run_whole_mesh(t);
-        char shortfall[SHORTFALL] = "";
-        expect_same_from_stars(t, round % 2 == 0 ? 1 : 3, shortfall);
-        EXPECT(spare > 0 || t->has_two_sets || shortfall[0] == '\0');
-        tidy_up();
-    }
+    for (int round = 0; round < rounds(4 * COUNT_OF(groups), 6, 1); round++)
+        check_drawn_group(round, interactions[random_below(3)], false);
+}
+
+/* The charges reach past the grid, so only a centred sphere has the crystal's symmetry. */
+CASE(QUICK, symmetry_with_compensation_charges)
+{
+    for (int round = 0; round < rounds(COUNT_OF(groups) - 1, 4, 1); round++)
+        check_drawn_group(round, "pair_cutoff=6,centred_cutoff=1", true);
 }
 
 /* The counts are those of the orbits of (k, q), and with open bands of the irreducible k and all q.

@@ -252,8 +252,11 @@ static int run_tile(psa_plan *plan, const struct job *job)
     struct cpu_plan *cpu = plan->state;
     const struct workspace *reserved = &plan->workspace[WORKSPACE_TRANSFORM];
     const struct spectra spectra = tile_spectra(plan, job, reserved->bytes, reserved->address);
-    RUN_PASS("x forward", tile_forward, &spectra, job);
+    if (!starts_from_spectrum(job))
+        RUN_PASS("x forward", tile_forward, &spectra, job);
     RUN_PASS("columns", columns, &spectra, job);
+    if (ends_in_spectrum(job))
+        return PSA_OK;
     if (spectra.sums == 0)
         RUN_PASS("x inverse", tile_inverse, &spectra, job);
     add_energies(&spectra, job, cpu->energies);
@@ -310,8 +313,7 @@ static int run_batch(psa_plan *plan, const struct job *batch)
 
 static int run(psa_plan *plan, const struct job *job)
 {
-    return (job->spectrum != 0         ? run_half_solve
-            : job->source.tile == NULL ? run_grid
+    return (job->source.tile == NULL ? job->spectrum != 0 ? run_half_solve : run_grid
             : plan->running.batch > 0  ? run_batch
                                        : run_tile)(plan, job);
 }

@@ -10,7 +10,7 @@ struct unit {
     const struct spectra *spectra;
     const struct job *job;
     cplx *values, *scratch;
-    int64_t first_column;
+    int64_t solve, first_column;
     int64_t run; /* of units, of which it may be the first or the last */
     bool opens_run, closes_run;
 };
@@ -114,11 +114,15 @@ static void add_power(const struct unit *unit, int64_t place, int64_t ky, int64_
     }
 }
 
+static int64_t columns_of(const struct unit *unit)
+{
+    return min64(VECTOR, unit->spectra->extent.width - unit->first_column);
+}
+
 /* Between the z line at `ky` and the job's spectrum. */
 static void read_line(const struct unit *unit, int64_t ky, cplx *line)
 {
-    const int64_t *n = unit->plan->n,
-                  columns = min64(VECTOR, unit->spectra->extent.width - unit->first_column);
+    const int64_t *n = unit->plan->n, columns = columns_of(unit);
     const int32_t *frequency = ((const struct cpu_plan *)unit->plan->state)->line[2].frequency;
     const double(*spectrum)[2] = host_pointer(unit->job->spectrum);
     for (int64_t i = 0; i < n[2]; i++) {
@@ -137,8 +141,7 @@ static void read_line(const struct unit *unit, int64_t ky, cplx *line)
 /* A real grid's spectrum is written only up to half way along x. */
 static void write_line(const struct unit *unit, int64_t ky, const cplx *line)
 {
-    const int64_t *n = unit->plan->n,
-                  columns = min64(VECTOR, unit->spectra->extent.width - unit->first_column);
+    const int64_t *n = unit->plan->n, columns = columns_of(unit);
     const int32_t *frequency = ((const struct cpu_plan *)unit->plan->state)->line[2].frequency;
     double(*spectrum)[2] = host_pointer(unit->job->spectrum);
     for (int64_t i = 0; i < n[2]; i++) {
@@ -146,6 +149,37 @@ static void write_line(const struct unit *unit, int64_t ky, const cplx *line)
         for (int64_t c = 0; c < columns; c++) {
             row[c][0] = line[i].x[c];
             row[c][1] = line[i].y[c];
+        }
+    }
+}
+
+/* The first of the job's waves on the z line at `ky`, in a column of the unit. */
+static int64_t first_listed(const struct unit *unit, int64_t column, int64_t ky)
+{
+    const double *starts = host_pointer(unit->job->waves->line_starts);
+    return (int64_t)starts[(unit->first_column + column) * unit->plan->n[1] + ky];
+}
+
+/* Between that line and a tile's spectra. */
+static void move_listed(const struct unit *unit, int64_t ky, cplx *line)
+{
+    const struct wave_list *waves = unit->job->waves;
+    const int32_t *place = ((const struct cpu_plan *)unit->plan->state)->line[2].place;
+    const double(*places)[2] = host_pointer(waves->places);
+    double(*values)[2] = host_pointer(unit->job->spectrum + unit->solve * waves->pitch * COMPLEX_BYTES);
+    const bool reads = unit->job->is_inverse;
+    for (int64_t i = 0; reads && i < unit->plan->n[2]; i++)
+        line[i] = (cplx){{0}, {0}};
+    for (int64_t c = 0; c < columns_of(unit); c++) {
+        for (int64_t w = first_listed(unit, c, ky), end = first_listed(unit, c, ky + 1); w < end; w++) {
+            scalar *at = (scalar *)(line + place[(int64_t)places[w][1]]) + c;
+            if (reads) {
+                at[0] = (scalar)values[w][0];
+                at[VECTOR] = (scalar)values[w][1];
+            } else {
+                values[w][0] = at[0];
+                values[w][1] = at[VECTOR];
+            }
         }
     }
 }
@@ -170,7 +204,9 @@ static void convolve_lines(const struct unit *unit, int64_t first, int64_t count
     for (int64_t place = first; place < first + count; place++) {
         cplx *spectrum = lines.spectrum + (place - first) * z->length;
         const int64_t next_ky = is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1];
-        if (!SINGLE && unit->spectra->sums > 0)
+        if (unit->job->waves != NULL)
+            move_listed(unit, y->frequency[place], spectrum);
+        else if (!SINGLE && unit->spectra->sums > 0)
             add_power(unit, place, y->frequency[place], next_ky, spectrum);
         else if (starts_from_spectrum(unit->job))
             read_line(unit, y->frequency[place], spectrum);
@@ -193,6 +229,11 @@ static bool is_out_of_reach(const struct unit *unit, int64_t place)
                   ky = ((const struct cpu_plan *)unit->plan->state)->line[1].frequency[place];
     const double y = (double)(2 * ky > length[1] ? ky - length[1] : ky);
     bool is_out = true;
+    if (unit->job->waves != NULL) {
+        for (int64_t c = 0; c < columns_of(unit); c++)
+            is_out &= first_listed(unit, c, ky) == first_listed(unit, c, ky + 1);
+        return is_out;
+    }
     for (int64_t kx = unit->first_column;
          is_out && kx < min64(unit->first_column + VECTOR, length[0]); kx++) {
         const double x = (double)(2 * kx > length[0] ? kx - length[0] : kx),
@@ -207,7 +248,7 @@ static bool is_out_of_reach(const struct unit *unit, int64_t place)
 static void clear_line(const struct unit *unit, int64_t place)
 {
     const struct spectra *spectra = unit->spectra;
-    for (int64_t z = 0; spectra->sums == 0 && z < unit->plan->n[2]; z++)
+    for (int64_t z = 0; goes_back(unit) && z < unit->plan->n[2]; z++)
         unit->scratch[z * spectra->plane_pitch + place] = (cplx){{0}, {0}};
     for (int64_t layer = 0; layer < spectra->sums; layer++)
         spectra
@@ -219,7 +260,7 @@ static void clear_line(const struct unit *unit, int64_t place)
 static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct stored_green *green = unit->job->multiplier.green;
-    const bool has_cutoff = green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0;
+    const bool has_cutoff = unit->job->waves != NULL || (green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0);
     const int64_t end = first + count;
     for (int64_t place = first; has_cutoff && place < end; place++) {
         if (!is_out_of_reach(unit, place))
@@ -245,6 +286,11 @@ static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
  * has the same planes in both y passes, so the next unit needs no barrier. */
 static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares)
 {
+    if (unit->job->waves != NULL && first_listed(unit, 0, 0) == first_listed(unit, columns_of(unit), 0)) {
+        for (int64_t row = 0; share == 0 && goes_back(unit) && row < unit->spectra->extent.rows; row++)
+            unit->values[row] = (cplx){{0}, {0}};
+        return;
+    }
     for (int pass = 0; pass < 2 + goes_back(unit); pass++) {
         const int64_t count = pass == 1 ? unit->plan->padded[1] : unit->plan->n[2];
         const int64_t end = count * (share + 1) / shares,
@@ -278,6 +324,7 @@ static void convolve_run(const psa_plan *plan, const struct spectra *spectra, co
                                   job,
                                   unit_at(spectra, solve, block),
                                   scratch,
+                                  solve,
                                   block * VECTOR,
                                   run,
                                   solve == first,
