@@ -2,7 +2,7 @@ bin_PROGRAMS += tools/psolver-accel
 tools_psolver_accel_SOURCES = \
     tools/analytic.c tools/analytic.h tools/bench.c tools/bench.h tools/bench_bigdft.c \
     tools/bench_grids.c tools/bench_kinds.c tools/bench_mesh.c tools/bench_tolerance.c \
-    tools/bench_files.c \
+    tools/bench_charges.c tools/bench_files.c \
     tools/bench_output.c tools/bench_plot.c \
     tools/bench_profile.c tools/bench_sweep.c tools/bug_report.c tools/check.c tools/check.h tools/check_exchange.c \
     tools/check_solvers.c tools/checker.c tools/info.c \

@@ -176,8 +176,10 @@ int run_bench(const struct arguments *arguments, FILE *out)
     for (; count < arguments->grid_count; count++)
         grids[count] = parse_grid(arguments->grids[count]);
     struct workload pattern = {arguments, .context = open_context(arguments, "")};
-    if (arguments->mesh || arguments->from != NULL) {
-        if (arguments->mesh)
+    if (arguments->mesh || arguments->charges || arguments->from != NULL) {
+        if (arguments->charges)
+            bench_charges(&pattern, out);
+        else if (arguments->mesh)
             bench_meshes(&pattern, grids, out);
         else
             bench_tolerances(&(struct workload){arguments, grids[0], .context = pattern.context},

@@ -95,6 +95,7 @@ void profile_passes(const struct workload *workload, struct bench_result *result
 int run_sweep(const struct workload *pattern, FILE *out);
 void bench_kinds(struct workload *workload, FILE *out);
 void bench_meshes(const struct workload *pattern, const struct bench_grid *grids, FILE *out);
+void bench_charges(const struct workload *pattern, FILE *out);
 void bench_tolerances(const struct workload *workload, FILE *out);
 void draw_plot(const char *path, const struct bench_result *results, int count);
 

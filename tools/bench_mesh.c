@@ -157,21 +157,20 @@ static void bench_case(struct workload w, const struct mesh_case *of, const char
     if ((double)w.orbitals * (double)w.points > 0x1p48)
         die(EXIT_USAGE, "%" PRId64 " orbitals of %s fit in no machine", w.orbitals, w.grid.name);
     make_orbitals(&run, &w);
-    const double many = median_time(&w, run_many_calls, &run), energy = run.solver.energy;
-    const double grids = time_one_call(&run, false),
-                 grid_error = fabs(run.solver.energy / energy - 1);
-    const double waves = time_one_call(&run, true),
-                 wave_error = fabs(run.solver.energy / energy - 1);
-    const double error = grid_error + wave_error + gradient_error(&run, w.context);
+    const bool has_baseline = !w.arguments->no_baseline;
+    const double many = has_baseline ? median_time(&w, run_many_calls, &run) : NAN, by_many = run.solver.energy;
+    const double grids = time_one_call(&run, false), energy = run.solver.energy, waves = time_one_call(&run, true);
+    const double error = fabs(run.solver.energy / energy - 1) + (has_baseline ? fabs(by_many / energy - 1) + gradient_error(&run, w.context) : 0);
     const double unit = 1e12 / (pair_count(&w) * (double)w.points);
     show_progress(&w, "");
     if (w.arguments->json) {
         fprintf(out,
                 "{\"grid\": \"%s\", \"bands\": %" PRId64 ", \"kpoints\": %" PRId64
-                ", \"one_call_ps\": %.4g, \"many_calls_ps\": %.4g, \"from_waves_ps\": %.4g, "
+                ", \"one_call_ps\": %.4g, \"from_waves_ps\": %.4g, "
                 "\"from_waves_s\": %.4g",
-                w.grid.name, of->bands, run.kpoints, unit * grids, unit * many, unit * waves,
-                waves);
+                w.grid.name, of->bands, run.kpoints, unit * grids, unit * waves, waves);
+        if (has_baseline)
+            fprintf(out, ", \"many_calls_ps\": %.4g", unit * many);
         json_text(out, "options", settings);
         fputs("}\n", out);
     } else {

@@ -34,13 +34,14 @@ static const char usage[] =
     "  --kinds            time screening, a skew cell, the solvent, the energy and the stress\n"
     "  --mesh             time a k mesh instead, with --orbitals bands at each point\n"
     "  --kpoints N        its points along each periodic axis\n"
+    "  --charges          time compensation charges, for 2, 8 and 64 atoms\n"
     "  --from FILE        time the orbitals in FILE to a tolerance: raw doubles on one GRID, or\n"
     "                     with no GRID a k mesh in the format of examples/crystals\n"
     "  --spacing H        of that grid, in bohr\n"
     "  --tolerance T      it takes several\n"
     "  --sweep            every length from 12 to 256 and some up to 512, flat and long boxes,\n"
     "                     and 1 to 256 orbitals\n"
-    "  --longest N        end the sweep's lengths at N\n"
+    "  --longest N        end the lengths of the sweep, or of --charges, at N\n"
     "  --no-baseline      leave out the textbook method, and so the check of the results\n"
     "  --json             a line of JSON for each result\n";
 
@@ -95,6 +96,7 @@ static void take_option(struct arguments *arguments, int option)
     case 'p': arguments->setup = arguments->profile = true; break;
     case 'k': arguments->kinds = true; break;
     case 'm': arguments->mesh = true; break;
+    case 'Q': arguments->charges = true; break;
     case 'K': arguments->kpoints = positive("--kpoints", optarg); break;
     case 'f': arguments->from = optarg; break;
     case 'H': arguments->spacing = positive_real("--spacing", optarg); break;
@@ -133,6 +135,7 @@ static const char *parse(int argc, char **argv, struct arguments *arguments)
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
         {"mesh", no_argument, NULL, 'm'},
+        {"charges", no_argument, NULL, 'Q'},
         {"kpoints", required_argument, NULL, 'K'},
         {"from", required_argument, NULL, 'f'},
         {"spacing", required_argument, NULL, 'H'},
@@ -155,22 +158,24 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
     const bool draws = a->profile || a->plot != NULL, is_plain = a->interface == INTERFACE_EXCHANGE;
     if (a->json && !has_json)
         die(EXIT_USAGE, "--json goes with bench and options");
-    if (!is_bench && (draws || a->sweep || a->kinds || a->mesh || a->setup || !is_plain))
+    if (!is_bench && (draws || a->sweep || a->kinds || a->mesh || a->charges || a->setup || !is_plain))
         die(EXIT_USAGE, "one of these options goes with bench alone: try --help");
-    if (draws + a->sweep + a->kinds + a->mesh + !is_plain > 1)
+    if (draws + a->sweep + a->kinds + a->mesh + a->charges + !is_plain > 1)
         die(EXIT_USAGE,
-            "--profile or --plot, --sweep, --kinds, --mesh and --interface go one at a time");
+            "--profile or --plot, --sweep, --kinds, --mesh, --charges and --interface go one at a time");
     if (a->variant_count > 1 &&
         (!is_bench || a->interface == INTERFACE_BIGDFT || a->sweep || a->kinds))
         die(EXIT_USAGE, "this takes one --options: join them with commas");
     if (a->kpoints > (a->mesh ? 64 : 0))
         die(EXIT_USAGE, "--kpoints goes with --mesh, and is at most 64");
-    if (a->mesh && (a->setup || a->no_baseline))
-        die(EXIT_USAGE, "--mesh takes neither --setup nor --no-baseline");
+    if (a->mesh && a->setup)
+        die(EXIT_USAGE, "--mesh takes no --setup");
+    if (a->charges && (a->setup || a->no_baseline || a->json || a->grid_count > 0 || a->variant_count > 1))
+        die(EXIT_USAGE, "--charges takes no GRID, --setup, --no-baseline, --json or second --options");
     const int of_file = (a->from != NULL) + (a->tolerance_count > 0);
     if ((of_file > 0 || a->spacing > 0) &&
         (!is_bench || of_file < 2 || a->grid_count != (a->spacing > 0) || a->variant_count > 1 ||
-         draws || a->sweep || a->kinds || a->mesh || a->setup || a->no_baseline ||
+         draws || a->sweep || a->kinds || a->mesh || a->charges || a->setup || a->no_baseline ||
          a->orbitals > 0 || !is_plain))
         die(EXIT_USAGE, "bench takes --from and --tolerance together, for raw grids with one GRID "
                         "and --spacing, and with "

@@ -28,7 +28,7 @@ struct arguments {
     int grid_count, variant_count, tolerance_count;
     int64_t orbitals, repeats, longest, device_grids, kpoints;
     enum interface interface;
-    bool json, no_baseline, setup, profile, sweep, kinds, mesh;
+    bool json, no_baseline, setup, profile, sweep, kinds, mesh, charges;
 };
 
 /* Prints and exits with `code`. */

@@ -80,7 +80,7 @@ describe_make_tree() {
     mapfile -t end < <(expanded '$(PWOBJS) libpw.a $(QEMODS) $(QELIBS)')
 }
 
-sources=("$module" "$adapter"/{ranks.F90,crystal.f90,solver.f90,service.f90,operator.f90,wraps.f90})
+sources=("$module" "$adapter"/{ranks.F90,crystal.f90,solver.f90,service.f90,charges.f90,operator.f90,derivatives.f90,wraps.f90})
 if [ -e "$qe/CMakeCache.txt" ]; then
     describe_cmake_tree
 elif [ -e "$qe/make.inc" ]; then
@@ -107,7 +107,7 @@ for source in "${sources[@]}"; do
         fail "$source did not compile. The compiler must be able to read this QE's modules"
 done
 (cd "$folder" && "${start[@]}" -o "$scratch/pw.x" "${objects[@]}" \
-    -Wl,--wrap=__exx_MOD_{exxinit,aceinit,vexx,exxenergy2,exx_stress} "${end[@]}" \
+    -Wl,--wrap=__exx_MOD_{exxinit,aceinit,vexx,exxenergy2,exx_stress} -Wl,--wrap=force_us_ "${end[@]}" \
     "-L$libdir" "$library" -Xlinker -rpath -Xlinker "$libdir") || fail "pw.x did not link"
 mv -f "$scratch/pw.x" "$output"
 echo "made $2"

@@ -20,15 +20,15 @@ contains
     end subroutine
 
     function objection(is_localised) result(reason)
-        use control_flags, only: tstress, use_gpu
+        use control_flags, only: tqr, tstress, use_gpu
         use exx_base, only: erf_scrlen, nqs, use_coulomb_vcut_ws, yukawa
         use noncollin_module, only: noncolin
         use symm_base, only: nsym, t_rev
         use uspp, only: okvan
         logical, intent(in) :: is_localised
         character(512) :: reason
-        if (okvan) then
-            reason = 'ultrasoft and PAW potentials need compensation charges'
+        if (okvan .and. tqr) then
+            reason = 'tqr asks for pw.x''s own charges in real space'
         else if (is_localised) then
             reason = 'localization_thr asks for pw.x''s own localised orbitals'
         else if (use_gpu) then

@@ -12,7 +12,7 @@ module psa_espresso_solver
     use mp_images, only: intra_image_comm
     implicit none
     private
-    public :: context, plan, green, lack_of_backend, update_solver
+    public :: context, plan, green, lack_of_backend, update_solver, longest_wave
 
     type(c_ptr), protected :: context = c_null_ptr, plan = c_null_ptr, green = c_null_ptr
     integer :: grid(3) = 0
@@ -49,6 +49,12 @@ contains
         sphere = listed*(volume/omega)**(2.0_dp/3)*(1 + margin)
         if (.not. is_new_list) sphere = min(sphere, minval(tpi*(grid/2 + 1)/norm2(cell, 1))**2*(1 - margin))
     end subroutine
+
+    ! No G + k - q between these k-points' stars is longer, in 1/bohr.
+    real(dp) function longest_wave(k_points)
+        real(dp), intent(in) :: k_points(:, :)
+        longest_wave = sqrt(sphere) + 2*sqrt(tpiba2)*maxval(norm2(matmul(bg, k_points), 1))
+    end function
 
     ! The options that give pw.x's interaction, in hartree. Its truncations ignore any screening.
     function interaction() result(text)

@@ -33,6 +33,7 @@ module real___exx
 end module
 
 module wrap___exx
+    use psa_espresso_derivatives, only: frozen_stress
     use psa_espresso_operator
     use psa_espresso_service, only: decide_service, is_served
     use real___exx, only: own_exxinit => exxinit, own_aceinit => aceinit, own_vexx => vexx, &
@@ -174,7 +175,6 @@ contains
         call stop_clock('exxenergy')
     end function
 
-    ! pw.x asks for it when the last outer step has frozen the converged orbitals.
     function exx_stress()
         real(dp) :: exx_stress(3, 3)
         if (.not. is_served) then
@@ -186,3 +186,25 @@ contains
         call stop_clock('exx_stress')
     end function
 end module
+
+! pw.x's forces of the nonlocal potential lack the exchange's part, which ultrasoft and PAW potentials have.
+subroutine wrap_force_us(forces) bind(c, name='__wrap_force_us_')
+    use, intrinsic :: iso_c_binding, only: c_double
+    use psa_espresso_derivatives, only: frozen_forces
+    use psa_espresso_service, only: is_served
+    use ions_base, only: nat
+    use uspp, only: okvan
+    use xc_lib, only: exx_is_active
+    implicit none
+    real(c_double), intent(inout) :: forces(3, nat)
+
+    interface
+        subroutine own_force_us(forces) bind(c, name='__real_force_us_')
+            import :: c_double
+            real(c_double), intent(out) :: forces(*)
+        end subroutine
+    end interface
+
+    call own_force_us(forces)
+    if (okvan .and. is_served .and. exx_is_active()) forces = forces + frozen_forces()
+end subroutine

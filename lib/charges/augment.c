@@ -22,7 +22,7 @@ static int64_t lay_out(struct augmentation *a, psa_address start)
     psa_address next = start;
     a->description = take(&next, psai_describe_atoms(atoms, NULL));
     a->projections = take(&next, 2 * a->table_doubles);
-    a->energies = take(&next, max64(SPECTRAL_SIDE * atoms->projectors, MAX_SUMS * a->pieces[0]));
+    a->energies = take(&next, max64(SPECTRAL_SIDE * atoms->projectors, tables->layers.count * a->pieces[0]));
     a->slopes = take(&next, tables->has_slopes * atoms->count * a->pieces[1] * ATOM_SLOPES);
     a->sums_end = a->spectra = take(&next, 2 * a->solves * tables->most_waves);
     for (int k = 0; k < 2; k++)
@@ -42,6 +42,8 @@ static void fit(struct augmentation *a, int64_t shifts, struct tile_shape *shape
     struct wave_tables *tables = &a->tables;
     const int64_t room = psai_spare_room(a->plan, WORKSPACE_SOLVER) + a->plan->workspace[WORKSPACE_CHARGES].bytes * (a->plan->workspace_limit != INT64_MAX),
                   of_table = psai_size_wave_tables(tables), of_wave = (1 + tables->has_slopes) * max64(1, a->exchange->atoms->channels) * COMPLEX_BYTES;
+    a->pieces[0] = is_gpu ? min64(GPU_PIECES, 1 + tables->most_waves) : CPU_PIECES;
+    a->pieces[1] = is_gpu ? min64(GPU_ATOM_PIECES, 2 + tables->most_waves / 8) : CPU_PIECES;
     tables->arena_bytes = of_table;
     a->chunk = tables->boxes != NULL ? 0 : min64(LEAST_CHUNK, tables->most_waves);
     for (int s = 0; s < 2; s++)
@@ -78,8 +80,6 @@ int psai_augmentation_open(struct augmentation *a, struct layers layers, int64_t
     const struct exchange *exchange = a->exchange;
     psa_context *context = a->plan->context;
     a->tables = (struct wave_tables){layers, exchange->atoms, shape->sums == 0 ? exchange->boxes : NULL, .has_slopes = exchange->slopes != NULL};
-    a->pieces[0] = runs_kernels(context) ? GPU_PIECES : CPU_PIECES;
-    a->pieces[1] = runs_kernels(context) ? GPU_ATOM_PIECES : CPU_PIECES;
     a->table_doubles = doubles_of(exchange, PSA_LEFT) + doubles_of(exchange, PSA_RIGHT);
     for (int64_t atom = 0; atom < exchange->atoms->count; atom++) {
         a->most_projectors = max64(a->most_projectors, species_of(exchange->atoms, atom)->projectors);
