@@ -13,7 +13,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
 EXTRA_DIST = CITATION.cff LICENSE README.md quickstart docs lib/symbols.map pyproject.toml python \
-    hosts/pyscf
+    hosts/gpaw hosts/pyscf
 
 # What programs link: the library, or the stubs where no backend was found.
 if HAVE_BACKEND

@@ -9,7 +9,7 @@
 enum {
     CPU_PIECES = 16, GPU_PIECES = 1 << 14, GPU_ATOM_PIECES = 256, /* that a sum over the waves is cut into */
     LEAST_CHUNK = 64,
-    CPU_SHAPE_BYTES = 8 << 20, /* which stay in its cache from the first product to the second */
+    CPU_SHAPE_BYTES = 2 << 20, /* which stay in its cache from the first product to the second */
     CPU_TABLE_BYTES = 64 << 20 /* more would be read no faster than they are made */
 };
 
@@ -31,26 +31,25 @@ static int64_t lay_out(struct augmentation *a, psa_address start)
     a->weighted = take(&next, tables->has_slopes ? 2 * atoms->channels * a->chunk : 0);
     a->for_boxes = take(&next, tables->boxes != NULL ? psai_box_doubles(tables->boxes, a->solves) : 0);
     tables->evaluated = take(&next, (green->source != NULL ? green->source : green)->plan->points);
-    tables->arena = next;
-    return next + tables->arena_bytes - start;
+    return next - start;
 }
 
-/* The tile comes first, and the shapes and the tables share a half of what that leaves. */
+/* The tile comes first, and the shapes and the tables share a quarter of what that leaves. */
 static void fit(struct augmentation *a, int64_t shifts, struct tile_shape *shape)
 {
     const bool is_gpu = runs_kernels(a->plan->context);
     struct wave_tables *tables = &a->tables;
-    const int64_t room = psai_spare_room(a->plan, WORKSPACE_SOLVER) + a->plan->workspace[WORKSPACE_CHARGES].bytes * (a->plan->workspace_limit != INT64_MAX),
+    const struct workspace *held = a->plan->workspace;
+    const int64_t room = psai_spare_room(a->plan, WORKSPACE_SOLVER) + (held[WORKSPACE_CHARGES].bytes + held[WORKSPACE_SHIFTS].bytes) * (a->plan->workspace_limit != INT64_MAX),
                   of_table = psai_size_wave_tables(tables), of_wave = (1 + tables->has_slopes) * max64(1, a->exchange->atoms->channels) * COMPLEX_BYTES;
     a->pieces[0] = is_gpu ? min64(GPU_PIECES, 1 + tables->most_waves) : CPU_PIECES;
     a->pieces[1] = is_gpu ? min64(GPU_ATOM_PIECES, 2 + tables->most_waves / 8) : CPU_PIECES;
-    tables->arena_bytes = of_table;
     a->chunk = tables->boxes != NULL ? 0 : min64(LEAST_CHUNK, tables->most_waves);
     for (int s = 0; s < 2; s++)
         shape->side[s] = (int)max64(1, min64(shape->side[s], SPECTRAL_SIDE));
-    for (a->solves = tile_solves(shape); lay_out(a, 0) > room / 3 && a->solves > 1; a->solves = tile_solves(shape))
+    for (a->solves = tile_solves(shape); lay_out(a, 0) + of_table > room / 3 && a->solves > 1; a->solves = tile_solves(shape))
         shape->side[shape->side[1] > shape->side[0]] /= 2;
-    const int64_t spare = max64(0, room - lay_out(a, 0)) / 8;
+    const int64_t spare = max64(0, room - lay_out(a, 0) - of_table) / 8;
     if (tables->boxes == NULL)
         a->chunk = max64(a->chunk, min64(tables->most_waves, (is_gpu ? spare : min64(spare, CPU_SHAPE_BYTES)) / of_wave));
     tables->room = shifts;
@@ -90,6 +89,7 @@ int psai_augmentation_open(struct augmentation *a, struct layers layers, int64_t
     psa_address start = 0;
     PSA_TRY(psai_workspace(a->plan, WORKSPACE_CHARGES, lay_out(a, 0), &start));
     lay_out(a, start);
+    PSA_TRY(psai_wave_tables_open(&a->tables));
     PSA_TRY(psai_fill(context, a->projections, 0, a->sums_end - a->projections));
     PSA_TRY(upload_description(a));
     for (int side = 0; side < 2; side++)
@@ -109,9 +109,9 @@ void psai_augmentation_close(struct augmentation *a)
     if (a->exchange->atoms == NULL)
         return;
     psai_dense_close(a->plan->context);
-    psai_wave_tables_close(&a->tables);
     if (a->plan->workspace_limit != INT64_MAX) {
         psai_workspace_release(a->plan, WORKSPACE_CHARGES);
+        psai_workspace_release(a->plan, WORKSPACE_SHIFTS);
         psai_workspace_release(a->plan, WORKSPACE_SPECTRUM);
     }
 }

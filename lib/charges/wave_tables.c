@@ -8,6 +8,12 @@
 
 #define SAME_SHIFT 1e-12
 
+struct kept_tables {
+    int64_t key; /* as the plan's shift_table starts: negative, or 0 if they serve no other exchange */
+    int64_t room, count, used_bytes;
+    struct wave_table table[];
+};
+
 /* A wave of the host's grid. On the edge of the zone it is as much -G as G, and has no charges. */
 struct wave {
     int64_t slot[3], place, on_boxes;
@@ -73,6 +79,52 @@ int64_t psai_size_wave_tables(struct wave_tables *tables)
     if (green->has_cell && green->recipe.sphere > 0)
         tables->most_waves = llround(fmin((double)green->plan->points, pow(radius, 3) * cell->volume / (6 * PSA_PI * PSA_PI) + 1));
     return lay_out(tables, 0, &(struct wave_table){.count = tables->most_waves});
+}
+
+static uint64_t mix_in(uint64_t hash, const double *values, int64_t count)
+{
+    for (int64_t k = 0; k < count; k++) {
+        uint64_t bits = 0;
+        memcpy(&bits, values + k, sizeof bits);
+        hash = (hash ^ hash >> 29 ^ bits) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash;
+}
+
+/* A host may describe its species afresh for each exchange. A supplier may change its mind. */
+static int64_t key_of(const struct wave_tables *tables)
+{
+    const psa_green *green = tables->layers.of[0];
+    const struct atoms *atoms = tables->atoms;
+    if (tables->layers.count > 1 || !green->has_cell || green->recipe.strain[0] >= 0)
+        return 0;
+    const double facts[3] = {(double)green->build, tables->has_slopes, tables->boxes != NULL ? (double)tables->boxes->plan->points : 0};
+    uint64_t hash = mix_in(0, facts, PSA_COUNT_OF(facts));
+    for (int number = 0; number < MAX_SPECIES; number++) {
+        const struct species *s = atoms->species[number];
+        for (int64_t shape = 0; atoms->first_row[number] >= 0 && shape < s->shapes; shape++) {
+            hash = mix_in(hash, (const double[]){(double)atoms->first_row[number], s->shape_degrees[shape], s->step}, 3);
+            hash = mix_in(hash, s->tables + shape * s->length, s->length);
+        }
+    }
+    return -1 - (int64_t)(hash >> 1);
+}
+
+int psai_wave_tables_open(struct wave_tables *tables)
+{
+    psa_plan *plan = tables->layers.of[0]->plan;
+    const int64_t key = key_of(tables);
+    PSA_TRY(psai_workspace(plan, WORKSPACE_SHIFTS, tables->arena_bytes, &tables->arena));
+    tables->arena_bytes = plan->workspace[WORKSPACE_SHIFTS].bytes;
+    tables->kept = plan->shift_table;
+    if (tables->kept != NULL && key != 0 && tables->kept->key == key && tables->kept->room >= tables->room)
+        return PSA_OK;
+    free(plan->shift_table);
+    plan->shift_table = tables->kept = malloc(sizeof *tables->kept + (size_t)(tables->room) * sizeof(struct wave_table));
+    if (tables->kept == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the charges' waves");
+    *tables->kept = (struct kept_tables){key, .room = tables->room};
+    return PSA_OK;
 }
 
 static int fetch_values(struct listing *l, const double shift[3])
@@ -218,14 +270,16 @@ static int write_table(struct wave_tables *tables, struct listing *l, int64_t *w
     lay_out(tables, host_address(on_host), &made);
     order_waves(l, wave_at, host_pointer(made.list.places), host_pointer(made.list.line_starts));
     ON_THREADS(context->facts.threads, write_waves(l, &made));
-    if (tables->count == tables->room || tables->used_bytes + bytes > tables->arena_bytes)
-        tables->count = tables->used_bytes = 0;
-    const int status = psai_upload(context, tables->arena + tables->used_bytes, on_host, bytes);
+    struct kept_tables *kept = tables->kept;
+    if (kept->count == kept->room || kept->used_bytes + bytes > tables->arena_bytes)
+        kept->count = kept->used_bytes = 0;
+    const int status = psai_upload(context, tables->arena + kept->used_bytes, on_host, bytes);
     free(on_host);
     made.list.count = l->placed;
     made.list.pitch = made.on_boxes.pitch = made.on_boxes.count = l->count;
-    tables->used_bytes += lay_out(tables, tables->arena + tables->used_bytes, &made);
-    tables->kept[tables->count++] = made;
+    kept->used_bytes += lay_out(tables, tables->arena + kept->used_bytes, &made);
+    kept->table[kept->count] = made;
+    kept->count += status == PSA_OK;
     return status;
 }
 
@@ -247,21 +301,14 @@ static int make_table(struct wave_tables *tables, const double shift[3])
 
 int psai_find_wave_table(struct wave_tables *tables, const double shift[3], const struct wave_table **table)
 {
-    for (int64_t k = tables->count - 1; k >= 0; k--) {
-        const double *own = (*table = &tables->kept[k])->shift;
-        if (shift == NULL || fabs(own[0] - shift[0]) + fabs(own[1] - shift[1]) + fabs(own[2] - shift[2]) <= SAME_SHIFT)
+    const struct kept_tables *kept = tables->kept;
+    const double *wanted = shift != NULL ? shift : tables->layers.of[0]->recipe.shift;
+    for (int64_t k = kept->count - 1; k >= 0; k--) {
+        const double *own = (*table = &kept->table[k])->shift;
+        if (fabs(own[0] - wanted[0]) + fabs(own[1] - wanted[1]) + fabs(own[2] - wanted[2]) <= SAME_SHIFT)
             return PSA_OK;
     }
-    if (tables->kept == NULL)
-        tables->kept = malloc((size_t)tables->room * sizeof *tables->kept);
-    if (tables->kept == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the charges' waves");
     PSA_TRY(PSA_SPAN(tables->layers.of[0]->plan->context, "shapes", make_table(tables, shift)));
-    *table = &tables->kept[tables->count - 1];
+    *table = &kept->table[kept->count - 1];
     return PSA_OK;
-}
-
-void psai_wave_tables_close(struct wave_tables *tables)
-{
-    free(tables->kept);
 }

@@ -26,11 +26,11 @@ struct loop {
     int64_t pairs; /* of the meetings so far */
 };
 
-/* A mesh of N points has under 8 N differences. */
+/* A mesh of N points has under 8 N differences. Charges keep room for them all, since a host may come with one k-point at a time. */
 static int64_t count_shifts(const struct loop *loop, const struct demand *demand)
 {
     const int64_t lefts = demand->blocks[PSA_LEFT], rights = demand->blocks[PSA_RIGHT];
-    return loop->is_shifted ? min64(lefts * rights, 8 * max64(lefts, rights)) : 1;
+    return loop->is_shifted ? min64(loop->exchange->atoms != NULL ? INT64_MAX : lefts * rights, 8 * max64(lefts, rights)) : 1;
 }
 
 /* On a large grid a GPU evaluates a closed form in no time, and one address for it lets recorded launches be replayed. */

@@ -16,21 +16,21 @@ struct shift_table {
 
 static int take_table(struct shifts *shifts)
 {
-    struct shift_table **kept = &shifts->green->plan->shift_table;
+    psa_plan *plan = shifts->green->plan;
+    struct shift_table *kept = plan->shift_table;
     const int64_t build =
         shifts->layers.count == 1 && shifts->green->has_cell && shifts->green->recipe.strain[0] < 0
             ? shifts->green->build
             : 0;
-    shifts->table = *kept;
-    if (*kept != NULL && build != 0 && (*kept)->build == build && (*kept)->count >= shifts->count &&
-        memcmp(&(*kept)->layout, &shifts->slots.layout, sizeof(struct green_layout)) == 0)
+    shifts->table = kept;
+    if (kept != NULL && build != 0 && kept->build == build && kept->count >= shifts->count &&
+        memcmp(&kept->layout, &shifts->slots.layout, sizeof(struct green_layout)) == 0)
         return PSA_OK;
-    free(*kept);
-    shifts->table = *kept =
-        calloc(1, sizeof **kept + (size_t)(2 * shifts->count) * sizeof(struct shift_entry));
-    if (*kept == NULL)
+    free(kept);
+    plan->shift_table = shifts->table = kept = calloc(1, sizeof *kept + (size_t)(2 * shifts->count) * sizeof(struct shift_entry));
+    if (kept == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the shifts");
-    **kept = (struct shift_table){build, shifts->slots.layout, .count = shifts->count};
+    *kept = (struct shift_table){build, shifts->slots.layout, .count = shifts->count};
     return PSA_OK;
 }
 

@@ -24,6 +24,28 @@ static int run_on_gpu(psa_context *context, enum tile_op op, const psa_address *
         (struct launch){.blocks = {psai_array_blocks(program, product3(args->outputs))}, WITH_ARRAYS(u[0], u[1], u[2], u[3], u[4]), WITH_ARGS(*args)});
 }
 
+/* tile_shapes for a run of waves, in an order that streams through memory. */
+static void shapes_run(double *const *u, const struct spectral_args *t, int64_t first, int64_t count, int64_t index)
+{
+    const double *atom = u[1] + index * ATOM_FIELDS, *degrees = u[1] + (int64_t)atom[ATOM_DEGREES];
+    double phases[2][RUN][2]; /* of the degrees 0 and 1 */
+    for (int64_t w = 0; w < count; w++) {
+        const double angle = atom_angle(atom, u[2] + first + w, t->waves), cosine = cos(angle), sine = sin(angle);
+        channel_phase(0, cosine, sine, phases[0][w]);
+        channel_phase(1, cosine, sine, phases[1][w]);
+    }
+    for (int64_t c = 0; c < (int64_t)atom[ATOM_CHANNELS]; c++) {
+        const int64_t l = (int64_t)degrees[c];
+        const double *size = u[3] + ((int64_t)atom[ATOM_ROW] + c) * t->waves + first, *phase = *phases[l & 1], sign = l & 2 ? -1 : 1;
+        double *to = u[0] + 2 * (((int64_t)atom[ATOM_FIRST_CHANNEL] + c) * t->outputs[0] + first);
+        OMP(omp simd)
+        for (int64_t w = 0; w < count; w++) {
+            to[2 * w] = sign * size[w] * phase[2 * w];
+            to[2 * w + 1] = sign * size[w] * phase[2 * w + 1];
+        }
+    }
+}
+
 #define TILE_CASE(name) \
     for (int64_t x = first; op == TILE_##name && x < end; x++) \
         tile_##name(u[0], u[1], u[2], u[3], u[4], &args, x, y, z);
@@ -40,6 +62,10 @@ static void run_on_cpu(enum tile_op op, const psa_address *arrays, const struct 
         for (int64_t y = 0; y < args.outputs[1]; y++) {
             for (int64_t first = 0; first < args.outputs[0]; first += run) {
                 const int64_t end = min64(first + run, args.outputs[0]);
+                if (op == TILE_shapes) {
+                    shapes_run(u, &args, first, end - first, y);
+                    continue;
+                }
                 TILE_OPS(TILE_CASE)
             }
         }

@@ -81,7 +81,7 @@ struct psa_plan {
     int64_t workspace_limit;
     struct workspace workspace[WORKSPACE_AREAS];
     struct workspace messages[2][MESSAGE_BUFFERS]; /* between ranks: on the device, and pinned */
-    struct shift_table *shift_table; /* what WORKSPACE_SHIFTS holds; it is freed with that */
+    void *shift_table; /* what WORKSPACE_SHIFTS holds, after an int64_t that says for what; it is freed with that */
     int64_t green_builds;
     psa_address roots[2][3]; /* of psai_roots_of_unity */
 };

@@ -130,14 +130,12 @@ int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
         PSA_TRY(plan->route->begin_tiles(plan));
     }
     *shape = plan->running;
-    for (int s = 0; s < 2 && asked.is_halved; s++)
-        shape->side[s] = (int)max64(1, plan->running.side[0] > 0 ? min64(shape->side[s], asked.side[s]) : asked.side[s]);
-    if (plan->running.side[0] > 0)
+    if (shape->side[0] > 0)
         return PSA_OK;
+    for (int s = 0; s < 2; s++)
+        shape->side[s] = asked.is_halved ? asked.side[s] : UNFUSED_TILE_SIDE;
     if (asked.is_halved)
         PSA_TRY(psai_reserve_half_tiles(plan, shape));
-    else
-        shape->side[0] = shape->side[1] = UNFUSED_TILE_SIDE;
     shape->is_gathered = false;
     return psai_fill(plan->context, plan->context->scalars, 0,
                      (int64_t)energies_of(shape) * REAL_BYTES);

@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+from .charges import Charges, Species
 from .exchange import Exchange, Symmetry
 from .library import (
     ArgumentError,
@@ -17,12 +18,14 @@ from .solver import Solution, Solver
 
 __all__ = [
     "ArgumentError",
+    "Charges",
     "Error",
     "Exchange",
     "NotConvergedError",
     "OutOfMemoryError",
     "Solution",
     "Solver",
+    "Species",
     "Symmetry",
     "UnavailableError",
     "UnsupportedError",
@@ -31,9 +34,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """psolveraccel.pyscf needs PySCF, and the version the C library: each waits for its first use."""
+    """An adapter needs its host, and the version the C library: each waits for its first use."""
     if name == "__version__":
         return version()
-    if name != "pyscf":
+    if name not in ("gpaw", "pyscf"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(".pyscf", __name__)
+    return importlib.import_module(f".{name}", __name__)

@@ -81,7 +81,8 @@ def is_complex(array: Any) -> bool:
 
 def numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     """A few real numbers on the host, from any kind of array."""
-    array = np.asarray(values.tolist() if hasattr(values, "tolist") else values)
+    is_foreign = hasattr(values, "tolist") and not isinstance(values, np.ndarray)
+    array = np.asarray(values.tolist() if is_foreign else values)
     if array.dtype.kind not in "biuf" or array.shape not in (shape, ()):
         raise ArgumentError(
             f"{name} must be real, of shape {shape}: it is {array.dtype} {array.shape}"

@@ -63,6 +63,10 @@ class Exchange:
     """What the tolerance chose."""
     stress: np.ndarray | None
     savings: Savings
+    by_projections: Any
+    """With charges, the gradients by the projections, in their shape."""
+    forces: np.ndarray | None
+    """Those of the charges, on each atom, with the projections held."""
 
 
 @dataclass
@@ -77,25 +81,46 @@ class Side:
     labels: Any = None
     occupations: Any = 1
     weights: Any = 1
+    projections: Any = None
 
     def __post_init__(self) -> None:
         self.views: list[View] = []
         self.gradients: list[View] = []
+        self.projected: list[list[View]] = [[], []]  # the projections, and their gradients
         self.is_list = self.miller is not None and self.kpts is not None
         if self.labels is not None and self.miller is None:
             raise ArgumentError("labels are for slices of coefficients, and need miller")
 
-    def needs_complex(self) -> bool:
-        return self.miller is not None or is_complex(self.orbitals) or needs_complex(self.kpts)
+    def needs_complex(self, half: bool) -> bool:
+        has_complex_values = not half if self.miller is not None else is_complex(self.orbitals)
+        return has_complex_values or needs_complex(self.kpts)
 
     def open(self, device: Device, as_complex: bool, wants_gradients: bool) -> None:
-        arrays = self.orbitals if self.is_list else [self.orbitals]
-        self.views = [device.view(self.name, array, as_complex) for array in arrays]
-        self.gradients = [device.zeros(v, v.shape) for v in self.views if wants_gradients]
+        def views(name: str, given: Any, is_complex: bool) -> list[list[View]]:
+            made = [device.view(name, a, is_complex) for a in (given if self.is_list else [given])]
+            return [made, [device.zeros(view, view.shape) for view in made if wants_gradients]]
 
-    def result(self, device: Device) -> Any:
-        results = [device.result(view) for view in self.gradients]
-        return results if self.is_list else results[0]
+        self.views, self.gradients = views(self.name, self.orbitals, as_complex or self.miller is not None)
+        if self.projections is not None:
+            given = self._for_each_point("projections", self.projections)
+            self.projected = views("projections", given if self.is_list else given[0], as_complex)
+
+    def results(self, device: Device) -> list[Any]:
+        """The gradients, and those by the projections. Either may be None."""
+        found = [[device.result(v) for v in views] for views in (self.gradients, self.projected[1])]
+        return [None if not arrays else arrays if self.is_list else arrays[0] for arrays in found]
+
+    def _describe_projections(self, pairs: ctypes.c_void_p, side: int, index: int, bands: tuple[int, ...], point: int = 0, points: int = 1) -> None:
+        """Array `index` has the shape (*bands, projectors), and holds so many k-points."""
+        if self.projections is None:
+            return
+        view = self.projected[0][index]
+        if view.shape[:-1] != bands:
+            axes = ", ".join(map(str, bands))
+            raise ArgumentError(f"the projections of {self.name} must have the shape ({axes}, projectors): they have {view.shape}")
+        offset = point * view.bytes // points
+        gradients = self.projected[1][index].address + offset if self.projected[1] else 0
+        call("pairs_set_projections", pairs, side, view.shape[-1], view.address + offset, gradients)
 
     def describe(
         self, pairs: ctypes.c_void_p, side: int, components: tuple[int, ...], grid: tuple[int, ...]
@@ -127,11 +152,13 @@ class Side:
         if self.kpts is None:
             call("pairs_set_orbitals", pairs, side, shape[0], view.address, 0, occupations)
             call("pairs_set_gradients", pairs, side, gradients, 0)
+            self._describe_projections(pairs, side, 0, shape[:-3])
             return
         step = math.prod(shape[1:]) * (16 if view.is_complex else 8)
         for k, point in enumerate(zip(*self._points(shape[0]))):
             arrays = (view.address + k * step, gradients and gradients + k * step)
             call("pairs_add_kpoint", pairs, side, *point, shape[1], *arrays, 0, occupations[k])
+            self._describe_projections(pairs, side, 0, shape[:-3], k, shape[0])
 
     def _for_each_point(self, name: str, values: Any) -> Any:
         if not self.is_list or not np.iterable(values):
@@ -169,6 +196,7 @@ class Side:
                 0,
                 numbers("occupations", occupations[k], (bands,)),
             )
+            self._describe_projections(pairs, side, k, view.shape[:-1])
 
 
 def needs_complex(kpts: Any) -> bool:
@@ -176,7 +204,7 @@ def needs_complex(kpts: Any) -> bool:
 
 
 def outcome(
-    pairs: ctypes.c_void_p, energy: float, gradients: Any, tolerance: float, has_stress: bool
+    pairs: ctypes.c_void_p, energy: float, gradients: list[Any], tolerance: float, has_stress: bool, forced_atoms: int
 ) -> Exchange:
     error, share, solved, whole = (
         ctypes.c_double(),
@@ -189,13 +217,18 @@ def outcome(
     stress = np.zeros((3, 3)) if has_stress else None
     if has_stress:
         call("pairs_get_stress", pairs, stress)
+    forces = np.zeros((forced_atoms, 3)) if forced_atoms else None
+    if forced_atoms:
+        call("pairs_get_forces", pairs, forced_atoms, forces)
     return Exchange(
         energy,
-        gradients,
+        gradients[0],
         error.value,
         share.value,
         reason if tolerance > 0 else "",
         text("pairs_get_choice", pairs),
         stress,
         Savings(solved.value, whole.value, shortfall),
+        gradients[1],
+        forces,
     )

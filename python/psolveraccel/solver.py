@@ -16,6 +16,7 @@ import numpy as np
 from . import library
 from .arrays import Device, View, is_complex, numbers
 from .binding import PSA_LEFT, PSA_RIGHT
+from .charges import Charges
 from .exchange import Exchange, Side, Symmetry, outcome
 from .library import ArgumentError, call, create
 from .messages import in_callers_terms
@@ -69,12 +70,13 @@ def _operator(
     labels: Any,
     symmetry: object,
     comm: Any,
+    projections: Any,
 ) -> Side:
     if kpts is None and weights is not None:
         raise ArgumentError("weights need kpts")
     if kpts is not None and weights is None and (symmetry is not None or comm is not None):
         raise ArgumentError("with symmetry or comm, kpts are a part of the mesh, and need weights")
-    return Side("orbitals", orbitals, kpts, miller, labels, occupations, weights)
+    return Side("orbitals", orbitals, kpts, miller, labels, occupations, weights, projections)
 
 
 class Solver:
@@ -124,6 +126,7 @@ class Solver:
         self._close.atexit = False  # a daemon thread may still be in a call
         self._lock, self._is_busy = threading.RLock(), False
         self._device, self._kernel = Device(context), kernel
+        self._kernels_cell = None if kernel is None else lattice
         if self.backend == "cuda":
             library.load_nvidias_wheel("cufft")
         with library.options(taken["plan"]) as chosen:
@@ -293,13 +296,17 @@ class Solver:
         spinors: bool,
         symmetry: Symmetry | None,
         gradients: bool,
+        charges: Charges | None,
+        half: bool,
     ) -> ctypes.c_void_p:
-        as_complex = bool(spinors) or any(side.needs_complex() for side in sides)
+        as_complex = bool(spinors) or any(side.needs_complex(half) for side in sides)
+        if half and as_complex:
+            raise ArgumentError("half a sphere is for real orbitals, with no k-points or spinors")
         for side in sides:
             side.open(self._device, as_complex, gradients and side is sides[0])
-        places = {view.is_on_host for side in sides for view in side.views}
+        places = {view.is_on_host for side in sides for view in side.views + side.projected[0]}
         if len(places) > 1:
-            raise ArgumentError("orbitals and on must both be on the host, or both on the GPU")
+            raise ArgumentError("orbitals, on and their projections must all be on the host, or all on the GPU")
         if len(sides) not in self._descriptors:
             self._descriptors[len(sides)] = create("pairs_create")
         pairs = self._descriptors[len(sides)]
@@ -311,6 +318,7 @@ class Solver:
             call("pairs_set_symmetry", pairs, 0, None, None, 0, 0, None)
         else:
             Symmetry(*symmetry).describe(pairs)
+        Charges(*(charges or ((), (), 0))).describe(pairs, self._kernels_cell)
         for number, side in zip((PSA_LEFT, PSA_RIGHT), sides):
             side.describe(pairs, number, (2,) if spinors else (), self.shape)
         return pairs
@@ -349,13 +357,19 @@ class Solver:
         spinors: bool = False,
         miller: Any = None,
         labels: Any = None,
+        half: bool = False,
         symmetry: Symmetry | None = None,
+        charges: Charges | None = None,
+        projections: Any = None,
         on: Any = None,
         on_kpts: Any = None,
         on_miller: Any = None,
         on_labels: Any = None,
+        on_occupations: Any = 1,
+        on_projections: Any = None,
         gradients: bool = True,
         stress: bool = False,
+        forces: bool = False,
         comm: Any = None,
         tolerance: float = 0,
         localised: bool = False,
@@ -370,35 +384,42 @@ class Solver:
 
         With `miller`, of the shape (waves, 3), they are plane-wave coefficients, (bands, waves).
         With `kpts` too, both are lists with an array for each k-point, as the gradients are. Under
-        a `symmetry` the k-points are the irreducible ones, each with the weight of its star.
+        a `symmetry` the k-points are the irreducible ones, each with the weight of its star. With
+        `half`, they list one of each G and -G, for real orbitals.
+
+        With `charges`, `projections` have the orbitals' shape, with the projectors of all atoms in
+        place of the grid or the waves. `forces` asks for the charges' own.
 
         The ranks of `comm`, from mpi4py, each give some of the orbitals, and their `weights`. Or
         each gives some waves of every band, and `labels` say which of those slices belong together.
 
         With `on`, the operator is applied to those orbitals instead, at `on_kpts`, and the energy is
-        the sum of their expectation values. `tolerance` is the relative error that the gradients
+        the sum of their expectation values, times `on_occupations`. `tolerance` is the relative error that the gradients
         may have. `progress` is a function of the pairs done and all pairs, or False for silence.
         """
         energy = ctypes.c_double()
         with self._alone():
             with all_or_none(comm):
-                if on is None and any(x is not None for x in (on_kpts, on_miller, on_labels)):
-                    raise ArgumentError("on_kpts needs on, as on_miller and on_labels do")
+                if on is None and any(x is not None for x in (on_kpts, on_miller, on_labels, on_projections)):
+                    raise ArgumentError("on_kpts needs on, as on_miller, on_labels and on_projections do")
+                if forces and charges is None:
+                    raise ArgumentError("forces need charges")
                 sides = [
-                    _operator(orbitals, occupations, kpts, weights, miller, labels, symmetry, comm)
+                    _operator(orbitals, occupations, kpts, weights, miller, labels, symmetry, comm, projections)
                 ]
                 if on is not None:
-                    sides.insert(0, Side("on", on, on_kpts, on_miller, on_labels))
-                pairs = self._describe(sides, scale, spinors, symmetry, gradients)
+                    sides.insert(0, Side("on", on, on_kpts, on_miller, on_labels, on_occupations, 1, on_projections))
+                pairs = self._describe(sides, scale, spinors, symmetry, gradients, charges, half)
+                call("pairs_set_forces", pairs, bool(forces))
                 call("pairs_set_stress", pairs, bool(stress))
                 call("pairs_set_tolerance", pairs, tolerance)
-                if tolerance > 0 and self.backend == "cuda":
+                if (tolerance > 0 or charges is not None) and self.backend == "cuda":
                     library.load_nvidias_wheel("cublas")
                 call("pairs_set_localised", pairs, bool(localised))
                 call("pairs_set_warm_start", pairs, bool(warm_start))
             self._run(pairs, comm, Watch(progress), ctypes.byref(energy), None)
-            found = sides[0].result(self._device) if gradients else None
-            return outcome(pairs, energy.value, found, tolerance, stress)
+            forced_atoms = len(charges[1]) if forces and charges is not None else 0
+            return outcome(pairs, energy.value, sides[0].results(self._device), tolerance, stress, forced_atoms)
 
     def exchange_stress(
         self,
@@ -411,7 +432,10 @@ class Solver:
         spinors: bool = False,
         miller: Any = None,
         labels: Any = None,
+        half: bool = False,
         symmetry: Symmetry | None = None,
+        charges: Charges | None = None,
+        projections: Any = None,
         comm: Any = None,
         progress: Callable[[int, int], object] | bool = True,
     ) -> np.ndarray:
@@ -420,8 +444,9 @@ class Solver:
         with self._alone():
             with all_or_none(comm):
                 side = _operator(
-                    orbitals, occupations, kpts, weights, miller, labels, symmetry, comm
+                    orbitals, occupations, kpts, weights, miller, labels, symmetry, comm, projections
                 )
-                pairs = self._describe([side], scale, spinors, symmetry, False)
+                pairs = self._describe([side], scale, spinors, symmetry, False, charges, half)
+                call("pairs_set_tolerance", pairs, 0)
             self._run(pairs, comm, Watch(progress), None, stress)
         return stress

@@ -89,12 +89,13 @@ static int tile_side(const psa_plan *plan, int side)
                                CPU_TILE_SIDE << plan->is_single);
 }
 
+/* A tile of half solves comes with the sides that suit what is done between them. */
 static void choose_tile(const psa_plan *plan, struct tile_shape *shape)
 {
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < 2 && !shape->is_halved; side++)
         shape->side[side] =
             (int)min64(tile_side(plan, side), shape->batch > 0 ? BATCH_TILE_SIDE : MAX_TILE_SIDE);
-    if (plan->is_single && shape->is_complex &&
+    if (plan->is_single && shape->is_complex && !shape->is_halved &&
         psai_option_int(&plan->settings, OPTION_tile_left) == 0)
         shape->side[PSA_LEFT] = CPU_TILE_SIDE; /* each pair takes a whole solve */
     psai_fit_tile(plan, shape, least_tile_bytes);
@@ -153,7 +154,7 @@ static int choose(psa_plan *plan)
     cpu->row_bytes = (plan->n[0] + passes->vector + 1) * passes->vector * COMPLEX_BYTES;
     /* A row of each orbital and each gradient, and of their second components. */
     cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
-                        cpu->row_bytes * 4 * (tile_side(plan, 0) + tile_side(plan, 1));
+                        cpu->row_bytes * 4 * max64(2 * (int64_t)SPECTRAL_SIDE, tile_side(plan, 0) + tile_side(plan, 1));
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0, 0).bytes;

@@ -1,0 +1,1 @@
+../../hosts/gpaw/gpaw.py
