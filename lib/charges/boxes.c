@@ -12,7 +12,7 @@
 #define RADIUS_STEP 1.12
 
 /* The flops of a product that take as long as a point of the boxes' grid, and as one of a box, there and back. */
-#define SOLVE_FLOPS 1000.0
+#define SOLVE_FLOPS 1600.0
 #define MOVE_FLOPS 200.0
 
 enum { SAMPLES = 2048, POINT_DOUBLES = 4 };

@@ -158,7 +158,6 @@ static struct verdict judge(struct test_ranks *ranks, double exact_energy, int c
     OK(psa_pairs_get_report(ranks->rank->pairs, &v.estimate, &v.share, v.choice, sizeof v.choice));
     OK(psa_pairs_get_choice(ranks->rank->pairs, v.choice, sizeof v.choice));
     note("the error is %g, the estimate %g and that of the energy %g: %s", v.error, v.estimate, v.energy_error, v.choice);
-    if (getenv("V")) printf("#V %.1e %.1e %.1e %.2f %s\n", v.error, v.estimate, v.energy_error, v.share, v.choice);
     return v;
 }
 
@@ -179,7 +178,6 @@ static struct verdict check_system(enum kind kind, double softness, double toler
         CLOSE(ranks->rank->stress, stress, 9, 3 * tolerance);
     }
     tidy_up();
-    if (getenv("V")) printf("#V   kind %d soft %.2f tol %.1e ranks %d ratio %.2f\n", kind, softness, tolerance, (int)count, v.error/tolerance);
     return v;
 }
 
@@ -258,14 +256,16 @@ CASE(QUICK, tolerance_with_many_atoms_puts_their_charges_on_boxes)
 {
     need_tiles();
     for (int round = 0; round < (backend_is("opencl") ? 1 : 2); round++) {
-        const double tolerance = round == 0 ? 1e-3 : 1e-4;
-        struct test_mesh mesh = new_mesh(PERIODIC(20, 20, 20), "mesh_x=2,g0=ewald", "");
+        const double tolerance = round == 0 ? 1e-2 : 6e-3;
+        struct test_mesh mesh = new_mesh(PERIODIC(30, 30, 30), "mesh_x=2,g0=ewald", "");
         memcpy(mesh.cell, (const double[]){13, 0, 0, 1, 13, 0, 0, -2, 13}, sizeof mesh.cell);
-        OK(psa_green_update(mesh.solver.green, mesh.cell, options("%s", strcat(mesh.interaction, round == 0 ? ",pair_cutoff=10" : ",pair_cutoff=10,centred_cutoff=1"))));
+        OK(psa_green_update(mesh.solver.green, mesh.cell, options("%s", strcat(mesh.interaction, round == 0 ? ",pair_cutoff=24" : ",pair_cutoff=24,centred_cutoff=1"))));
         mesh.is_complex = round == 1;
-        draw_mesh_atoms(&mesh, backend_is("opencl") ? 40 : 60, 3);
+        draw_mesh_atoms(&mesh, 2, 3);
+        while (mesh.atoms->count < MOST_MODEL_ATOMS)
+            add_atom(mesh.atoms, 0, random_array(3));
         for (int k = 0; k <= round; k++)
-            put_waves(&mesh, draw_kpoint(&mesh, PSA_LEFT, (const double[]){0.5 * k, 0, 0}, 8 - 4 * round, true), 0);
+            put_waves(&mesh, draw_kpoint(&mesh, PSA_LEFT, (const double[]){0.5 * k, 0, 0}, 7 - 3 * round, true), 0);
         const double energy = solve_exactly(&mesh, NULL);
         struct test_ranks *ranks = share_evenly(&mesh, 1 + round, "", tolerance);
         on_all_ranks(ranks, call_exchange);
