@@ -298,9 +298,9 @@ int psa_green_download(psa_green *green, double *values /* out host[count] */, i
 
 /* What it was built with: "volume_element", the cell's "length_a" (b, c) and "cosine_bc" (ac, ab),
  * "alpha", "screening", "beta", "omega", "gamma", "exponent", "cutoff", "pair_cutoff",
- * "centred_cutoff", "extrapolation", "mesh_x" (y, z), "shift_x" (y, z) and "at_zero", which is M(0) in a periodic
- * cell. Of a host's array there are only the first and "array_sum", a weighted sum of its values.
- * What does not apply is 0. Since 1.1. */
+ * "centred_cutoff", "extrapolation", "mesh_x" (y, z), "shift_x" (y, z) and "at_zero", which is M(0)
+ * in a periodic cell. Of a host's array there are only the first and "array_sum", a weighted sum of
+ * its values. What does not apply is 0. Since 1.1. */
 int psa_green_get_real(const psa_green *green, const char *name, double *value /* out host */);
 
 int psa_green_destroy(psa_green *green);
@@ -603,13 +603,16 @@ int psa_waves_from_grids(psa_plan *plan, int64_t waves, const int64_t *miller /*
  * + j] is symmetric in i and j. All is copied. Since 1.2. */
 int psa_pairs_set_species(psa_pairs *pairs, int64_t species, int64_t shells,
                           const int64_t *shell_degrees /* in host[shells] */, int64_t shapes,
-                          const int64_t *shape_degrees /* in host[shapes] */, int64_t length, double step,
-                          const double *tables /* in host[*] */, const double *moments /* in host[*] */);
+                          const int64_t *shape_degrees /* in host[shapes] */, int64_t length,
+                          double step, const double *tables /* in host[*] */,
+                          const double *moments /* in host[*] */);
 
 /* Atom a is of species[a], at positions[3 a] to [3 a + 2] in lattice vectors. The cell is needed
  * only with a Green's function of the host's own. A count of 0 turns the charges off. Since 1.2. */
-int psa_pairs_set_atoms(psa_pairs *pairs, int64_t count, const int64_t *species /* in host[count] */,
-                        const double *positions /* in host[*] */, const double *cell /* in host[9] optional */);
+int psa_pairs_set_atoms(psa_pairs *pairs, int64_t count,
+                        const int64_t *species /* in host[count] */,
+                        const double *positions /* in host[*] */,
+                        const double *cell /* in host[9] optional */);
 
 /* For the orbitals that were last given to that side: `length` projections for each component of
  * each, atom after atom, packed. They are those of the whole Bloch function, are real if the

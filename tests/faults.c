@@ -142,7 +142,7 @@ static void wrap_driver(const char *backend)
         REPLACE(mark_free), REPLACE(unload), REPLACE(synchronize);
 }
 
-enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 10 };
+enum { POINTS = 5 * 3 * 6, ORBITALS = 3, BYTES = 8 * POINTS, RESULTS = 11 };
 static const int64_t n[3] = {5, 3, 6}, periodic[3] = {0, 0, 1};
 static const double spacing[3] = {0.3, 0.4, 0.5};
 static double orbitals[ORBITALS * POINTS];
@@ -221,6 +221,33 @@ static int exchange_with_symmetry(void)
     return status;
 }
 
+/* One atom with one projector and one flat shape, and its force. */
+static int exchange_with_charges(void)
+{
+    static const double table[] = {1, 1, 1, 1, 1, 1, 1, 1};
+    const int64_t zero[1] = {0};
+    psa_plan *plan = NULL;
+    psa_green *green = NULL;
+    psa_pairs *pairs = NULL;
+    int status = psa_plan_create(r.context, n, (int64_t[]){1, 1, 1}, NULL, &plan);
+    status = status != PSA_OK ? status : psa_green_create(plan, spacing, NULL, &green);
+    status = status != PSA_OK ? status : psa_pairs_create(&pairs);
+    status = status != PSA_OK
+                 ? status
+                 : psa_pairs_set_species(pairs, 0, 1, zero, 1, zero, 8, 10, table, table);
+    status = status != PSA_OK ? status : psa_pairs_set_atoms(pairs, 1, zero, spacing, NULL);
+    status = status != PSA_OK ? status : psa_pairs_set_orbitals(pairs, PSA_LEFT, 2, r.phi, 0, NULL);
+    status = status != PSA_OK ? status : psa_pairs_set_gradients(pairs, PSA_LEFT, r.out, 0);
+    status = status != PSA_OK ? status
+                              : psa_pairs_set_projections(pairs, PSA_LEFT, 1, r.phi + 8,
+                                                          r.out + (psa_address)2 * BYTES);
+    status = status != PSA_OK ? status : psa_pairs_set_forces(pairs, 1);
+    status = status != PSA_OK ? status : psa_exchange(plan, green, pairs, &r.results[10]);
+    psa_pairs_destroy(pairs);
+    psa_plan_destroy(plan);
+    return status;
+}
+
 /* A chirp's tables, the magnitudes, and the solvent's route in double precision. */
 static int solve_in_mixed_precision(void)
 {
@@ -263,6 +290,7 @@ static int step(int which)
     case 19: return exchange_on_mesh();
     case 20: return strcmp(r.backend, "opencl") != 0 ? solve_in_mixed_precision() : -1; /* slow */
     case 21: return exchange_with_symmetry();
+    case 22: return exchange_with_charges();
     default: return -1;
     }
 }

@@ -158,9 +158,13 @@ static void bench_case(struct workload w, const struct mesh_case *of, const char
         die(EXIT_USAGE, "%" PRId64 " orbitals of %s fit in no machine", w.orbitals, w.grid.name);
     make_orbitals(&run, &w);
     const bool has_baseline = !w.arguments->no_baseline;
-    const double many = has_baseline ? median_time(&w, run_many_calls, &run) : NAN, by_many = run.solver.energy;
-    const double grids = time_one_call(&run, false), energy = run.solver.energy, waves = time_one_call(&run, true);
-    const double error = fabs(run.solver.energy / energy - 1) + (has_baseline ? fabs(by_many / energy - 1) + gradient_error(&run, w.context) : 0);
+    const double many = has_baseline ? median_time(&w, run_many_calls, &run) : NAN,
+                 by_many = run.solver.energy;
+    const double grids = time_one_call(&run, false), energy = run.solver.energy,
+                 waves = time_one_call(&run, true);
+    const double error =
+        fabs(run.solver.energy / energy - 1) +
+        (has_baseline ? fabs(by_many / energy - 1) + gradient_error(&run, w.context) : 0);
     const double unit = 1e12 / (pair_count(&w) * (double)w.points);
     show_progress(&w, "");
     if (w.arguments->json) {

@@ -158,11 +158,12 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
     const bool draws = a->profile || a->plot != NULL, is_plain = a->interface == INTERFACE_EXCHANGE;
     if (a->json && !has_json)
         die(EXIT_USAGE, "--json goes with bench and options");
-    if (!is_bench && (draws || a->sweep || a->kinds || a->mesh || a->charges || a->setup || !is_plain))
+    if (!is_bench &&
+        (draws || a->sweep || a->kinds || a->mesh || a->charges || a->setup || !is_plain))
         die(EXIT_USAGE, "one of these options goes with bench alone: try --help");
     if (draws + a->sweep + a->kinds + a->mesh + a->charges + !is_plain > 1)
-        die(EXIT_USAGE,
-            "--profile or --plot, --sweep, --kinds, --mesh, --charges and --interface go one at a time");
+        die(EXIT_USAGE, "--profile or --plot, --sweep, --kinds, --mesh, --charges and --interface "
+                        "go one at a time");
     if (a->variant_count > 1 &&
         (!is_bench || a->interface == INTERFACE_BIGDFT || a->sweep || a->kinds))
         die(EXIT_USAGE, "this takes one --options: join them with commas");
@@ -170,8 +171,10 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
         die(EXIT_USAGE, "--kpoints goes with --mesh, and is at most 64");
     if (a->mesh && a->setup)
         die(EXIT_USAGE, "--mesh takes no --setup");
-    if (a->charges && (a->setup || a->no_baseline || a->json || a->grid_count > 0 || a->variant_count > 1))
-        die(EXIT_USAGE, "--charges takes no GRID, --setup, --no-baseline, --json or second --options");
+    if (a->charges &&
+        (a->setup || a->no_baseline || a->json || a->grid_count > 0 || a->variant_count > 1))
+        die(EXIT_USAGE,
+            "--charges takes no GRID, --setup, --no-baseline, --json or second --options");
     const int of_file = (a->from != NULL) + (a->tolerance_count > 0);
     if ((of_file > 0 || a->spacing > 0) &&
         (!is_bench || of_file < 2 || a->grid_count != (a->spacing > 0) || a->variant_count > 1 ||

@@ -42,7 +42,9 @@ class _Hamiltonian(PWHybridHamiltonian):
         else:
             kept = functools.cache(self._kernel)
             interaction = {"kernel": lambda shift: kept(tuple(shift))}
-        self._solver = Solver(grid.size_c, grid.cell_cv, True, backend=backend, **interaction, **options)
+        self._solver = Solver(
+            grid.size_c, grid.cell_cv, True, backend=backend, **interaction, **options
+        )
         kinds = {id(setup): setup for setup in self.setups}
         self._kinds = [list(kinds).index(id(setup)) for setup in self.setups]
         self._species = [_species(setup, np.sqrt(2 * self.pw.ecut)) for setup in kinds.values()]
@@ -121,9 +123,14 @@ class _Hamiltonian(PWHybridHamiltonian):
 
     def _pull(self, waves: Any, by_projections: Any, occupations: np.ndarray) -> np.ndarray:
         """The forces through the projections. GPAW's derivative is by the point, and not the atom."""
-        projectors = waves.desc.atom_centered_functions([setup.pt_j for setup in self.setups], self.relpos_ac)
+        projectors = waves.desc.atom_centered_functions(
+            [setup.pt_j for setup in self.setups], self.relpos_ac
+        )
         return 2 * np.real(
-            [np.einsum("n,nvi,ni->v", occupations, slopes.conj(), by_projections[atom]) for atom, slopes in projectors.derivative(waves).items()]
+            [
+                np.einsum("n,nvi,ni->v", occupations, slopes.conj(), by_projections[atom])
+                for atom, slopes in projectors.derivative(waves).items()
+            ]
         )
 
 
@@ -132,7 +139,11 @@ def _objection(hamiltonian: Any) -> str:
         return "this is no hybrid functional in plane-wave mode"
     if hamiltonian.pw.dtype not in (np.float64, np.complex128):
         return "its orbitals are in single precision"
-    if any(projector.get_angular_momentum_number() > 3 for setup in hamiltonian.setups for projector in setup.pt_j):
+    if any(
+        projector.get_angular_momentum_number() > 3
+        for setup in hamiltonian.setups
+        for projector in setup.pt_j
+    ):
         return "a setup has projectors beyond f"
     return ""
 
@@ -158,7 +169,9 @@ class _Calculator(ASECalculator):
             hamiltonian.__class__ = own
             self.log(f"libpsolveraccel: GPAW does its own work: {objection}")
         else:
-            self.log(f"libpsolveraccel: exact exchange runs on the {hamiltonian._solver.backend} backend")
+            self.log(
+                f"libpsolveraccel: exact exchange runs on the {hamiltonian._solver.backend} backend"
+            )
 
     def create_new_calculation(self, atoms: Any) -> None:
         super().create_new_calculation(atoms)
@@ -183,9 +196,13 @@ def accelerate(calc: Any, *, backend: str = "auto", tolerance: float = 0, **opti
     are those of a Solver. The calculator's log says what runs where.
     """
     if gpaw.__version__ != VERSION:
-        raise UnsupportedError(f"this is GPAW {gpaw.__version__}, and the adapter was written for {VERSION}")
+        raise UnsupportedError(
+            f"this is GPAW {gpaw.__version__}, and the adapter was written for {VERSION}"
+        )
     if type(calc) not in (ASECalculator, _Calculator):
-        raise ArgumentError(f"calc must be made by gpaw.GPAW, and not be a legacy one: it is a {type(calc).__name__}")
+        raise ArgumentError(
+            f"calc must be made by gpaw.GPAW, and not be a legacy one: it is a {type(calc).__name__}"
+        )
     calc.__class__ = _Calculator
     calc._psolveraccel = (backend, tolerance, options)
     if calc._dft is not None:

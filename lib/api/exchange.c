@@ -15,7 +15,7 @@ struct request {
     const psa_pairs *pairs;
     const int64_t *spins;
     bool wants_stress, wants_forces; /* alone */
-    double *result; /* the energy, which may be NULL, or the stress */
+    double *result;                  /* the energy, which may be NULL, or the stress */
 };
 
 /* A number that tells one host's operations and leeway from another's. */
@@ -92,7 +92,9 @@ static int run_projected(const struct request *r, struct exchange *all, double *
             block->gradients = 0;
     all->slopes = r->wants_forces ? r->pairs->forces.slopes : NULL;
     PSA_TRY(psai_gather_projections(r->plan, all));
-    PSA_TRY((psai_uses_symmetry(r->pairs->symmetry, all) || psai_has_slices(all) ? run_regrouped : run_whole_bands)(r, all, stress));
+    PSA_TRY((psai_uses_symmetry(r->pairs->symmetry, all) || psai_has_slices(all)
+                 ? run_regrouped
+                 : run_whole_bands)(r, all, stress));
     return has_gradients ? psai_scatter_projections(r->plan, all) : PSA_OK;
 }
 
@@ -132,7 +134,8 @@ static int gather_and_run(const struct request *r, double *result)
     return status;
 }
 
-/* The derivatives come first, so that a refusal of them changes no gradient. They are reports, and no part of the descriptor's value. */
+/* The derivatives come first, so that a refusal of them changes no gradient. They are reports, and
+ * no part of the descriptor's value. */
 static int run_with_derivatives(const struct request *r, double *energy)
 {
     psa_pairs *pairs = (psa_pairs *)r->pairs;
@@ -155,11 +158,16 @@ static int run_own(const struct request *r, double *result)
     const psa_pairs *pairs = r->pairs;
     PSA_TRY(psai_check_pairs(r->plan, r->green, pairs));
     PSA_REQUIRE(!r->wants_stress || result != NULL, "stress is NULL");
-    if (pairs->exchange.atoms != NULL && (pairs->request.are_localised || pairs->request.starts_warm))
-        return PSA_FAIL(PSA_ERROR_UNSUPPORTED, "pairs has atoms, and locality would not rotate their projections: turn off psa_pairs_set_localised and psa_pairs_set_warm_start");
+    if (pairs->exchange.atoms != NULL &&
+        (pairs->request.are_localised || pairs->request.starts_warm))
+        return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
+                        "pairs has atoms, and locality would not rotate their projections: turn "
+                        "off psa_pairs_set_localised and psa_pairs_set_warm_start");
     if (r->communicator != NULL)
         PSA_TRY(compare_descriptors(r));
-    return ((pairs->stress.is_wanted || pairs->forces.is_wanted) && !r->wants_stress ? run_with_derivatives : gather_and_run)(r, result);
+    return ((pairs->stress.is_wanted || pairs->forces.is_wanted) && !r->wants_stress
+                ? run_with_derivatives
+                : gather_and_run)(r, result);
 }
 
 /* The result is written only if all ranks have succeeded. */
@@ -233,7 +241,8 @@ int psa_pairs_screen(psa_pairs *pairs, psa_plan *plan, const psa_green *green, d
     PSA_TRY(psai_check_pairs(plan, green, pairs));
     PSA_TRY(psai_check_fit(green, &pairs->exchange));
     PSA_TRY(psai_green_for_pairs(green, &green));
-    if (psai_has_kpoints(&pairs->exchange) || pairs->exchange.has_spinors || pairs->exchange.atoms != NULL)
+    if (psai_has_kpoints(&pairs->exchange) || pairs->exchange.has_spinors ||
+        pairs->exchange.atoms != NULL)
         return PSA_FAIL(PSA_ERROR_UNSUPPORTED,
                         "pairs has atoms, k-points or spinors, which cannot be screened");
     PSA_REQUIRE(isgreaterequal(threshold, 0.0), "threshold is %g: it must not be negative",

@@ -1,14 +1,18 @@
-/* Under a tolerance, compensation charges on a box of points around each atom, whose cost for a pair grows only as the cell does.
+/* Under a tolerance, compensation charges on a box of points around each atom, whose cost for a
+ * pair grows only as the cell does.
  *
- * Only the waves up to some length count. So each shape is replaced by a function that ends at a radius, has the same transform on those waves, and none on their aliases (King-Smith, Payne and Lin, Phys. Rev. B 44, 13063, 1991). The boxes have a grid of their own, which leaves room between the two. */
+ * Only the waves up to some length count. So each shape is replaced by a function that ends at a
+ * radius, has the same transform on those waves, and none on their aliases (King-Smith, Payne and
+ * Lin, Phys. Rev. B 44, 13063, 1991). The boxes have a grid of their own, which leaves room between
+ * the two. */
 #ifndef PSA_CHARGES_BOXES_H
 #define PSA_CHARGES_BOXES_H
 
 #include "charges/atoms.h"
 
 struct boxes {
-    psa_plan *plan;     /* periodic, and the parent of nothing else */
-    double reach, radius; /* of the waves that count, and of a box */
+    psa_plan *plan;               /* periodic, and the parent of nothing else */
+    double reach, radius;         /* of the waves that count, and of a box */
     int64_t most_points, *starts; /* of a box; of each atom's doubles in `values` */
     psa_address values; /* for each atom, [point][place and position] and then [channel][point] */
 };
@@ -38,11 +42,15 @@ struct box_work {
 };
 
 /* The two products, with the conjugate multipoles as [channel][solve]. */
-int psai_add_from_boxes(const struct box_work *work, struct spectral_args *args, psa_address multipoles);
-int psai_project_on_boxes(const struct box_work *work, struct spectral_args *args, psa_address multipoles);
+int psai_add_from_boxes(const struct box_work *work, struct spectral_args *args,
+                        psa_address multipoles);
+int psai_project_on_boxes(const struct box_work *work, struct spectral_args *args,
+                          psa_address multipoles);
 
-/* radial_fit.c: a shape's function at `count` equal steps from 0 to the radius, and how far its transform misses, against its size. */
-int psai_fit_shapes(const struct species *species, double reach, double radius, int64_t count, double *functions, double *error);
+/* radial_fit.c: a shape's function at `count` equal steps from 0 to the radius, and how far its
+ * transform misses, against its size. */
+int psai_fit_shapes(const struct species *species, double reach, double radius, int64_t count,
+                    double *functions, double *error);
 
 /* The shortest alias of the boxes' grid, over the reach. */
 #define BOX_OVERSAMPLING 2.8

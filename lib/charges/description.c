@@ -1,4 +1,5 @@
-/* The atoms as a table of doubles, for the device. Most moments are 0, by the selection rules, and are left out. */
+/* The atoms as a table of doubles, for the device. Most moments are 0, by the selection rules, and
+ * are left out. */
 #include "charges/augment.h"
 
 struct writer {
@@ -20,7 +21,8 @@ static void put(struct writer *w, double value)
 /* Those of each channel, or of each first projector. Returns where their starts are. */
 static int64_t put_moments(struct writer *w, const struct species *s, bool by_channel)
 {
-    const int64_t n = s->projectors, lists = by_channel ? s->channels : n, others = by_channel ? n : s->channels, starts = w->count;
+    const int64_t n = s->projectors, lists = by_channel ? s->channels : n,
+                  others = by_channel ? n : s->channels, starts = w->count;
     w->count += lists + 1;
     for (int64_t list = 0; list < lists; list++) {
         put_at(w, starts + list, (double)w->count);
@@ -54,7 +56,9 @@ int64_t psai_describe_atoms(const struct atoms *atoms, double *to)
             own[1] = put_moments(&w, s, true);
             own[2] = put_moments(&w, s, false);
         }
-        const int64_t fields[ATOM_FIELDS] = {[ATOM_FIRST_PROJECTOR] = projectors, s->projectors, channels, s->channels, atoms->first_row[atoms->atom[a].species], own[0], own[1], own[2]};
+        const int64_t fields[ATOM_FIELDS] = {
+            [ATOM_FIRST_PROJECTOR] = projectors,      s->projectors, channels, s->channels,
+            atoms->first_row[atoms->atom[a].species], own[0],        own[1],   own[2]};
         double position[3];
         psai_cartesian(atoms, a, position);
         for (int k = 0; k < ATOM_FIELDS; k++)

@@ -1,4 +1,5 @@
-/* The radial functions of boxes.h, by least squares. Each is a sum of r^l times even Legendre polynomials, which end at the radius. */
+/* The radial functions of boxes.h, by least squares. Each is a sum of r^l times even Legendre
+ * polynomials, which end at the radius. */
 #include <stdlib.h>
 
 #include "charges/boxes.h"
@@ -11,7 +12,8 @@ enum { TERMS = 20, NODES = 96, WANTED = 64, UNWANTED = 128, EQUATIONS = WANTED +
 struct fit {
     double radius, nodes[NODES], weights[NODES];
     double wave_numbers[EQUATIONS], importance[EQUATIONS];
-    double columns[TERMS][EQUATIONS + TERMS], triangle[TERMS][TERMS]; /* their transforms, as Q and R */
+    double columns[TERMS][EQUATIONS + TERMS],
+        triangle[TERMS][TERMS]; /* their transforms, as Q and R */
 };
 
 static double spherical_bessel(int l, double x)
@@ -66,13 +68,15 @@ static void orthogonalise(const struct fit *f, int count, double *vector, double
 static void factorise(struct fit *f, int l)
 {
     for (int k = 0; k < TERMS * (EQUATIONS + TERMS); k++)
-        f->columns[k % TERMS][k / TERMS] = k / TERMS == EQUATIONS + k % TERMS ? DAMPING * pow(f->radius, 3) : 0;
+        f->columns[k % TERMS][k / TERMS] =
+            k / TERMS == EQUATIONS + k % TERMS ? DAMPING * pow(f->radius, 3) : 0;
     for (int i = 0; i < NODES; i++) {
         const double r = f->radius * f->nodes[i];
         double terms[TERMS];
         terms_at(l, f->nodes[i], terms);
         for (int e = 0; e < EQUATIONS; e++) {
-            const double factor = 4 * PSA_PI * r * r * f->radius * f->weights[i] * f->importance[e] * spherical_bessel(l, f->wave_numbers[e] * r);
+            const double factor = 4 * PSA_PI * r * r * f->radius * f->weights[i] *
+                                  f->importance[e] * spherical_bessel(l, f->wave_numbers[e] * r);
             for (int k = 0; k < TERMS; k++)
                 f->columns[k][e] += factor * terms[k];
         }
@@ -86,7 +90,8 @@ static void factorise(struct fit *f, int l)
 }
 
 /* Returns the squares of the miss and of the size. */
-static void fit_shape(const struct fit *f, const struct species *s, int64_t shape, double factors[TERMS], double squares[2])
+static void fit_shape(const struct fit *f, const struct species *s, int64_t shape,
+                      double factors[TERMS], double squares[2])
 {
     double miss[EQUATIONS + TERMS] = {0};
     for (int e = 0; e < WANTED; e++) {
@@ -103,8 +108,10 @@ static void fit_shape(const struct fit *f, const struct species *s, int64_t shap
     }
 }
 
-/* The Coulomb energy weighs all wave numbers alike. The aliases are twice as many as those that count, and farther ones are left to the terms' smoothness. */
-int psai_fit_shapes(const struct species *s, double reach, double radius, int64_t count, double *functions, double *error)
+/* The Coulomb energy weighs all wave numbers alike. The aliases are twice as many as those that
+ * count, and farther ones are left to the terms' smoothness. */
+int psai_fit_shapes(const struct species *s, double reach, double radius, int64_t count,
+                    double *functions, double *error)
 {
     struct fit *f = malloc(sizeof *f);
     double squares[2] = {0, 0};
@@ -113,7 +120,9 @@ int psai_fit_shapes(const struct species *s, double reach, double radius, int64_
     f->radius = radius;
     psai_gauss_legendre(NODES, f->nodes, f->weights);
     for (int e = 0; e < EQUATIONS; e++) {
-        f->wave_numbers[e] = reach * (e < WANTED ? e / (WANTED - 1.0) : BOX_OVERSAMPLING - 1 + 3.0 * (e - WANTED) / UNWANTED);
+        f->wave_numbers[e] =
+            reach * (e < WANTED ? e / (WANTED - 1.0)
+                                : BOX_OVERSAMPLING - 1 + 3.0 * (e - WANTED) / UNWANTED);
         f->importance[e] = e < WANTED ? 1 : 4;
     }
     for (int l = 0, factorised = -1; l <= MAX_DEGREE; l++) {

@@ -19,21 +19,25 @@ struct loop {
     struct order order;
     struct store store;
     struct ring ring;
-    struct shifts shifts; /* with no Green's function if the loop's own values serve */
+    struct shifts shifts;        /* with no Green's function if the loop's own values serve */
     struct augmentation charges; /* in their place, if there are atoms */
     bool is_shifted;
     struct tiler tiler;
     int64_t pairs; /* of the meetings so far */
 };
 
-/* A mesh of N points has under 8 N differences. Charges keep room for them all, since a host may come with one k-point at a time. */
+/* A mesh of N points has under 8 N differences. Charges keep room for them all, since a host may
+ * come with one k-point at a time. */
 static int64_t count_shifts(const struct loop *loop, const struct demand *demand)
 {
     const int64_t lefts = demand->blocks[PSA_LEFT], rights = demand->blocks[PSA_RIGHT];
-    return loop->is_shifted ? min64(loop->exchange->atoms != NULL ? INT64_MAX : lefts * rights, 8 * max64(lefts, rights)) : 1;
+    return loop->is_shifted ? min64(loop->exchange->atoms != NULL ? INT64_MAX : lefts * rights,
+                                    8 * max64(lefts, rights))
+                            : 1;
 }
 
-/* On a large grid a GPU evaluates a closed form in no time, and one address for it lets recorded launches be replayed. */
+/* On a large grid a GPU evaluates a closed form in no time, and one address for it lets recorded
+ * launches be replayed. */
 static int open_shifts(struct loop *loop, int64_t count)
 {
     const bool keeps = loop->plan->points <= SMALL_GRID || !runs_kernels(loop->plan->context) ||
@@ -46,7 +50,8 @@ static int open_shifts(struct loop *loop, int64_t count)
     return psai_shifts_open(&loop->shifts, loop->layers, !loop->is_shifted, keeps ? count : 1);
 }
 
-static bool is_weighty(struct loop *loop, const struct band_block *left, const struct band_block *right)
+static bool is_weighty(struct loop *loop, const struct band_block *left,
+                       const struct band_block *right)
 {
     const struct exchange *exchange = loop->exchange;
     double *factors = loop->tiler.factors;
@@ -58,14 +63,18 @@ static bool is_weighty(struct loop *loop, const struct band_block *left, const s
 }
 
 /* Whether two blocks meet, and at what shift. Off the mesh they do only if one of them `acts`. */
-static bool meet_at(struct loop *loop, const struct band_block *left, const struct band_block *right, bool acts, double shift[3])
+static bool meet_at(struct loop *loop, const struct band_block *left,
+                    const struct band_block *right, bool acts, double shift[3])
 {
     for (int a = 0; a < 3; a++)
         shift[a] = left->k[a] - right->k[a];
-    return is_weighty(loop, left, right) && (!loop->is_shifted || psai_snap_to_mesh(loop->green, shift) || (acts && !loop->exchange->skips_off_mesh));
+    return is_weighty(loop, left, right) &&
+           (!loop->is_shifted || psai_snap_to_mesh(loop->green, shift) ||
+            (acts && !loop->exchange->skips_off_mesh));
 }
 
-/* A table that is too short must be found before a gradient changes. Where that may be, its waves are listed now. */
+/* A table that is too short must be found before a gradient changes. Where that may be, its waves
+ * are listed now. */
 static int check_reach(struct loop *loop)
 {
     const struct exchange *exchange = loop->exchange;
@@ -73,8 +82,12 @@ static int check_reach(struct loop *loop)
     EACH_BLOCK (left, &exchange->set[PSA_LEFT]) {
         EACH_BLOCK (right, side_of(exchange, PSA_RIGHT)) {
             double shift[3];
-            if (left->rank == loop->schedule.rank && left->count > 0 && right->count > 0 && meet_at(loop, left, right, true, shift) &&
-                psai_longest_wave(loop->green, cell, reciprocal_length(cell, loop->is_shifted ? shift : loop->green->recipe.shift)) > exchange->atoms->reach)
+            if (left->rank == loop->schedule.rank && left->count > 0 && right->count > 0 &&
+                meet_at(loop, left, right, true, shift) &&
+                psai_longest_wave(
+                    loop->green, cell,
+                    reciprocal_length(cell, loop->is_shifted ? shift : loop->green->recipe.shift)) >
+                    exchange->atoms->reach)
                 PSA_TRY(psai_augment_at(&loop->charges, loop->is_shifted ? shift : NULL));
         }
     }
@@ -102,8 +115,11 @@ static int open_loop(struct loop *loop)
         PSA_TRY(psai_waves_reserve(plan, min64(demand.stored_orbitals, WIDE_CHUNK) *
                                              components_of(exchange)));
     loop->tiler.shape = psai_wanted_tile(plan, exchange, &demand);
-    loop->tiler.shape.sums = demand.has_gradients || (plan->is_single && exchange->slopes == NULL) ? 0 : loop->layers.count;
-    PSA_TRY((exchange->atoms != NULL ? open_charges : open_shifts)(loop, count_shifts(loop, &demand)));
+    loop->tiler.shape.sums = demand.has_gradients || (plan->is_single && exchange->slopes == NULL)
+                                 ? 0
+                                 : loop->layers.count;
+    PSA_TRY(
+        (exchange->atoms != NULL ? open_charges : open_shifts)(loop, count_shifts(loop, &demand)));
     PSA_TRY(psai_tiler_open(&loop->tiler));
     PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
     PSA_TRY(psai_schedule_open(schedule));
@@ -257,7 +273,13 @@ static int run_layers(struct layers layers, const struct exchange *exchange, dou
     struct tile tiles[MAX_BATCH]; /* not cleared: that would slow the calls on small grids */
     struct gradients sinks[MAX_BATCH];
     const psa_communicator *ranks = exchange->communicator;
-    struct loop loop = {plan, green, exchange, layers, .ring.store = &loop.store, .charges = {.plan = plan, .exchange = exchange}, .is_shifted = psai_has_shifts(exchange)};
+    struct loop loop = {plan,
+                        green,
+                        exchange,
+                        layers,
+                        .ring.store = &loop.store,
+                        .charges = {.plan = plan, .exchange = exchange},
+                        .is_shifted = psai_has_shifts(exchange)};
     loop.schedule = (struct schedule){exchange, .rank = rank_in(ranks), .ranks = ranks_in(ranks)};
     loop.store = (struct store){plan, exchange, .volume_element = green->volume_element};
     loop.tiler = (struct tiler){plan, exchange, &green->stored, .tiles = tiles, .gradients = sinks};
@@ -307,7 +329,8 @@ static int add_charges_stress(const psa_green *green, struct exchange exchange, 
 {
     const struct atoms *atoms = exchange.atoms;
     exchange.slopes = calloc((size_t)slope_count(atoms), sizeof *exchange.slopes);
-    const int status = exchange.slopes != NULL ? psai_exchange(green, &exchange, NULL) : PSA_OUT_OF_HOST_MEMORY("the stress");
+    const int status = exchange.slopes != NULL ? psai_exchange(green, &exchange, NULL)
+                                               : PSA_OUT_OF_HOST_MEMORY("the stress");
     for (int k = 0; k < 9 && status == PSA_OK; k++)
         stress[k] += exchange.slopes[3 * atoms->count + k] / atoms->cell.volume;
     free(exchange.slopes);
@@ -330,5 +353,7 @@ int psai_exchange_stress(const psa_green *green, struct exchange *exchange, doub
                                    cramped == 0, &(struct strained){green, exchange}, stress);
     if (swaps)
         psai_swap_precision(plan);
-    return status == PSA_OK && exchange->atoms != NULL ? add_charges_stress(green, *exchange, stress) : status;
+    return status == PSA_OK && exchange->atoms != NULL
+               ? add_charges_stress(green, *exchange, stress)
+               : status;
 }

@@ -27,7 +27,8 @@ static int take_table(struct shifts *shifts)
         memcmp(&kept->layout, &shifts->slots.layout, sizeof(struct green_layout)) == 0)
         return PSA_OK;
     free(kept);
-    plan->shift_table = shifts->table = kept = calloc(1, sizeof *kept + (size_t)(2 * shifts->count) * sizeof(struct shift_entry));
+    plan->shift_table = shifts->table = kept =
+        calloc(1, sizeof *kept + (size_t)(2 * shifts->count) * sizeof(struct shift_entry));
     if (kept == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the shifts");
     *kept = (struct shift_table){build, shifts->slots.layout, .count = shifts->count};

@@ -81,10 +81,12 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
                has_many_blocks = d->blocks[PSA_LEFT] + has_other_right * d->blocks[PSA_RIGHT] > 2,
                has_many_bands = !d->is_sparse &&
                                 min64(d->largest[PSA_LEFT], d->largest[PSA_RIGHT]) >= LEAST_BATCHED,
-               gathers = exchange->atoms == NULL && d->is_sparse && largest > plan->tile.side[PSA_LEFT] &&
+               gathers = exchange->atoms == NULL && d->is_sparse &&
+                         largest > plan->tile.side[PSA_LEFT] &&
                          plan->points >= POINTS_PER_PACKED * largest,
-               batches = exchange->atoms == NULL && !gathers && ((has_many_blocks && plan->points <= SMALL_GRID) ||
-                                      (has_many_bands && plan->points <= TINY_GRID));
+               batches = exchange->atoms == NULL && !gathers &&
+                         ((has_many_blocks && plan->points <= SMALL_GRID) ||
+                          (has_many_bands && plan->points <= TINY_GRID));
     const int64_t most = batches            ? BATCH_TILE_SIDE
                          : d->streams_grids ? STREAMED_TILE_SIDE
                                             : MAX_TILE_SIDE;

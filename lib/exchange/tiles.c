@@ -69,7 +69,9 @@ int psai_flush_tiles(struct tiler *tiler)
     if (tiler->waiting == 0 && tiler->sweep.strip_count == 0)
         return PSA_OK;
     tiler->waiting = 0;
-    PSA_TRY(tiler->shape.is_swept ? psai_run_sweep(tiler) : tiler->charges != NULL ? psai_run_augmented(tiler->charges, &job) : psai_run(tiler->plan, &job));
+    PSA_TRY(tiler->shape.is_swept    ? psai_run_sweep(tiler)
+            : tiler->charges != NULL ? psai_run_augmented(tiler->charges, &job)
+                                     : psai_run(tiler->plan, &job));
     psai_poll(tiler->plan->context);
     return tiler->exchange->progress != NULL ? report(tiler) : PSA_OK;
 }

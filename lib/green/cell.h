@@ -22,7 +22,8 @@ static inline double dot3(const double a[3], const double b[3])
 static inline void from_reciprocal(const struct cell *cell, const double m[3], double vector[3])
 {
     for (int c = 0; c < 3; c++)
-        vector[c] = m[0] * cell->reciprocal[0][c] + m[1] * cell->reciprocal[1][c] + m[2] * cell->reciprocal[2][c];
+        vector[c] = m[0] * cell->reciprocal[0][c] + m[1] * cell->reciprocal[1][c] +
+                    m[2] * cell->reciprocal[2][c];
 }
 
 static inline double reciprocal_length(const struct cell *cell, const double m[3])

@@ -25,7 +25,8 @@ static double symmetrised(const struct host_array *array, int64_t x, int64_t y, 
     return 0.5 * (value + array->values[x + half * row]);
 }
 
-#define EVEN_TO_ROUNDING 1e-13 /* of a value and that at the zone's corner: a host may have them from a transform */
+#define EVEN_TO_ROUNDING \
+    1e-13 /* of a value and that at the zone's corner: a host may have them from a transform */
 
 static bool is_even_along(const struct host_array *array, int axis)
 {
@@ -36,7 +37,8 @@ static bool is_even_along(const struct host_array *array, int axis)
             const int64_t other_y = axis == 1 ? opposite(y, length[1]) : y;
             const int64_t other_z = axis == 2 ? opposite(z, length[2]) : z;
             for (int64_t x = 0; x <= length[0] / 2; x++)
-                if (fabs(symmetrised(array, x, y, z) - symmetrised(array, x, other_y, other_z)) > EVEN_TO_ROUNDING * (fabs(symmetrised(array, x, y, z)) + corner))
+                if (fabs(symmetrised(array, x, y, z) - symmetrised(array, x, other_y, other_z)) >
+                    EVEN_TO_ROUNDING * (fabs(symmetrised(array, x, y, z)) + corner))
                     return false;
         }
     }

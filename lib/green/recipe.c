@@ -108,8 +108,10 @@ static void set_strain(const psa_plan *plan, const struct cell *cell, struct gre
     r->volume_rate = dot3(r->strained[0], r->strained[1]);
 }
 
-/* Whether the sphere has a wave vector in the first plane past the grid's end. One that moves with the shift may have one anywhere. */
-static bool pokes_out(const psa_plan *plan, const struct cell *cell, const struct green_recipe *r, int axis)
+/* Whether the sphere has a wave vector in the first plane past the grid's end. One that moves with
+ * the shift may have one anywhere. */
+static bool pokes_out(const psa_plan *plan, const struct cell *cell, const struct green_recipe *r,
+                      int axis)
 {
     if (r->is_centred)
         return sqrt(r->sphere) * cell->length[axis] > PSA_PI * (double)plan->n[axis];
@@ -129,8 +131,8 @@ static bool pokes_out(const psa_plan *plan, const struct cell *cell, const struc
     return false;
 }
 
-static int read_weights(const psa_plan *plan, const struct cell *cell, const struct settings *settings,
-                        struct green_recipe *recipe)
+static int read_weights(const psa_plan *plan, const struct cell *cell,
+                        const struct settings *settings, struct green_recipe *recipe)
 {
     const double cutoff = psai_option_real(settings, OPTION_pair_cutoff);
     recipe->sphere = 2 * cutoff * (1 + 1e-12); /* a whole shell is in, however it is rounded */

@@ -85,8 +85,8 @@ static bool is_spread(const struct locality *state, struct cut cut)
 static double cost_of(const struct locality *state, struct cut cut)
 {
     const int64_t *n = state->plan->n;
-    const double transfers = (double)(all_orbitals(state) * state->size * (n[0] + n[1] + n[2])) *
-                             3 / state->pair_flops;
+    const double transfers =
+        (double)(all_orbitals(state) * state->size * (n[0] + n[1] + n[2])) * 3 / state->pair_flops;
     const int64_t coarse = state->from[cut.fine].count - state->from[cut.coarse].count;
     return (double)(all_pairs(state) - state->from[cut.fine].count) +
            state->coarse.pair_cost * (double)coarse +

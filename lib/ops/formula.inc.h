@@ -26,7 +26,7 @@ struct green_recipe {
     i64 strain[2];        /* unless -1, the derivative by this strain is wanted in place of M */
     i64 table_length[3];  /* unless 0, the tables add a value for each G + k - q of the mesh */
     i64 takes_mesh, extrapolates;
-    i64 is_centred; /* the sphere bounds G with the shift */
+    i64 is_centred;                                 /* the sphere bounds G with the shift */
     double reciprocal[3][3], shift[3], fraction[3]; /* the last is what `whole` leaves */
     double outer[3];                 /* the shift, in their place, if a sphere bounds G alone */
     double sphere;                   /* unless 0, the largest G^2 */

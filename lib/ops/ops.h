@@ -38,12 +38,17 @@ int psai_pointwise(psa_context *context, const struct pointwise_job *job);
 int psai_grid_op(psa_context *context, const struct grid_job *job);
 
 /* One operation of ops/tile_ops.inc.h. The macro takes its arrays and its outputs in brackets. */
-int psai_tile_op(psa_context *context, enum tile_op op, const psa_address arrays[TILE_OP_ARRAYS], struct spectral_args *args, const int64_t outputs[3]);
+int psai_tile_op(psa_context *context, enum tile_op op, const psa_address arrays[TILE_OP_ARRAYS],
+                 struct spectral_args *args, const int64_t outputs[3]);
 source_fn psai_tile_ops_source;
 
-#define LISTED(...) {__VA_ARGS__}
+#define LISTED(...) \
+    { \
+        __VA_ARGS__ \
+    }
 #define RUN_TILE_OP(context, name, args, arrays, outputs) \
-    psai_tile_op(context, TILE_##name, (const psa_address[TILE_OP_ARRAYS])LISTED arrays, args, (const int64_t[3])LISTED outputs)
+    psai_tile_op(context, TILE_##name, (const psa_address[TILE_OP_ARRAYS])LISTED arrays, args, \
+                 (const int64_t[3])LISTED outputs)
 
 /* Evaluates a Green's function at every stored index. */
 int psai_green_fill(psa_context *context, const struct green_recipe *recipe, psa_address tables,

@@ -1,4 +1,5 @@
-/* The loops of tile_ops.inc.h, on any device. Few runs need them, so a GPU has them as a program of their own. */
+/* The loops of tile_ops.inc.h, on any device. Few runs need them, so a GPU has them as a program of
+ * their own. */
 #include "base/openmp.h"
 #include "ops/ops.h"
 
@@ -15,28 +16,35 @@ void psai_tile_ops_source(const struct block_shape *block, const char *defines, 
 
 #define TILE_NAME(name) "on_tile_" #name,
 
-static int run_on_gpu(psa_context *context, enum tile_op op, const psa_address *u, const struct spectral_args *args)
+static int run_on_gpu(psa_context *context, enum tile_op op, const psa_address *u,
+                      const struct spectral_args *args)
 {
     static const char *const names[] = {TILE_OPS(TILE_NAME) NULL};
     const struct program *program = NULL;
     PSA_TRY(psai_array_program(context, psai_tile_ops_source, names, &program));
-    return psai_program_launch(context, program, (int)op,
-        (struct launch){.blocks = {psai_array_blocks(program, product3(args->outputs))}, WITH_ARRAYS(u[0], u[1], u[2], u[3], u[4]), WITH_ARGS(*args)});
+    return psai_program_launch(
+        context, program, (int)op,
+        (struct launch){.blocks = {psai_array_blocks(program, product3(args->outputs))},
+                        WITH_ARRAYS(u[0], u[1], u[2], u[3], u[4]),
+                        WITH_ARGS(*args)});
 }
 
 /* tile_shapes for a run of waves, in an order that streams through memory. */
-static void shapes_run(double *const *u, const struct spectral_args *t, int64_t first, int64_t count, int64_t index)
+static void shapes_run(double *const *u, const struct spectral_args *t, int64_t first,
+                       int64_t count, int64_t index)
 {
     const double *atom = u[1] + index * ATOM_FIELDS, *degrees = u[1] + (int64_t)atom[ATOM_DEGREES];
     double phases[2][RUN][2]; /* of the degrees 0 and 1 */
     for (int64_t w = 0; w < count; w++) {
-        const double angle = atom_angle(atom, u[2] + first + w, t->waves), cosine = cos(angle), sine = sin(angle);
+        const double angle = atom_angle(atom, u[2] + first + w, t->waves), cosine = cos(angle),
+                     sine = sin(angle);
         channel_phase(0, cosine, sine, phases[0][w]);
         channel_phase(1, cosine, sine, phases[1][w]);
     }
     for (int64_t c = 0; c < (int64_t)atom[ATOM_CHANNELS]; c++) {
         const int64_t l = (int64_t)degrees[c];
-        const double *size = u[3] + ((int64_t)atom[ATOM_ROW] + c) * t->waves + first, *phase = *phases[l & 1], sign = l & 2 ? -1 : 1;
+        const double *size = u[3] + ((int64_t)atom[ATOM_ROW] + c) * t->waves + first,
+                     *phase = *phases[l & 1], sign = l & 2 ? -1 : 1;
         double *to = u[0] + 2 * (((int64_t)atom[ATOM_FIRST_CHANNEL] + c) * t->outputs[0] + first);
         OMP(omp simd)
         for (int64_t w = 0; w < count; w++) {
@@ -72,7 +80,8 @@ static void run_on_cpu(enum tile_op op, const psa_address *arrays, const struct 
     }
 }
 
-int psai_tile_op(psa_context *context, enum tile_op op, const psa_address arrays[TILE_OP_ARRAYS], struct spectral_args *args, const int64_t outputs[3])
+int psai_tile_op(psa_context *context, enum tile_op op, const psa_address arrays[TILE_OP_ARRAYS],
+                 struct spectral_args *args, const int64_t outputs[3])
 {
     for (int a = 0; a < 3; a++)
         args->outputs[a] = outputs[a];

@@ -20,10 +20,13 @@ struct rows psai_block_rows(const psa_plan *plan, const struct exchange *exchang
         .is_on_host = exchange->is_on_host && psai_must_stream(plan->context)};
 }
 
-struct rows psai_projection_rows(const psa_plan *plan, const struct exchange *exchange, const struct band_block *block, bool of_gradients)
+struct rows psai_projection_rows(const psa_plan *plan, const struct exchange *exchange,
+                                 const struct band_block *block, bool of_gradients)
 {
     const psa_address start = block->projections[of_gradients];
-    struct rows rows = packed_rows(start, of_gradients && start == 0 ? 0 : block->count * components_of(exchange), block->projectors << exchange->is_complex);
+    struct rows rows =
+        packed_rows(start, of_gradients && start == 0 ? 0 : block->count * components_of(exchange),
+                    block->projectors << exchange->is_complex);
     rows.is_on_host = exchange->is_on_host && psai_must_stream(plan->context);
     return rows;
 }
@@ -78,7 +81,8 @@ static int64_t cut_by_spin(const psa_plan *plan, const struct exchange *own, int
                 to[count].gradients =
                     some_rows(psai_block_rows(plan, own, block, true), row, 0).start;
             for (int k = 0; k < 2 && block->projections[k] != 0; k++)
-                to[count].projections[k] = some_rows(psai_projection_rows(plan, own, block, k), row, 0).start;
+                to[count].projections[k] =
+                    some_rows(psai_projection_rows(plan, own, block, k), row, 0).start;
         }
     }
     return count;

@@ -31,7 +31,8 @@ struct orbital_set {
     int64_t block_count, count;
 };
 
-/* Of all ranks' orbitals of a set, in host memory, as [orbital][component][projector]. A rank adds its own terms to the gradients. */
+/* Of all ranks' orbitals of a set, in host memory, as [orbital][component][projector]. A rank adds
+ * its own terms to the gradients. */
 struct projections {
     double (*values)[2], (*gradients)[2];
 };
@@ -55,10 +56,12 @@ struct exchange {
     void *progress_data;
     psa_communicator *communicator; /* NULL on one process */
 
-    const struct atoms *atoms; /* NULL unless there are compensation charges, which the rest is for */
+    const struct atoms
+        *atoms; /* NULL unless there are compensation charges, which the rest is for */
     struct projections projections[2];
     struct boxes *boxes; /* unless NULL, the charges are put on those */
-    double *slopes; /* unless NULL, a loop with no gradients gives the energy's: see charges/augment.h */
+    double *slopes;      /* unless NULL, a loop with no gradients gives the energy's: see
+                            charges/augment.h */
 };
 
 /* Numbers from `first` to before `end`. */
@@ -110,7 +113,8 @@ struct rows psai_block_rows(const psa_plan *plan, const struct exchange *exchang
                             const struct band_block *block, bool of_gradients);
 
 /* The same for the projections that the host gave. */
-struct rows psai_projection_rows(const psa_plan *plan, const struct exchange *exchange, const struct band_block *block, bool of_gradients);
+struct rows psai_projection_rows(const psa_plan *plan, const struct exchange *exchange,
+                                 const struct band_block *block, bool of_gradients);
 
 int64_t psai_pair_count(const struct exchange *exchange);
 bool psai_has_kpoints(const struct exchange *exchange);

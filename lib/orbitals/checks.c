@@ -16,15 +16,19 @@ struct named_rows {
 
 static const char *name_of(const struct named_rows *array)
 {
-    static const char *const names[2][4] = {{"the left orbitals", "the left gradients", "the left projections", "the left projections' gradients"},
-                                            {"the right orbitals", "the right gradients", "the right projections", "the right projections' gradients"}};
+    static const char *const names[2][4] = {
+        {"the left orbitals", "the left gradients", "the left projections",
+         "the left projections' gradients"},
+        {"the right orbitals", "the right gradients", "the right projections",
+         "the right projections' gradients"}};
     return names[array->side][2 * array->is_projected + array->is_written];
 }
 
 static int check_array(const psa_plan *plan, const struct exchange *own,
                        const struct band_block *block, struct named_rows *array)
 {
-    array->rows = (array->is_projected ? psai_projection_rows : psai_block_rows)(plan, own, block, array->is_written);
+    array->rows = (array->is_projected ? psai_projection_rows : psai_block_rows)(plan, own, block,
+                                                                                 array->is_written);
     array->rows.is_on_host = own->is_on_host;
     const struct rows rows = array->rows;
     PSA_REQUIRE(
@@ -71,7 +75,8 @@ static int check_each(const psa_plan *plan, const struct exchange *own, struct n
         EACH_BLOCK (block, &own->set[side]) {
             int status = PSA_OK;
             for (int k = 0; status == PSA_OK && k < (block->projectors > 0 ? 4 : 2); k++) {
-                *next = (struct named_rows){.side = side, .is_written = k % 2, .is_projected = k / 2};
+                *next =
+                    (struct named_rows){.side = side, .is_written = k % 2, .is_projected = k / 2};
                 status = check_array(plan, own, block, next++);
             }
             if (status == PSA_OK && block->has_waves)

@@ -150,8 +150,8 @@ struct job {
     enum passes passes;
 
     /* Unless 0, the job is half of a solve, with no multiplier: the source's DFT goes to this
-     * complex grid or, if `is_inverse`, its inverse to the sink. See `has_half_solves`. A tile has a
-     * spectrum for each solve, on a list of waves. */
+     * complex grid or, if `is_inverse`, its inverse to the sink. See `has_half_solves`. A tile has
+     * a spectrum for each solve, on a list of waves. */
     psa_address spectrum;
     bool is_inverse;
     const struct wave_list *waves;

@@ -11,7 +11,8 @@ enum workspace_area {
     WORKSPACE_SOLVER,    /* grids that a routine above the routes holds across solves */
     WORKSPACE_SHIFTS,    /* a Green's function at each k - q of an exchange */
     WORKSPACE_TOLERANCE, /* localised orbitals and their gradients, during one exchange */
-    WORKSPACE_SPECTRUM,  /* whole spectra: of a tile's half solves, or of a function that is reduced */
+    WORKSPACE_SPECTRUM,  /* whole spectra: of a tile's half solves, or of a function that is reduced
+                          */
     WORKSPACE_CHARGES,   /* projections, and the shapes and multipoles of compensation charges */
     WORKSPACE_AREAS
 };
@@ -81,7 +82,8 @@ struct psa_plan {
     int64_t workspace_limit;
     struct workspace workspace[WORKSPACE_AREAS];
     struct workspace messages[2][MESSAGE_BUFFERS]; /* between ranks: on the device, and pinned */
-    void *shift_table; /* what WORKSPACE_SHIFTS holds, after an int64_t that says for what; it is freed with that */
+    void *shift_table; /* what WORKSPACE_SHIFTS holds, after an int64_t that says for what; it is
+                          freed with that */
     int64_t green_builds;
     psa_address roots[2][3]; /* of psai_roots_of_unity */
 };

@@ -21,8 +21,7 @@ int64_t psai_dft_areas(const psa_plan *plan)
 
 static int run_plain_passes(psa_plan *plan, struct dft *dft)
 {
-    const int64_t *lengths = plan->n,
-                  width = dft->is_complex ? 2 : 1;
+    const int64_t *lengths = plan->n, width = dft->is_complex ? 2 : 1;
     struct grid_job job = {GRID_dft_pass, .to = dft->spectra[0]};
     for (int a = 2; a >= 0; a--) {
         const int64_t n = lengths[a];
@@ -86,11 +85,10 @@ static int run_half_solves(psa_plan *plan, const struct dft *dft)
     for (int64_t row = 0; status == PSA_OK && row < dft->count; row++) {
         const psa_address grid = dft->grids + row * dft->stride * REAL_BYTES;
         status = plan->route->run(
-            plan,
-            &(struct job){.source = {grid, .is_complex = dft->is_complex},
-                          .sink = {grid},
-                          .is_inverse = dft->is_inverse,
-                          .spectrum = dft->spectra[0] + row * plan->points * COMPLEX_BYTES});
+            plan, &(struct job){.source = {grid, .is_complex = dft->is_complex},
+                                .sink = {grid},
+                                .is_inverse = dft->is_inverse,
+                                .spectrum = dft->spectra[0] + row * plan->points * COMPLEX_BYTES});
     }
     if (swaps)
         psai_swap_precision(plan);

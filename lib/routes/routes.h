@@ -29,13 +29,16 @@ int psai_swap_precision(psa_plan *plan);
 int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
                          const int64_t padded[3], bool is_mixed, psa_plan **out);
 
-/* half_tiles.c. The first describes a tile to ops/tile_ops.inc.h, and the rest stand in for a route. */
+/* half_tiles.c. The first describes a tile to ops/tile_ops.inc.h, and the rest stand in for a
+ * route. */
 struct spectral_args psai_spectral_args(const psa_plan *plan, const struct job *job);
 int psai_reserve_half_tiles(psa_plan *plan, struct tile_shape *shape);
 int psai_run_half_tile(psa_plan *plan, const struct job *job);
 
-/* Between whole complex grids and spectra on a list of waves, which the forward transform adds to. It needs psai_dft_areas more such grids after them. */
-int psai_transform_listed(psa_plan *plan, psa_address grids, int64_t count, const struct wave_list *waves, psa_address spectra, bool is_inverse);
+/* Between whole complex grids and spectra on a list of waves, which the forward transform adds to.
+ * It needs psai_dft_areas more such grids after them. */
+int psai_transform_listed(psa_plan *plan, psa_address grids, int64_t count,
+                          const struct wave_list *waves, psa_address spectra, bool is_inverse);
 
 int psai_pcg_step(psa_plan *plan, const struct pcg_step *step);
 

@@ -124,7 +124,8 @@ int psai_begin_tiles(psa_plan *plan, struct tile_shape *shape)
     plan->running = (struct tile_shape){
         .is_complex = shape->is_complex, .has_spinors = shape->has_spinors, .sums = shape->sums};
     const struct tile_shape asked = *shape;
-    const bool is_served = !asked.is_halved || (plan->route->has_half_solves && !(plan->is_single && asked.sums > 0));
+    const bool is_served =
+        !asked.is_halved || (plan->route->has_half_solves && !(plan->is_single && asked.sums > 0));
     if (plan->route->begin_tiles != NULL && shape->side[0] > 0 && is_served) {
         plan->running = *shape;
         PSA_TRY(plan->route->begin_tiles(plan));

@@ -133,7 +133,9 @@ static bool has_tolerance(const struct held *held)
            psai_option_real(&held->frame.green->plan->settings, OPTION_exchange_tolerance) > 0;
 }
 
-/* A tolerance gains most on all the pairs of a set. Returns how many from `first` on look like that, as those of one spin do: k (k + 1) / 2, of which k are an orbital's own. Failing that, all may be. */
+/* A tolerance gains most on all the pairs of a set. Returns how many from `first` on look like
+ * that, as those of one spin do: k (k + 1) / 2, of which k are an orbital's own. Failing that, all
+ * may be. */
 static int64_t whole_set(const struct held *held, int64_t first, int64_t end)
 {
     for (int64_t p = first, own = 0; p + 1 < end; p++) {

@@ -243,7 +243,8 @@ static int64_t longest_fit(struct fit *fit, int64_t count)
 /* Whether the list lacks only pairs of two empty orbitals, which add nothing. */
 static bool is_whole(const struct exchange *exchange)
 {
-    const double *f[2] = {side_of(exchange, 0)->blocks->occupations, side_of(exchange, 1)->blocks->occupations};
+    const double *f[2] = {side_of(exchange, 0)->blocks->occupations,
+                          side_of(exchange, 1)->blocks->occupations};
     int64_t empty[2] = {0, 0}, acting = 0;
     for (int s = 0; s < 2; s++)
         for (int64_t i = 0; i < side_of(exchange, s)->count; i++)
@@ -251,7 +252,9 @@ static bool is_whole(const struct exchange *exchange)
     for (int64_t p = 0; p < exchange->list_count; p++)
         acting += f[0][exchange->list[p][0]] != 0 || f[1][exchange->list[p][1]] != 0;
     const int64_t left = side_of(exchange, 0)->count;
-    return acting == (exchange->has_two_sets ? left * side_of(exchange, 1)->count - empty[0] * empty[1] : (left * (left + 1) - empty[0] * (empty[0] + 1)) / 2);
+    return acting == (exchange->has_two_sets
+                          ? left * side_of(exchange, 1)->count - empty[0] * empty[1]
+                          : (left * (left + 1) - empty[0] * (empty[0] + 1)) / 2);
 }
 
 /* A route with no tiles, or no room for one, would gain nothing and need more memory. */

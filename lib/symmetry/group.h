@@ -44,7 +44,8 @@ struct bands {
     int64_t count, components, waves;
 };
 
-/* Writes the bands' image. Wave w becomes wave places[w], or stays w if `places` is NULL. With no Miller indices, all count as 0. */
+/* Writes the bands' image. Wave w becomes wave places[w], or stays w if `places` is NULL. With no
+ * Miller indices, all count as 0. */
 void psai_apply_operation(const struct operation *operation, const int64_t *miller,
                           const int64_t *places, struct bands from, double (*to)[2]);
 

@@ -217,7 +217,8 @@ static bool has_invariant_density(const struct little_group *little, double leew
 }
 
 /* With compensation charges, the bands are orthonormal only with those counted. */
-static void add_charges_overlaps(const struct little_group *little, const struct coset *c, double (*work)[2])
+static void add_charges_overlaps(const struct little_group *little, const struct coset *c,
+                                 double (*work)[2])
 {
     const struct bands own = projections_at_point(little, false, 0, little->block->count);
     const int64_t size = own.count * own.components * own.waves;
@@ -258,7 +259,9 @@ static int test_bands(const psa_plan *plan, const struct group *group, double le
 int psai_test_closure(const psa_plan *plan, const struct group *group, double leeway,
                       struct little_group *little)
 {
-    const int64_t size = little->block->count * little->components * max64(little->block->waves, projections_at_point(little, false, 0, 0).waves);
+    const int64_t size =
+        little->block->count * little->components *
+        max64(little->block->waves, projections_at_point(little, false, 0, 0).waves);
     little->is_invariant = size == 0 || little->star_size == group->count;
     little->closed = little->is_invariant ? little->block->count : 0;
     if (little->is_invariant || !find_chain(group, little))
@@ -282,9 +285,12 @@ void psai_little_group_close(struct little_group *little)
 }
 
 /* The operator commutes with each operation, so a gradient mixes as its band does. */
-static int symmetrise(const psa_plan *plan, const struct group *group, const struct little_group *little, bool of_projections)
+static int symmetrise(const psa_plan *plan, const struct group *group,
+                      const struct little_group *little, bool of_projections)
 {
-    const struct bands gradients = of_projections ? projections_at_point(little, true, 0, little->closed) : bands_at(little, little->block->gradients, 0, little->closed);
+    const struct bands gradients =
+        of_projections ? projections_at_point(little, true, 0, little->closed)
+                       : bands_at(little, little->block->gradients, 0, little->closed);
     const int64_t size = gradients.count * gradients.components * gradients.waves;
     if (size == 0 || little->coset_count == 0)
         return PSA_OK;
@@ -297,7 +303,8 @@ static int symmetrise(const psa_plan *plan, const struct group *group, const str
         if (of_projections)
             psai_turn_projections(little->sites, c->operation, little->block->k, gradients, image);
         else
-            psai_apply_operation(&group->operation[c->operation], little->block->miller, c->places, gradients, image);
+            psai_apply_operation(&group->operation[c->operation], little->block->miller, c->places,
+                                 gradients, image);
         ON_THREADS(plan->context->facts.threads, add_mixed(little, c, image, sum));
         terms++;
         for (int64_t k = 0; c->ends_link && k < 2 * size; k++) {
@@ -311,7 +318,8 @@ static int symmetrise(const psa_plan *plan, const struct group *group, const str
     return PSA_OK;
 }
 
-int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group, const struct little_group *little)
+int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
+                              const struct little_group *little)
 {
     PSA_TRY(symmetrise(plan, group, little, false));
     return symmetrise(plan, group, little, true);

@@ -39,11 +39,13 @@ static inline struct bands bands_at(const struct little_group *little, psa_addre
 }
 
 /* The same for their projections, of which there are none without atoms. */
-static inline struct bands projections_at_point(const struct little_group *little, bool of_gradients, int64_t first, int64_t count)
+static inline struct bands projections_at_point(const struct little_group *little,
+                                                bool of_gradients, int64_t first, int64_t count)
 {
     const int64_t each = little->sites->atoms != NULL ? little->sites->atoms->projectors : 0;
     double(*table)[2] = of_gradients ? little->projections.gradients : little->projections.values;
-    return (struct bands){each > 0 ? table + first * little->components * each : NULL, count, little->components, each};
+    return (struct bands){each > 0 ? table + first * little->components * each : NULL, count,
+                          little->components, each};
 }
 
 /* The little group comes with its first four fields. */
@@ -54,7 +56,8 @@ int psai_test_closure(const psa_plan *plan, const struct group *group, double le
                       struct little_group *little);
 void psai_little_group_close(struct little_group *little);
 
-/* Replaces the gradients of the closed bands, and of their projections, by their mean over the little group. */
+/* Replaces the gradients of the closed bands, and of their projections, by their mean over the
+ * little group. */
 int psai_symmetrise_gradients(const psa_plan *plan, const struct group *group,
                               const struct little_group *little);
 

@@ -12,8 +12,9 @@
 #include "orbitals/communicator.h"
 #include "symmetry/orbits.h"
 
-/* Where a pair cut-off is a sphere about G = 0 and not about q - k, equivalent blocks lose different
- * waves at its edge. They lose next to nothing if its radius is about twice the orbitals'. */
+/* Where a pair cut-off is a sphere about G = 0 and not about q - k, equivalent blocks lose
+ * different waves at its edge. They lose next to nothing if its radius is about twice the
+ * orbitals'. */
 #define LEAST_CUTOFF_RATIO 1.95
 
 struct unfolding {
@@ -108,7 +109,11 @@ static bool cutoff_bites(const struct unfolding *u)
     EACH_BLOCK (block, side_of(u->given, PSA_RIGHT)) {
         for (int64_t w = 0; w < block->waves && block->count > 0; w++) {
             const int64_t *m = block->miller + 3 * w;
-            largest = fmax(largest, reciprocal_length(&u->green->cell, (const double[]){(double)m[0] + block->k[0], (double)m[1] + block->k[1], (double)m[2] + block->k[2]}));
+            largest =
+                fmax(largest, reciprocal_length(&u->green->cell,
+                                                (const double[]){(double)m[0] + block->k[0],
+                                                                 (double)m[1] + block->k[1],
+                                                                 (double)m[2] + block->k[2]}));
         }
     }
     return sqrt(u->green->recipe.sphere) < LEAST_CUTOFF_RATIO * largest;
@@ -236,8 +241,10 @@ static int turn_projections(struct unfolding *u)
     PSA_TRY(psai_new_projections(&u->parts, set->count, &u->parts.projections[PSA_RIGHT]));
     for (int64_t b = 0; b < set->block_count; b++) {
         const struct little_group *source = source_of(u, b / PARTS);
-        psai_turn_projections(&u->sites, operation_number(u, b / PARTS), source->block->k, projections_at_point(source, false, u->first_bands[b], set->blocks[b].count),
-                              projections_of(&u->parts, PSA_RIGHT, set->blocks[b].first).values);
+        psai_turn_projections(
+            &u->sites, operation_number(u, b / PARTS), source->block->k,
+            projections_at_point(source, false, u->first_bands[b], set->blocks[b].count),
+            projections_of(&u->parts, PSA_RIGHT, set->blocks[b].first).values);
     }
     return PSA_OK;
 }
@@ -337,7 +344,9 @@ static int unfold(struct unfolding *u)
         mesh[a] = psai_option_int(&green->settings, AXIS_OPTION(mesh, a));
     PSA_REQUIRE(plan_is_periodic(u->plan), "pairs has symmetry, so every axis must be periodic");
     PSA_REQUIRE(u->given->list_count < 0, "pairs has symmetry, so it must have no list");
-    const struct cell *cell = u->given->atoms != NULL ? &u->given->atoms->cell : green->has_cell ? &green->cell : NULL;
+    const struct cell *cell = u->given->atoms != NULL ? &u->given->atoms->cell
+                              : green->has_cell       ? &green->cell
+                                                      : NULL;
     PSA_REQUIRE(cell != NULL || !u->given->has_spinors,
                 "symmetry turns spinors by the cell, and green is the host's own and has none");
     PSA_REQUIRE(u->given->set[PSA_RIGHT].blocks->gradients == 0,
@@ -361,13 +370,15 @@ static double sum_overlaps(struct bands bands, struct bands gradients, const dou
     for (int64_t i = 0; i < bands.count; i++) {
         double overlap = 0;
         for (int64_t k = i * size; k < (i + 1) * size; k++)
-            overlap += bands.values[k][0] * gradients.values[k][0] + bands.values[k][1] * gradients.values[k][1];
+            overlap += bands.values[k][0] * gradients.values[k][0] +
+                       bands.values[k][1] * gradients.values[k][1];
         sum += occupations[i] * overlap;
     }
     return sum;
 }
 
-/* The loop's own energy has the wrong factors when both sides get gradients, so *energy comes from those. */
+/* The loop's own energy has the wrong factors when both sides get gradients, so *energy comes from
+ * those. */
 static int fold_gradients(const struct unfolding *u, double *energy)
 {
     EACH_BLOCK (part, &u->parts.set[PSA_RIGHT]) {
@@ -375,15 +386,23 @@ static int fold_gradients(const struct unfolding *u, double *energy)
         const struct little_group *source = source_of(u, index / PARTS);
         if (part->count == 0 || part->gradients == 0)
             continue;
-        psai_add_turned_back(operation_of(u, index / PARTS), source->block->miller, host_pointer(part->gradients), bands_at(source, source->block->gradients, first, part->count));
-        psai_add_projections_turned_back(&u->sites, operation_number(u, index / PARTS), source->block->k, projections_of(&u->parts, PSA_RIGHT, part->first).gradients, projections_at_point(source, true, first, part->count));
+        psai_add_turned_back(operation_of(u, index / PARTS), source->block->miller,
+                             host_pointer(part->gradients),
+                             bands_at(source, source->block->gradients, first, part->count));
+        psai_add_projections_turned_back(
+            &u->sites, operation_number(u, index / PARTS), source->block->k,
+            projections_of(&u->parts, PSA_RIGHT, part->first).gradients,
+            projections_at_point(source, true, first, part->count));
     }
     for (int64_t p = 0; p < u->point_counts[PSA_LEFT]; p++) {
         const struct little_group *point = &u->orbits.points[PSA_LEFT][p];
         const struct band_block *block = point->block;
         PSA_TRY(psai_symmetrise_gradients(u->plan, &u->symmetry->group, point));
-        *energy += sum_overlaps(bands_at(point, block->orbitals, 0, block->count), bands_at(point, block->gradients, 0, block->count), block->occupations) +
-                   sum_overlaps(projections_at_point(point, false, 0, block->count), projections_at_point(point, true, 0, block->count), block->occupations);
+        *energy +=
+            sum_overlaps(bands_at(point, block->orbitals, 0, block->count),
+                         bands_at(point, block->gradients, 0, block->count), block->occupations) +
+            sum_overlaps(projections_at_point(point, false, 0, block->count),
+                         projections_at_point(point, true, 0, block->count), block->occupations);
     }
     return PSA_OK;
 }

@@ -1,4 +1,5 @@
-/* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the padding or the boxes on that grid. The plan keeps the choice, which the next call checks. */
+/* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the
+ * padding or the boxes on that grid. The plan keeps the choice, which the next call checks. */
 #include <string.h>
 
 #include "locality/locality.h"
@@ -6,11 +7,11 @@
 #include "orbitals/communicator.h"
 #include "tolerance/trial.h"
 
-#define ACCEPTED 0.6     /* of the tolerance: the estimate is random, though mostly too high */
-#define GRIDS_PART 0.8   /* of that, where short padding or boxes may follow */
+#define ACCEPTED 0.6       /* of the tolerance: the estimate is random, though mostly too high */
+#define GRIDS_PART 0.8     /* of that, where short padding or boxes may follow */
 #define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
-#define FIRST_SHARE 0.12 /* of the host's points, at which the search starts */
-#define USUAL_SLOPE 4.0  /* the error goes as the points to the minus this, between 2 and 8 */
+#define FIRST_SHARE 0.12   /* of the host's points, at which the search starts */
+#define USUAL_SLOPE 4.0    /* the error goes as the points to the minus this, between 2 and 8 */
 
 /* A choice is made again when the error has fallen by the first factor, or the gradients' squared
  * norm has changed by the second, as after an SCF's rough start. Each such search doubles the calls
@@ -142,8 +143,13 @@ static int choose_boxes(struct search *s, double most_miss)
 {
     const psa_green *green = s->trial.green;
     const struct atoms *atoms = s->trial.given->atoms;
-    const double reach = s->trial.reach, waves = fmin((double)green->plan->points, pow(reach, 3) * atoms->cell.volume / (6 * PSA_PI * PSA_PI));
-    struct reduction_shape shape = s->best != NULL ? s->best->shape : (struct reduction_shape){.n = {green->plan->n[0], green->plan->n[1], green->plan->n[2]}};
+    const double reach = s->trial.reach,
+                 waves = fmin((double)green->plan->points,
+                              pow(reach, 3) * atoms->cell.volume / (6 * PSA_PI * PSA_PI));
+    struct reduction_shape shape =
+        s->best != NULL ? s->best->shape
+                        : (struct reduction_shape){
+                              .n = {green->plan->n[0], green->plan->n[1], green->plan->n[2]}};
     if (psai_box_share(atoms, reach, 0, waves) > MOST_BOX_SHARE)
         return PSA_OK;
     PSA_TRY(psai_box_radius(atoms, reach, most_miss, &shape.box_radius));
@@ -175,7 +181,9 @@ static int check_kept(struct search *s, double tolerance)
 {
     psa_communicator *communicator = s->trial.given->communicator;
     struct reduction *r = s->kept;
-    const bool is_fit = r != NULL && r->tolerance == tolerance && r->shape.is_mixed == s->is_mixed && (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
+    const bool is_fit = r != NULL && r->tolerance == tolerance &&
+                        r->shape.is_mixed == s->is_mixed &&
+                        (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
     const double mark =
         is_fit ? (double)((product3(r->shape.n) * 31 + r->low_columns) % 65521) : -1;
     double sums[2] = {mark, mark * mark}, error = 0;

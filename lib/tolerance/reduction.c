@@ -140,18 +140,24 @@ double psai_reach_of(const psa_green *green, const struct exchange *exchange)
     double longest = reciprocal_length(cell, green->recipe.shift);
     EACH_BLOCK (left, &exchange->set[PSA_LEFT])
         EACH_BLOCK (right, side_of(exchange, PSA_RIGHT))
-            longest = fmax(longest, reciprocal_length(cell, (const double[]){left->k[0] - right->k[0], left->k[1] - right->k[1], left->k[2] - right->k[2]}));
+            longest =
+                fmax(longest, reciprocal_length(cell, (const double[]){left->k[0] - right->k[0],
+                                                                       left->k[1] - right->k[1],
+                                                                       left->k[2] - right->k[2]}));
     return fmin(exchange->atoms->reach, psai_longest_wave(green, cell, longest));
 }
 
-/* Boxes that are kept are checked like any choice, but atoms that have moved would only fail that. */
+/* Boxes that are kept are checked like any choice, but atoms that have moved would only fail that.
+ */
 int psai_reduce_charges(struct reduction *r, double reach, struct exchange *exchange)
 {
     const struct atoms *atoms = exchange->atoms;
     exchange->boxes = r->shape.box_radius > 0 && atoms != NULL ? &r->boxes : NULL;
     if (exchange->boxes == NULL)
         return PSA_OK;
-    const double signature = psai_atoms_signature(atoms) + reach + dot3(atoms->cell.length, (const double[]){1, 0.7, 0.3}) + atoms->cell.volume;
+    const double signature = psai_atoms_signature(atoms) + reach +
+                             dot3(atoms->cell.length, (const double[]){1, 0.7, 0.3}) +
+                             atoms->cell.volume;
     if (signature == r->boxes_signature)
         return PSA_OK;
     int64_t n[3];

@@ -1,4 +1,5 @@
-/* A cheaper way to solve every pair: a smaller grid, short padding, and boxes for compensation charges. */
+/* A cheaper way to solve every pair: a smaller grid, short padding, and boxes for compensation
+ * charges. */
 #ifndef PSA_TOLERANCE_REDUCTION_H
 #define PSA_TOLERANCE_REDUCTION_H
 

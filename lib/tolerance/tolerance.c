@@ -152,7 +152,8 @@ static int solve_reduced(struct attempt *a)
         psai_reduce_green(r, a->green, psai_has_shifts(a->exchange) || a->stress != NULL)));
     struct exchange boxed = *a->exchange;
     if (boxed.atoms != NULL)
-        PSA_TRY(psai_agree_to_go_on(boxed.communicator, psai_reduce_charges(r, psai_reach_of(a->green, &boxed), &boxed)));
+        PSA_TRY(psai_agree_to_go_on(
+            boxed.communicator, psai_reduce_charges(r, psai_reach_of(a->green, &boxed), &boxed)));
     if (r->plan != NULL)
         psai_workspace_release(a->green->plan, WORKSPACE_TRANSFORM);
     return psai_is_smaller(r)

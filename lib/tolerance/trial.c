@@ -162,19 +162,27 @@ static void draw_signs(const struct band_block *source, const struct band_block 
 }
 
 /* A projection has the phase of its k at the atom, and the probes are to meet at another. */
-static void sum_projections(const struct trial *t, const struct sources *sources, int side, const struct band_block *probe, double *signs)
+static void sum_projections(const struct trial *t, const struct sources *sources, int side,
+                            const struct band_block *probe, double *signs)
 {
     const struct atoms *atoms = t->given->atoms;
     const struct band_block *source = sources->of[side];
     const struct orbital_set *left = &t->given->set[PSA_LEFT];
     const int64_t each = projections_each(t->given);
-    double(*from)[2] = projections_of(t->given, source < left->blocks || source >= left->blocks + left->block_count, source->first).values,
-        (*to)[2] = projections_of(&t->probes, side, probe->first).values, apart[3];
-    draw_signs(source, probe, side, sources->has_occupations, (struct range){0, source->count}, signs);
+    double(*from)[2] =
+        projections_of(t->given,
+                       source < left->blocks || source >= left->blocks + left->block_count,
+                       source->first)
+            .values,
+    (*to)[2] = projections_of(&t->probes, side, probe->first).values, apart[3];
+    draw_signs(source, probe, side, sources->has_occupations, (struct range){0, source->count},
+               signs);
     for (int a = 0; a < 3; a++)
         apart[a] = (side == PSA_LEFT ? t->shift[a] : 0) - source->k[a];
-    for (int64_t at = 0, atom = 0; at < each; at += species_of(atoms, atom)->projectors, atom = (atom + 1) % atoms->count) {
-        const double angle = 2 * PSA_PI * dot3(apart, atoms->atom[atom].position), re = cos(angle), im = sin(angle);
+    for (int64_t at = 0, atom = 0; at < each;
+         at += species_of(atoms, atom)->projectors, atom = (atom + 1) % atoms->count) {
+        const double angle = 2 * PSA_PI * dot3(apart, atoms->atom[atom].position), re = cos(angle),
+                     im = sin(angle);
         for (int64_t k = 0; k < probe->count * source->count; k++) {
             for (int64_t i = at; i < at + species_of(atoms, atom)->projectors; i++) {
                 const double *term = from[k % source->count * each + i];
@@ -186,7 +194,8 @@ static void sum_projections(const struct trial *t, const struct sources *sources
 }
 
 /* Over a left block's projections, in the units of its orbitals. */
-static double dot_projections(const struct trial *t, const struct band_block *block, double (*a)[2], double (*b)[2])
+static double dot_projections(const struct trial *t, const struct band_block *block, double (*a)[2],
+                              double (*b)[2])
 {
     const int64_t each = projections_each(t->given);
     double sum = 0;
@@ -247,7 +256,8 @@ static int make_probes(struct trial *t, const struct sources *sources)
             doubles[side] += bytes_of(rows_of(t, block, false)) / REAL_BYTES;
     t->doubles = doubles[PSA_LEFT];
     for (int k = 0; k < 3; k++)
-        PSA_TRY(psai_new_projections(&t->probes, t->probes.set[k % 2].count, k < 2 ? &t->probes.projections[k] : &t->exact_projections));
+        PSA_TRY(psai_new_projections(&t->probes, t->probes.set[k % 2].count,
+                                     k < 2 ? &t->probes.projections[k] : &t->exact_projections));
     PSA_TRY(psai_allocate(t->green->plan->context,
                           (3 * t->doubles + doubles[PSA_RIGHT] + 1) * REAL_BYTES, "psa:stream",
                           &t->memory));
@@ -310,7 +320,8 @@ static int apply_exactly(struct trial *t)
                                   .scale = 1,
                                   .weigh = meet_own_sample,
                                   .list_count = -1,
-                                  .device_limit = t->given->device_limit, .atoms = t->given->atoms};
+                                  .device_limit = t->given->device_limit,
+                                  .atoms = t->given->atoms};
     t->reach = t->given->atoms != NULL ? psai_reach_of(t->green, t->given) : 0;
     describe_probes(t, sources);
     choose_shift(t);
@@ -320,7 +331,8 @@ static int apply_exactly(struct trial *t)
     PSA_TRY(psai_fill(context, t->gradients, 0, t->doubles * REAL_BYTES));
     PSA_TRY(solve_at_shift(t, t->green, &t->probes));
     const struct projections *own = &t->probes.projections[PSA_LEFT];
-    memcpy(t->exact_projections.gradients, own->gradients, (size_t)(own->gradients - own->values) * sizeof *own->values);
+    memcpy(t->exact_projections.gradients, own->gradients,
+           (size_t)(own->gradients - own->values) * sizeof *own->values);
     EACH_BLOCK (block, &t->probes.set[PSA_LEFT]) {
         const int64_t s = block - t->blocks[PSA_LEFT],
                       doubles = bytes_of(rows_of(t, block, false)) / REAL_BYTES;
@@ -370,7 +382,8 @@ static int find_misses(struct trial *t, struct reduction *r, double *sum)
         double square = 0;
         PSA_TRY(psai_square_norm(context, block->gradients,
                                  bytes_of(rows_of(t, block, true)) / REAL_BYTES, &square));
-        *sum += t->weights[block - t->blocks[PSA_LEFT]] * (square + dot_projections(t, block, own->gradients, own->gradients));
+        *sum += t->weights[block - t->blocks[PSA_LEFT]] *
+                (square + dot_projections(t, block, own->gradients, own->gradients));
     }
     return PSA_OK;
 }

@@ -23,10 +23,10 @@ struct trial {
     double shift[3];              /* that they all meet at */
     double weights[MOST_SAMPLES]; /* of their squares, for the blocks that each stands for */
     psa_address memory, gradients, exact;
-    int64_t doubles; /* of those two */
+    int64_t doubles;                      /* of those two */
     struct projections exact_projections; /* those gradients, in a table of their own */
-    double reach;    /* of the charges' waves */
-    double norm;     /* squared, of all ranks' exact gradients */
+    double reach;                         /* of the charges' waves */
+    double norm;                          /* squared, of all ranks' exact gradients */
 };
 
 /* Both are collective, and give up where something is lacking. The first applies the exact

@@ -48,7 +48,9 @@ class Charges(NamedTuple):
         count = len(self.kinds)
         kinds = whole_numbers("kinds", self.kinds, (count,))
         if np.any(kinds >= len(self.species)):
-            raise ArgumentError(f"kinds names species {kinds.max()}, but there are {len(self.species)}")
+            raise ArgumentError(
+                f"kinds names species {kinds.max()}, but there are {len(self.species)}"
+            )
         for number, species in enumerate(self.species):
             Species(*species).describe(pairs, number)
         positions = numbers("positions", self.positions, (count, 3))[:, ::-1].copy()

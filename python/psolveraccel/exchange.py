@@ -100,7 +100,9 @@ class Side:
             made = [device.view(name, a, is_complex) for a in (given if self.is_list else [given])]
             return [made, [device.zeros(view, view.shape) for view in made if wants_gradients]]
 
-        self.views, self.gradients = views(self.name, self.orbitals, as_complex or self.miller is not None)
+        self.views, self.gradients = views(
+            self.name, self.orbitals, as_complex or self.miller is not None
+        )
         if self.projections is not None:
             given = self._for_each_point("projections", self.projections)
             self.projected = views("projections", given if self.is_list else given[0], as_complex)
@@ -110,14 +112,24 @@ class Side:
         found = [[device.result(v) for v in views] for views in (self.gradients, self.projected[1])]
         return [None if not arrays else arrays if self.is_list else arrays[0] for arrays in found]
 
-    def _describe_projections(self, pairs: ctypes.c_void_p, side: int, index: int, bands: tuple[int, ...], point: int = 0, points: int = 1) -> None:
+    def _describe_projections(
+        self,
+        pairs: ctypes.c_void_p,
+        side: int,
+        index: int,
+        bands: tuple[int, ...],
+        point: int = 0,
+        points: int = 1,
+    ) -> None:
         """Array `index` has the shape (*bands, projectors), and holds so many k-points."""
         if self.projections is None:
             return
         view = self.projected[0][index]
         if view.shape[:-1] != bands:
             axes = ", ".join(map(str, bands))
-            raise ArgumentError(f"the projections of {self.name} must have the shape ({axes}, projectors): they have {view.shape}")
+            raise ArgumentError(
+                f"the projections of {self.name} must have the shape ({axes}, projectors): they have {view.shape}"
+            )
         offset = point * view.bytes // points
         gradients = self.projected[1][index].address + offset if self.projected[1] else 0
         call("pairs_set_projections", pairs, side, view.shape[-1], view.address + offset, gradients)
@@ -204,7 +216,12 @@ def needs_complex(kpts: Any) -> bool:
 
 
 def outcome(
-    pairs: ctypes.c_void_p, energy: float, gradients: list[Any], tolerance: float, has_stress: bool, forced_atoms: int
+    pairs: ctypes.c_void_p,
+    energy: float,
+    gradients: list[Any],
+    tolerance: float,
+    has_stress: bool,
+    forced_atoms: int,
 ) -> Exchange:
     error, share, solved, whole = (
         ctypes.c_double(),

@@ -306,7 +306,9 @@ class Solver:
             side.open(self._device, as_complex, gradients and side is sides[0])
         places = {view.is_on_host for side in sides for view in side.views + side.projected[0]}
         if len(places) > 1:
-            raise ArgumentError("orbitals, on and their projections must all be on the host, or all on the GPU")
+            raise ArgumentError(
+                "orbitals, on and their projections must all be on the host, or all on the GPU"
+            )
         if len(sides) not in self._descriptors:
             self._descriptors[len(sides)] = create("pairs_create")
         pairs = self._descriptors[len(sides)]
@@ -400,15 +402,41 @@ class Solver:
         energy = ctypes.c_double()
         with self._alone():
             with all_or_none(comm):
-                if on is None and any(x is not None for x in (on_kpts, on_miller, on_labels, on_projections)):
-                    raise ArgumentError("on_kpts needs on, as on_miller, on_labels and on_projections do")
+                if on is None and any(
+                    x is not None for x in (on_kpts, on_miller, on_labels, on_projections)
+                ):
+                    raise ArgumentError(
+                        "on_kpts needs on, as on_miller, on_labels and on_projections do"
+                    )
                 if forces and charges is None:
                     raise ArgumentError("forces need charges")
                 sides = [
-                    _operator(orbitals, occupations, kpts, weights, miller, labels, symmetry, comm, projections)
+                    _operator(
+                        orbitals,
+                        occupations,
+                        kpts,
+                        weights,
+                        miller,
+                        labels,
+                        symmetry,
+                        comm,
+                        projections,
+                    )
                 ]
                 if on is not None:
-                    sides.insert(0, Side("on", on, on_kpts, on_miller, on_labels, on_occupations, 1, on_projections))
+                    sides.insert(
+                        0,
+                        Side(
+                            "on",
+                            on,
+                            on_kpts,
+                            on_miller,
+                            on_labels,
+                            on_occupations,
+                            1,
+                            on_projections,
+                        ),
+                    )
                 pairs = self._describe(sides, scale, spinors, symmetry, gradients, charges, half)
                 call("pairs_set_forces", pairs, bool(forces))
                 call("pairs_set_stress", pairs, bool(stress))
@@ -419,7 +447,9 @@ class Solver:
                 call("pairs_set_warm_start", pairs, bool(warm_start))
             self._run(pairs, comm, Watch(progress), ctypes.byref(energy), None)
             forced_atoms = len(charges[1]) if forces and charges is not None else 0
-            return outcome(pairs, energy.value, sides[0].results(self._device), tolerance, stress, forced_atoms)
+            return outcome(
+                pairs, energy.value, sides[0].results(self._device), tolerance, stress, forced_atoms
+            )
 
     def exchange_stress(
         self,
@@ -444,7 +474,15 @@ class Solver:
         with self._alone():
             with all_or_none(comm):
                 side = _operator(
-                    orbitals, occupations, kpts, weights, miller, labels, symmetry, comm, projections
+                    orbitals,
+                    occupations,
+                    kpts,
+                    weights,
+                    miller,
+                    labels,
+                    symmetry,
+                    comm,
+                    projections,
                 )
                 pairs = self._describe([side], scale, spinors, symmetry, False, charges, half)
                 call("pairs_set_tolerance", pairs, 0)

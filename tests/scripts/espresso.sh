@@ -42,6 +42,17 @@ has_true_pressure() {
         END { exit !found }'
 }
 
+# In rydbergs for each bohr. Stock pw.x gives the energies, but its own force is not their slope.
+has_true_force() {
+    for x in 1.598 1.602; do
+        sed "s/1.600/$x/; s/tprnfor=.true.//" paw.in >step.in && run "$qe/bin/pw.x" step 1 >"$x" || return
+    done
+    run "$here/pw.x" paw 2 -nk 1 >ours && grep 'on the cpu backend' ours && numbers ours |
+        awk -v below="$(numbers 1.598)" -v above="$(numbers 1.602)" '
+            NR == 5 { slope = (below - above) / 0.004; print $1, slope; found = ($1 - slope) ^ 2 < 1e-8 }
+            END { exit !found }'
+}
+
 other_version() {
     mkdir -p old/lib/cmake/qe old/bin && cp "$qe/bin/pw.x" old/bin &&
         echo 'set(PACKAGE_VERSION "7.2")' >old/lib/cmake/qe/qeConfigVersion.cmake && "$command" old old.x
@@ -62,7 +73,10 @@ says "a relaxation on two band groups" 'on the cpu backend' agrees silicon 2 -nk
 says "a metal on two pools of two slices" 'on the cpu backend' agrees aluminium 4 -nk 2
 says "a molecule on three slices" 'on the cpu backend' agrees methane 3 -nk 1
 check "the pressure is the energy's slope, with spinors and slices" has_true_pressure
-says "an ultrasoft potential goes back to pw.x" 'does its own exact exchange: ultrasoft' agrees diamond 1
+says "an ultrasoft potential, on two pools" 'on the cpu backend' agrees diamond 2 -nk 2
+check "with PAW, the force is the energy's slope" has_true_force
+sed 's/conv_thr/tqr=.true., &/' diamond.in >boxes.in
+says "charges in real space go back to pw.x" 'does its own exact exchange: .*tqr' agrees boxes 1
 PSA_BACKEND=cuda CUDA_VISIBLE_DEVICES=''
 export CUDA_VISIBLE_DEVICES
 says "so does a run with no usable backend" 'does its own exact exchange: .*cuda' agrees methane 1

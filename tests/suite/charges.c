@@ -1,9 +1,11 @@
-/* Compensation charges, against the plain sums of meshes.c and finite differences. Other files draw them with ranks, lists, symmetry and tolerances. */
+/* Compensation charges, against the plain sums of meshes.c and finite differences. Other files draw
+ * them with ranks, lists, symmetry and tolerances. */
 #include "meshes.h"
 
 #define MESH "mesh_x=2,mesh_z=3,g0=ewald"
 
-static struct test_mesh draw_system(const char *interaction, const char *settings, bool is_complex, int sets, int degree)
+static struct test_mesh draw_system(const char *interaction, const char *settings, bool is_complex,
+                                    int sets, int degree)
 {
     struct test_mesh mesh = new_mesh(PERIODIC(9, 9, 9), interaction, settings);
     mesh.is_complex = is_complex;
@@ -11,7 +13,9 @@ static struct test_mesh draw_system(const char *interaction, const char *setting
     mesh.is_on_host = random_below(2);
     draw_mesh_atoms(&mesh, 3, degree);
     for (int k = 0; k < (is_complex ? 2 : 1) * sets; k++)
-        draw_kpoint(&mesh, k % sets, (const double[]){is_complex * 0.5 * k, 0, is_complex * (k - 1) / 3.0}, is_complex ? 2 + random_below(2) : 9, true);
+        draw_kpoint(&mesh, k % sets,
+                    (const double[]){is_complex * 0.5 * k, 0, is_complex * (k - 1) / 3.0},
+                    is_complex ? 2 + random_below(2) : 9, true);
     return mesh;
 }
 
@@ -39,10 +43,12 @@ static int rounds(int on_cpu, int elsewhere)
 
 CASE(QUICK, charges_of_every_degree_within_either_sphere)
 {
-    static const char *const interactions[] = {MESH ",pair_cutoff=8,centred_cutoff=1", MESH ",pair_cutoff=8,beta=-1,omega=0.5", MESH};
+    static const char *const interactions[] = {MESH ",pair_cutoff=8,centred_cutoff=1",
+                                               MESH ",pair_cutoff=8,beta=-1,omega=0.5", MESH};
     for (int round = 0; round < rounds(6, 2); round++) {
         note("round %d", round);
-        struct test_mesh mesh = draw_system(interactions[round % 3], "", round % 2 == 0, 1 + round / 3, 3 - round % 3);
+        struct test_mesh mesh =
+            draw_system(interactions[round % 3], "", round % 2 == 0, 1 + round / 3, 3 - round % 3);
         expect_reference(&mesh);
         tidy_up();
     }
@@ -53,7 +59,9 @@ CASE(QUICK, charges_centred_sphere_bounds_the_shifted_wave)
 {
     struct solver s = plan_only(PERIODIC(9, 9, 9), "");
     const double cell[9] = {4, 0, 0, 0, 4, 0, 0, 0, 4}, shift[3] = {0.4, -1.25, 0};
-    OK(psa_green_create_cell(s.plan, cell, options("pair_cutoff=14,centred_cutoff=1,shift_x=0.4,shift_y=-1.25"), &s.green));
+    OK(psa_green_create_cell(s.plan, cell,
+                             options("pair_cutoff=14,centred_cutoff=1,shift_x=0.4,shift_y=-1.25"),
+                             &s.green));
     const double *got = multiplier_of_point_charge(&s);
     double *expected = zeros(s.points);
     for (int64_t p = 0; p < s.points; p++) {
@@ -72,7 +80,8 @@ CASE(QUICK, charges_keep_to_a_limit_and_need_no_blas)
     for (int round = 0; round < rounds(2, 1); round++) {
         psa_context *own = new_context(round == 0 ? "" : "blas=libabsent.so");
         use_context(own);
-        struct test_mesh mesh = draw_system(MESH ",pair_cutoff=8", "workspace_limit=330K", round == 0, 1, 1);
+        struct test_mesh mesh =
+            draw_system(MESH ",pair_cutoff=8", "workspace_limit=330K", round == 0, 1, 1);
         expect_reference(&mesh);
         int64_t live = 0, peak = 0;
         OK(psa_memory_usage(own, "psa:workspace", &live, &peak));
@@ -82,7 +91,8 @@ CASE(QUICK, charges_keep_to_a_limit_and_need_no_blas)
     }
 }
 
-static double strained_energy(const struct test_mesh *mesh, psa_pairs *pairs, int a, int b, double size)
+static double strained_energy(const struct test_mesh *mesh, psa_pairs *pairs, int a, int b,
+                              double size)
 {
     double *cell = copy_of(mesh->cell, 9);
     for (int row = 0; row < 9; row += 3) {
@@ -98,7 +108,9 @@ CASE(QUICK, charges_forces_and_stress_are_the_energys_slopes)
     const double step = 1e-6;
     for (int round = 0; round < rounds(4, 1); round++) {
         note("round %d", round);
-        struct test_mesh mesh = draw_system(round % 2 ? MESH ",pair_cutoff=8" : MESH ",pair_cutoff=8,centred_cutoff=1", round == 3 ? "precision=mixed" : "", round != 1, 1 + (round == 2), 2);
+        struct test_mesh mesh =
+            draw_system(round % 2 ? MESH ",pair_cutoff=8" : MESH ",pair_cutoff=8,centred_cutoff=1",
+                        round == 3 ? "precision=mixed" : "", round != 1, 1 + (round == 2), 2);
         double forces[3][3], stress[9], along[3][3], slopes[3][3], by_strain[9];
         psa_pairs *pairs = describe_mesh(&mesh);
         OK(psa_pairs_set_forces(pairs, 1) | psa_pairs_set_stress(pairs, 1));
@@ -106,7 +118,8 @@ CASE(QUICK, charges_forces_and_stress_are_the_energys_slopes)
         OK(psa_pairs_get_forces(pairs, 3, *forces) | psa_pairs_get_stress(pairs, stress));
         mesh.wants_energy_alone = true;
         mesh.solver.plan = plan_only(mesh.solver.grid, "precision=double").plan;
-        OK(psa_green_create_cell(mesh.solver.plan, mesh.cell, options("%s", mesh.interaction), &mesh.solver.green));
+        OK(psa_green_create_cell(mesh.solver.plan, mesh.cell, options("%s", mesh.interaction),
+                                 &mesh.solver.green));
         pairs = describe_mesh(&mesh);
         for (int k = 0; k < 9; k++) {
             along[k / 3][k % 3] = -dot(forces[k / 3], mesh.cell + k % 3 * 3, 3);
@@ -121,7 +134,9 @@ CASE(QUICK, charges_forces_and_stress_are_the_energys_slopes)
         CLOSE(*along, *slopes, 9, 1e-6);
         describe_atoms(pairs, mesh.atoms, NULL);
         for (int k = 0; k < 9; k++)
-            by_strain[k] = (strained_energy(&mesh, pairs, k / 3, k % 3, step) - strained_energy(&mesh, pairs, k / 3, k % 3, -step)) / (2 * step * mesh.solver.volume_element * (double)mesh.solver.points);
+            by_strain[k] = (strained_energy(&mesh, pairs, k / 3, k % 3, step) -
+                            strained_energy(&mesh, pairs, k / 3, k % 3, -step)) /
+                           (2 * step * mesh.solver.volume_element * (double)mesh.solver.points);
         CLOSE(stress, by_strain, 9, 1e-6);
         tidy_up();
     }
@@ -151,7 +166,8 @@ CASE(QUICK, charges_that_do_not_fit_are_refused)
     const double *positions = *mesh.atoms->positions;
     psa_pairs *pairs = describe_mesh(&mesh);
 #define SET_SPECIES(degrees, length, moments) \
-    psa_pairs_set_species(pairs, 1, 2, degrees, 1, m->shape_degrees, length, 0.002, m->tables, moments)
+    psa_pairs_set_species(pairs, 1, 2, degrees, 1, m->shape_degrees, length, 0.002, m->tables, \
+                          moments)
 #define EXCHANGE psa_exchange(s->plan, s->green, pairs, NULL)
     REFUSED(SET_SPECIES(((int64_t[]){0, 4}), 100, m->moments), "shell_degrees[1] is 4");
     REFUSED(SET_SPECIES(m->shell_degrees, 3, m->moments), "length is 3");

@@ -41,7 +41,8 @@ static void draw_waves(const struct test_mesh *mesh, struct test_kpoint *at)
 void draw_mesh_atoms(struct test_mesh *mesh, int count, int highest_degree)
 {
     mesh->atoms = draw_species(highest_degree, 10);
-    mesh->atoms->bounds_g_alone = strstr(mesh->interaction, "pair_cutoff") != NULL && strstr(mesh->interaction, "centred") == NULL;
+    mesh->atoms->bounds_g_alone = strstr(mesh->interaction, "pair_cutoff") != NULL &&
+                                  strstr(mesh->interaction, "centred") == NULL;
     for (int atom = 0; atom < count; atom++)
         add_atom(mesh->atoms, (atom + 1) % 3 == 2, random_array(3));
 }
@@ -84,7 +85,8 @@ static int64_t stride_of(const struct test_mesh *mesh, const struct test_kpoint 
     return at->size + 2 * mesh->gap;
 }
 
-static void describe_projections(const struct test_mesh *mesh, psa_pairs *pairs, int side, struct test_kpoint *at)
+static void describe_projections(const struct test_mesh *mesh, psa_pairs *pairs, int side,
+                                 struct test_kpoint *at)
 {
     if (mesh->atoms == NULL)
         return;
@@ -94,7 +96,8 @@ static void describe_projections(const struct test_mesh *mesh, psa_pairs *pairs,
         packed[i] = ((const double *)at->projections)[i << !mesh->is_complex];
     const psa_address start = mesh->is_on_host ? (intptr_t)packed : on_device(packed, 2 * size);
     at->projection_gradients = mesh->wants_energy_alone ? 0 : start + 8 * size;
-    OK(psa_pairs_set_projections(pairs, side, projectors_of(mesh), start, at->projection_gradients));
+    OK(psa_pairs_set_projections(pairs, side, projectors_of(mesh), start,
+                                 at->projection_gradients));
 }
 
 psa_pairs *describe_mesh(struct test_mesh *mesh)
@@ -193,10 +196,13 @@ struct spread_kpoint {
 };
 
 /* Each channel's shape on the grid, without the waves on the edge of the zone. */
-static double complex *shapes_on_grid(const struct test_mesh *mesh, const double *k, const double *q)
+static double complex *shapes_on_grid(const struct test_mesh *mesh, const double *k,
+                                      const double *q)
 {
-    const int64_t *n = mesh->solver.grid.n, points = mesh->solver.points, channels = mesh->atoms->channels;
-    double complex *shapes = (double complex *)zeros(2 * channels * (points + 1)), *at_wave = shapes + channels * points;
+    const int64_t *n = mesh->solver.grid.n, points = mesh->solver.points,
+                  channels = mesh->atoms->channels;
+    double complex *shapes = (double complex *)zeros(2 * channels * (points + 1)),
+                   *at_wave = shapes + channels * points;
     for (int64_t p = 0; p < points; p++) {
         double wave[3] = {(double)(p % n[0]), (double)(p / n[0] % n[1]), (double)(p / n[0] / n[1])};
         bool is_on_edge = false;
@@ -231,7 +237,8 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
     OK(psa_green_destroy(s.green));
     double energy = 0;
     double complex *rho = (double complex *)zeros(2 * s.points);
-    const int64_t channels = mesh->atoms != NULL ? mesh->atoms->channels : 0, each = projectors_of(mesh);
+    const int64_t channels = mesh->atoms != NULL ? mesh->atoms->channels : 0,
+                  each = projectors_of(mesh);
     const double complex *shapes = channels > 0 ? shapes_on_grid(mesh, k, q) : NULL;
     double complex *multipoles = (double complex *)zeros(2 * channels + 1);
     for (int64_t pair = 0; pair < own->at->count * other->at->count; pair++) {
@@ -248,7 +255,8 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
         }
         memset(multipoles, 0, 16 * (size_t)channels);
         for (int c = 0; c < components && channels > 0; c++)
-            add_multipoles(mesh->atoms, own->at->projections + (i * components + c) * each, other->at->projections + (j * components + c) * each, multipoles);
+            add_multipoles(mesh->atoms, own->at->projections + (i * components + c) * each,
+                           other->at->projections + (j * components + c) * each, multipoles);
         for (int64_t c = 0; c < channels; c++)
             for (int64_t p = 0; p < s.points; p++)
                 rho[p] += multipoles[c] * shapes[c * s.points + p];
@@ -261,7 +269,9 @@ static double act_on(const struct test_mesh *mesh, const struct spread_kpoint *o
             for (int64_t p = 0; p < s.points; p++)
                 multipoles[c] += s.volume_element * conj(shapes[c * s.points + p]) * v[p];
         for (int c = 0; c < components && channels > 0; c++)
-            add_by_projections(mesh->atoms, -f, multipoles, other->at->projections + (j * components + c) * each, own->at->by_projections + (i * components + c) * each);
+            add_by_projections(mesh->atoms, -f, multipoles,
+                               other->at->projections + (j * components + c) * each,
+                               own->at->by_projections + (i * components + c) * each);
         energy -= f * own->at->weight * own->at->occupations[i] * s.volume_element *
                   dot((double *)rho, (const double *)v, 2 * s.points);
     }
@@ -310,11 +320,13 @@ double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at,
     return got;
 }
 
-double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale)
+double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at,
+                                        double scale)
 {
     const int64_t size = at->count * components_of(mesh) * projectors_of(mesh) << mesh->is_complex;
-    const double *packed = mesh->is_on_host ? (double *)(intptr_t)at->projection_gradients // NOLINT(*-int-to-ptr)
-                                            : from_device(at->projection_gradients, size);
+    const double *packed =
+        mesh->is_on_host ? (double *)(intptr_t)at->projection_gradients // NOLINT(*-int-to-ptr)
+                         : from_device(at->projection_gradients, size);
     double *got = zeros(2 * size);
     for (int64_t i = 0; i < size; i++)
         got[i << !mesh->is_complex] = packed[i] / scale;
@@ -324,11 +336,13 @@ double complex *projection_gradients_at(const struct test_mesh *mesh, const stru
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale)
 {
     for (int side = 0; side < 2; side++) {
-        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side]; at++) {
+        for (const struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side];
+             at++) {
             const int64_t rows = at->count * components_of(mesh);
             CLOSE(gradients_at(mesh, at, scale), at->expected, rows * at->size, 1e-10);
             if (mesh->atoms != NULL)
-                CLOSE((double *)projection_gradients_at(mesh, at, scale), (double *)at->by_projections, 2 * rows * projectors_of(mesh), 1e-10);
+                CLOSE((double *)projection_gradients_at(mesh, at, scale),
+                      (double *)at->by_projections, 2 * rows * projectors_of(mesh), 1e-10);
         }
     }
 }

@@ -9,10 +9,10 @@ enum { MAX_KPOINTS = 8 };
 
 struct test_kpoint {
     double k[3], weight;
-    int64_t count, waves, *miller;           /* NULL for grids */
-    int64_t size;                            /* the doubles of a component */
-    double *values, *occupations, *expected; /* packed; the last are the gradients */
-    psa_address gradients;                   /* once it is described; they start as 0 */
+    int64_t count, waves, *miller;                /* NULL for grids */
+    int64_t size;                                 /* the doubles of a component */
+    double *values, *occupations, *expected;      /* packed; the last are the gradients */
+    psa_address gradients;                        /* once it is described; they start as 0 */
     double complex *projections, *by_projections; /* with atoms; the second is what is expected */
     psa_address projection_gradients;
 };
@@ -47,7 +47,8 @@ double complex *grid_of(const struct test_mesh *mesh, const struct test_kpoint *
  * reference_exchange. */
 double reference_mesh(struct test_mesh *mesh, const bool *mask);
 double *gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale);
-double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at, double scale);
+double complex *projection_gradients_at(const struct test_mesh *mesh, const struct test_kpoint *at,
+                                        double scale);
 void expect_mesh_gradients(const struct test_mesh *mesh, double scale);
 
 int64_t mesh_orbitals(const struct test_mesh *mesh, int side);

@@ -1,9 +1,20 @@
-/* The tolerance on drawn molecules, wires, slabs, insulators and metals, with hard and soft orbitals
- * on coarse and fine grids. The truth is the exact loop, which other cases check against direct sums. */
+/* The tolerance on drawn molecules, wires, slabs, insulators and metals, with hard and soft
+ * orbitals on coarse and fine grids. The truth is the exact loop, which other cases check against
+ * direct sums. */
 #include "../chain.h"
 #include "ranks.h"
 
-enum kind { MOLECULE, WIRE_KIND, SLAB, LIQUID, GAMMA_WAVES, INSULATOR, METAL, BLOCH_GRIDS, SYSTEM_KINDS };
+enum kind {
+    MOLECULE,
+    WIRE_KIND,
+    SLAB,
+    LIQUID,
+    GAMMA_WAVES,
+    INSULATOR,
+    METAL,
+    BLOCH_GRIDS,
+    SYSTEM_KINDS
+};
 
 struct verdict {
     double error, estimate, share, energy_error;
@@ -15,28 +26,35 @@ static void put_lobes(const struct grid *grid, double width, int64_t doubles, do
 {
     const int64_t *n = grid->n;
     for (int lobe = 0; lobe < 3; lobe++) {
-        const double own = width * (1.25 + 0.25 * random_real()), height[2] = {random_real(), random_real()};
+        const double own = width * (1.25 + 0.25 * random_real()),
+                     height[2] = {random_real(), random_real()};
         double *factors[3];
         for (int a = 0; a < 3; a++) {
-            const double centre = (double)n[a] * (0.5 + (grid->periodic[a] ? 0.5 : 0.1) * random_real());
+            const double centre =
+                (double)n[a] * (0.5 + (grid->periodic[a] ? 0.5 : 0.1) * random_real());
             factors[a] = zeros(n[a]);
             for (int64_t i = 0; i < n[a]; i++)
                 for (int64_t image = -grid->periodic[a]; image <= grid->periodic[a]; image++)
-                    factors[a][i] += exp(-0.5 * pow(((double)(i + image * n[a]) - centre) / own, 2));
+                    factors[a][i] +=
+                        exp(-0.5 * pow(((double)(i + image * n[a]) - centre) / own, 2));
         }
         for (int64_t i = 0; i < doubles * n[0] * n[1] * n[2]; i++)
-            orbital[i] += height[i % doubles] * factors[0][i / doubles % n[0]] * factors[1][i / doubles / n[0] % n[1]] * factors[2][i / doubles / n[0] / n[1]];
+            orbital[i] += height[i % doubles] * factors[0][i / doubles % n[0]] *
+                          factors[1][i / doubles / n[0] % n[1]] *
+                          factors[2][i / doubles / n[0] / n[1]];
     }
 }
 
-/* Coefficients on a sphere whose products just fit the grid. They fall by exp(-decay) to its edge. */
+/* Coefficients on a sphere whose products just fit the grid. They fall by exp(-decay) to its edge.
+ */
 static void put_waves(const struct test_mesh *mesh, struct test_kpoint *at, double decay)
 {
     const int64_t *n = mesh->solver.grid.n, rows = at->count << mesh->has_spinors;
     double *radii = zeros(mesh->solver.points);
     at->waves = 0;
     for (int64_t i = 0; i < mesh->solver.points; i++) {
-        const int64_t m[3] = {i % n[0] - n[0] / 2, i / n[0] % n[1] - n[1] / 2, i / n[0] / n[1] - n[2] / 2};
+        const int64_t m[3] = {i % n[0] - n[0] / 2, i / n[0] % n[1] - n[1] / 2,
+                              i / n[0] / n[1] - n[2] / 2};
         double square = 0;
         for (int a = 0; a < 3; a++)
             square += pow(4 * ((double)m[a] + at->k[a]) / (double)n[a], 2);
@@ -48,44 +66,59 @@ static void put_waves(const struct test_mesh *mesh, struct test_kpoint *at, doub
     at->size = 2 * at->waves;
     at->values = random_array(rows * at->size);
     for (int64_t i = 0; i < rows * at->size; i++)
-        at->values[i] *= !mesh->is_complex && i % at->size == 1 ? 0 : exp(-decay * radii[i % at->size / 2]);
+        at->values[i] *=
+            !mesh->is_complex && i % at->size == 1 ? 0 : exp(-decay * radii[i % at->size / 2]);
 }
 
 static void draw_side(struct test_mesh *mesh, int side, enum kind kind, double softness)
 {
     const bool has_waves = kind >= GAMMA_WAVES && kind <= METAL;
     for (int p = 0; p < (kind == BLOCH_GRIDS ? 2 : kind >= INSULATOR ? 4 : 1); p++) {
-        struct test_kpoint *at = draw_kpoint(mesh, side, (const double[]){0.5 * (p / 2), 0, 0.5 * (p % 2)}, (kind >= INSULATOR ? 4 : 8) + random_below(3), has_waves);
+        struct test_kpoint *at =
+            draw_kpoint(mesh, side, (const double[]){0.5 * (p / 2), 0, 0.5 * (p % 2)},
+                        (kind >= INSULATOR ? 4 : 8) + random_below(3), has_waves);
         at->weight = mesh->is_plain ? 1 : 0.2;
         for (int64_t i = 0; i < at->count; i++)
-            at->occupations[i] = kind == METAL ? 1.03 / (1 + exp(2 * ((double)i - 2 + random_real()))) - 0.02 : 1;
+            at->occupations[i] =
+                kind == METAL ? 1.03 / (1 + exp(2 * ((double)i - 2 + random_real()))) - 0.02 : 1;
         if (has_waves)
             put_waves(mesh, at, 2 + 7 * softness);
         else
             at->values = zeros((at->count << mesh->has_spinors) * at->size);
-        for (int64_t i = 0; mesh->atoms != NULL && i < (at->count << mesh->has_spinors) * mesh->atoms->projectors; i++)
+        for (int64_t i = 0;
+             mesh->atoms != NULL && i < (at->count << mesh->has_spinors) * mesh->atoms->projectors;
+             i++)
             at->projections[i] *= 0.1;
         for (int64_t row = 0; !has_waves && row < at->count << mesh->has_spinors; row++)
-            put_lobes(&mesh->solver.grid, 0.8 + 2 * softness, 1 + mesh->is_complex, at->values + row * at->size);
+            put_lobes(&mesh->solver.grid, 0.8 + 2 * softness, 1 + mesh->is_complex,
+                      at->values + row * at->size);
     }
 }
 
 /* A device that compiles its kernels gets few lengths. */
 static struct test_mesh draw_system(enum kind kind, double softness)
 {
-    static const char *const interactions[] = {"", ",beta=-1,omega=0.6", ",alpha=0.2,beta=0.5,omega=1"};
-    const int64_t spread = backend_is("cpu") ? 9 : 1, side = kind <= SLAB ? 36 : kind == BLOCH_GRIDS ? 20 : 18;
-    struct grid grid = {{side - random_below(spread), side + random_below(spread), side + random_below(spread)},
-                        {kind >= SLAB, kind > SLAB, kind > MOLECULE}};
+    static const char *const interactions[] = {"", ",beta=-1,omega=0.6",
+                                               ",alpha=0.2,beta=0.5,omega=1"};
+    const int64_t spread = backend_is("cpu") ? 9 : 1, side = kind <= SLAB          ? 36
+                                                             : kind == BLOCH_GRIDS ? 20
+                                                                                   : 18;
+    struct grid grid = {
+        {side - random_below(spread), side + random_below(spread), side + random_below(spread)},
+        {kind >= SLAB, kind > SLAB, kind > MOLECULE}};
     char interaction[128];
-    snprintf(interaction, sizeof interaction, "%s%s", kind >= INSULATOR ? "mesh_x=2,mesh_z=2,g0=ewald" : "mesh_x=1", interactions[random_below(3)]);
+    snprintf(interaction, sizeof interaction, "%s%s",
+             kind >= INSULATOR ? "mesh_x=2,mesh_z=2,g0=ewald" : "mesh_x=1",
+             interactions[random_below(3)]);
     struct test_mesh mesh = new_mesh(grid, interaction, "");
     mesh.is_plain = kind <= LIQUID;
     mesh.is_complex = kind >= INSULATOR || random_below(4) == 0;
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
     mesh.gap = random_below(2);
     if (kind >= GAMMA_WAVES && kind <= METAL && backend_is("cpu") && random_below(3) == 0) {
-        OK(psa_green_update(mesh.solver.green, NULL, options("%s", strcat(mesh.interaction, ",pair_cutoff=20,centred_cutoff=1"))));
+        OK(psa_green_update(
+            mesh.solver.green, NULL,
+            options("%s", strcat(mesh.interaction, ",pair_cutoff=20,centred_cutoff=1"))));
         draw_mesh_atoms(&mesh, 2, 1);
     }
     for (int s = 0, sets = 1 + (random_below(3) == 0); s < sets; s++)
@@ -102,7 +135,8 @@ static double solve_exactly(struct test_mesh *mesh, double *stress)
     if (stress != NULL)
         OK(psa_exchange_stress(mesh->solver.plan, mesh->solver.green, pairs, stress));
     for (int side = 0; side < 2; side++) {
-        for (struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side]; at++) {
+        for (struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side];
+             at++) {
             at->expected = gradients_at(mesh, at, 1);
             at->by_projections = mesh->atoms != NULL ? projection_gradients_at(mesh, at, 1) : NULL;
         }
@@ -110,10 +144,12 @@ static double solve_exactly(struct test_mesh *mesh, double *stress)
     return energy;
 }
 
-static struct test_ranks *share_evenly(const struct test_mesh *mesh, int64_t count, const char *settings, double tolerance)
+static struct test_ranks *share_evenly(const struct test_mesh *mesh, int64_t count,
+                                       const char *settings, double tolerance)
 {
     char all[128];
-    snprintf(all, sizeof all, "threads=1,exact_below=0,exchange_tolerance=%g,%s", tolerance, settings);
+    snprintf(all, sizeof all, "threads=1,exact_below=0,exchange_tolerance=%g,%s", tolerance,
+             settings);
     struct test_ranks *ranks = new_ranks(count, DIRECT, mesh, all);
     int64_t *owners[2];
     for (int side = 0; side < 2; side++) {
@@ -146,8 +182,10 @@ static struct verdict judge(struct test_ranks *ranks, double exact_energy, int c
                 miss += pow(got[i] - at->expected[i], 2);
                 whole += pow(at->expected[i], 2);
             }
-            const double complex *by = own->atoms != NULL ? projection_gradients_at(own, at, calls) : NULL;
-            for (int64_t i = 0; by != NULL && i < (at->count << own->has_spinors) * own->atoms->projectors; i++) {
+            const double complex *by =
+                own->atoms != NULL ? projection_gradients_at(own, at, calls) : NULL;
+            for (int64_t i = 0;
+                 by != NULL && i < (at->count << own->has_spinors) * own->atoms->projectors; i++) {
                 miss += pow(cabs(by[i] - at->by_projections[i]), 2);
                 whole += pow(cabs(at->by_projections[i]), 2);
             }
@@ -157,7 +195,8 @@ static struct verdict judge(struct test_ranks *ranks, double exact_energy, int c
     v.error = whole > 0 ? sqrt(miss / whole) : 0;
     OK(psa_pairs_get_report(ranks->rank->pairs, &v.estimate, &v.share, v.choice, sizeof v.choice));
     OK(psa_pairs_get_choice(ranks->rank->pairs, v.choice, sizeof v.choice));
-    note("the error is %g, the estimate %g and that of the energy %g: %s", v.error, v.estimate, v.energy_error, v.choice);
+    note("the error is %g, the estimate %g and that of the energy %g: %s", v.error, v.estimate,
+         v.energy_error, v.choice);
     return v;
 }
 
@@ -168,7 +207,8 @@ static struct verdict check_system(enum kind kind, double softness, double toler
     double stress[9];
     const double energy = solve_exactly(&mesh, has_stress ? stress : NULL);
     mesh.wants_energy_alone = random_below(6) == 0;
-    struct test_ranks *ranks = share_evenly(&mesh, count, random_below(2) ? "poison=0" : "", tolerance);
+    struct test_ranks *ranks =
+        share_evenly(&mesh, count, random_below(2) ? "poison=0" : "", tolerance);
     on_all_ranks(ranks, call_exchange);
     const struct verdict v = judge(ranks, energy, 1);
     EXPECT(v.error <= tolerance && v.energy_error <= tolerance && v.estimate <= tolerance);
@@ -191,7 +231,9 @@ static void sweep(int first, int count)
             continue;
         srand48((long)k * k * 7919);
         const double softness = drand48(), tolerance = pow(10, -2 - 5.5 * pow(drand48(), 3));
-        shares += check_system((enum kind)(k % SYSTEM_KINDS), softness, tolerance, k % 3 == 0 ? 3 : 1).share;
+        shares +=
+            check_system((enum kind)(k % SYSTEM_KINDS), softness, tolerance, k % 3 == 0 ? 3 : 1)
+                .share;
         done++;
     }
     EXPECT(shares < 0.75 * done);
@@ -218,7 +260,8 @@ CASE(QUICK, tolerance_pads_short_where_every_point_is_needed)
     need_tiles();
     for (int kind = MOLECULE; kind <= (backend_is("opencl") ? MOLECULE : SLAB); kind++) {
         const struct verdict v = check_system((enum kind)kind, 0, 1e-4, 1);
-        EXPECT(strstr(v.choice, "short padding") != NULL && strstr(v.choice, "a grid of") == NULL && v.share < 0.85);
+        EXPECT(strstr(v.choice, "short padding") != NULL && strstr(v.choice, "a grid of") == NULL &&
+               v.share < 0.85);
     }
 }
 
@@ -239,8 +282,10 @@ CASE(QUICK, tolerance_with_a_hosts_own_function)
     mesh.is_plain = true;
     mesh.is_complex = false;
     draw_side(&mesh, PSA_LEFT, MOLECULE, 0);
-    const double *multiplier = multiplier_of_point_charge(&mesh.solver), energy = solve_exactly(&mesh, NULL);
-    const int64_t *padded = mesh.solver.padded, width = padded[0] / 2 + 1, count = width * padded[1] * padded[2];
+    const double *multiplier = multiplier_of_point_charge(&mesh.solver),
+                 energy = solve_exactly(&mesh, NULL);
+    const int64_t *padded = mesh.solver.padded, width = padded[0] / 2 + 1,
+                  count = width * padded[1] * padded[2];
     double *half = zeros(count);
     for (int64_t i = 0; i < count; i++)
         half[i] = multiplier[i / width * padded[0] + i % width];
@@ -259,18 +304,26 @@ CASE(QUICK, tolerance_with_many_atoms_puts_their_charges_on_boxes)
         const double tolerance = round == 0 ? 1e-2 : 6e-3;
         struct test_mesh mesh = new_mesh(PERIODIC(30, 30, 30), "mesh_x=2,g0=ewald", "");
         memcpy(mesh.cell, (const double[]){13, 0, 0, 1, 13, 0, 0, -2, 13}, sizeof mesh.cell);
-        OK(psa_green_update(mesh.solver.green, mesh.cell, options("%s", strcat(mesh.interaction, round == 0 ? ",pair_cutoff=24" : ",pair_cutoff=24,centred_cutoff=1"))));
+        OK(psa_green_update(
+            mesh.solver.green, mesh.cell,
+            options("%s",
+                    strcat(mesh.interaction,
+                           round == 0 ? ",pair_cutoff=24" : ",pair_cutoff=24,centred_cutoff=1"))));
         mesh.is_complex = round == 1;
         draw_mesh_atoms(&mesh, 2, 3);
         while (mesh.atoms->count < MOST_MODEL_ATOMS)
             add_atom(mesh.atoms, 0, random_array(3));
         for (int k = 0; k <= round; k++)
-            put_waves(&mesh, draw_kpoint(&mesh, PSA_LEFT, (const double[]){0.5 * k, 0, 0}, 7 - 3 * round, true), 0);
+            put_waves(
+                &mesh,
+                draw_kpoint(&mesh, PSA_LEFT, (const double[]){0.5 * k, 0, 0}, 7 - 3 * round, true),
+                0);
         const double energy = solve_exactly(&mesh, NULL);
         struct test_ranks *ranks = share_evenly(&mesh, 1 + round, "", tolerance);
         on_all_ranks(ranks, call_exchange);
         const struct verdict v = judge(ranks, energy, 1);
-        EXPECT(v.error < tolerance && v.energy_error < tolerance && strstr(v.choice, "of their atoms") != NULL);
+        EXPECT(v.error < tolerance && v.energy_error < tolerance &&
+               strstr(v.choice, "of their atoms") != NULL);
         tidy_up();
     }
 }
@@ -322,7 +375,8 @@ static struct test_mesh bloch_sums(bool is_complex, bool has_waves)
         for (int64_t j = 0; j < COUNT; j++) {
             const double complex phase = cexp(2 * M_PI * I * (double)(j * k) / COUNT);
             for (int64_t p = 0; p < points; p++) {
-                double *value = at->values + k * at->size + ((p + j * points / COUNT) % points << is_complex);
+                double *value =
+                    at->values + k * at->size + ((p + j * points / COUNT) % points << is_complex);
                 value[0] += site[p] * (creal(phase) + !is_complex * cimag(phase));
                 value[is_complex] += site[p] * is_complex * cimag(phase);
             }
@@ -333,11 +387,13 @@ static struct test_mesh bloch_sums(bool is_complex, bool has_waves)
     at->miller = (int64_t *)zeros(3 * points);
     for (int64_t i = 0; i < points; i++) {
         const int64_t m[3] = {i % 12 - 6, i / 12 % 12 - 6, i / 144 - n[2] / 2};
-        if (m[0] > -6 && m[1] > -6 && m[2] > -n[2] / 2 && (is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0))
+        if (m[0] > -6 && m[1] > -6 && m[2] > -n[2] / 2 &&
+            (is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0))
             memcpy(at->miller + 3 * at->waves++, m, sizeof m);
     }
     const psa_address waves = on_device(zeros(2 * COUNT * at->waves), 2 * COUNT * at->waves);
-    OK(psa_waves_from_grids(mesh.solver.plan, at->waves, at->miller, is_complex, COUNT, 1, on_device(at->values, COUNT * at->size), waves, 0));
+    OK(psa_waves_from_grids(mesh.solver.plan, at->waves, at->miller, is_complex, COUNT, 1,
+                            on_device(at->values, COUNT * at->size), waves, 0));
     at->size = 2 * at->waves;
     at->values = from_device(waves, COUNT * at->size);
     return mesh;

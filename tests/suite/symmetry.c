@@ -64,24 +64,33 @@ static void draw_trial_vectors(struct trial *t)
             g->values = random_array(2 * g->count * t->components * g->point->waves);
 }
 
-static void project(int64_t waves, int64_t count, const double complex *projectors, const double complex *band, double complex *projections)
+static void project(int64_t waves, int64_t count, const double complex *projectors,
+                    const double complex *band, double complex *projections)
 {
     memset(projections, 0, 16 * (size_t)count);
     for (int64_t k = 0; k < waves * count; k++)
         projections[k % count] += conj(projectors[k]) * band[k / count];
 }
 
-/* The bands become orthonormal with the charges counted, by the series of the overlap's inverse root. */
+/* The bands become orthonormal with the charges counted, by the series of the overlap's inverse
+ * root. */
 static void give_projections(const struct trial *t, struct given *g)
 {
     const struct model_point *p = g->point;
     const struct model_atoms *atoms = t->atoms;
     const int64_t rows = g->count * t->components, n = atoms->projectors;
-    double complex *projectors = (double complex *)zeros(2 * (p->waves + 1) * n), *weighted = projectors + p->waves * n,
-                   *charges = (double complex *)zeros(2 * atoms->channels), *bands = (double complex *)copy_of(g->values, 2 * rows * p->waves), term[MAX_WAVES];
+    double complex *projectors = (double complex *)zeros(2 * (p->waves + 1) * n),
+                   *weighted = projectors + p->waves * n,
+                   *charges = (double complex *)zeros(2 * atoms->channels),
+                   *bands = (double complex *)copy_of(g->values, 2 * rows * p->waves),
+                   term[MAX_WAVES];
     transform_atoms(atoms, t->crystal->mesh.cell, (const double[3]){0}, false, charges);
     for (int64_t w = 0; w < p->waves; w++)
-        transform_atoms(atoms, t->crystal->mesh.cell, (const double[]){p->k[0] + (double)p->miller[w][0], p->k[1] + (double)p->miller[w][1], p->k[2] + (double)p->miller[w][2]}, true, projectors + w * n);
+        transform_atoms(atoms, t->crystal->mesh.cell,
+                        (const double[]){p->k[0] + (double)p->miller[w][0],
+                                         p->k[1] + (double)p->miller[w][1],
+                                         p->k[2] + (double)p->miller[w][2]},
+                        true, projectors + w * n);
     g->values = (const double *)bands;
     g->projections = (double complex *)zeros(4 * rows * n + 1);
     for (int64_t row = 0; row < rows; row++, bands += p->waves) {
@@ -89,7 +98,8 @@ static void give_projections(const struct trial *t, struct given *g)
         for (int order = 1; dot((double *)term, (double *)term, 2 * p->waves) > 1e-30; order++) {
             project(p->waves, n, projectors, term, g->projections + row * n);
             memset(weighted, 0, 16 * (size_t)n);
-            add_by_projections(atoms, (0.5 - order) / order, charges, g->projections + row * n, weighted);
+            add_by_projections(atoms, (0.5 - order) / order, charges, g->projections + row * n,
+                               weighted);
             memset(term, 0, sizeof term);
             for (int64_t k = 0; k < p->waves * n; k++)
                 term[k / n] += projectors[k] * weighted[k % n];
@@ -145,7 +155,9 @@ static void run_whole_mesh(struct trial *t)
                     (const int64_t *)p->miller, g->count, (intptr_t)g->values,
                     side == PSA_LEFT ? (intptr_t)g->gradients : 0, 0, g->occupations));
             if ((is_whole || p->star > 0) && t->atoms != NULL)
-                OK(psa_pairs_set_projections(pairs, side, t->atoms->projectors, (intptr_t)g->projections, side == PSA_LEFT ? (intptr_t)(g->projections + projection_count(t, g)) : 0));
+                OK(psa_pairs_set_projections(
+                    pairs, side, t->atoms->projectors, (intptr_t)g->projections,
+                    side == PSA_LEFT ? (intptr_t)(g->projections + projection_count(t, g)) : 0));
         }
     }
     OK(psa_exchange(c->mesh.solver.plan, c->mesh.solver.green, pairs, &t->energy));
@@ -188,7 +200,8 @@ static struct slice add_share(const struct trial *t, psa_pairs *pairs, bool is_o
     }
     if (t->atoms != NULL) {
         memcpy(values + of_bands, g->projections, 8 * (size_t)of_projections);
-        memcpy(slice.expected + of_bands, g->projections + of_projections / 2, 8 * (size_t)of_projections);
+        memcpy(slice.expected + of_bands, g->projections + of_projections / 2,
+               8 * (size_t)of_projections);
     }
     const psa_address start = is_on_host ? (intptr_t)values : on_device(values, 2 * slice.size + 1);
     const double weight = (double)p->star / t->crystal->points;
@@ -200,7 +213,8 @@ static struct slice add_share(const struct trial *t, psa_pairs *pairs, bool is_o
            : psa_pairs_add_waves(pairs, side, p->k, weight, waves, (const int64_t *)miller,
                                  g->count, start, slice.gradients, leading, g->occupations));
     if (t->atoms != NULL)
-        OK(psa_pairs_set_projections(pairs, side, t->atoms->projectors, start + 8 * of_bands, slice.gradients != 0 ? slice.gradients + 8 * of_bands : 0));
+        OK(psa_pairs_set_projections(pairs, side, t->atoms->projectors, start + 8 * of_bands,
+                                     slice.gradients != 0 ? slice.gradients + 8 * of_bands : 0));
     return slice;
 }
 
@@ -288,8 +302,10 @@ static void check_drawn_group(int round, const char *interaction, bool has_atoms
     const enum magnetism magnetism = has_spinors ? (enum magnetism)random_below(3) : NO_MOMENTS;
     const struct space_group *group = &groups[round % COUNT_OF(groups)];
     note("round %d, %s, spinors %d, magnetism %d", round, group->name, has_spinors, magnetism);
-    struct trial *t = new_trial(draw_crystal(group->generators, backend_is("cpu") && random_below(3) == 0 && (!has_atoms || round < 8) ? 3 : 2,
-                                             random_below(2), has_spinors, magnetism, interaction));
+    struct trial *t = new_trial(
+        draw_crystal(group->generators,
+                     backend_is("cpu") && random_below(3) == 0 && (!has_atoms || round < 8) ? 3 : 2,
+                     random_below(2), has_spinors, magnetism, interaction));
     t->has_two_sets = random_below(3) == 0;
     t->wants_gradients = random_below(4) > 0;
     const int64_t spare = 2 * random_below(2);

@@ -121,8 +121,10 @@ static void expect_every_pair(struct trial *t, const char *reason)
 {
     t->error = error_of(t, run(t, 1e-2));
     note("the error is %g, and the choice '%s'", t->error, t->choice);
-    EXPECT(t->error < (t->share == 1 ? 1e-6 : 1e-2) && fabs(t->energy / t->exact_energy - 1) < 1e-2);
-    EXPECT(strstr(t->choice, "mixed precision") != NULL && strstr(t->choice, "every pair") != NULL && strstr(t->choice, reason) != NULL);
+    EXPECT(t->error < (t->share == 1 ? 1e-6 : 1e-2) &&
+           fabs(t->energy / t->exact_energy - 1) < 1e-2);
+    EXPECT(strstr(t->choice, "mixed precision") != NULL &&
+           strstr(t->choice, "every pair") != NULL && strstr(t->choice, reason) != NULL);
 }
 
 static struct solver chain_solver(const char *settings)
@@ -256,7 +258,8 @@ CASE(QUICK, tolerance_gives_up_on_locality_and_says_why)
     expect_every_pair(&t, "too few pairs");
     OK(psa_pairs_set_orbitals(t.pairs, PSA_LEFT, 4, on_device(t.set->values, t.size), 0, NULL));
     take_reference(&t);
-    EXPECT(error_of(&t, run(&t, 1e-8)) == 0 && t.energy == t.exact_energy && t.estimate == 0 && t.share == 1 && strstr(t.reason, "too few pairs") != NULL);
+    EXPECT(error_of(&t, run(&t, 1e-8)) == 0 && t.energy == t.exact_energy && t.estimate == 0 &&
+           t.share == 1 && strstr(t.reason, "too few pairs") != NULL);
     REFUSED(psa_pairs_set_tolerance(t.pairs, -1e-3), "tolerance is -0.001");
     REFUSED(psa_pairs_set_tolerance(t.pairs, NAN), "tolerance is");
 }

@@ -153,8 +153,10 @@ static int choose(psa_plan *plan)
     cpu->line_bytes = max64(SHORT_LINES_BYTES, (longest + 16) * passes->vector_bytes);
     cpu->row_bytes = (plan->n[0] + passes->vector + 1) * passes->vector * COMPLEX_BYTES;
     /* A row of each orbital and each gradient, and of their second components. */
-    cpu->thread_bytes = LINE_BUFFERS * cpu->line_bytes +
-                        cpu->row_bytes * 4 * max64(2 * (int64_t)SPECTRAL_SIDE, tile_side(plan, 0) + tile_side(plan, 1));
+    cpu->thread_bytes =
+        LINE_BUFFERS * cpu->line_bytes +
+        cpu->row_bytes * 4 *
+            max64(2 * (int64_t)SPECTRAL_SIDE, tile_side(plan, 0) + tile_side(plan, 1));
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0, 0).bytes;
@@ -314,9 +316,9 @@ static int run_batch(psa_plan *plan, const struct job *batch)
 
 static int run(psa_plan *plan, const struct job *job)
 {
-    return (job->source.tile == NULL ? job->spectrum != 0 ? run_half_solve : run_grid
-            : plan->running.batch > 0  ? run_batch
-                                       : run_tile)(plan, job);
+    return (job->source.tile == NULL  ? job->spectrum != 0 ? run_half_solve : run_grid
+            : plan->running.batch > 0 ? run_batch
+                                      : run_tile)(plan, job);
 }
 
 static int end_tiles(psa_plan *plan, psa_address sums)

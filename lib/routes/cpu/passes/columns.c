@@ -166,12 +166,14 @@ static void move_listed(const struct unit *unit, int64_t ky, cplx *line)
     const struct wave_list *waves = unit->job->waves;
     const int32_t *place = ((const struct cpu_plan *)unit->plan->state)->line[2].place;
     const double(*places)[2] = host_pointer(waves->places);
-    double(*values)[2] = host_pointer(unit->job->spectrum + unit->solve * waves->pitch * COMPLEX_BYTES);
+    double(*values)[2] =
+        host_pointer(unit->job->spectrum + unit->solve * waves->pitch * COMPLEX_BYTES);
     const bool reads = unit->job->is_inverse;
     for (int64_t i = 0; reads && i < unit->plan->n[2]; i++)
         line[i] = (cplx){{0}, {0}};
     for (int64_t c = 0; c < columns_of(unit); c++) {
-        for (int64_t w = first_listed(unit, c, ky), end = first_listed(unit, c, ky + 1); w < end; w++) {
+        for (int64_t w = first_listed(unit, c, ky), end = first_listed(unit, c, ky + 1); w < end;
+             w++) {
             scalar *at = (scalar *)(line + place[(int64_t)places[w][1]]) + c;
             if (reads) {
                 at[0] = (scalar)values[w][0];
@@ -260,7 +262,8 @@ static void clear_line(const struct unit *unit, int64_t place)
 static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct stored_green *green = unit->job->multiplier.green;
-    const bool has_cutoff = unit->job->waves != NULL || (green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0);
+    const bool has_cutoff = unit->job->waves != NULL ||
+                            (green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0);
     const int64_t end = first + count;
     for (int64_t place = first; has_cutoff && place < end; place++) {
         if (!is_out_of_reach(unit, place))
@@ -286,8 +289,10 @@ static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
  * has the same planes in both y passes, so the next unit needs no barrier. */
 static void convolve_unit(const struct unit *unit, int64_t share, int64_t shares)
 {
-    if (unit->job->waves != NULL && first_listed(unit, 0, 0) == first_listed(unit, columns_of(unit), 0)) {
-        for (int64_t row = 0; share == 0 && goes_back(unit) && row < unit->spectra->extent.rows; row++)
+    if (unit->job->waves != NULL &&
+        first_listed(unit, 0, 0) == first_listed(unit, columns_of(unit), 0)) {
+        for (int64_t row = 0; share == 0 && goes_back(unit) && row < unit->spectra->extent.rows;
+             row++)
             unit->values[row] = (cplx){{0}, {0}};
         return;
     }
