@@ -31,7 +31,7 @@ awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 4 }' >o
 says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8
 refuses "that are not whole grids" 'not whole grids of 729' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:9
 refuses "or have no spacing" 'together' "$tool" bench --backend cpu --from orbitals.bin --tolerance 1e-3 free:8
-says "compensation charges" '^paw  *2 ' "$tool" bench --backend cpu --repeats 1 --charges --longest 2
+says "compensation charges" '^paw  *2 ' "$tool" bench --backend cpu --repeats 1 --charges --longest 18 --orbitals 2
 says "a sweep" '^3 lengths with a factor above 13.* at most' bench --sweep --longest 24
 compares "mixed precision, against the textbook method" ' [1-9]e-0[78] .*precision=mixed' bench --options precision=mixed periodic:24
 check "a plot" bench --plot plot.svg free:8 wire:8
