@@ -31,7 +31,8 @@ def main() -> None:
     grid = element("basis_set/fft_smooth").attrib.values()
     cutoff = float(str(element("basis_set/ecutwfc").text))
     spin = "up" if element("band_structure/lsda").text == "true" else ""
-    blocks, kpoints = [], []
+    blocks: list[list[object]] = []
+    kpoints = []
     for number, point in enumerate(data.iterfind("output/band_structure/ks_energies"), 1):
         with h5py.File(arguments.run / f"wfc{spin}{number}.hdf5") as file:
             miller, bands = file["MillerIndices"][:], file["evc"][:]
@@ -42,7 +43,7 @@ def main() -> None:
         ):
             blocks.append([occupation, *(f"{value:.10g}" for value in band)])
     mesh = [len(set(np.round(k % 1, 5) % 1)) for k in np.transpose(kpoints)]
-    head = [
+    head: list[list[object]] = [
         ["cell", *cell.flat],
         ["grid", *grid, "mesh", *mesh],
         ["fraction 0.25 interaction coulomb 0 divergence gygi-baldereschi 0 extrapolation 1"],

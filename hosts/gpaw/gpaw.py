@@ -117,11 +117,11 @@ class _Hamiltonian(PWHybridHamiltonian):
             self._has_told = True
         by_projections.data += result.by_projections[0]
         gradients.data += result.gradients[0] / root
-        if forces is not None:
+        if forces is not None and result.forces is not None:
             forces += weight * (result.forces / 2 + self._pull(waves, by_projections, occupations))
         return float(self.comm.sum_scalar(result.energy if wants_energy else 0.0))
 
-    def _pull(self, waves: Any, by_projections: Any, occupations: np.ndarray) -> np.ndarray:
+    def _pull(self, waves: Any, by_projections: Any, occupations: np.ndarray) -> Any:
         """The forces through the projections. GPAW's derivative is by the point, and not the atom."""
         projectors = waves.desc.atom_centered_functions(
             [setup.pt_j for setup in self.setups], self.relpos_ac

@@ -44,6 +44,13 @@ struct route {
     bool has_half_solves; /* on a periodic grid, in double precision */
 };
 
+/* A search that keeps failing for the same request is left out of ever more calls. */
+struct setback {
+    double tolerance;
+    int64_t pairs, patience, calls_left;
+    char why[CHOICE_SIZE / 3];
+};
+
 struct psa_plan {
     struct handle handle;
     psa_context *context;
@@ -52,6 +59,7 @@ struct psa_plan {
     psa_plan *coarse;            /* of half the lengths, for the weak pairs under a tolerance */
     psa_plan *narrow;            /* with short padding along y and z; only its column passes run */
     struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
+    struct setback setbacks[2];  /* of its searches for fewer points, and for fewer pairs */
     psa_green *screened;         /* the solvent's own Green's function */
     struct settings settings;
     option_set strays;

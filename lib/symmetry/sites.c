@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SAME_SITE 1e-4 /* in lattice vectors: a few numbers that were printed with five decimals \
-                        */
+/* In lattice vectors: a few numbers that were printed with five decimals. */
+#define SAME_SITE 1e-4
 
 /* From an atom's partner to its image, in lattice vectors. */
 static void find_gap(const struct atoms *atoms, const struct operation *o, int64_t atom,

@@ -108,6 +108,18 @@ static void share_limit(const struct reduction *r)
             r->transforms[k]->workspace_limit = r->plan->workspace_limit / 2;
 }
 
+/* The next call's check needs it again, and a GPU takes milliseconds to map a gigabyte. */
+int psai_make_way(const struct reduction *r)
+{
+    psa_plan *host = host_of(r);
+    int64_t spare = 0;
+    PSA_TRY(psai_spare_bytes(host->context, &spare));
+    if (host->workspace_limit != INT64_MAX ||
+        host->workspace[WORKSPACE_TRANSFORM].bytes > spare / 4)
+        psai_workspace_release(host, WORKSPACE_TRANSFORM);
+    return PSA_OK;
+}
+
 int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shifts)
 {
     if (r->plan == NULL) {
@@ -189,8 +201,7 @@ int psai_reduce_orbitals(struct reduction *r, const struct exchange *exchange,
     }
     share_limit(r);
     const int status = psai_resample(resampling);
-    psai_workspace_release(host_of(r), WORKSPACE_TRANSFORM);
-    return status;
+    return status != PSA_OK ? status : psai_make_way(r);
 }
 
 void psai_reduction_release(struct reduction *r)

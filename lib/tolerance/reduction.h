@@ -39,6 +39,9 @@ bool psai_is_smaller(const struct reduction *reduction);
 /* Of an exact pair's time, roughly, and precision aside. */
 double psai_reduction_share(const struct reduction *reduction);
 
+/* Gives back the work space of the host's plan, if memory is short. */
+int psai_make_way(const struct reduction *reduction);
+
 /* Sets reduction->green from the host's, which must last while that is used. */
 int psai_reduce_green(struct reduction *reduction, const psa_green *green, bool has_shifts);
 

@@ -16,6 +16,9 @@
 /* Of the exchange, for a search to pay: its pairs, and those times the padded points. */
 enum { LEAST_PAIRS = 28, LEAST_CPU_WORK = 3000000, LEAST_GPU_WORK = 500000000 };
 
+enum { MOST_SKIPPED = 7 }; /* calls between two searches that fail: an SCF has a few dozen */
+enum search { FEWER_POINTS, FEWER_PAIRS };
+
 struct attempt {
     const psa_green *green;
     struct exchange *exchange;
@@ -26,7 +29,7 @@ struct attempt {
     struct reduction *reduction; /* or NULL */
     bool is_mixed;               /* as the pairs were solved */
     struct locality_request locality;
-    char why_not[2][CHOICE_SIZE / 3]; /* fewer points, and fewer pairs */
+    char why_not[2][CHOICE_SIZE / 3]; /* of each search */
 };
 
 /* Keeps the message of giving up. */
@@ -62,13 +65,35 @@ static int check_prospects(const struct attempt *a)
     return PSA_OK;
 }
 
+/* Gives up for the old reason, unless the search is due again. */
+static int await_turn(const struct attempt *a, enum search search)
+{
+    struct setback *s = &a->green->plan->setbacks[search];
+    const int64_t pairs = psai_pair_count(a->exchange);
+    if (s->tolerance != a->tolerance || s->pairs != pairs)
+        *s = (struct setback){a->tolerance, .pairs = pairs};
+    return s->calls_left-- > 0 ? GIVE_UP("%s", s->why) : PSA_OK;
+}
+
+static int note_outcome(const struct attempt *a, enum search search, int status)
+{
+    struct setback *s = &a->green->plan->setbacks[search];
+    s->calls_left = status == NOT_WORTH_IT ? s->patience : 0;
+    s->patience = status == NOT_WORTH_IT ? min64(MOST_SKIPPED, 2 * s->patience + 1) : 0;
+    excuse(status, s->why);
+    return status;
+}
+
 static int choose(struct attempt *a)
 {
     psa_plan *plan = a->green->plan;
-    PSA_TRY(psai_agree_to_go_on(a->exchange->communicator, check_prospects(a)));
-    PSA_TRY(PSA_SPAN(plan->context, "choose",
-                     psai_choose_reduction(a->green, a->exchange, a->tolerance,
-                                           a->allows_mixed || plan->is_single)));
+    const int prospects = check_prospects(a);
+    PSA_TRY(psai_agree_to_go_on(a->exchange->communicator,
+                                prospects != PSA_OK ? prospects : await_turn(a, FEWER_POINTS)));
+    PSA_TRY(note_outcome(a, FEWER_POINTS,
+                         PSA_SPAN(plan->context, "choose",
+                                  psai_choose_reduction(a->green, a->exchange, a->tolerance,
+                                                        a->allows_mixed || plan->is_single))));
     a->reduction = plan->reduction;
     return PSA_OK;
 }
@@ -94,8 +119,10 @@ static int leave_out_pairs(struct attempt *a, const psa_green *green,
     const double spent = a->reduction != NULL ? a->reduction->error : 0;
     a->locality.tolerance = sqrt(a->tolerance * a->tolerance - spent * spent);
     PSA_TRY(psai_agree_to_go_on(exchange->communicator, may_localise(a, green->plan)));
-    return is_all(exchange, false) ? psai_local_exchange(green, exchange, &a->locality)
-                                   : GIVE_UP("some orbitals are grids and some are not");
+    if (!is_all(exchange, false))
+        return GIVE_UP("some orbitals are grids and some are not");
+    PSA_TRY(psai_agree_to_go_on(exchange->communicator, await_turn(a, FEWER_PAIRS)));
+    return note_outcome(a, FEWER_PAIRS, psai_local_exchange(green, exchange, &a->locality));
 }
 
 /* A plan that cannot have the other precision keeps its own. */
@@ -114,7 +141,7 @@ static int solve(struct attempt *a, const psa_green *green, struct exchange *exc
     bool has_swapped = a->allows_mixed && set_precision(plan, true);
     int status = leave_out_pairs(a, green, exchange);
     if (status == NOT_WORTH_IT) {
-        excuse(status, a->why_not[1]);
+        excuse(status, a->why_not[FEWER_PAIRS]);
         has_swapped ^= !has_gradients(exchange) && plan->narrow == NULL &&
                        plan->workspace_limit == INT64_MAX && set_precision(plan, false);
         status = psai_exchange(green, exchange, NULL);
@@ -155,7 +182,7 @@ static int solve_reduced(struct attempt *a)
         PSA_TRY(psai_agree_to_go_on(
             boxed.communicator, psai_reduce_charges(r, psai_reach_of(a->green, &boxed), &boxed)));
     if (r->plan != NULL)
-        psai_workspace_release(a->green->plan, WORKSPACE_TRANSFORM);
+        PSA_TRY(psai_agree_to_go_on(boxed.communicator, psai_make_way(r)));
     return psai_is_smaller(r)
                ? solve_copy(a, &r->green, &small, psai_reduce_orbitals(r, &boxed, &small))
                : solve(a, &r->green, &boxed);
@@ -182,14 +209,14 @@ static int solve_on_hosts_grid(struct attempt *a)
 
 static int run(struct attempt *a)
 {
-    PSA_TRY(excuse(choose(a), a->why_not[0]));
+    PSA_TRY(excuse(choose(a), a->why_not[FEWER_POINTS]));
     if (a->reduction != NULL) {
         const int status = solve_reduced(a);
         if (a->green->plan->workspace_limit != INT64_MAX)
             psai_reduction_release(a->reduction);
         if (status != NOT_WORTH_IT)
             return status;
-        excuse(status, a->why_not[0]);
+        excuse(status, a->why_not[FEWER_POINTS]);
         a->reduction = NULL;
     }
     return solve_on_hosts_grid(a);
@@ -215,11 +242,11 @@ static void say_choice(const struct attempt *a, char *text)
     if (r != NULL && r->shape.box_radius > 0 && a->stress == NULL)
         SAY(text, "; the charges within %.1f of their atoms", r->shape.box_radius);
     if (r == NULL)
-        SAY(text, "; the whole grid, as %s", a->why_not[0]);
+        SAY(text, "; the whole grid, as %s", a->why_not[FEWER_POINTS]);
     if (a->locality.share > 0)
         SAY(text, "; %.0f%% of the pairs of localised orbitals", 100 * a->locality.share);
     else if (a->stress == NULL)
-        SAY(text, "; every pair, as %s", a->why_not[1]);
+        SAY(text, "; every pair, as %s", a->why_not[FEWER_PAIRS]);
 }
 
 static void report(const struct attempt *a)
@@ -254,9 +281,9 @@ int psai_exchange_to_tolerance(const psa_green *green, struct exchange *exchange
     const double work = (double)psai_pair_count(exchange) * (double)product3(plan->padded);
     if (exchange->scale == 0 ||
         !(work > (double)psai_option_int(&plan->settings, OPTION_exact_below))) {
-        snprintf(a.why_not[0], sizeof a.why_not[0],
+        snprintf(a.why_not[FEWER_POINTS], sizeof a.why_not[FEWER_POINTS],
                  "there is less work than the option exact_below");
-        memcpy(a.why_not[1], a.why_not[0], sizeof a.why_not[0]);
+        memcpy(a.why_not[FEWER_PAIRS], a.why_not[FEWER_POINTS], sizeof a.why_not[FEWER_POINTS]);
         PSA_TRY(stress != NULL ? psai_exchange_stress(green, exchange, stress)
                                : psai_exchange(green, exchange, NULL));
     } else {

@@ -175,6 +175,7 @@ class Side:
     def _for_each_point(self, name: str, values: Any) -> Any:
         if not self.is_list or not np.iterable(values):
             return [values] * len(self.views)
+        values = list(values)
         if len(values) != len(self.views):
             raise ArgumentError(f"{name} has {len(values)} entries, for {len(self.views)} k-points")
         return values

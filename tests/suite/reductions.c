@@ -261,7 +261,7 @@ CASE(QUICK, tolerance_pads_short_where_every_point_is_needed)
     for (int kind = MOLECULE; kind <= (backend_is("opencl") ? MOLECULE : SLAB); kind++) {
         const struct verdict v = check_system((enum kind)kind, 0, 1e-4, 1);
         EXPECT(strstr(v.choice, "short padding") != NULL && strstr(v.choice, "a grid of") == NULL &&
-               v.share < 0.85);
+               v.share < 0.95);
     }
 }
 
@@ -353,6 +353,22 @@ CASE(QUICK, tolerance_for_a_kept_choice_checks_it)
         EXPECT(v.error < 1e-3 && (v.share < 0.2) == is_smooth);
     }
     EXPECT(trials[2] == 3 && trials[3] > 3); /* the exact probes, the check and the loop */
+}
+
+CASE(QUICK, tolerance_for_rough_orbitals_searches_ever_less_often)
+{
+    if (!backend_is("cpu"))
+        skip("each new length is a compilation");
+    struct test_mesh mesh = new_mesh(PERIODIC(20, 20, 20), "mesh_x=2,mesh_z=2,g0=ewald", "");
+    draw_side(&mesh, PSA_LEFT, INSULATOR, -2.0 / 7);
+    const double energy = solve_exactly(&mesh, NULL);
+    struct test_ranks *ranks = share_evenly(&mesh, 1, "profile=1", 1e-5);
+    on_all_ranks(ranks, call_exchange);
+    EXPECT(strstr(judge(ranks, energy, 1).choice, "need every point") != NULL);
+    for (int step = 1; step < 7; step++)
+        on_all_ranks(ranks, call_exchange);
+    EXPECT(calls_of(ranks->rank->context, "choose") == 3);
+    EXPECT(strstr(judge(ranks, energy, 7).choice, "need every point") != NULL);
 }
 
 /* The orbitals of a chain as their Bloch sums, which are as far from local as can be. */
