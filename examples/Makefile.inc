@@ -1,4 +1,4 @@
-EXTRA_DIST += examples/tolerance examples/pyscf_diamond.py \
+EXTRA_DIST += examples/tolerance examples/pyscf_diamond.py examples/pyscf_relax.py \
     examples/crystals examples/molecules examples/host/CMakeLists.txt examples/host/Makefile.am \
     examples/host/bootstrap examples/host/configure.ac examples/host/host.f90
 

@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
-"""A whole PBE0 SCF of diamond in PySCF, with us in both ways, and then by itself."""
+"""A whole PBE0 SCF of diamond in PySCF, with us and with density fitting.
 
+With --plain it also runs PySCF's own FFTDF, which takes minutes and must give our energy.
+"""
+
+import sys
 import time
 
 from pyscf.pbc import dft, gto
@@ -15,19 +19,19 @@ cell = gto.M(
     verbose=0,
 )
 kpts = cell.make_kpts([2, 1, 1])
-results = []
-for name in ("accelerate", "FFTDF", "PySCF"):
+ways = {"accelerate": psolveraccel.pyscf.accelerate, "density_fit": lambda mf: mf.density_fit()}
+if "--plain" in sys.argv:
+    ways["PySCF's FFTDF"] = lambda mf: mf
+energies, seconds = [], []
+for name, prepare in ways.items():
     start = time.perf_counter()
-    mf = dft.KRKS(cell, kpts, xc="pbe0")
-    if name == "accelerate":
-        psolveraccel.pyscf.accelerate(mf)
-    elif name == "FFTDF":
-        mf.with_df = psolveraccel.pyscf.FFTDF(cell, kpts)
-    results.append((mf.kernel(), time.perf_counter() - start))
-    print("{:12} energy = {:.10f} in {:.1f} s".format(name, *results[-1]), flush=True)
-energies, seconds = zip(*results, strict=True)
-print(
-    f"{seconds[2] / seconds[0]:.1f} and {seconds[2] / seconds[1]:.1f} times as fast, on a mesh of {cell.mesh}"
-)
-if max(energies) - min(energies) > 1e-8:
+    energies.append(prepare(dft.KRKS(cell, kpts, xc="pbe0")).kernel())
+    seconds.append(time.perf_counter() - start)
+    print(
+        f"{name:14} energy = {energies[-1]:.10f} in {seconds[-1]:.1f} s, or {seconds[-1] / seconds[0]:.1f} times ours",
+        flush=True,
+    )
+if abs(energies[1] - energies[0]) > 1e-3 or any(
+    abs(exact - energies[0]) > 1e-8 for exact in energies[2:]
+):
     raise SystemExit("the energies differ")

@@ -94,7 +94,7 @@ struct stored_green {
 static inline struct stored_green narrow_green(const struct stored_green *green)
 {
     return (struct stored_green){
-        {green->values.address + product3(green->layout.stored) * REAL_BYTES},
+        {.address = green->values.address + product3(green->layout.stored) * REAL_BYTES},
         green->narrow,
         .magnitude = green->magnitude};
 }

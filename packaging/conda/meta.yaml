@@ -2,7 +2,7 @@
 # libcufft-dev to the host requirements, libcublas to those for running, and --with-cuda to build.sh.
 package:
   name: libpsolveraccel
-  version: "1.1.0"
+  version: "1.2.0"
 
 source:
   path: ../..

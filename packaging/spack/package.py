@@ -15,7 +15,7 @@ class Libpsolveraccel(AutotoolsPackage):
 
     license("BSD-3-Clause")
 
-    version("1.1.0")
+    version("1.2.0")
 
     # Kernels are compiled at run time for the GPU that is there, so no architecture is asked for.
     variant("cuda", default=False, description="Build the CUDA backend")

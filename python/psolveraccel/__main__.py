@@ -19,19 +19,21 @@ EXAMPLE = "example: python -m psolveraccel solve density.cube --boundary surface
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m psolveraccel", epilog=EXAMPLE)
     parser.add_argument("--version", action="version", version=f"psolveraccel {version()}")
-    about = "the Hartree energy and potential of a density, in electrons per cubic bohr"
+    about = "the Hartree energy and potential of a density"
     solve = parser.add_subparsers(dest="command", required=True).add_parser(
         "solve", help=about, description=about, epilog=EXAMPLE
     )
     solve.add_argument(
-        "file", type=Path, help="a file in Gaussian's cube format, which is the only one read"
+        "file",
+        type=Path,
+        help="a Gaussian cube, a CHGCAR of VASP's or an XSF file, which may be compressed (.gz, .bz2 or .xz)",
     )
     solve.add_argument(
         "--boundary",
         required=True,
         type=str.lower,
         choices=["free", "wire", "surface", "periodic"],
-        help="cube files do not say",
+        help="the files do not say",
     )
     solve.add_argument(
         "--axis",
@@ -39,6 +41,12 @@ def parse() -> argparse.Namespace:
         type=str.lower,
         choices=["x", "y", "z"],
         help="the file's first, second or third axis: along a wire, across a surface, and of the plot (default: z)",
+    )
+    solve.add_argument(
+        "--unit",
+        type=str.lower,
+        choices=["bohr", "angstrom"],
+        help="the values are electrons per cube of this (default: the format's own; in XSF, the one that gives a whole charge)",
     )
     solve.add_argument("--potential", type=Path, metavar="FILE", help="write it, as a cube file")
     solve.add_argument(
@@ -95,24 +103,35 @@ def plot(path: Path, potential: np.ndarray, cell: np.ndarray, axis: int) -> None
 
 
 def solve(arguments: argparse.Namespace) -> None:
-    from . import cube
+    from . import density_files
 
     paths = [p.resolve() for p in (arguments.file, arguments.potential, arguments.plot) if p]
     if len(set(paths)) < len(paths):
         raise ValueError("the density, the potential and the plot need a file each")
-    axis, density = "xyz".index(arguments.axis), cube.read(arguments.file)
+    axis, density = "xyz".index(arguments.axis), density_files.read(arguments.file)
     pbc = [
         {"free": False, "wire": a == axis, "surface": a != axis, "periodic": True}[
             arguments.boundary
         ]
         for a in range(3)
     ]
-    values = one_period(density.values, pbc)
+    values = density.values if density.is_one_period else one_period(density.values, pbc)
     cell = density.steps * np.reshape(values.shape, (3, 1))
     volume_element = abs(np.linalg.det(density.steps))
+    unit, electrons = arguments.unit or density.unit, density.atoms.numbers.sum()
+    if unit is None:
+        total = abs(values.sum()) * volume_element
+        unit = inspection.unit_of(
+            {name: total * factor for name, factor in density_files.UNITS.items()}, electrons
+        )
+        print(
+            f"note: the values are taken as electrons per cubic {unit}, which gives a whole charge",
+            file=sys.stderr,
+        )
+    values = values * density_files.UNITS[unit]
     warn(
         inspection.other_contents(values, volume_element, density.comments)
-        or inspection.doubtful_charge(values, volume_element, density.atoms.numbers.sum())
+        or inspection.doubtful_charge(values, volume_element, electrons)
     )
     for message in inspection.cut_faces(values, pbc):
         warn(message)
@@ -121,7 +140,7 @@ def solve(arguments: argparse.Namespace) -> None:
     print(f"hartree energy = {energy:.10f}")
     if arguments.potential:
         with written_whole(arguments.potential) as path:
-            cube.write(
+            density_files.write_cube(
                 density,
                 potential[np.ix_(*map(np.mod, map(np.arange, density.values.shape), values.shape))],
                 path,

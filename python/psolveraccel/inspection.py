@@ -24,6 +24,10 @@ def _are_equal(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(np.abs(a - b).max() <= PRINTED * np.abs(a).max())
 
 
+def ends_as_it_starts(density: np.ndarray) -> bool:
+    return all(_are_equal(density.take(0, axis), density.take(-1, axis)) for axis in range(3))
+
+
 def _short_waves(planes: np.ndarray) -> float:
     spectrum = np.abs(np.fft.rfft(planes, axis=0)) ** 2
     return float(spectrum[-max(1, len(spectrum) // 4) :].sum())
@@ -80,6 +84,28 @@ def other_contents(density: np.ndarray, volume_element: float, comments: str) ->
     return None
 
 
+def unit_of(charges: dict[str, float], electrons: int) -> str:
+    """The one unit in which the charge is a whole number that the atoms can have."""
+    fitting = [
+        unit
+        for unit, charge in charges.items()
+        if abs(charge - max(1, round(charge))) <= EXACTLY_WHOLE
+        and charge <= _most_electrons(electrons)
+    ]
+    if len(fitting) != 1:
+        readings = " or ".join(
+            f"{charge:.3f} with --unit {unit}" for unit, charge in charges.items()
+        )
+        raise ValueError(
+            f"the file does not say its unit, and its number of electrons does not tell: it is {readings}"
+        )
+    return fitting[0]
+
+
+def _most_electrons(neutral: int) -> float:
+    return neutral + max(MOST_ANION, neutral / 10)
+
+
 def doubtful_charge(density: np.ndarray, volume_element: float, electrons: int) -> str | None:
     """A valence density and an ion have a whole number of electrons too, and never far more."""
     charge = abs(density.sum()) * volume_element
@@ -87,11 +113,10 @@ def doubtful_charge(density: np.ndarray, volume_element: float, electrons: int) 
     has_core = np.abs(density).max() * volume_element > CORE_IN_ONE_POINT
     is_suspect = charge > electrons + WHOLE or (has_core and abs(charge - electrons) > WHOLE)
     if electrons == 0 or (
-        miss <= (EXACTLY_WHOLE if is_suspect else WHOLE)
-        and charge <= electrons + max(MOST_ANION, electrons / 10)
+        miss <= (EXACTLY_WHOLE if is_suspect else WHOLE) and charge <= _most_electrons(electrons)
     ):
         return None
     return (
         f"the density holds {charge:.2f} electrons, and the file's neutral atoms have {electrons}, cores included: "
-        "the grid may be too coarse for the cores, or the unit may not be electrons per cubic bohr"
+        "the grid may be too coarse for the cores, or the file may need another --unit"
     )

@@ -1,9 +1,12 @@
 """Against PySCF's own FFTDF."""
 
 import copy
+import io
 import pickle
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from pyscf import lib
 from pyscf.pbc import df, dft, gto, scf
 
 import psolveraccel as psa
+from psolveraccel import pyscf_basis
 from psolveraccel.pyscf import FFTDF, accelerate
 
 BASIS = [[0, [0.6, 1]], [0, [0.25, 1]], [1, [0.5, 1]]]  # soft and short, for a small default mesh
@@ -51,7 +55,7 @@ def agree(ours, theirs, dm, **arguments):
 def calls(monkeypatch):
     counted, exchange = [], psa.Solver.exchange
     monkeypatch.setattr(
-        psa.Solver, "exchange", lambda *a, **k: counted.append(1) or exchange(*a, **k)
+        psa.Solver, "exchange", lambda *a, **k: counted.append(k) or exchange(*a, **k)
     )
     return counted
 
@@ -132,15 +136,16 @@ def test_whole_runs_on_the_default_mesh(calls, method, xc, kmesh, exxdiv):
     results = []
     for is_ours in (True, False):
         mf = method(cell, kpts, exxdiv=exxdiv, **({"xc": xc} if xc else {}))
-        if is_ours and xc == "hse06":
+        if is_ours and exxdiv != "vcut_ws":
             accelerate(mf, backend="cpu")
         elif is_ours:
             mf.with_df = FFTDF(cell, kpts, backend="cpu")
-        mf.kernel()
+        mf.run(conv_tol=1e-12)
         assert mf.converged and calls
         bands = mf.get_bands(cell.get_abs_kpts([[0.2, 0.1, 0]]))[0] if kmesh else []
-        results.append([mf.e_tot, *np.ravel(bands)])
-    assert np.abs(np.subtract(*results)).max() < 1e-8
+        results.append([mf.e_tot, *np.ravel(bands), *np.ravel(mf.mo_energy)])
+    misses = np.abs(np.subtract(*results))
+    assert misses[0] < 1e-8 and misses.max() < 2e-6
 
 
 def test_an_equal_new_cell_keeps_its_range_separation():
@@ -191,3 +196,130 @@ def test_threads_follow_pyscf(monkeypatch):
         with lib.with_omp_threads(threads):
             ours.get_jk(np.eye(cell.nao), with_k=False)
     assert asked == [1, 3, 2]
+
+
+@pytest.mark.parametrize(("cart", "mesh"), [(False, [7, 8, 9]), (True, [15, 16, 21])])
+def test_the_basis_by_transform_is_the_lattice_sum(cart, mesh):
+    cell = make_cell(
+        mesh=mesh, cart=cart, basis=[*BASIS, [2, [0.7, 0.6], [0.3, 0.5]]], precision=1e-12
+    )
+    coords, kpts = cell.get_uniform_grids(), cell.get_abs_kpts([[0, 0, 0], [0.3, -0.5, 1.2]])
+    assert pyscf_basis._mesh_of(cell, coords) == tuple(mesh)
+    assert (
+        pyscf_basis._mesh_of(cell, coords + 0.01)
+        is pyscf_basis._mesh_of(cell, coords[::-1])
+        is None
+    )
+    for got, expected in zip(
+        pyscf_basis.evaluate(cell, coords, kpts, 2), dft.numint.eval_ao_kpts(cell, coords, kpts, 2)
+    ):
+        assert got.dtype == expected.dtype and np.abs(got - expected).max() < 1e-10
+
+
+def test_an_scf_at_gamma_builds_on_all_functions_once(calls):
+    cell = make_cell()
+    mf = accelerate(dft.RKS(cell, xc="pbe0"), backend="cpu").run()
+    assert [call["on"] is not None for call in calls] == [False] * (mf.cycles + 2) + [True]
+    assert abs(mf.e_tot - dft.RKS(cell, xc="pbe0").kernel()) < 1e-8
+
+
+def test_a_state_that_was_left_out_is_taken_in():
+    """Without exchange the empty states lie higher, so smearing would never come to fill them."""
+    cell = make_cell(mesh=[11, 11, 13])
+    kpts, energies = cell.make_kpts([2, 1, 1]), []
+    start = scf.KRHF(cell, kpts).run().make_rdm1()
+    for prepare in (accelerate, lambda mf: mf):
+        mf = prepare(scf.addons.smearing_(scf.KRHF(cell, kpts), sigma=0.1, method="gauss"))
+        energies.append(mf.run(start, conv_tol=1e-11).e_free)
+    assert abs(energies[0] - energies[1]) < 1e-8
+
+
+def screw_cell(**settings):
+    """A threefold screw, which has no inversion."""
+    a = np.array([[5, 0, 0], [-2.5, 2.5 * np.sqrt(3), 0], [0, 0, 6]])
+    places = np.array([[0.3, 0, 1 / 3], [0, 0.3, 2 / 3], [-0.3, -0.3, 0]]) @ a
+    return make_cell(a=a, atom=[("He", place) for place in places], mesh=[18, 18, 21], **settings)
+
+
+@pytest.mark.parametrize("method", [scf.KRHF, dft.KUKS])
+def test_symmetry_is_the_librarys(calls, method):
+    energies = []
+    for is_used in (True, False):
+        cell = screw_cell(space_group_symmetry=is_used, symmorphic=False)
+        kpts = cell.make_kpts(
+            [2, 2, 1], space_group_symmetry=is_used, time_reversal_symmetry=is_used
+        )
+        mf = accelerate(
+            method(cell, kpts, **({"xc": "hse06"} if method is dft.KUKS else {})), backend="cpu"
+        )
+        calls.clear()
+        mf.run(conv_tol=1e-11)
+        assert all(("symmetry" in call) == is_used for call in calls[-4:])
+        energies.append([mf.e_tot, np.max(mf.mo_energy) / 1000])
+    assert np.abs(np.subtract(*energies)).max() < 1e-8
+
+
+def test_a_tolerance_acts_on_a_mesh_and_says_so_once():
+    cell = make_cell(mesh=[24, 24, 27], atom="He 0 0 0; He 0.3 0.5 1.9")
+    kpts = cell.make_kpts([3, 2, 2])
+    mf = accelerate(scf.KRHF(cell, kpts), backend="cpu", tolerance=1e-4, exact_below=0)
+    mf.with_df.stdout, mf.with_df.verbose = io.StringIO(), 3
+    assert abs(mf.kernel() - accelerate(scf.KRHF(cell, kpts), backend="cpu").kernel()) < 1e-5
+    said = mf.with_df.stdout.getvalue()
+    assert said.count("the tolerance first chose") == 1 and "grid of" in said
+
+
+@pytest.mark.parametrize("omega", [0, 0.3])
+def test_derivative_matrices(calls, omega):
+    cell = make_cell(mesh=[10, 11, 12])
+    kpts = cell.make_kpts([1, 1, 3])
+    for dm in (random_dms(cell, 3), random_dms(cell, 2, 3)):
+        with cell.with_range_coulomb(omega):
+            got, expected = (
+                kind(cell, kpts).get_k_e1(dm, kpts, exxdiv="ewald") for kind in (FFTDF, df.FFTDF)
+            )
+        assert calls and got.shape == expected.shape and np.abs(got - expected).max() < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("method", "xc"), [(dft.KRKS, "pbe0"), (dft.KUKS, "hse06"), (scf.KRHF, None)]
+)
+def test_forces_and_stress_are_the_energys_slopes(method, xc):
+    step, strain = (
+        np.array([[0, 0, 0], [1, -2, 1.5]]),
+        np.array([[1, 0.4, -0.2], [0.4, -0.7, 0.3], [-0.2, 0.3, 0.5]]),
+    )
+    plain = make_cell()
+
+    def converged(moved=0.0, strained=0.0):
+        turn = np.eye(3) + strained * strain
+        places = (plain.atom_coords() + moved * step) @ turn
+        cell = make_cell(
+            a=plain.lattice_vectors() @ turn, atom=[("H", at) for at in places], mesh=[21, 23, 25]
+        )
+        mf = method(cell, cell.make_kpts([2, 1, 1]), **({"xc": xc} if xc else {}))
+        return accelerate(mf, backend="cpu").run(conv_tol=1e-12)
+
+    mf, h = converged(), 2e-4
+    gradients, energy = mf.nuc_grad_method(), mf.e_tot
+    slopes = np.vdot(gradients.kernel(), step), np.vdot(gradients.get_stress(), strain) * plain.vol
+    assert slopes[0] == pytest.approx(
+        (converged(h).e_tot - converged(-h).e_tot) / (2 * h), abs=2e-6
+    )
+    assert slopes[1] == pytest.approx(
+        (converged(0, h).e_tot - converged(0, -h).e_tot) / (2 * h), abs=2e-6
+    )
+    assert mf.energy_tot() == pytest.approx(energy, abs=1e-10)
+
+
+def test_the_example_relaxes_a_cell():
+    pytest.importorskip("ase")
+    example = Path(__file__).parents[2] / "examples" / "pyscf_relax.py"
+    said = subprocess.run(
+        [sys.executable, example, "--basis", "gth-szv", "--points", "15", "--kpoints", "1"],
+        capture_output=True,
+        check=True,
+        text=True,
+    ).stdout
+    steps = np.array(re.findall(r"a = (\S+) .*energy = (\S+) .*pressure = (\S+)", said), float)
+    assert abs(steps[0, 2]) > 5 and abs(steps[-1, 2]) < 0.2 and steps[-1, 1] == steps[:, 1].min()

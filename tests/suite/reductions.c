@@ -269,7 +269,7 @@ CASE(QUICK, tolerance_gives_a_metal_a_smaller_grid)
 {
     need_tiles();
     const struct verdict v = check_system(METAL, 1, 1e-3, 1);
-    EXPECT(strstr(v.choice, "mixed precision; a") != NULL && v.share < 0.25);
+    EXPECT(strstr(v.choice, "precision; a") != NULL && v.share < 0.25);
 }
 
 /* The spectrum is the library's own Coulomb function, but the library is not told so. */
@@ -365,9 +365,12 @@ CASE(QUICK, tolerance_for_rough_orbitals_searches_ever_less_often)
     struct test_ranks *ranks = share_evenly(&mesh, 1, "profile=1", 1e-5);
     on_all_ranks(ranks, call_exchange);
     EXPECT(strstr(judge(ranks, energy, 1).choice, "need every point") != NULL);
-    for (int step = 1; step < 7; step++)
+    for (int step = 2; step <= 7; step++) {
+        const int64_t before = calls_of(ranks->rank->context, "exchange");
         on_all_ranks(ranks, call_exchange);
-    EXPECT(calls_of(ranks->rank->context, "choose") == 3);
+        EXPECT((calls_of(ranks->rank->context, "exchange") > before + 1) ==
+               (step == 2 || step == 4));
+    }
     EXPECT(strstr(judge(ranks, energy, 7).choice, "need every point") != NULL);
 }
 

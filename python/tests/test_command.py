@@ -1,5 +1,7 @@
 """python -m psolveraccel solve, on a Gaussian whose energy is known."""
 
+import gzip
+import io
 import math
 import subprocess
 import sys
@@ -8,7 +10,10 @@ import numpy as np
 import pytest
 
 pytest.importorskip("ase")
+from ase import Atoms
 from ase.io.cube import read_cube_data
+from ase.io.xsf import write_xsf
+from ase.units import Bohr
 
 import psolveraccel
 from psolveraccel.__main__ import main
@@ -47,15 +52,13 @@ def cube(
 
 @pytest.fixture
 def solve(tmp_path, monkeypatch, capsys):
-    def run(content, *arguments):
-        (tmp_path / "rho.cube").write_bytes(
-            content.encode() if isinstance(content, str) else content
-        )
+    def run(content, *arguments, name="rho.cube"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(
             sys,
             "argv",
-            ["", "solve", "rho.cube", "--backend", "cpu", *(arguments or ("--boundary", "free"))],
+            ["", "solve", name, "--backend", "cpu", *(arguments or ("--boundary", "free"))],
         )
         main()
         out, err = capsys.readouterr()
@@ -138,7 +141,10 @@ def test_version_and_help():
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     assert said("--version").split() == ["psolveraccel", psolveraccel.__version__]
-    assert all(word in said("solve", "--help") for word in ("opencl", "cube", "example:"))
+    assert all(
+        word in said("solve", "--help")
+        for word in ("opencl", "cube", "CHGCAR", "XSF", ".gz", "example:")
+    )
 
 
 def cube_of(values, steps, electrons=0, comment="density"):
@@ -205,4 +211,106 @@ def test_what_a_real_file_seems_to_hold(solve, tmp_path, kind, points, settings,
 
 def test_an_anion_passes_and_another_unit_does_not(solve):
     assert not solve(cube_of(DENSITY, STEP * np.eye(3), 1))[1]
-    assert "cubic bohr" in solve(cube_of(DENSITY / 0.529177**3, STEP * np.eye(3), 2))[1]
+    other = cube_of(DENSITY / Bohr**3, STEP * np.eye(3), 2)
+    assert "--unit" in solve(other)[1]
+    assert np.allclose(
+        solve(other, "--boundary", "free", "--unit", "Angstrom")[0], [2, ENERGY], rtol=2e-5
+    )
+
+
+# Eight electrons in a skew cell, with one wave along each axis, of another height.
+CELL, POINTS, HEIGHTS = np.array([[6, 0, 0], [1, 7, 0], [0.5, -1, 5]]), (6, 8, 10), (0.5, 0.3, 0.1)
+VOLUME = np.linalg.det(CELL)
+WAVES_ENERGY = 16 / np.pi / VOLUME * (np.square(HEIGHTS) / (np.linalg.inv(CELL) ** 2).sum(0)).sum()
+
+
+def waves(more=0, offset=0.3):
+    places = np.meshgrid(*((np.arange(n + more) + offset) / n for n in POINTS), indexing="ij")
+    return 8 / VOLUME * (1 + sum(h * np.cos(2 * np.pi * x) for h, x in zip(HEIGHTS, places)))
+
+
+def rows(array, width=3):
+    flat = np.ravel(array)
+    return "".join(
+        "".join(f" {v:.10E}" for v in flat[i : i + width]) + "\n"
+        for i in range(0, flat.size, width)
+    )
+
+
+def chgcar(values=None, elements="Si\n", after=""):
+    grid = "  6  8  10\n" + rows((waves() if values is None else values).T * VOLUME, 5)
+    header = f"unknown system\n 2.0\n{rows(CELL * Bohr / 2)}{elements} 2\nDirect\n0 0 0\n0.25 0.25 0.25\n \n"
+    return header + grid + after.replace("GRID", "  6  8  10\n" + rows(waves() / 9, 5))
+
+
+def xsf(
+    values,
+    spans=CELL,
+    start=f"# made by hand\nCRYSTAL\nPRIMVEC\n{rows(CELL * Bohr)}PRIMCOORD\n2 1\n",
+):
+    grid = "{} {} {}\n0 0 0\n".format(*values.shape) + rows(spans * Bohr) + rows(values.T, 6)
+    return f"{start}Si 0 0 0\n14 1 1 1\nBEGIN_BLOCK_DATAGRID_3D\nrho\nBEGIN_DATAGRID_3D_rho\n{grid}END_DATAGRID_3D\nEND_BLOCK_DATAGRID_3D\n"
+
+
+def xsf_of_ase():
+    file = io.StringIO()
+    write_xsf(file, [Atoms("Si2", cell=CELL * Bohr, pbc=True)], waves() / Bohr**3)
+    return file.getvalue()
+
+
+AUGMENTATION = "augmentation occupancies   1   2\n  0.27E+00 -0.33E-01\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        (
+            "a.cube.gz",
+            lambda: gzip.compress(cube_of(waves(), CELL / np.reshape(POINTS, (3, 1))).encode()),
+        ),
+        ("CHGCAR", chgcar),
+        ("CHGCAR", lambda: chgcar(waves(offset=0.5))),
+        ("CHGCAR", lambda: chgcar(after=f"{AUGMENTATION} 0.6 0.6\nGRID{AUGMENTATION}")),
+        ("CHG", lambda: chgcar(waves() / 2) + chgcar()),
+        ("CHG", lambda: chgcar(after="GRID" * 3)),
+        (
+            "si.dat",
+            lambda: chgcar(elements="Si_sv/6a2f\n").replace("\n", "\r\n").encode("utf-8-sig"),
+        ),
+        ("CHGCAR.gz", lambda: gzip.compress(chgcar(after=AUGMENTATION).encode())),
+        ("a.xsf", lambda: xsf(waves(1))),
+        ("a.xsf", lambda: xsf(waves(1) / Bohr**3).replace("BEGIN_DATA", "DATA")),
+        ("a.xsf", lambda: xsf(waves(1), start="MOLECULE\nATOMS\n")),
+        ("a.xsf", lambda: xsf(waves())),
+        ("a.xsf", lambda: xsf(waves(), CELL * (1 - 1 / np.reshape(POINTS, (3, 1))))),
+        ("a.xsf", xsf_of_ase),
+        ("a.xsf.gz", lambda: gzip.compress(xsf(waves(1)).replace("\n", "\r\n").encode())),
+    ],
+)
+def test_each_format_gives_the_same(solve, name, write):
+    printed, said = solve(write(), "--boundary", "periodic", "--potential", "v.cube", name=name)
+    assert np.allclose(printed, [8, WAVES_ENERGY], rtol=2e-5, atol=0) and "warning" not in said
+    assert ("electrons per cubic" in said) == ("xsf" in name)
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "write"),
+    [
+        ("CHGCAR: its grid ends early", "CHGCAR", lambda: chgcar()[:-200]),
+        ("names no elements", "CHGCAR", lambda: chgcar(elements="")),
+        ("form of a POSCAR", "CHGCAR", lambda: chgcar().replace("0.25 0.25", "a b")),
+        ("XSF file: it needs", "a.xsf", lambda: xsf(waves(1))[:-200]),
+        ("2 grids", "a.xsf", lambda: xsf(waves(1)) * 2),
+        ("7.200 with --unit bohr or 1.067 with", "a.xsf", lambda: xsf(0.9 * waves(1))),
+        ("27.000 with --unit bohr or 4.001 with", "a.xsf", lambda: xsf(27 / 8 * waves(1))),
+        (
+            "a.gz as a density: Compressed file ended",
+            "a.gz",
+            lambda: gzip.compress(chgcar().encode())[:-30],
+        ),
+        ("a.gz as a density: Not a gzipped", "a.gz", chgcar),
+    ],
+)
+def test_bad_files_of_each_format(solve, words, name, write):
+    with pytest.raises(SystemExit, match=words):
+        solve(write(), "--boundary", "periodic", name=name)

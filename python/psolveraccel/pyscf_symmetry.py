@@ -1,0 +1,1 @@
+../../hosts/pyscf/pyscf_symmetry.py
