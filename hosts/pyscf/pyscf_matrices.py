@@ -135,8 +135,9 @@ class FFTDF(df.FFTDF):
         )
         return _Operator(dms, kpts, vectors, weights, grids)
 
-    def _kernel(self, exxdiv: str | None, is_real: bool) -> Callable[[np.ndarray], np.ndarray]:
-        """PySCF's pair density is the conjugate of ours. Of a real one it keeps the real potential."""
+    def _kernel(self, exxdiv: str | None, is_even: bool) -> Callable[[np.ndarray], np.ndarray]:
+        """PySCF's pair density is the conjugate of ours. In a skew cell its values at G and -G differ on the
+        last plane of an even axis. `is_even` takes their mean, as it does in effect for a real density."""
         mesh, owner = tuple(self.mesh), weakref.proxy(self)
 
         def values(*shift: float) -> np.ndarray:
@@ -144,12 +145,13 @@ class FFTDF(df.FFTDF):
             theirs = tools.get_coulG(
                 cell, -cell.get_abs_kpts(np.array(shift)), exxdiv, owner, mesh
             ).reshape(mesh)
-            return (theirs + _at_minus_g(theirs)) / 2 if is_real else _at_minus_g(theirs)
+            ours = _at_minus_g(theirs)
+            return (theirs + ours) / 2 if is_even and not any(shift) else ours
 
         kept = functools.lru_cache(int(self.cell.nao))(values)  # never larger than the basis
         return lambda shift: kept(*shift)
 
-    def _solver(self, exxdiv: str | None, is_real: bool, in_double: bool) -> Solver:
+    def _solver(self, exxdiv: str | None, is_even: bool, in_double: bool) -> Solver:
         options = {name.lower(): value for name, value in self._options.items()}
         if not re.search(r"\bthreads\s*=", os.environ.get("PSA_OPTIONS", ""), re.IGNORECASE):
             options.setdefault("threads", lib.num_threads())  # PySCF may have an OpenMP of its own
@@ -160,12 +162,12 @@ class FFTDF(df.FFTDF):
         solvers: dict[object, Solver] = self._solvers[setting]
 
         def kept(**more: str) -> Solver:
-            if (key := (self.cell.omega, exxdiv, is_real, *more)) not in solvers:
+            if (key := (self.cell.omega, exxdiv, is_even, *more)) not in solvers:
                 solvers[key] = Solver(
                     self.mesh,
                     self.cell.lattice_vectors(),
                     True,
-                    kernel=self._kernel(exxdiv, is_real),
+                    kernel=self._kernel(exxdiv, is_even),
                     **{**options, **more},
                 )
             return solvers[key]
@@ -214,10 +216,9 @@ class FFTDF(df.FFTDF):
     ) -> Iterator[np.ndarray]:
         """K on periodic parts at bands[which], or on the operator's own orbitals there, as Bloch functions."""
         is_real = np.isrealobj(operator.grids) and (on is None or np.isrealobj(on))
-        solver, scaled = self._solver(exxdiv, is_real, in_double), self.cell.get_scaled_kpts
-        result = None
+        result, scaled = None, self.cell.get_scaled_kpts
         if (irreducible := self._irreducible(operator, bands)) is not None:
-            own = irreducible.kpoints.ibz2bz
+            own, solver = irreducible.kpoints.ibz2bz, self._solver(exxdiv, True, in_double)
             try:
                 result, gradients = irreducible.exchange(
                     solver, operator.grids[own], operator.weights[own], on, which, self._tolerance
@@ -225,7 +226,9 @@ class FFTDF(df.FFTDF):
             except ArgumentError as error:
                 lib.logger.info(self, "libpsolveraccel goes without symmetry: %s", error)
         if result is None:
-            if on is None and not np.array_equal(bands, operator.kpts):
+            solver = self._solver(exxdiv, is_real, in_double)
+            is_even = is_real or all(n % 2 for n in self.mesh)  # or (k, q) is no mirror of (q, k)
+            if on is None and not (is_even and np.array_equal(bands, operator.kpts)):
                 on = operator.grids[_places(bands, operator.kpts)]
             if len(operator.kpts) == len(bands) == 1 and not (operator.kpts.any() or bands.any()):
                 others = None if on is None else on[0]

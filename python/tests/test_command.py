@@ -243,11 +243,10 @@ def chgcar(values=None, elements="Si\n", after=""):
     return header + grid + after.replace("GRID", "  6  8  10\n" + rows(waves() / 9, 5))
 
 
-def xsf(
-    values,
-    spans=CELL,
-    start=f"# made by hand\nCRYSTAL\nPRIMVEC\n{rows(CELL * Bohr)}PRIMCOORD\n2 1\n",
-):
+CRYSTAL = f"# a comment\nCRYSTAL\nPRIMVEC\n{rows(CELL * Bohr)}PRIMCOORD\n2 1\n"
+
+
+def xsf(values, spans=CELL, start=CRYSTAL):
     grid = "{} {} {}\n0 0 0\n".format(*values.shape) + rows(spans * Bohr) + rows(values.T, 6)
     return f"{start}Si 0 0 0\n14 1 1 1\nBEGIN_BLOCK_DATAGRID_3D\nrho\nBEGIN_DATAGRID_3D_rho\n{grid}END_DATAGRID_3D\nEND_BLOCK_DATAGRID_3D\n"
 

@@ -216,6 +216,13 @@ def test_the_basis_by_transform_is_the_lattice_sum(cart, mesh):
         assert got.dtype == expected.dtype and np.abs(got - expected).max() < 1e-10
 
 
+@pytest.mark.parametrize("kpoints", [[[0, 0, 0], [0, 0, 0.5]], [[0.1, 0, 0.2]]])
+def test_an_scf_on_a_coarse_even_mesh(kpoints):
+    cell = make_cell(mesh=[8, 10, 10])
+    ours, theirs = (scf.KRHF(cell, cell.get_abs_kpts(kpoints)).set(conv_tol=1e-11) for _ in "ab")
+    assert abs(accelerate(ours, backend="cpu").kernel() - theirs.kernel()) < 1e-9
+
+
 def test_an_scf_at_gamma_builds_on_all_functions_once(calls):
     cell = make_cell()
     mf = accelerate(dft.RKS(cell, xc="pbe0"), backend="cpu").run()
@@ -282,7 +289,7 @@ def test_derivative_matrices(calls, omega):
 
 
 @pytest.mark.parametrize(
-    ("method", "xc"), [(dft.KRKS, "pbe0"), (dft.KUKS, "hse06"), (scf.KRHF, None)]
+    ("method", "xc"), [(dft.KRKS, "pbe0"), (dft.KUKS, "camb3lyp"), (scf.KRHF, None)]
 )
 def test_forces_and_stress_are_the_energys_slopes(method, xc):
     step, strain = (
