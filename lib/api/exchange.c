@@ -24,8 +24,9 @@ static double signature_of(const struct symmetry *symmetry)
     double sum = symmetry != NULL ? symmetry->leeway : 0;
     for (int g = 0; symmetry != NULL && g < symmetry->group.count; g++) {
         const struct operation *o = &symmetry->group.operation[g];
-        for (int k = 0; k < 9; k++)
-            sum += ((double)o->turn[k / 3][k % 3] + o->translation[k % 3]) / (1 + k + 9 * g);
+        for (int a = 0; a < 3; a++)
+            for (int b = 0; b < 3; b++)
+                sum += ((double)o->turn[a][b] + o->translation[b]) / (1 + 3 * a + b + 9 * g);
     }
     return sum;
 }

@@ -17,8 +17,8 @@ struct harmonics {
 
 void psai_harmonics_init(struct harmonics *harmonics, int degree);
 
-/* Sets the values and the slopes in a direction, which has the length 1. */
-void psai_harmonics_at(struct harmonics *harmonics, const double direction[3]);
+/* Sets the values and the slopes in the direction u, which has the length 1. */
+void psai_harmonics_at(struct harmonics *harmonics, const double u[3]);
 
 /* The harmonics of a shell's degree at a turned direction are turn[l] times those at the direction.
  */

@@ -243,7 +243,7 @@ static int run_loop(struct loop *loop)
     PSA_TRY(psai_end_tiles(loop->plan));
     if (exchange->atoms != NULL)
         PSA_TRY(psai_augmentation_finish(&loop->charges));
-    if (exchange->slopes != NULL)
+    if (exchange->atoms != NULL && exchange->slopes != NULL)
         PSA_TRY(psai_sum_over_ranks(communicator, exchange->slopes, slope_count(exchange->atoms)));
     if (exchange->progress != NULL) {
         PSA_TRY(psai_synchronize(context));
@@ -314,7 +314,7 @@ struct strained {
 static int run_derivatives(struct layers layers, const void *data, double *energies)
 {
     const struct strained *strained = data;
-    const psa_green *green = strained->green, *of[MAX_SUMS];
+    const psa_green *green = strained->green, *of[MAX_SUMS] = {green};
     psa_green reduced[MAX_SUMS];
     for (int k = 0; k < layers.count; k++) {
         of[k] = green->source != NULL ? &reduced[k] : layers.of[k];

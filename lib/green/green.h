@@ -12,15 +12,15 @@ struct psa_green {
     struct stored_green stored;
     struct workspace tables; /* of gaussians.c or wigner_seitz.c */
     double volume_element;
-    bool is_shifted;    /* or otherwise not the same at -k */
-    bool is_half_built; /* an update failed between two shares of its terms */
-    double array_sum;   /* of the host's array, as psa_green_get_real has it */
+    double array_sum; /* of the host's array, as psa_green_get_real has it */
 
     int64_t build; /* its values' number among all that its plan has had, from 1 */
 
-    bool is_spectrum;
     psa_supplier_fn *supplier;
     void *supplier_data;
+    bool is_spectrum;
+    bool is_shifted;    /* or otherwise not the same at -k */
+    bool is_half_built; /* an update failed between two shares of its terms */
 
     bool has_cell; /* the rest is known only if the library built it */
     struct cell cell;

@@ -44,12 +44,15 @@ struct folding psai_folding(const psa_green *green, const int64_t n[3], bool is_
 {
     int64_t alias[3][3] = {
         {n[0], is_sheared * n[0], 0}, {0, n[1], is_sheared * n[1]}, {0, 0, n[2]}};
-    double reciprocal[3][3] = {{0}}, vectors[3][3] = {{0}};
-    for (int k = 0; k < 9; k++)
-        reciprocal[k / 3][k % 3] = green->has_cell ? green->cell.reciprocal[k / 3][k % 3]
-                                                   : (k % 4 == 0) / (double)green->plan->n[k / 3];
-    for (int k = 0; k < 27; k++)
-        vectors[k / 9][k % 3] += (double)alias[k / 9][k / 3 % 3] * reciprocal[k / 3 % 3][k % 3];
+    double vectors[3][3] = {{0}};
+    for (int a = 0; a < 3; a++) {
+        for (int x = 0; x < 3; x++) {
+            const double reciprocal = green->has_cell ? green->cell.reciprocal[a][x]
+                                                      : (a == x) / (double)green->plan->n[a];
+            for (int v = 0; v < 3; v++)
+                vectors[v][x] += (double)alias[v][a] * reciprocal;
+        }
+    }
     shorten(alias, vectors);
     struct folding f = {{n[0], n[1], n[2]}, .is_sheared = is_sheared};
     for (int k = 0; k < 9; k++) {

@@ -141,7 +141,7 @@ int psai_multiply(psa_context *context, struct product p)
     const int how[2] = {p.b.is_adjoint * (int)doubles, p.a.is_adjoint * (int)doubles};
     const double alpha[2] = {p.alpha}, beta[2] = {p.beta};
     void *a = host_pointer(p.a.start), *b = host_pointer(p.b.start), *c = host_pointer(p.c.start);
-    if (!runs_kernels(context)) {
+    if (blas->on_host[0] != NULL) {
         blas->on_host[p.is_complex](&"NTC"[how[0]], &"NTC"[how[1]], &p.columns, &p.rows, &p.depth,
                                     alpha, b, &leading[0], a, &leading[1], beta, c, &leading[2], 1,
                                     1);

@@ -43,7 +43,7 @@ DEVICE_FN int folding_step(const struct folding *f, i64 *m)
             continue;
         for (int a = 0; a < 3; a++)
             for (int b = 0; b < 3; b++)
-                m[b] -= (dot > 0 ? 1 : -1) * folding_factor(k, a) * f->alias[a][b];
+                m[b] -= f->alias[a][b] * folding_factor(k, a) * (dot > 0 ? 1 : -1);
         return 1;
     }
     return state;

@@ -82,9 +82,9 @@ TILE_OP(densities)
     for (i64 part = 0, p = y << !t->is_complex; part <= !t->is_complex && p < t->pair_count;
          part++, p++) {
         for (i64 c = 0; c < t->components; c++) {
-            GLOBAL const double *a = u1 + (2 * t->index[p][0] + c) * t->stride[0] / 2 +
+            GLOBAL const double *a = u1 + (2 * (i64)t->index[p][0] + c) * t->stride[0] / 2 +
                                      (x << t->is_complex),
-                                *b = u2 + (2 * t->index[p][1] + c) * t->stride[1] / 2 +
+                                *b = u2 + (2 * (i64)t->index[p][1] + c) * t->stride[1] / 2 +
                                      (x << t->is_complex);
             const double share = pair_share(t, p),
                          re = share * PAIR_DENSITY_RE(t->is_complex, a[0], a[1], b[0], b[1]);

@@ -84,11 +84,11 @@ static int make_local(struct regrouping *r, int side, int64_t index, bool has_gr
     if (count == 0 && (whole->count > 0 || (rank > 0 && !r->replicates)))
         return PSA_OK;
     int64_t *miller = calloc((size_t)(3 * whole->waves + count + (1 + has_gradients) * doubles + 1),
-                             sizeof(double));
+                             sizeof *miller);
     if (miller == NULL)
         return PSA_OUT_OF_HOST_MEMORY("whole bands");
     double *occupations = (double *)(miller + 3 * whole->waves);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; whole->occupations != NULL && i < count; i++)
         occupations[i] = whole->occupations[bands.first + i];
     r->set[side].local[index] = own->block_count;
     own->blocks[own->block_count++] = (struct band_block){

@@ -47,7 +47,7 @@ void psai_apply_operation(const struct operation *operation, const int64_t *mill
 {
     const double sign = operation->reverses ? -1 : 1;
     for (int64_t w = 0; w < from.waves; w++) {
-        double m[2][2][2];
+        double m[2][2][2] = {{{0}}};
         matrix_of(operation, miller != NULL ? miller + 3 * w : (const int64_t[3]){0},
                   from.components, m);
         for (int64_t first = 0; first < from.count * from.components; first += from.components) {
@@ -69,7 +69,7 @@ void psai_add_turned_back(const struct operation *operation, const int64_t *mill
 {
     const double sign = operation->reverses ? -1 : 1;
     for (int64_t w = 0; w < to.waves; w++) {
-        double m[2][2][2];
+        double m[2][2][2] = {{{0}}};
         matrix_of(operation, miller != NULL ? miller + 3 * w : (const int64_t[3]){0}, to.components,
                   m);
         for (int64_t first = 0; first < to.count * to.components; first += to.components) {

@@ -292,7 +292,7 @@ static int symmetrise(const psa_plan *plan, const struct group *group,
         of_projections ? projections_at_point(little, true, 0, little->closed)
                        : bands_at(little, little->block->gradients, 0, little->closed);
     const int64_t size = gradients.count * gradients.components * gradients.waves;
-    if (size == 0 || little->coset_count == 0)
+    if (gradients.values == NULL || size == 0 || little->coset_count == 0)
         return PSA_OK;
     double(*image)[2] = calloc((size_t)(2 * size), sizeof *image);
     if (image == NULL)

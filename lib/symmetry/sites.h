@@ -19,10 +19,11 @@ struct sites {
 int psai_sites_open(struct sites *sites);
 void psai_sites_close(struct sites *sites);
 
-/* As psai_apply_operation and psai_add_turned_back, for the projections of bands at k. */
-void psai_turn_projections(const struct sites *sites, int operation, const double k[3],
-                           struct bands from, double (*to)[2]);
-void psai_add_projections_turned_back(const struct sites *sites, int operation, const double k[3],
+/* As psai_apply_operation and psai_add_turned_back, for operation g and the projections of bands at
+ * k. */
+void psai_turn_projections(const struct sites *sites, int g, const double k[3], struct bands from,
+                           double (*to)[2]);
+void psai_add_projections_turned_back(const struct sites *sites, int g, const double k[3],
                                       double (*image)[2], struct bands to);
 
 /* Replaces a vector for each atom by its mean over the group. */

@@ -221,7 +221,7 @@ static int make_image(struct unfolding *u, int64_t index, struct range bands)
         return PSA_OK;
     const int64_t doubles = 2 * part->count * source->components * part->waves;
     part->miller = calloc((size_t)(3 * part->waves + (1 + (part->gradients != 0)) * doubles + 1),
-                          sizeof(double));
+                          sizeof *part->miller);
     if (part->miller == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the images of the orbitals");
     part->orbitals = host_address(part->miller + 3 * part->waves);

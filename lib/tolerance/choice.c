@@ -40,10 +40,16 @@ static void drop(const struct search *s, struct reduction *r)
         psai_reduction_release(r);
 }
 
+static bool is_same_shape(const struct reduction_shape *a, const struct reduction_shape *b)
+{
+    return memcmp(a->n, b->n, sizeof a->n) == 0 && a->is_sheared == b->is_sheared &&
+           a->padding == b->padding && a->is_mixed == b->is_mixed && a->box_radius == b->box_radius;
+}
+
 static int make(const struct search *s, struct reduction_shape shape, struct reduction **made)
 {
     shape.is_mixed = s->is_mixed;
-    const bool is_kept = s->kept != NULL && memcmp(&s->kept->shape, &shape, sizeof shape) == 0;
+    const bool is_kept = s->kept != NULL && is_same_shape(&s->kept->shape, &shape);
     *made = is_kept ? s->kept : NULL;
     return psai_agree_to_go_on(s->trial.given->communicator,
                                is_kept ? PSA_OK : psai_reduction_new(s->trial.green, shape, made));

@@ -88,11 +88,12 @@ double psai_reduction_share(const struct reduction *r)
     if (r->plan == NULL)
         return 1;
     const double padded = (double)product3(r->plan->padded),
-                 high = r->plan->narrow != NULL
-                            ? fmax(0, 1 - 2 * (double)r->low_columns / (double)r->plan->padded[0])
-                            : 0,
-                 saved = high > 0 ? 1 - (double)product3(r->plan->narrow->padded) / padded : 0;
-    return padded / (double)product3(host_of(r)->padded) * (1 - COLUMN_SHARE * high * saved);
+                 share = padded / (double)product3(host_of(r)->padded);
+    if (r->plan->narrow == NULL)
+        return share;
+    const double high = fmax(0, 1 - 2 * (double)r->low_columns / (double)r->plan->padded[0]),
+                 saved = 1 - (double)product3(r->plan->narrow->padded) / padded;
+    return share * (1 - COLUMN_SHARE * high * saved);
 }
 
 /* The plans share one limit, and the host's needs only its spectra meanwhile. */

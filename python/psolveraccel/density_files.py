@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from ase.calculators.vasp import VaspChargeDensity
-from ase.io import ParseError
 from ase.io.cube import read_cube
 from ase.io.formats import open_with_compression
 from ase.io.xsf import read_xsf
@@ -83,16 +82,17 @@ def _cube(text: str) -> Density:
 def _chgcar(text: str) -> Density:
     """ASE divides by the volume, and passes over the augmentation and the magnetisation. It needs a
     real file."""
-    title, rest = text.split("\n", 1)
+    lines = text.split("\n")
+    if (
+        lines[5].strip()[:1].isdigit()
+    ):  # VASP 4 names no elements, and ASE would guess from the title
+        lines.insert(5, "X " * len(lines[5].split()))
+    text = _as_python_reads("\n".join(["", *lines[1:]]))
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, "CHGCAR")
-        plain.write_bytes(f"{title}\n{_as_python_reads(rest)}".encode("ascii", "replace"))
+        plain.write_bytes(text.encode("ascii", "replace"))
         try:
             found = VaspChargeDensity(plain)
-        except ParseError:
-            raise ValueError(
-                "it names no elements: add a line of them above their counts"
-            ) from None
         except ValueError:
             raise ValueError("its grid ends early, or has a value that is no number") from None
     if not found.chg:

@@ -268,6 +268,7 @@ AUGMENTATION = "augmentation occupancies   1   2\n  0.27E+00 -0.33E-01\n"
             lambda: gzip.compress(cube_of(waves(), CELL / np.reshape(POINTS, (3, 1))).encode()),
         ),
         ("CHGCAR", chgcar),
+        ("CHGCAR", lambda: chgcar(elements="").replace("unknown system", "H2O")),
         ("CHGCAR", lambda: chgcar(waves(offset=0.5))),
         ("CHGCAR", lambda: chgcar(after=f"{AUGMENTATION} 0.6 0.6\nGRID{AUGMENTATION}")),
         ("CHG", lambda: chgcar(waves() / 2) + chgcar()),
@@ -296,7 +297,6 @@ def test_each_format_gives_the_same(solve, name, write):
     ("words", "name", "write"),
     [
         ("CHGCAR: its grid ends early", "CHGCAR", lambda: chgcar()[:-200]),
-        ("names no elements", "CHGCAR", lambda: chgcar(elements="")),
         ("form of a POSCAR", "CHGCAR", lambda: chgcar().replace("0.25 0.25", "a b")),
         ("XSF file: it needs", "a.xsf", lambda: xsf(waves(1))[:-200]),
         ("2 grids", "a.xsf", lambda: xsf(waves(1)) * 2),

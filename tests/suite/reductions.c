@@ -21,6 +21,13 @@ struct verdict {
     char choice[1024];
 };
 
+static void add_options(struct test_mesh *mesh, const char *more)
+{
+    const size_t used = strlen(mesh->interaction);
+    snprintf(mesh->interaction + used, sizeof mesh->interaction - used, ",%s", more);
+    OK(psa_green_update(mesh->solver.green, NULL, options("%s", mesh->interaction)));
+}
+
 /* A few lobes near the middle of the free axes, which are `width` points wide or more. */
 static void put_lobes(const struct grid *grid, double width, int64_t doubles, double *orbital)
 {
@@ -116,9 +123,7 @@ static struct test_mesh draw_system(enum kind kind, double softness)
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
     mesh.gap = random_below(2);
     if (kind >= GAMMA_WAVES && kind <= METAL && backend_is("cpu") && random_below(3) == 0) {
-        OK(psa_green_update(
-            mesh.solver.green, NULL,
-            options("%s", strcat(mesh.interaction, ",pair_cutoff=20,centred_cutoff=1"))));
+        add_options(&mesh, "pair_cutoff=20,centred_cutoff=1");
         draw_mesh_atoms(&mesh, 2, 1);
     }
     for (int s = 0, sets = 1 + (random_below(3) == 0); s < sets; s++)
@@ -304,11 +309,8 @@ CASE(QUICK, tolerance_with_many_atoms_puts_their_charges_on_boxes)
         const double tolerance = round == 0 ? 1e-2 : 6e-3;
         struct test_mesh mesh = new_mesh(PERIODIC(30, 30, 30), "mesh_x=2,g0=ewald", "");
         memcpy(mesh.cell, (const double[]){13, 0, 0, 1, 13, 0, 0, -2, 13}, sizeof mesh.cell);
-        OK(psa_green_update(
-            mesh.solver.green, mesh.cell,
-            options("%s",
-                    strcat(mesh.interaction,
-                           round == 0 ? ",pair_cutoff=24" : ",pair_cutoff=24,centred_cutoff=1"))));
+        OK(psa_green_update(mesh.solver.green, mesh.cell, NULL));
+        add_options(&mesh, round == 0 ? "pair_cutoff=24" : "pair_cutoff=24,centred_cutoff=1");
         mesh.is_complex = round == 1;
         draw_mesh_atoms(&mesh, 2, 3);
         while (mesh.atoms->count < MOST_MODEL_ATOMS)

@@ -64,7 +64,7 @@ INLINE vec meet_green(const struct unit *unit, const double *green, int64_t ky, 
             }
             const vec stored = load_narrowed(factors, scale),
                       factor = is_backwards ? reversed(stored) : stored;
-            if (power != NULL)
+            if (spectrum == NULL)
                 sum += factor * power[i];
             else
                 spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
@@ -79,7 +79,7 @@ INLINE vec meet_green(const struct unit *unit, const double *green, int64_t ky, 
         UNROLL
         for (int c = 0; c < VECTOR; c++)
             factor[c] = (scalar)(scale * green[green_index(at[c], frequency[i], length)]);
-        if (power != NULL)
+        if (spectrum == NULL)
             sum += factor * power[i];
         else
             spectrum[i] = (cplx){factor * spectrum[i].x, factor * spectrum[i].y};
