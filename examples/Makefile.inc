@@ -7,7 +7,8 @@ examples_gaussian_LDADD = $(LIBRARY) $(SYSTEM_LIBS)
 
 if HAVE_FORTRAN
 noinst_PROGRAMS += examples/fock examples/plane_waves examples/own_loop \
-    examples/tutorials/molecule examples/tutorials/crystal examples/tutorials/insulator
+    examples/tutorials/molecule examples/tutorials/crystal examples/tutorials/insulator \
+    examples/tutorials/charges
 endif
 examples_own_loop_SOURCES = examples/own_loop.f90
 examples_own_loop_LDADD = $(FORTRAN_LDADD)
@@ -30,10 +31,12 @@ examples_tutorials_crystal_SOURCES = examples/tutorials/crystal.f90 examples/tut
 examples_tutorials_crystal_LDADD = $(FORTRAN_LDADD)
 examples_tutorials_insulator_SOURCES = examples/tutorials/insulator.f90 examples/tutorials/checks.f90
 examples_tutorials_insulator_LDADD = $(FORTRAN_LDADD)
+examples_tutorials_charges_SOURCES = examples/tutorials/charges.f90 examples/tutorials/checks.f90
+examples_tutorials_charges_LDADD = $(FORTRAN_LDADD)
 examples/tutorials/checks.$(OBJEXT): fortran/psolveraccel.$(OBJEXT)
 examples/tutorials/molecule.$(OBJEXT): examples/tutorials/checks.$(OBJEXT) examples/orbital_files.$(OBJEXT)
 examples/tutorials/crystal.$(OBJEXT): examples/tutorials/checks.$(OBJEXT) examples/crystal_files.$(OBJEXT)
-examples/tutorials/insulator.$(OBJEXT): examples/tutorials/checks.$(OBJEXT)
+examples/tutorials/insulator.$(OBJEXT) examples/tutorials/charges.$(OBJEXT): examples/tutorials/checks.$(OBJEXT)
 
 if HAVE_FORTRAN_MPI
 noinst_PROGRAMS += examples/fock_mpi examples/plane_waves_mpi

@@ -44,13 +44,13 @@ struct folding psai_folding(const psa_green *green, const int64_t n[3], bool is_
 {
     int64_t alias[3][3] = {
         {n[0], is_sheared * n[0], 0}, {0, n[1], is_sheared * n[1]}, {0, 0, n[2]}};
-    double vectors[3][3] = {{0}};
+    double reciprocal[3][3], vectors[3][3] = {{0}};
     for (int a = 0; a < 3; a++) {
         for (int x = 0; x < 3; x++) {
-            const double reciprocal = green->has_cell ? green->cell.reciprocal[a][x]
+            reciprocal[a][x] = green->has_cell ? green->cell.reciprocal[a][x]
                                                       : (a == x) / (double)green->plan->n[a];
             for (int v = 0; v < 3; v++)
-                vectors[v][x] += (double)alias[v][a] * reciprocal;
+                vectors[v][x] += (double)alias[v][a] * reciprocal[a][x];
         }
     }
     shorten(alias, vectors);

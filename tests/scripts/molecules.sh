@@ -38,10 +38,10 @@ quotes() {
     fenced fortran "$1" >quoted && shift && (cd "$srcdir/examples" && sed 's/^ *//' "$@") >code && [ -s quoted ] && ! grep -vxFf code quoted
 }
 
-# shows NAME ARGUMENT...: a tutorial prints what its page shows, to the last digit but one, or to 40% where it says "about".
+# shows PAGE ARGUMENT...: a tutorial prints what its page shows, to the last digit but one, or to 40% where it says "about".
 shows() {
     name=$1 && shift
-    fenced text "tutorials/$name" >shown && "$builddir/examples/tutorials/$name" "$@" >printed && cat printed &&
+    fenced text "$name" >shown && "$builddir/examples/tutorials/${name#*/}" "$@" >printed && cat printed &&
         paste -d '|' shown printed | awk -F '|' '{
             words = split($1, page, " "); digit = 10 ^ (index(page[words], ".") - length(page[words]))
             bad += split($2, run, " ") != words || (page[words] - run[words]) ^ 2 > ($1 ~ /about/ ? 0.4 * page[words] : 1.5 * digit) ^ 2
@@ -51,14 +51,16 @@ shows() {
 
 says "a host's own loop and ours agree" '^exchange energy' "$builddir/examples/own_loop"
 if [ "$1" != opencl ]; then
-    check "the molecule's tutorial" shows molecule "$data/water.txt"
-    check "the crystal's tutorial" shows crystal silicon-pbe0.txt
+    check "the molecule's tutorial" shows tutorials/molecule "$data/water.txt"
+    check "the crystal's tutorial" shows tutorials/crystal silicon-pbe0.txt
+    check "the example of compensation charges" shows charges
 fi
 if [ "$1" = cpu ]; then
-    (shows insulator) >output 2>&1
+    (shows tutorials/insulator) >output 2>&1
     status=$?
     if grep -q 'exact loop ran.*BLAS' output; then skip "the insulator's tutorial" "there is no fast BLAS here"; else result $status "the insulator's tutorial"; fi
     check "own-loop.md quotes its program" quotes own-loop own_loop.f90
+    check "charges.md quotes its program" quotes charges tutorials/charges.f90
     for name in molecule crystal insulator; do
         check "$name.md quotes its program" quotes tutorials/$name tutorials/$name.f90 tutorials/checks.f90
     done
