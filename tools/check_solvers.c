@@ -1,6 +1,7 @@
 /* The two solvers that have kernels and libraries of their own: the solvent, and the tolerance. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "check.h"
 
@@ -73,7 +74,7 @@ static void check_tolerance(struct checker *checker, struct trial *trial, int64_
 {
     const int64_t count = CHAIN * doubles * chain_grid[0] * chain_grid[1] * chain_grid[2];
     double *values = must_allocate(3 * count, sizeof *values), miss = 0, whole = 0;
-    char reason[1024] = "";
+    char choice[1024] = "";
     fill_chain(values, doubles);
     const psa_address orbitals = uploaded(checker, values, 3 * count);
     psa_pairs *pairs = NULL;
@@ -86,14 +87,15 @@ static void check_tolerance(struct checker *checker, struct trial *trial, int64_
         must(psa_pairs_set_tolerance(pairs, k == 1 ? 0 : TRIED_TOLERANCE));
         THEN(status, psa_exchange(trial->plan, trial->green, pairs, NULL));
     }
-    THEN(status, psa_pairs_get_report(pairs, &(double){0}, &(double){0}, reason, sizeof reason));
+    THEN(status, psa_pairs_get_choice(pairs, choice, sizeof choice));
     THEN(status, psa_memory_download(checker->context, values, orbitals, 24 * count));
     for (const double *exact = values + count; exact < values + 2 * count; exact++) {
         miss += pow(exact[count] - *exact, 2);
         whole += *exact * *exact;
     }
     trial->subject = doubles == 1 ? "real products of matrices" : "complex products of matrices";
-    if (status == PSA_OK && reason[0] != '\0')
+    const char *reason = strstr(choice, "every pair, as");
+    if (status == PSA_OK && reason != NULL)
         record_skip(checker, trial, reason);
     else
         record(checker, trial, status, sqrt(miss / whole), TRIED_TOLERANCE);

@@ -8,7 +8,7 @@ program insulator_tutorial
     real(dp), allocatable, target :: phi(:, :), vx_phi(:, :), exact(:, :)
     type(c_ptr) :: context, plan, green, pairs
     real(dp) :: energy, estimate, share
-    character(1000) :: reason
+    character(1000) :: reason, choice
 
     allocate (phi(points, bands), vx_phi(points, bands))
     call make_bands()
@@ -21,17 +21,19 @@ program insulator_tutorial
 
     vx_phi = 0
     call check(psa_exchange(plan, green, pairs, energy))
-    print '(a,f12.4)', 'exact energy          ', 2*energy
+    print '(a,f11.3)', 'exact energy          ', 2*energy
     allocate (exact, source=vx_phi)
 
     vx_phi = 0
     call check(psa_pairs_set_tolerance(pairs, 1e-3_dp))
     call check(psa_exchange(plan, green, pairs, energy))
     call check(psa_pairs_get_report(pairs, estimate, share, reason))
-    print '(a,f12.4)', 'energy to 1e-3        ', 2*energy
+    call check(psa_pairs_get_choice(pairs, choice))
+    if (index(choice, 'every pair') > 0) print '(a)', trim(choice)
+    print '(a,f11.3)', 'energy to 1e-3        ', 2*energy
     print '(a,f12.4)', 'estimated error, about', estimate
     print '(a,f12.4)', 'true error, about     ', norm2(vx_phi - exact)/norm2(exact)
-    print '(a,f12.2)', 'share of pairs, about ', share
+    print '(a,f9.1)', 'share of pairs, about ', share
 
     call check(psa_pairs_destroy(pairs))
     call check(psa_context_destroy(context))

@@ -48,7 +48,7 @@ struct folding psai_folding(const psa_green *green, const int64_t n[3], bool is_
     for (int a = 0; a < 3; a++) {
         for (int x = 0; x < 3; x++) {
             reciprocal[a][x] = green->has_cell ? green->cell.reciprocal[a][x]
-                                                      : (a == x) / (double)green->plan->n[a];
+                                               : (a == x) / (double)green->plan->n[a];
             for (int v = 0; v < 3; v++)
                 vectors[v][x] += (double)alias[v][a] * reciprocal[a][x];
         }

@@ -29,7 +29,9 @@
 
 #define AIM 0.9 /* of the accepted error, since a miss costs a round */
 
-enum { MOST_ROUNDS = 7 };
+/* On the coarse grid an orbital with a cusp has ringing tails, which can spoil even the weakest
+ * pairs. So that grid is given up if the error rises, or after some rounds. */
+enum { MOST_ROUNDS = 8, MOST_WITH_COARSE = 4 };
 
 /* The levels before `fine` are solved on the plan's grid, and the rest before `coarse` on the
  * other. */
@@ -40,11 +42,12 @@ struct cut {
 /* The squared error over the weight, of the pairs that are coarse and of those left out. */
 struct ratios {
     double coarse, dropped;
+    bool shuns_coarse;
 };
 
 static struct ratios first_guess(const struct locality *state, double dropped)
 {
-    return (struct ratios){dropped * state->coarse.error * state->coarse.error, dropped};
+    return (struct ratios){dropped * state->coarse.error * state->coarse.error, dropped, false};
 }
 
 static double coarse_weight(const struct locality *state, struct cut cut)
@@ -106,13 +109,13 @@ static struct cut cheapest_cut(const struct locality *state, struct ratios ratio
 {
     struct cut best = {LEVELS, LEVELS};
     for (int fine = done.fine; fine < LEVELS; fine = next_level(state, fine)) {
-        for (struct cut cut = {fine, (int)max64(fine, done.coarse)};
+        for (struct cut cut = {fine, ratios.shuns_coarse ? fine : (int)max64(fine, done.coarse)};
              cost_of(state, cut) < cost_of(state, best);
              cut.coarse = next_level(state, cut.coarse)) {
             if (sqrt(squared_error(state, ratios, cut)) <= AIM * accepted_error(state, cut) &&
                 is_spread(state, cut))
                 best = cut;
-            if (state->coarse.size == 0 || cut.coarse == LEVELS)
+            if (state->coarse.size == 0 || ratios.shuns_coarse || cut.coarse == LEVELS)
                 break;
         }
     }
@@ -133,7 +136,8 @@ static struct ratios corrected(const struct locality *state, struct ratios ratio
 {
     const double surprise = error * error / squared_error(state, ratios, cut);
     if (!(coarse_weight(state, cut) > 0))
-        return (struct ratios){ratios.coarse * surprise, ratios.dropped * surprise};
+        return (struct ratios){ratios.coarse * surprise, ratios.dropped * surprise,
+                               ratios.shuns_coarse};
     ratios.dropped *= fmin(surprise, sqrt(surprise));
     ratios.coarse = (error * error - ratios.dropped * state->from[cut.coarse].weight) /
                     coarse_weight(state, cut);
@@ -219,8 +223,9 @@ static int advance(struct locality *state, struct cut done, struct cut next)
         PSA_TRY(PSA_SPAN(state->plan->context, "coarsen", psai_open_coarse(state)));
     if (state->coarse.green == NULL)
         return PSA_OK;
-    PSA_TRY(next.fine >= done.coarse ? clear_gradients(state, true)
-                                     : solve_levels(state, TAKE_BACK_COARSE, done.fine, next.fine));
+    PSA_TRY(next.fine >= min64(done.coarse, next.coarse)
+                ? clear_gradients(state, true)
+                : solve_levels(state, TAKE_BACK_COARSE, done.fine, next.fine));
     return solve_levels(state, ADD_COARSE, (int)max64(next.fine, done.coarse), next.coarse);
 }
 
@@ -244,7 +249,9 @@ int psai_run_rounds(struct locality *state, double *error)
     next.coarse = next.fine;
     PSA_TRY(clear_gradients(state, false));
     PSA_TRY(psai_probe(state, &fine));
+    struct ratios without_coarse = ratios;
     for (int round = 1;; round++) {
+        const double last_error = round > 1 ? *error : INFINITY;
         PSA_TRY(advance(state, done, next));
         PSA_TRY(PSA_SPAN(context, "estimate", psai_estimate_error(state, error)));
         done = next;
@@ -252,6 +259,10 @@ int psai_run_rounds(struct locality *state, double *error)
             state->from[done.fine].count == 0)
             break;
         ratios = corrected(state, ratios, done, *error);
+        if (done.coarse == done.fine)
+            without_coarse = (struct ratios){0, ratios.dropped, true};
+        else if (round >= MOST_WITH_COARSE || *error > last_error)
+            ratios = without_coarse;
         next = round < MOST_ROUNDS && isfinite(ratios.coarse + ratios.dropped)
                    ? cheapest_cut(state, ratios, done)
                    : (struct cut){LEVELS, LEVELS};

@@ -45,8 +45,8 @@ else
 fi
 check "a host without them is, once" test "$("$host" 1.9.6 2>&1 | grep -c 'without the wraps')" = 1
 says "each solve of a box has its own scal" '^ok 1 ' "$host" two-scals
-says "it says what a tolerance chose" 'exchange_tolerance chose mixed precision.*too few' \
-    env PSA_OPTIONS=exchange_tolerance=1e-3 "$host" 1.9.6
+check "it says what a tolerance chose" test "$(PSA_OPTIONS=exchange_tolerance=1e-3 "$host" 1.9.6 2>&1 |
+    grep -c 'exchange_tolerance chose mixed precision.*too few')" = 1
 
 refuses "a solve's NaN stops it" 'energy of a solve is .*nan.*diverged' "$host" nan-solve
 refuses "an exchange's NaN stops it" 'exchange energy is .*nan.*orbital' "$host" nan-exchange

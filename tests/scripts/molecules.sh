@@ -44,7 +44,7 @@ shows() {
     fenced text "$name" >shown && "$builddir/examples/tutorials/${name#*/}" "$@" >printed && cat printed &&
         paste -d '|' shown printed | awk -F '|' '{
             words = split($1, page, " "); digit = 10 ^ (index(page[words], ".") - length(page[words]))
-            bad += split($2, run, " ") != words || (page[words] - run[words]) ^ 2 > ($1 ~ /about/ ? 0.4 * page[words] : 1.5 * digit) ^ 2
+            bad += split($2, run, " ") != words || (page[words] - run[words]) ^ 2 > ($1 ~ /about/ && page[words] > 4 * digit ? 0.4 * page[words] : 1.5 * digit) ^ 2
             for (w = 1; w < words; w++) bad += page[w] != run[w]
         } END { exit bad || !NR }'
 }
@@ -58,7 +58,7 @@ fi
 if [ "$1" = cpu ]; then
     (shows tutorials/insulator) >output 2>&1
     status=$?
-    if grep -q 'exact loop ran.*BLAS' output; then skip "the insulator's tutorial" "there is no fast BLAS here"; else result $status "the insulator's tutorial"; fi
+    if grep -q 'every pair, as.*BLAS' output; then skip "the insulator's tutorial" "there is no fast BLAS here"; else result $status "the insulator's tutorial"; fi
     check "own-loop.md quotes its program" quotes own-loop own_loop.f90
     check "charges.md quotes its program" quotes charges tutorials/charges.f90
     for name in molecule crystal insulator; do

@@ -66,7 +66,7 @@ if is_built cpu; then
         skip "a tolerance with little address space" "there is no fast BLAS here"
     else
         says "a tolerance with little address space returns" '^returned: .*ulimit -v' timeout 60 "$host" tolerance cpu exact_below=0 100
-        says "and with enough it gains" '^returned: .*% of the pairs' env OMP_NUM_THREADS=1 timeout 60 "$host" tolerance cpu exact_below=0 500
+        says "and with enough it gains" '^returned: .*% of the pairs' env OMP_NUM_THREADS=1 timeout 60 "$host" tolerance cpu exact_below=0 800
     fi
     says "SciPy's BLAS, started in the host's arithmetic" '^scipy_dgemm_, and tiny numbers are kept' blas blas="$mocks/libmock_scipy.so"
     cp "$mocks/libmock_blas.so" libsci_own.so && cp libsci_own.so libblas.so.3
