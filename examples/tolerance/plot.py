@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws what `psolver-accel bench --from ... --json` wrote for water: plot.py RESULTS PICTURE"""
+"""Draws what `psolver-accel bench --from ... --json` wrote, a panel for each file: plot.py RESULTS PICTURE"""
 
 import json
 import sys
@@ -7,41 +7,27 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
-
-ORBITALS_OF_A_MOLECULE = 4
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 
 def main(results: str, picture: str) -> None:
     runs = [json.loads(line) for line in Path(results).read_text(encoding="utf-8").splitlines()]
-    seconds = {
-        (run["orbitals"] // ORBITALS_OF_A_MOLECULE, run["tolerance"]): run["seconds"]
-        for run in runs
-    }
-    seconds |= {
-        (run["orbitals"] // ORBITALS_OF_A_MOLECULE, 0): run["exact_seconds"] for run in runs
-    }
-    sizes, tolerances = (sorted(set(values)) for values in zip(*seconds, strict=True))
-    matplotlib.rcParams["svg.fonttype"] = "none"
-    figure = Figure(figsize=(8, 3.4), layout="constrained")
-    by_size, by_tolerance = figure.subplots(1, 2, sharey=True)
-    for tolerance in tolerances:
-        by_size.loglog(
-            sizes,
-            [seconds[size, tolerance] for size in sizes],
-            "o-",
-            label=f"{tolerance:g}" if tolerance else "exact",
-        )
-    for size in sizes:
-        (line,) = by_tolerance.loglog(
-            tolerances[1:], [seconds[size, t] for t in tolerances[1:]], "s-", label=str(size)
-        )
-        by_tolerance.axhline(seconds[size, 0], color=line.get_color(), linestyle=":")
-    by_size.set(xlabel="molecules", ylabel="seconds")
-    by_size.set_xticks([], minor=True)
-    by_size.set_xticks(sizes, map(str, sizes))
-    by_size.legend(title="tolerance", fontsize="small")
-    by_tolerance.set(xlabel="tolerance (dotted: the exact loop)")
-    by_tolerance.legend(title="molecules", fontsize="small")
+    files = list(dict.fromkeys(run["file"] for run in runs))
+    matplotlib.rcParams.update({"svg.fonttype": "none", "text.parse_math": False})
+    figure = Figure(figsize=(2.4 * len(files), 3), layout="constrained")
+    for file, axes in zip(files, figure.subplots(1, len(files), squeeze=False)[0], strict=True):
+        own = sorted((run for run in runs if run["file"] == file), key=lambda run: run["tolerance"])
+        tolerances = [run["tolerance"] for run in own]
+        axes.axhline(own[0]["exact_seconds"], color="black", linestyle=":", label="exact")
+        axes.loglog(tolerances, [run["first_seconds"] for run in own], "s--", label="first call")
+        axes.loglog(tolerances, [run["seconds"] for run in own], "o-", label="later calls")
+        axes.set(title=Path(file).stem, xlabel="tolerance")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.0e}"))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    figure.axes[0].set_ylabel("seconds")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(picture, metadata={"Date": None, "Creator": None})
 
 

@@ -92,11 +92,17 @@ class _Accelerated:
         )
         return not self.converged or bool(np.abs(changes).mean() < MOST_GAIN * self.conv_tol)
 
-    def Gradients(self: Any) -> Any:
-        theirs = super().Gradients()  # type: ignore[misc]
-        if isinstance(self.with_df, FFTDF):
+    def _with_derivatives(self, theirs: Any) -> Any:
+        if isinstance(self.with_df, FFTDF) and not isinstance(theirs, Derivatives):
             theirs.__class__ = type(type(theirs).__name__, (Derivatives, type(theirs)), {})
         return theirs
+
+    def Gradients(self) -> Any:
+        return self._with_derivatives(super().Gradients())  # type: ignore[misc]
+
+    def nuc_grad_method(self) -> Any:
+        """In older releases this does not go through Gradients."""
+        return self._with_derivatives(super().nuc_grad_method())  # type: ignore[misc]
 
 
 def accelerate(mf: Any, **options: Any) -> Any:

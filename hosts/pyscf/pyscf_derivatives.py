@@ -7,7 +7,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-from pyscf import lib
 
 from .pyscf_basis import TransformsBasis, keeping
 
@@ -21,8 +20,9 @@ def _lagrangian(mf: Any, dm: np.ndarray, weighted: np.ndarray, strain: np.ndarra
     cell.set_geom_(mf.cell.atom_coords() @ turn, unit="bohr")
     other = copy.copy(mf)
     other.with_df, other.scf_summary, other.verbose = mf.with_df.strained(cell), {}, 0
-    for name in {"grids", "nlcgrids"} & vars(mf).keys():
-        setattr(other, name, copy.copy(getattr(mf, name)))
+    for name in ("grids", "nlcgrids"):
+        if (grids := vars(mf).get(name)) is not None:  # PySCF 2.3's own reset passes them over
+            setattr(other, name, copy.copy(grids).reset(cell))
     if hasattr(mf, "_numint"):
         other._numint = keeping(mf._numint, other.with_df._numint._grids)
     other.reset(cell)
@@ -43,8 +43,8 @@ class Derivatives:
             return super().grad_elec(*arguments, **named)  # type: ignore[misc]
 
     def hcore_generator(self, cell: Any = None, *arguments: Any, **named: Any) -> Any:
-        cell = copy.copy(self.cell if cell is None else cell)
-        lib.set_class(cell, (TransformsBasis, type(cell)))
+        cell = (self.cell if cell is None else cell).copy()
+        cell.__class__ = type(type(cell).__name__, (TransformsBasis, type(cell)), {})
         return super().hcore_generator(cell, *arguments, **named)  # type: ignore[misc]
 
     def get_stress(self) -> Any:

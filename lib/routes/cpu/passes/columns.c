@@ -87,7 +87,8 @@ INLINE vec meet_green(const struct unit *unit, const double *green, int64_t ky, 
     return sum;
 }
 
-static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky, cplx *spectrum)
+__attribute__((nonnull)) static void multiply(const struct unit *unit, int64_t ky, int64_t next_ky,
+                                              cplx *spectrum)
 {
     meet_green(unit, host_pointer(unit->job->multiplier.green->values.address), ky, next_ky,
                spectrum, NULL);
