@@ -137,14 +137,15 @@ static int fill_boxes(const struct boxes *boxes, const struct atoms *atoms, doub
     for (int number = 0; number < MAX_SPECIES; number++) {
         if (atoms->first_row[number] < 0)
             continue;
-        struct species sampled = *atoms->species[number];
-        PSA_TRY(psai_fit_shapes(&sampled, boxes->reach, boxes->radius, SAMPLES, functions,
+        /* Clang's OpenMP cannot share a variable that has a flexible array, but can its address. */
+        struct species copy = *atoms->species[number], *sampled = &copy;
+        PSA_TRY(psai_fit_shapes(sampled, boxes->reach, boxes->radius, SAMPLES, functions,
                                 &(double){0}));
-        sampled.tables = functions;
-        sampled.length = SAMPLES;
-        sampled.step = boxes->radius / (SAMPLES - 1);
+        sampled->tables = functions;
+        sampled->length = SAMPLES;
+        sampled->step = boxes->radius / (SAMPLES - 1);
         ON_THREADS(boxes->plan->context->facts.threads,
-                   write_boxes(boxes, atoms, number, &sampled, values));
+                   write_boxes(boxes, atoms, number, sampled, values));
     }
     return psai_upload(boxes->plan->context, boxes->values, values,
                        boxes->starts[atoms->count] * REAL_BYTES);

@@ -188,9 +188,9 @@ TILE_OP(project)
         GLOBAL const double *b = u2 + projections_at(t, atom, 1 - t->side, other, c),
                             *w = u0 + 2 * ((i64)atom[ATOM_FIRST_CHANNEL] * t->solves +
                                            (p >> !t->is_complex));
-        const double signs[2] = {t->is_complex || p % 2 == 0 ? 1 : -1, !t->is_complex ? 0
-                                                                       : t->side == 0 ? -1
-                                                                                      : 1};
+        const double signs[2] = {t->is_complex || p % 2 == 0 ? 1.0 : -1.0, !t->is_complex ? 0.0
+                                                                           : t->side == 0 ? -1.0
+                                                                                          : 1.0};
         const i64 real_at = t->is_complex ? 0 : p % 2;
         double re = 0, im = 0;
         for (GLOBAL const double *moment = u1 + (i64)starts[0]; moment < end; moment += 3) {

@@ -62,7 +62,7 @@ with_stubs() {
     find "$here/moved" -name 'libpsolveraccel.*' -delete && "$command" "$qe" pw.x && agrees methane 1
 }
 
-check "the library installs" make -s -C "$builddir" install DESTDIR="$here/moved"
+check "the library installs" install_build "$here/moved"
 command=$(find "$here/moved" -name psolver-accel-espresso)
 says "one command makes a pw.x" '^made pw.x' "$command" "$qe" pw.x
 refuses "another version" 'Quantum ESPRESSO 7.2, and' other_version

@@ -54,7 +54,7 @@ run_on_psolver_pc() {
     $FC -o linked bigdft/linked_host.f90 $(pkg-config --libs last/psolver.pc) && ./linked
 }
 
-check "this build installs" make -C "$builddir" install DESTDIR="$here/staged"
+check "this build installs" install_build "$here/staged"
 mv "$(dirname "$(dirname "$(find staged -name psolveraccel.h -path '*/include/*')")")" full # so it has been moved too
 check "a static copy installs" install_copy fftw --disable-shared "$(is_built opencl && echo --with-opencl || echo --without-opencl)"
 check "the stubs alone install" install_copy neither --without-cpu

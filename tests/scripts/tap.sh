@@ -5,13 +5,19 @@
 tool=$builddir/tools/psolver-accel
 count=0
 
+# install_build DESTDIR: libtool links again in the build tree as it installs, so two tests take turns.
+install_build() {
+    set -- make -C "$builddir" install DESTDIR="$1"
+    if has flock; then flock "$builddir/config.status" "$@"; else "$@"; fi
+}
+
 result() {
     count=$((count + 1))
     if [ "$1" = 0 ]; then
         echo "ok $count - $2"
     else
         echo "not ok $count - $2"
-        tail -n 60 output | sed 's/^/# /'
+        tail -n 60 output | awk '{ print "# " $0 }'
     fi
 }
 

@@ -139,8 +139,8 @@ static struct test_ranks *even_ranks(int64_t count, enum transport transport, in
 }
 
 struct watch {
-    const struct test_rank *rank;
-    int64_t stops_at, done, total, calls, calls_beside_messages;
+    struct test_rank *rank;
+    int64_t stops_at, done, total, calls, calls_before_arrivals;
 };
 
 static int64_t keep_watch(int64_t done, int64_t total, void *data)
@@ -149,7 +149,8 @@ static int64_t keep_watch(int64_t done, int64_t total, void *data)
     watch->done = done;
     watch->total = total;
     watch->calls++;
-    watch->calls_beside_messages += watch->rank->long_swaps > 0;
+    watch->calls_before_arrivals += watch->rank->arrivals == 0;
+    watch->rank->held_until = 0;
     return watch->calls == watch->stops_at;
 }
 
@@ -189,17 +190,19 @@ CASE(QUICK, ranks_stop_within_two_steps_of_a_cancellation)
     }
 }
 
-/* Every step but the last starts with messages under way, which a transport that waits cannot. */
+/* The first orbitals are held up until a rank has solved something. */
 CASE(QUICK, ranks_solve_while_messages_travel)
 {
-    for (enum transport transport = DIRECT; transport <= WAITING; transport++) {
+    enum { PATIENCE = 120 }; /* seconds, for which a rank that does not solve is left waiting */
+    for (enum transport transport = DIRECT; transport < WAITING; transport++) {
         struct test_ranks *ranks = even_ranks(3, transport, 8, "threads=1");
         const struct watch *watches = watch_ranks(ranks);
+        for (int64_t r = 0; r < ranks->count; r++)
+            ranks->rank[r].held_until = time(NULL) + PATIENCE;
         on_all_ranks(ranks, call_exchange);
         expect_success(ranks);
-        EXPECT((watches[0].calls_beside_messages + watches[1].calls_beside_messages +
-                    watches[2].calls_beside_messages >
-                0) == (transport != WAITING));
+        for (int64_t r = 0; r < ranks->count; r++)
+            EXPECT(watches[r].calls_before_arrivals > 0 && ranks->rank[r].arrivals > 0);
     }
 }
 

@@ -19,7 +19,6 @@ static int64_t start_swap(int64_t channel, int64_t to, const void *out, int64_t 
         ++rank->started == rank->failing_start || swap->is_sending || swap->is_receiving;
     *swap = (struct test_swap){
         to, from, out_bytes, in_bytes, (rank->started * 7 + rank->index) % 5, out, in, true, true};
-    rank->long_swaps += is_long(swap);
     const bool is_broken = rank->all->is_broken;
     pthread_mutex_unlock(&rank->all->lock);
     return is_broken;
@@ -29,6 +28,8 @@ static int64_t test_swap(int64_t channel, void *data)
 {
     struct test_rank *rank = data;
     struct test_swap *swap = &rank->swaps[channel];
+    if (is_long(swap) && time(NULL) < rank->held_until)
+        return 0;
     pthread_mutex_lock(&rank->all->lock);
     struct test_swap *theirs = &rank->all->rank[swap->from].swaps[channel];
     if (!rank->all->is_broken && swap->delay-- <= 0 && swap->is_receiving && theirs->is_sending &&
@@ -39,7 +40,7 @@ static int64_t test_swap(int64_t channel, void *data)
         swap->is_receiving = theirs->is_sending = false;
     }
     const int64_t state = rank->all->is_broken ? -1 : !swap->is_sending && !swap->is_receiving;
-    rank->long_swaps -= state != 0 && is_long(swap);
+    rank->arrivals += state != 0 && is_long(swap);
     pthread_mutex_unlock(&rank->all->lock);
     return state;
 }

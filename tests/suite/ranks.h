@@ -4,6 +4,7 @@
 #define PSA_TESTS_RANKS_H
 
 #include <pthread.h>
+#include <time.h>
 
 #include "meshes.h"
 
@@ -33,7 +34,8 @@ struct test_rank {
         bool is_sending, is_receiving;
     } swaps[TEST_CHANNELS];
     int64_t started, failing_start; /* the second makes that start fail, unless 0 */
-    int64_t long_swaps;             /* under way, that send or receive more than a status */
+    int64_t arrivals;               /* the swaps that have ended, of more than a status */
+    time_t held_until;              /* none of those ends before then */
 };
 
 struct test_ranks {
