@@ -53,6 +53,8 @@ enum { POWER_RUN = 8 };
 struct spectra {
     struct extent extent;
     int64_t blocks; /* units in a solve */
+    int64_t gap_start,
+        gap; /* this many kx are left out of the columns, as no listed wave has them */
     int64_t plane_pitch, scratch_size;
     int solves, scratches, sums;
     void *units;
@@ -61,6 +63,11 @@ struct spectra {
     int64_t partial_count; /* of one layer */
     int64_t bytes;
 };
+
+static inline int64_t kx_of(const struct spectra *spectra, int64_t column)
+{
+    return column < spectra->gap_start ? column : column + spectra->gap;
+}
 
 /* The units that a thread takes together. */
 static inline int64_t units_in_run(const struct spectra *spectra)

@@ -234,12 +234,32 @@ static int begin_tiles(psa_plan *plan)
     return psai_reserve_tile(plan, &plan->running, tile_bytes);
 }
 
+/* A sphere of waves may leave the high kx empty, and the columns close up over them. */
+static void close_gap(const psa_plan *plan, const struct wave_list *waves, struct spectra *s)
+{
+    const struct cpu_plan *cpu = plan->state;
+    const double *starts = host_pointer(waves->line_starts);
+    for (int64_t kx = 0, empty = 0; kx < plan->n[0]; kx++) {
+        empty = starts[kx * plan->n[1]] == starts[(kx + 1) * plan->n[1]] ? empty + 1 : 0;
+        if (empty > s->gap) {
+            s->gap_start = kx + 1 - empty;
+            s->gap = empty;
+        }
+    }
+    s->extent.width -= s->gap;
+    s->blocks = ceil_div(s->extent.width, cpu->passes->vector);
+}
+
 static struct spectra tile_spectra(const psa_plan *plan, const struct job *job, int64_t room,
                                    psa_address base)
 {
-    return lay_out(plan, ALL_PASSES, false,
-                   solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
-                   plan->running.sums, room, base);
+    struct spectra s =
+        lay_out(plan, ALL_PASSES, false,
+                solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
+                plan->running.sums, room, base);
+    if (job->waves != NULL)
+        close_gap(plan, job->waves, &s);
+    return s;
 }
 
 static void add_energies(const struct spectra *spectra, const struct job *job, double *energies)

@@ -91,7 +91,8 @@ void store_spectrum(const struct spectra *spectra, int solve, struct batch batch
         vec re[VECTOR], im[VECTOR];
         UNROLL
         for (int c = 0; c < VECTOR; c++) {
-            const cplx value = c < columns ? line[place[block * VECTOR + c]] : (cplx){{0}, {0}};
+            const cplx value =
+                c < columns ? line[place[kx_of(spectra, block * VECTOR + c)]] : (cplx){{0}, {0}};
             re[c] = value.x;
             im[c] = value.y;
         }
@@ -107,6 +108,8 @@ void store_spectrum(const struct spectra *spectra, int solve, struct batch batch
 void load_spectrum(const struct spectra *spectra, int solve, struct batch batch, cplx *line,
                    const int32_t *place)
 {
+    for (int64_t kx = spectra->gap_start; kx < spectra->gap_start + spectra->gap; kx++)
+        line[place[kx]] = (cplx){{0}, {0}};
     for (int64_t block = 0; block < spectra->blocks; block++) {
         const cplx *rows = unit_at(spectra, solve, block) + batch.first;
         const int64_t columns = spectra->extent.width - block * VECTOR;
@@ -123,6 +126,6 @@ void load_spectrum(const struct spectra *spectra, int solve, struct batch batch,
         UNROLL
         for (int c = 0; c < VECTOR; c++)
             if (c < columns)
-                line[place[block * VECTOR + c]] = (cplx){re[c], im[c]};
+                line[place[kx_of(spectra, block * VECTOR + c)]] = (cplx){re[c], im[c]};
     }
 }

@@ -3,7 +3,8 @@
  * ends with z forward. */
 #include "routes/cpu/passes/passes.h"
 
-enum { CACHED_POINTS = 1 << 14 }; /* a grid this small needs no prefetching */
+enum { CACHED_POINTS = 1 << 14 };           /* a grid this small needs no prefetching */
+enum { PREFETCHED_UNIT_BYTES = 256 << 10 }; /* three of these fit in an L2 cache */
 
 struct unit {
     const psa_plan *plan;
@@ -158,7 +159,8 @@ static void write_line(const struct unit *unit, int64_t ky, const cplx *line)
 static int64_t first_listed(const struct unit *unit, int64_t column, int64_t ky)
 {
     const double *starts = host_pointer(unit->job->waves->line_starts);
-    return (int64_t)starts[(unit->first_column + column) * unit->plan->n[1] + ky];
+    return (
+        int64_t)starts[kx_of(unit->spectra, unit->first_column + column) * unit->plan->n[1] + ky];
 }
 
 /* Between that line and a tile's spectra. */
@@ -192,6 +194,20 @@ static bool goes_back(const struct unit *unit)
     return !ends_in_spectrum(unit->job) && unit->spectra->sums == 0;
 }
 
+/* The tiles of compensation charges are too wide for the cache, and the y pass's strides are hard
+ * to foresee. So each z line fetches a share of the next unit, if that is small and will be this
+ * thread's. */
+INLINE void prefetch_next_unit(const struct unit *unit, int64_t place)
+{
+    const int64_t *n = unit->plan->n;
+    if (unit->job->waves != NULL && unit->solve + 1 < unit->spectra->solves &&
+        n[1] * n[2] * (int64_t)sizeof(cplx) <= PREFETCHED_UNIT_BYTES &&
+        ((const struct cpu_plan *)unit->plan->state)->threads == 1)
+        prefetch(unit_at(unit->spectra, unit->solve + 1, unit->first_column / VECTOR) +
+                     place * n[2],
+                 n[2] * (int64_t)sizeof(cplx));
+}
+
 static void convolve_lines(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct cpu_plan *cpu = unit->plan->state;
@@ -207,6 +223,7 @@ static void convolve_lines(const struct unit *unit, int64_t first, int64_t count
     for (int64_t place = first; place < first + count; place++) {
         cplx *spectrum = lines.spectrum + (place - first) * z->length;
         const int64_t next_ky = is_cached || place + 1 == y->length ? -1 : y->frequency[place + 1];
+        prefetch_next_unit(unit, place);
         if (unit->job->waves != NULL)
             move_listed(unit, y->frequency[place], spectrum);
         else if (!SINGLE && unit->spectra->sums > 0)
@@ -272,6 +289,7 @@ static void z_pass(const struct unit *unit, int64_t first, int64_t count)
         if (place > first)
             convolve_lines(unit, first, place - first);
         clear_line(unit, place);
+        prefetch_next_unit(unit, place);
         first = place + 1;
     }
     if (end > first)
