@@ -17,6 +17,7 @@ from pyscf.pbc.dft import numint
 
 DECAY = 34  # e-folds of the sharpest Gaussian's transform, beyond which waves are left out
 MOST_WAVES = 8  # for each point: a basis with cores is better summed over the lattice
+COPIES = 2  # of the values at a k-point, that PySCF's integration holds
 KEPT_GRIDS = 2  # that of the integrals, and the density functional's own
 
 
@@ -80,14 +81,22 @@ def _components(deriv: int) -> list[tuple[int, ...]]:
 
 
 def _by_transform(
-    cell: Any, coords: np.ndarray, mesh: tuple[int, ...], kpt: np.ndarray, deriv: int
+    cell: Any,
+    coords: np.ndarray,
+    mesh: tuple[int, ...],
+    kpt: np.ndarray,
+    deriv: int,
+    sums: Any = None,
 ) -> np.ndarray:
-    """A Bloch sum's coefficients are its Gaussian's transform. Those beyond the mesh fold into it."""
+    """A Bloch sum's coefficients are its Gaussian's transform. Those beyond the mesh fold into it.
+    With `sums`, the values are of those combinations of the functions."""
     miller, waves = sphere(cell, kpt)
     places = np.ravel_multi_index(tuple(miller.T), mesh, mode="wrap"), np.arange(len(miller))
     coefficients, is_real = ft_ao(cell, waves) / cell.vol, np.abs(kpt).sum() < 1e-9
+    if sums is not None:
+        coefficients, is_real = coefficients @ sums, is_real and np.isrealobj(sums)
     values = np.empty(
-        (len(_components(deriv)), cell.nao, len(coords)), float if is_real else complex
+        (len(_components(deriv)), coefficients.shape[1], len(coords)), float if is_real else complex
     )
     phase = np.exp(1j * (coords @ kpt))
     for component, axes in zip(values, _components(deriv)):
@@ -113,10 +122,30 @@ def evaluate(
     return [values if deriv > 0 else values[None] for values in sums]
 
 
+class _Remade:
+    """The values on a whole uniform grid at each k-point, which are made whenever they are asked for."""
+
+    def __init__(
+        self, cell: Any, coords: np.ndarray, mesh: tuple[int, ...], kpts: Any, deriv: int
+    ) -> None:
+        self.grid, self.kpts, self.deriv = (cell, coords, mesh), np.reshape(kpts, (-1, 3)), deriv
+
+    def __len__(self) -> int:
+        return len(self.kpts)
+
+    def __getitem__(self, k: int) -> Any:
+        return self.of_sums(k, None)
+
+    def of_sums(self, k: int, sums: Any) -> Any:
+        values = _by_transform(*self.grid, self.kpts[k], self.deriv, sums)
+        return values if self.deriv > 0 else values[0]
+
+
 class KeepsBasis:
     """For PySCF's NumInt and KNumInt. A grid whose values fit in memory comes as one block."""
 
     _grids: Kept  # the values at each k-point, for the latest grids
+    _goes_by_kpoints = False  # whether the caller looks at one k-point's values at a time
 
     def block_loop(
         self,
@@ -148,8 +177,19 @@ class KeepsBasis:
                 {name: kept[name] for name in names & kept.keys()} if missing else kept
             )
             named["blksize"] = (grids.weights.size // BLKSIZE + 1) * BLKSIZE
-        elif kept:
-            self._grids[key] = kept
+        else:
+            if kept:
+                self._grids[key] = kept
+            megabytes = 16e-6 * COPIES * count * cell.nao * grids.weights.size
+            mesh = _mesh_of(cell, grids.coords) if self._goes_by_kpoints else None
+            if mesh is not None and lib.current_memory()[0] + megabytes < cell.max_memory:
+                acting = _Remade(cell, grids.coords, mesh, asked[0], deriv)
+                bands = (
+                    acting
+                    if kpts_band is None
+                    else _Remade(cell, grids.coords, mesh, kpts_band, deriv)
+                )
+                return [(bands, acting, None, grids.weights, grids.coords)]
         return super().block_loop(cell, grids, nao, deriv, kpts, kpts_band, *more, **named)  # type: ignore[misc]
 
     def _values(
@@ -178,6 +218,47 @@ class KeptNumInt(KeepsBasis, numint.NumInt):
 
 
 class KeptKNumInt(KeepsBasis, numint.KNumInt):
+    """Where the values at all k-points do not fit, the density functional takes them one by one. PySCF
+    would cut the grid into blocks, whose values need the sums over the lattice."""
+
+    def _by_kpoints(self, integrate: Any, *arguments: Any, **named: Any) -> Any:
+        with lib.temporary_env(self, _goes_by_kpoints=True):
+            return integrate(*arguments, **named)
+
+    def nr_rks(self, *arguments: Any, **named: Any) -> Any:
+        return self._by_kpoints(super().nr_rks, *arguments, **named)
+
+    def nr_uks(self, *arguments: Any, **named: Any) -> Any:
+        return self._by_kpoints(super().nr_uks, *arguments, **named)
+
+    def eval_rho2(
+        self,
+        cell: Any,
+        ao_kpts: Any,
+        mo_coeff_kpts: Any,
+        mo_occ_kpts: Any,
+        *more: Any,
+        **named: Any,
+    ) -> Any:
+        if not isinstance(ao_kpts, _Remade):
+            return super().eval_rho2(cell, ao_kpts, mo_coeff_kpts, mo_occ_kpts, *more, **named)
+        density = 0
+        for k, (orbitals, occupations) in enumerate(zip(mo_coeff_kpts, mo_occ_kpts)):
+            held = np.flatnonzero(occupations) if np.any(occupations) else [0]
+            values, unit = ao_kpts.of_sums(k, orbitals[:, held]), np.eye(len(held), dtype=complex)
+            density += super().eval_rho2(
+                cell, [values], [unit], [occupations[held]], *more, **named
+            )
+        return density / len(ao_kpts)
+
+    def _vxc_mat(self, cell: Any, ao_kpts: Any, wv: np.ndarray, *more: Any, **named: Any) -> Any:
+        whole = super()._vxc_mat
+        if not isinstance(ao_kpts, _Remade):
+            return whole(cell, ao_kpts, wv, *more, **named)
+        return np.array(
+            [whole(cell, [ao_kpts[k]], wv.copy(), *more, **named)[0] for k in range(len(ao_kpts))]
+        )
+
     def eval_ao(
         self, cell: Any, coords: Any, kpts: Any = None, deriv: int = 0, *more: Any, **named: Any
     ) -> Any:

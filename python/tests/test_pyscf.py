@@ -14,6 +14,7 @@ import pytest
 pytest.importorskip("pyscf")
 from pyscf import lib
 from pyscf.pbc import df, dft, gto, scf
+from pyscf.pbc.dft import numint
 
 import psolveraccel as psa
 from psolveraccel import pyscf_basis
@@ -264,6 +265,29 @@ def test_symmetry_is_the_librarys(calls, method):
         assert all(("symmetry" in call) == is_used for call in calls[-4:])
         energies.append([mf.e_tot, np.max(mf.mo_energy) / 1000])
     assert np.abs(np.subtract(*energies)).max() < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("method", "xc", "spin"), [(dft.KRKS, "pbe0", 0), (dft.KUKS, "tpssh", 2), (dft.KRKS, "lda", 0)]
+)
+def test_a_basis_that_does_not_fit_is_not_summed_over_the_lattice(monkeypatch, method, xc, spin):
+    cell = make_cell(mesh=[21, 23, 25], spin=spin)
+    kpts = cell.make_kpts([3, 1, 1])
+    ours = accelerate(method(cell, kpts, xc=xc), backend="cpu").run(max_cycle=1)
+    integrate, dm = "nr_uks" if spin else "nr_rks", ours.make_rdm1()
+    asked = [
+        ((cell, ours.grids, xc, given), {"kpts": kpts, "kpts_band": bands})
+        for given, bands in ((dm, None), (np.array(dm), kpts[1:] + 0.1))
+    ]
+    expected = [getattr(numint.KNumInt(), integrate)(*some, **named) for some, named in asked]
+    of_a_kpoint = 16e-6 * (1 if xc == "lda" else 4) * cell.nao * np.prod(cell.mesh)
+    monkeypatch.setattr(lib, "current_memory", lambda: (cell.max_memory - 2.5 * of_a_kpoint, 0))
+    monkeypatch.setattr(numint, "eval_ao_kpts", None)
+    ours._numint._grids.clear()
+    for (some, named), theirs in zip(asked, expected):
+        for got, wanted in zip(getattr(ours._numint, integrate)(*some, **named), theirs):
+            assert np.abs(got - wanted).max() < 1e-7
+    assert not any(ours._numint._grids.values())
 
 
 def test_a_tolerance_acts_on_a_mesh_and_says_so_once():
