@@ -239,8 +239,14 @@ int psai_choose_reduction(const psa_green *green, const struct exchange *exchang
                        .kept = plan->reduction};
     if (!runs_kernels(plan->context)) /* a GPU's would take longer to start than it saves */
         psai_dense_open(plan->context);
+    const int64_t held = plan->workspace[WORKSPACE_TRANSFORM].bytes;
     const int status = search(&s, tolerance);
     psai_trial_close(&s.trial);
+    /* On a small grid the probes share launches, and their tiles take more room than the host's do.
+     */
+    if (s.best == NULL && plan->points <= SMALL_GRID &&
+        plan->workspace[WORKSPACE_TRANSFORM].bytes > held)
+        psai_workspace_release(plan, WORKSPACE_TRANSFORM);
     if (s.kept != s.best)
         psai_destroy(s.kept);
     plan->reduction = s.best;
