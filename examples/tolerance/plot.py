@@ -21,7 +21,8 @@ def main(results: str, picture: str) -> None:
         axes.axhline(own[0]["exact_seconds"], color="black", linestyle=":", label="exact")
         axes.loglog(tolerances, [run["first_seconds"] for run in own], "s--", label="first call")
         axes.loglog(tolerances, [run["seconds"] for run in own], "o-", label="later calls")
-        axes.set(title=Path(file).stem, xlabel="tolerance")
+        least, exact = min(run["seconds"] for run in own), own[0]["exact_seconds"]
+        axes.set(title=Path(file).stem, xlabel="tolerance", ylim=(least / 2, exact * 1.5))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:.0e}"))
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
