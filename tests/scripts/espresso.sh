@@ -75,7 +75,6 @@ says "a molecule on three slices" 'on the cpu backend' agrees methane 3 -nk 1
 check "the pressure is the energy's slope, with spinors and slices" has_true_pressure
 says "an ultrasoft potential, on two pools" 'on the cpu backend' agrees diamond 2 -nk 2
 check "with PAW, the force is the energy's slope" has_true_force
-sed 's/conv_thr/tqr=.true., &/' diamond.in >boxes.in
 says "charges in real space go back to pw.x" 'does its own exact exchange: .*tqr' agrees boxes 1
 PSA_BACKEND=cuda CUDA_VISIBLE_DEVICES=''
 export CUDA_VISIBLE_DEVICES
