@@ -1,4 +1,6 @@
 /* The collective calls, each of which is one of the communicator's. */
+#include <stddef.h>
+
 #include "group.h"
 
 static int least_over_ranks(const psa_mpi *mpi, int64_t own, int64_t *least)

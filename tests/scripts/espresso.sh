@@ -75,7 +75,8 @@ says "a molecule on three slices" 'on the cpu backend' agrees methane 3 -nk 1
 check "the pressure is the energy's slope, with spinors and slices" has_true_pressure
 says "an ultrasoft potential, on two pools" 'on the cpu backend' agrees diamond 2 -nk 2
 check "with PAW, the force is the energy's slope" has_true_force
-says "charges in real space go back to pw.x" 'does its own exact exchange: .*tqr' agrees boxes 1
+sed 's/nosym=.true.,//; s/nqx3=2/nqx3=1/' diamond.in >uneven.in
+says "what is not served goes back to pw.x" 'does its own exact exchange: .*less symmetry' agrees uneven 1
 PSA_BACKEND=cuda CUDA_VISIBLE_DEVICES=''
 export CUDA_VISIBLE_DEVICES
 says "so does a run with no usable backend" 'does its own exact exchange: .*cuda' agrees methane 1
