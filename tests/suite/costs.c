@@ -68,6 +68,10 @@ static int64_t jobs_for(enum place place, struct grid grid, int64_t count, int64
         EXPECT(rank->status == PSA_OK);
         if (!route_is(rank->mesh.solver.plan, "fused"))
             skip("this route has no tiles");
+        int64_t threads = 0;
+        OK(psa_context_get_int(rank->context, "threads", &threads));
+        if (reach == 0 && backend_is("cpu") && threads < 2)
+            skip("without OpenMP, no threads share a batch");
         jobs += calls_of(rank->context, "tiles") + calls_of(rank->context, "x forward");
     }
     return jobs;
