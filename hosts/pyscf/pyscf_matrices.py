@@ -89,7 +89,8 @@ class FFTDF(df.FFTDF):
         if not hasattr(kpts, "kpts_ibz"):  # PySCF takes len(kpts) for their number
             kpts = np.reshape(np.zeros(3) if kpts is None else kpts, (-1, 3))
         super().__init__(cell, kpts)
-        self._tolerance, self._options, self._solvers = tolerance, options, Kept()
+        self._options = {name.lower(): value for name, value in options.items()}
+        self._tolerance, self._solvers = tolerance, Kept()
         self._last_dms, self._has_told, self._is_for_occupied = Kept(), False, False
         self._numint: Any = keeping(self._numint, Kept())
 
@@ -152,7 +153,7 @@ class FFTDF(df.FFTDF):
         return lambda shift: kept(*shift)
 
     def _solver(self, exxdiv: str | None, is_even: bool, in_double: bool) -> Solver:
-        options = {name.lower(): value for name, value in self._options.items()}
+        options = dict(self._options)
         if not re.search(r"\bthreads\s*=", os.environ.get("PSA_OPTIONS", ""), re.IGNORECASE):
             options.setdefault("threads", lib.num_threads())  # PySCF may have an OpenMP of its own
         kpts = getattr(self.kpts, "kpts", self.kpts)
@@ -211,10 +212,12 @@ class FFTDF(df.FFTDF):
         bands: np.ndarray,
         which: slice,
         on: np.ndarray | None,
+        onto: Iterable[np.ndarray],
         exxdiv: str | None,
         in_double: bool,
-    ) -> Iterator[np.ndarray]:
-        """K on periodic parts at bands[which], or on the operator's own orbitals there, as Bloch functions."""
+    ) -> np.ndarray:
+        """K on periodic parts at bands[which], or on the operator's own orbitals there, projected onto
+        Bloch functions."""
         is_real = np.isrealobj(operator.grids) and (on is None or np.isrealobj(on))
         result, scaled = None, self.cell.get_scaled_kpts
         if (irreducible := self._irreducible(operator, bands)) is not None:
@@ -250,10 +253,13 @@ class FFTDF(df.FFTDF):
         if result.choice and not self._has_told:
             lib.logger.note(self, "libpsolveraccel: the tolerance first chose %s", result.choice)
             self._has_told = True
-        for grids, phase in zip(gradients, self._phases(bands[which])):
-            yield grids.reshape(len(grids), self.grids.weights.size) * (
-                -self._volume_element() * phase
-            )
+        points, factor = self.grids.weights.size, -self._volume_element()
+        return np.array(
+            [
+                _project(functions, grids.reshape(len(grids), points) * (factor * phase))
+                for functions, grids, phase in zip(onto, gradients, self._phases(bands[which]))
+            ]
+        )
 
     def _exchange(
         self,
@@ -269,14 +275,10 @@ class FFTDF(df.FFTDF):
         for first in range(0, len(bands), step):
             which = slice(first, first + step)
             functions = self._periodic_parts(basis[which], bands[which])
-            matrices += list(
-                map(
-                    _project,
-                    basis[which],
-                    self._apply(operator, bands, which, functions, exxdiv, in_double),
-                )
+            matrices.append(
+                self._apply(operator, bands, which, functions, basis[which], exxdiv, in_double)
             )
-        return np.array(matrices)
+        return np.concatenate(matrices)
 
     def _exchange_on_occupied(
         self,
@@ -287,15 +289,7 @@ class FFTDF(df.FFTDF):
         in_double: bool,
     ) -> Any:
         """The Hermitian matrix that acts as K on the orbitals, and is 0 between states orthogonal to them."""
-        applied = np.array(
-            list(
-                map(
-                    _project,
-                    basis,
-                    self._apply(operator, bands, slice(None), None, exxdiv, in_double),
-                )
-            )
-        )
+        applied = self._apply(operator, bands, slice(None), None, basis, exxdiv, in_double)
         vectors = operator.vectors[_places(bands, operator.kpts)]
         duals = np.array(self.cell.pbc_intor("int1e_ovlp", hermi=1, kpts=bands)) @ vectors
         duals = duals @ np.linalg.inv(_adjoint(vectors) @ duals)
@@ -375,15 +369,7 @@ class FFTDF(df.FFTDF):
             operator = self._operator(dms, acting, list(basis))
             is_partial = self._is_for_occupied and operator.weights.size > 0
             on = None if is_partial else self._periodic_parts(basis, acting)
-            own = -np.array(
-                list(
-                    map(
-                        _project,
-                        slopes,
-                        self._apply(operator, acting, slice(None), on, exxdiv, True),
-                    )
-                )
-            )
+            own = -self._apply(operator, acting, slice(None), on, slopes, exxdiv, True)
             found.append(own @ _adjoint(operator.vectors)[:, None] if is_partial else own)
         return np.moveaxis(np.array(found), 2, 0).reshape(3, *matrices.shape)
 
@@ -394,8 +380,7 @@ class FFTDF(df.FFTDF):
 
     def strained(self, cell: Any) -> FFTDF:
         """An exact one in double precision, with the same mesh and k-points in lattice units."""
-        options = {name.lower(): value for name, value in self._options.items()}
-        options["precision"] = "double"
+        options = {**self._options, "precision": "double"}
         other = FFTDF(cell, cell.get_abs_kpts(self.cell.get_scaled_kpts(self.kpts)), **options)
         other.mesh, other.max_memory = self.mesh, self.max_memory
         return other
