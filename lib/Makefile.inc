@@ -93,7 +93,8 @@ CPU_PASSES = \
     lib/routes/cpu/passes/batches.c lib/routes/cpu/passes/butterflies.h \
     lib/routes/cpu/passes/columns.c lib/routes/cpu/passes/exchange.c \
     lib/routes/cpu/passes/lines.c lib/routes/cpu/passes/passes.h lib/routes/cpu/passes/solve.c \
-    lib/routes/cpu/passes/primes.c lib/routes/cpu/passes/stages.h lib/routes/cpu/passes/vectors.h
+    lib/routes/cpu/passes/primes.c lib/routes/cpu/passes/stages.h lib/routes/cpu/passes/vectors.h \
+    lib/routes/cpu/passes/whole_pairs.c
 lib_libplain_la_SOURCES = $(CPU_PASSES)
 lib_libplain_la_CPPFLAGS = $(LIB_CPPFLAGS)
 lib_libplain_la_CFLAGS = $(lib_libinternal_la_CFLAGS) $(VECTOR_CFLAGS)

@@ -62,7 +62,14 @@ struct spectra {
     double *partials; /* a sum for each batch of rows, or for each layer, run of units and ky */
     int64_t partial_count; /* of one layer */
     int64_t bytes;
+    bool is_box; /* the units are the box of passes/whole_pairs.c, with a sum for each kx */
 };
+
+/* From one z of a box to the next. It is odd, so that a z line uses all cache sets. */
+static inline int64_t box_pitch(const psa_plan *plan)
+{
+    return (plan->n[0] * plan->n[1]) | 1;
+}
 
 static inline int64_t kx_of(const struct spectra *spectra, int64_t column)
 {
@@ -92,12 +99,16 @@ struct cpu_passes {
     void (*tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
                          const struct job *job);
     void (*columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job);
+
+    /* In place of the last three, where the spectra say so. */
+    void (*whole_pairs)(const psa_plan *plan, const struct spectra *spectra, const struct job *job);
 };
 
 extern const struct cpu_passes psai_cpu_passes_plain, psai_cpu_passes_avx2, psai_cpu_passes_avx512,
     psai_cpu_passes_plain_single, psai_cpu_passes_avx2_single, psai_cpu_passes_avx512_single;
 
-/* A thread's buffers, each as long as the longest line. A tile's orbitals and gradients follow. */
+/* A thread's buffers, each as long as the longest line. A tile's orbitals and gradients follow,
+ * or a plane of whole pairs. */
 enum { LINE_BUFFER, OTHER_LINE_BUFFER, INNER_BUFFER, OTHER_INNER_BUFFER, LINE_BUFFERS };
 
 struct cpu_plan {

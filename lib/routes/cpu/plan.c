@@ -7,6 +7,10 @@
 
 enum { PAGE_BYTES = 4096 };
 
+/* Whole pairs need the points of a vector in a plane, and pay while that stays in cache and a pair
+ * has no more than these bytes of a complex vector. */
+enum { SMALLEST_PLANE = 8, LARGEST_PLANE = 4096, MOST_BYTES_FOR_PAIR = 48 };
+
 /* A scratch for each thread is faster, but gives the same bits as one that they share. So it comes
  * only out of the `room` that is left, and the number of threads decides nothing else. */
 static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_half, int solves,
@@ -129,6 +133,13 @@ static bool uses_fftw(const psa_plan *plan)
     return psai_option_int(&plan->settings, OPTION_route) >= ROUTE_VENDOR;
 }
 
+static bool suits_whole_pairs(const psa_plan *plan)
+{
+    const int64_t plane = plan->n[0] * plan->n[1];
+    return plan_is_periodic(plan) && plan->points <= SMALL_GRID && plane >= SMALLEST_PLANE &&
+           plane <= LARGEST_PLANE;
+}
+
 static int choose(psa_plan *plan)
 {
 #if !PSA_HAVE_FFTW
@@ -157,6 +168,9 @@ static int choose(psa_plan *plan)
         LINE_BUFFERS * cpu->line_bytes +
         cpu->row_bytes * 4 *
             max64(2 * (int64_t)SPECTRAL_SIDE, tile_side(plan, 0) + tile_side(plan, 1));
+    if (suits_whole_pairs(plan))
+        cpu->thread_bytes = max64(cpu->thread_bytes, LINE_BUFFERS * cpu->line_bytes +
+                                                         box_pitch(plan) * passes->vector_bytes);
 
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
     plan->spare_solve_bytes = plan->solve_bytes - lay_out(plan, ALL_PASSES, true, 1, 0, 0, 0).bytes;
@@ -250,9 +264,30 @@ static void close_gap(const psa_plan *plan, const struct wave_list *waves, struc
     s->blocks = ceil_div(s->extent.width, cpu->passes->vector);
 }
 
+/* A box is taken only within the room that the tile has anyway. */
+static struct spectra box_spectra(const psa_plan *plan, const struct job *job, psa_address base)
+{
+    const struct cpu_passes *passes = ((const struct cpu_plan *)plan->state)->passes;
+    const struct tile_shape *shape = &plan->running;
+    const int64_t box = box_pitch(plan) * plan->n[2] * passes->vector_bytes,
+                  bytes = box + energies_of(shape) * plan->n[0] * REAL_BYTES;
+    return (struct spectra){
+        .sums = shape->sums,
+        .units = host_pointer(base),
+        .partials = host_pointer(base + box),
+        .partial_count = plan->n[0],
+        .is_box =
+            suits_whole_pairs(plan) && shape->is_complex && job->spectrum == 0 &&
+            job->source.tile->pair_count * MOST_BYTES_FOR_PAIR >= passes->vector_bytes &&
+            bytes <= lay_out(plan, ALL_PASSES, false, tile_solves(shape), shape->sums, 0, 0).bytes};
+}
+
 static struct spectra tile_spectra(const psa_plan *plan, const struct job *job, int64_t room,
                                    psa_address base)
 {
+    const struct spectra box = box_spectra(plan, job, base);
+    if (box.is_box)
+        return box;
     struct spectra s =
         lay_out(plan, ALL_PASSES, false,
                 solves_for_pairs(job->source.tile->pair_count, job->source.is_complex),
@@ -275,6 +310,11 @@ static int run_tile(psa_plan *plan, const struct job *job)
     struct cpu_plan *cpu = plan->state;
     const struct workspace *reserved = &plan->workspace[WORKSPACE_TRANSFORM];
     const struct spectra spectra = tile_spectra(plan, job, reserved->bytes, reserved->address);
+    if (spectra.is_box) {
+        RUN_PASS("whole pairs", whole_pairs, &spectra, job);
+        add_energies(&spectra, job, cpu->energies);
+        return PSA_OK;
+    }
     if (!starts_from_spectrum(job))
         RUN_PASS("x forward", tile_forward, &spectra, job);
     RUN_PASS("columns", columns, &spectra, job);
@@ -302,7 +342,9 @@ static void take_tiles(const psa_plan *plan, const struct job *batch, double (*e
         const struct job job = job_of_tile(batch, t, &green);
         const struct spectra spectra = tile_spectra(plan, &job, 0, base);
         OMP(omp parallel num_threads(1))
-        {
+        if (spectra.is_box) {
+            cpu.passes->whole_pairs(&alone, &spectra, &job);
+        } else {
             cpu.passes->tile_forward(&alone, &spectra, &job);
             cpu.passes->columns(&alone, &spectra, &job);
             if (spectra.sums == 0)

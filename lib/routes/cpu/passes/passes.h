@@ -70,5 +70,7 @@ void FOR_ISA(tile_forward)(const psa_plan *plan, const struct spectra *spectra,
 void FOR_ISA(tile_inverse)(const psa_plan *plan, const struct spectra *spectra,
                            const struct job *job);
 void FOR_ISA(columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job);
+void FOR_ISA(whole_pairs)(const psa_plan *plan, const struct spectra *spectra,
+                          const struct job *job);
 
 #endif

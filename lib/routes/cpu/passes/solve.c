@@ -117,6 +117,6 @@ static void rows_inverse(const psa_plan *plan, const struct spectra *spectra, co
 }
 
 const struct cpu_passes FOR_ISA(passes) = {
-    VECTOR,          sizeof(cplx),          rows_forward,
-    rows_inverse,    FOR_ISA(tile_forward), FOR_ISA(tile_inverse),
-    FOR_ISA(columns)};
+    VECTOR,           sizeof(cplx),          rows_forward,
+    rows_inverse,     FOR_ISA(tile_forward), FOR_ISA(tile_inverse),
+    FOR_ISA(columns), FOR_ISA(whole_pairs)};
