@@ -78,7 +78,8 @@ lib_libinternal_la_SOURCES = \
     lib/locality/coarse.c lib/locality/locality.c lib/locality/locality.h lib/locality/probes.c \
     lib/locality/ranking.c lib/locality/rotation.c lib/locality/rounds.c lib/locality/sample.c \
     lib/locality/screen.c lib/locality/state.h lib/locality/workspace.c \
-    lib/tolerance/choice.c lib/tolerance/ladder.c lib/tolerance/reduction.c \
+    lib/tolerance/choice.c lib/tolerance/forecast.c lib/tolerance/forecast.h \
+    lib/tolerance/ladder.c lib/tolerance/padding.c lib/tolerance/reduction.c \
     lib/tolerance/reduction.h lib/tolerance/tolerance.c lib/tolerance/tolerance.h \
     lib/tolerance/trial.c lib/tolerance/trial.h \
     lib/symmetry/group.c lib/symmetry/group.h lib/symmetry/images.c lib/symmetry/little_group.c \

@@ -18,7 +18,8 @@ tools_psolver_accel_LDADD = hosts/bigdft/libpsolveraccel-bigdft.la $(LIBRARY) \
 if HAVE_MPI_LIBRARY
 noinst_PROGRAMS += tools/bench_mpi
 endif
-tools_bench_mpi_SOURCES = tools/bench_mpi.c tools/bench_grids.c tools/tool.c tools/workload.c
+tools_bench_mpi_SOURCES = tools/bench_mpi.c tools/bench_files.c tools/bench_grids.c \
+    tools/tool.c tools/workload.c
 tools_bench_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 tools_bench_mpi_LDADD = $(MPI_LIBRARY) $(LIBRARY) $(MPI_LIBS) $(SYSTEM_LIBS)
 

@@ -48,7 +48,8 @@ struct solver {
 struct real_orbitals {
     struct workload workload;
     struct solver solver;
-    int64_t doubles; /* of each */
+    int64_t doubles;   /* of each */
+    int share, shares; /* unless the second is 0, only that run of a file's raw grids is read */
     char name[TEXT_SIZE];
 };
 

@@ -131,6 +131,46 @@ static void read_crystal(struct reader *r, struct real_orbitals *o)
         read_kpoint(r, o, components, 1 / (double)count);
 }
 
+/* Half of the sphere within the cut-off, for real orbitals. Returns the number of its waves. */
+static int64_t list_waves(const struct workload *w, int64_t points, int64_t *miller)
+{
+    const int64_t *n = w->grid.n;
+    const double most = sqrt(2 * w->arguments->cutoff) * w->arguments->spacing / (2 * M_PI);
+    int64_t count = 0;
+    if (!(most < 0.5) || !w->grid.periodic[0] || !w->grid.periodic[1] || !w->grid.periodic[2])
+        die(EXIT_USAGE, "--cutoff needs a periodic grid that holds its waves: one under %g hartree",
+            0.5 * pow(M_PI / w->arguments->spacing, 2));
+    for (int64_t i = 0; i < points; i++) {
+        int64_t *m = miller + 3 * count;
+        double square = 0;
+        for (int64_t a = 0, rest = i; a < 3; rest /= n[a++]) {
+            m[a] = rest % n[a] - n[a] / 2;
+            square += pow((double)m[a] / (double)n[a], 2);
+        }
+        count += square <= most * most && m[0] + n[0] * (m[1] + n[1] * m[2]) >= 0;
+    }
+    return count;
+}
+
+static void pass_as_waves(struct real_orbitals *o, int64_t points)
+{
+    struct workload *w = &o->workload;
+    int64_t *miller = must_allocate(3 * points, sizeof *miller);
+    const int64_t waves = list_waves(w, points, miller);
+    const psa_address grids = w->phi;
+    o->doubles = 2 * waves * w->orbitals;
+    w->phi = device_doubles(w->context, 2 * o->doubles, "bench");
+    w->gradients = w->phi + 8 * o->doubles;
+    must(psa_memory_set(w->context, w->phi, 0, 8 * o->doubles));
+    must(psa_waves_from_grids(o->solver.plan, waves, miller, 0, w->orbitals,
+                              sqrt(pow(w->arguments->spacing, 3) * (double)points), grids, w->phi,
+                              0));
+    must(psa_memory_free(w->context, grids));
+    must(psa_pairs_add_waves(o->solver.pairs, PSA_LEFT, (const double[3]){0}, 1, waves, miller,
+                             w->orbitals, w->phi, w->gradients, 0, NULL));
+    free(miller);
+}
+
 static void read_grids(struct reader *r, struct real_orbitals *o)
 {
     struct workload *w = &o->workload;
@@ -143,10 +183,14 @@ static void read_grids(struct reader *r, struct real_orbitals *o)
         die(EXIT_USAGE,
             "%s has %" PRId64 " bytes, which are not whole grids of %" PRId64 " doubles", r->path,
             r->bytes, points);
-    w->orbitals = r->bytes / bytes;
+    const int64_t all = r->bytes / bytes, shares = o->shares > 0 ? o->shares : 1,
+                  first = all * o->share / shares;
+    w->orbitals = all * (o->share + 1) / shares - first;
     o->doubles = w->orbitals * points;
     w->phi = device_doubles(w->context, 2 * o->doubles, "bench");
-    w->gradients = w->phi + r->bytes;
+    w->gradients = w->phi + 8 * o->doubles;
+    if (fseeko(r->file, first * bytes, SEEK_SET) != 0)
+        die(EXIT_FAILURE, "cannot read %s: %s", r->path, strerror(errno));
     double *grid = must_allocate(points, sizeof *grid);
     for (int64_t i = 0; i < w->orbitals; i++) {
         if (fread(grid, (size_t)bytes, 1, r->file) != 1)
@@ -155,6 +199,10 @@ static void read_grids(struct reader *r, struct real_orbitals *o)
     }
     free(grid);
     must(psa_pairs_create(&o->solver.pairs));
+    if (w->arguments->cutoff > 0) {
+        pass_as_waves(o, points);
+        return;
+    }
     must(psa_pairs_set_orbitals(o->solver.pairs, PSA_LEFT, w->orbitals, w->phi, 0, NULL));
     must(psa_pairs_set_gradients(o->solver.pairs, PSA_LEFT, w->gradients, 0));
 }

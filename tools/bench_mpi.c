@@ -1,7 +1,9 @@
 /* The ring's speed, beside that of the same ranks each solving its share of the pairs alone. With
- * --waves the orbitals are coefficients.
+ * --waves the orbitals are coefficients. With --from it is the gain of a tolerance, on the raw
+ * grids of a file, which the ranks share.
  *
- *     mpirun -n RANKS bench_mpi [--waves] GRID ORBITALS-ON-EACH-RANK [REPEATS] */
+ *     mpirun -n RANKS bench_mpi [--waves] GRID ORBITALS-ON-EACH-RANK [REPEATS]
+ *     mpirun -n RANKS bench_mpi --from FILE GRID SPACING TOLERANCE */
 #include <math.h>
 #include <mpi.h>
 #include <stdlib.h>
@@ -82,8 +84,63 @@ static void run_alone(void *state)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static double time_shared(struct real_orbitals *o, psa_mpi *mpi, double tolerance,
+                          double *gradients)
+{
+    const struct workload *w = &o->workload;
+    const struct solver *s = &o->solver;
+    must(psa_pairs_set_tolerance(s->pairs, tolerance));
+    must(psa_memory_set(w->context, w->gradients, 0, 8 * o->doubles));
+    must(psa_context_synchronize(w->context));
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = seconds();
+    must(psa_mpi_exchange_pairs(mpi, s->plan, s->green, s->pairs, &o->solver.energy));
+    const double time = seconds() - start;
+    must(psa_memory_download(w->context, gradients, w->gradients, 8 * o->doubles));
+    return time;
+}
+
+static int bench_file(char **argv)
+{
+    struct arguments arguments = {
+        .variants = {""}, .from = argv[0], .grid_count = 1, .spacing = strtod(argv[2], NULL)};
+    const double tolerance = strtod(argv[3], NULL);
+    struct real_orbitals o = {.workload = {&arguments, .grid = parse_grid(argv[1])}};
+    psa_mpi *mpi = NULL;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &o.share);
+    MPI_Comm_size(MPI_COMM_WORLD, &o.shares);
+    o.workload.context = open_context(&arguments, "");
+    read_real_orbitals(&o);
+    must(psa_mpi_create(o.workload.context, &(MPI_Comm){MPI_COMM_WORLD}, &mpi));
+    double *exact = must_allocate(2 * o.doubles, sizeof *exact), *got = exact + o.doubles,
+           squares[2] = {0, 0};
+    const double all = time_shared(&o, mpi, 0, exact), first = time_shared(&o, mpi, tolerance, got),
+                 later = time_shared(&o, mpi, tolerance, got);
+    for (int64_t p = 0; p < o.doubles; p++) {
+        squares[0] += (got[p] - exact[p]) * (got[p] - exact[p]);
+        squares[1] += exact[p] * exact[p];
+    }
+    MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    const double error = sqrt(squares[0] / squares[1]);
+    char choice[2 * TEXT_SIZE];
+    must(psa_pairs_get_choice(o.solver.pairs, choice, sizeof choice));
+    if (o.share == 0)
+        printf("%d ranks: exact %.3f s; %.2f times as fast, and %.2f on a first call; error %.1e; "
+               "%s\n",
+               o.shares, all, all / later, all / first, error, choice);
+    free(exact);
+    must(psa_pairs_destroy(o.solver.pairs));
+    must(psa_mpi_destroy(mpi));
+    must(psa_context_destroy(o.workload.context));
+    MPI_Finalize();
+    return error <= tolerance ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
+    if (argc == 6 && strcmp(argv[1], "--from") == 0)
+        return bench_file(argv + 2);
     const bool has_waves = argc > 1 && strcmp(argv[1], "--waves") == 0;
     argc -= has_waves;
     argv += has_waves;
@@ -92,8 +149,9 @@ int main(int argc, char **argv)
                                         .repeats = argc == 4 ? strtoll(argv[3], NULL, 10) : 3};
     if (own < 2 || own > 100000 || own % 2 != 0 || arguments.repeats < 1 ||
         arguments.repeats > 1000)
-        die(EXIT_USAGE, "usage: mpirun -n RANKS bench_mpi [--waves] GRID "
-                        "EVEN-NUMBER-OF-ORBITALS-EACH [REPEATS]");
+        die(EXIT_USAGE,
+            "usage: mpirun -n RANKS bench_mpi [--waves] GRID "
+            "EVEN-NUMBER-OF-ORBITALS-EACH [REPEATS], or --from FILE GRID SPACING TOLERANCE");
     struct workload w = {&arguments, parse_grid(argv[1]), .orbitals = 2 * own};
     struct ring r = {.mpi = NULL};
     int rank = 0;

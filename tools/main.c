@@ -38,6 +38,7 @@ static const char usage[] =
     "  --from FILE        time the orbitals in FILE to a tolerance: raw doubles on one GRID, or\n"
     "                     with no GRID a k mesh in the format of examples/crystals\n"
     "  --spacing H        of that grid, in bohr\n"
+    "  --cutoff E         pass those grids as their plane waves up to E hartree\n"
     "  --tolerance T      it takes several\n"
     "  --sweep            every length from 12 to 256 and some up to 512, flat and long boxes,\n"
     "                     and 1 to 256 orbitals\n"
@@ -100,6 +101,7 @@ static void take_option(struct arguments *arguments, int option)
     case 'K': arguments->kpoints = positive("--kpoints", optarg); break;
     case 'f': arguments->from = optarg; break;
     case 'H': arguments->spacing = positive_real("--spacing", optarg); break;
+    case 'E': arguments->cutoff = positive_real("--cutoff", optarg); break;
     case 't':
         if (arguments->tolerance_count == MAX_LISTED || positive_real("--tolerance", optarg) > 1)
             die(EXIT_USAGE, "--tolerance is at most 1, and comes at most %d times", MAX_LISTED);
@@ -139,6 +141,7 @@ static const char *parse(int argc, char **argv, struct arguments *arguments)
         {"kpoints", required_argument, NULL, 'K'},
         {"from", required_argument, NULL, 'f'},
         {"spacing", required_argument, NULL, 'H'},
+        {"cutoff", required_argument, NULL, 'E'},
         {"tolerance", required_argument, NULL, 't'},
         {NULL, 0, NULL, 0},
     };
@@ -183,6 +186,8 @@ static void check_combination(const struct arguments *a, bool is_bench, bool has
         die(EXIT_USAGE, "bench takes --from and --tolerance together, for raw grids with one GRID "
                         "and --spacing, and with "
                         "no other kind of timing");
+    if (a->cutoff > 0 && !(a->spacing > 0))
+        die(EXIT_USAGE, "--cutoff is for the raw grids of --from");
     if (a->sweep && a->grid_count > 0)
         die(EXIT_USAGE, "--sweep has its own grids");
 }

@@ -24,7 +24,7 @@ extern const char *const interface_names[5];
 struct arguments {
     const char *backend, *report, *plot, *from;
     const char *grids[MAX_LISTED], *variants[MAX_LISTED]; /* a variant is one --options */
-    double spacing, tolerances[MAX_LISTED];
+    double spacing, cutoff, tolerances[MAX_LISTED];
     int grid_count, variant_count, tolerance_count;
     int64_t orbitals, repeats, longest, device_grids, kpoints;
     enum interface interface;

@@ -25,6 +25,12 @@ static inline int64_t max64(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* llround without its call, for inner loops. */
+static inline int64_t nearest_int64(double value)
+{
+    return (int64_t)(value + copysign(0.5, value));
+}
+
 static inline int64_t ceil_div(int64_t a, int64_t b)
 {
     return (a + b - 1) / b;

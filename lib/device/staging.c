@@ -91,10 +91,15 @@ static void move(const psa_context *context, struct portion p, enum movement mov
             // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): its rows are not empty
             const int64_t row = (p.offset + at) / rows->bytes,
                           within = (p.offset + at) % rows->bytes;
-            const psa_address host = rows->host + row * rows->stride + within;
+            const struct host_row own =
+                rows->rows != NULL
+                    ? rows->rows[row]
+                    : (struct host_row){rows->host + row * rows->stride, rows->bytes};
             size = min64(min64(start + PIECE, p.bytes) - at, rows->bytes - within);
-            move_bytes(movement == COPY ? p.buffer + at : host,
-                       movement == COPY ? host : p.buffer + at, size, movement);
+            if (within < own.bytes)
+                move_bytes(movement == COPY ? p.buffer + at : own.start + within,
+                           movement == COPY ? own.start + within : p.buffer + at,
+                           min64(size, own.bytes - within), movement);
         }
     }
 }
@@ -179,7 +184,8 @@ int psai_host_copy(psa_context *context, enum direction direction, psa_address t
                    int64_t bytes)
 {
     const bool is_up = direction == TO_DEVICE;
-    const struct transfer one = {is_up ? to : from, is_up ? from : to, 1, bytes, 0}, none = {0};
+    const struct transfer one = {is_up ? to : from, is_up ? from : to, 1, bytes, .stride = 0},
+                          none = {0};
     struct staging staging = {context, .is_in_queue = true};
     const bool gains = bytes >= LEAST_STAGED && !psai_is_own_memory(context, one.host) &&
                        (psai_option_int(&context->settings, OPTION_poison) ||

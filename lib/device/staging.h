@@ -10,6 +10,12 @@
 struct transfer {
     psa_address device, host;
     int64_t count, bytes, stride;
+
+    /* Unless NULL, the host's rows lie anywhere, and may be shorter. */
+    const struct host_row {
+        psa_address start;
+        int64_t bytes;
+    } * rows;
 };
 
 /* The CPU uses host arrays in place, except in its checking mode. */

@@ -7,6 +7,7 @@
 #include "exchange/shifts.h"
 #include "exchange/sizes.h"
 #include "exchange/tiles.h"
+#include "orbitals/resample.h"
 #include "orbitals/waves.h"
 #include "poisson/solve.h"
 
@@ -47,6 +48,7 @@ static int open_shifts(struct loop *loop, int64_t count)
     if (!loop->is_shifted && loop->green->stored.values.address != 0)
         return PSA_OK;
     loop->tiler.green = &loop->shifts.slots;
+    loop->tiler.shifts = &loop->shifts;
     return psai_shifts_open(&loop->shifts, loop->layers, !loop->is_shifted, keeps ? count : 1);
 }
 
@@ -137,12 +139,13 @@ static int open_loop(struct loop *loop)
 static int take_shift(struct loop *loop, const double shift[3])
 {
     int64_t *offset = &loop->tiler.green_offset;
-    PSA_TRY(psai_shifts_find(&loop->shifts, shift, offset));
+    *offset = psai_shifts_find(&loop->shifts, shift);
     if (*offset >= 0)
         return PSA_OK;
     PSA_TRY(psai_flush_tiles(&loop->tiler));
     psai_shifts_clear(&loop->shifts);
-    return psai_shifts_find(&loop->shifts, shift, offset);
+    *offset = psai_shifts_find(&loop->shifts, shift);
+    return PSA_OK;
 }
 
 static bool acts(const struct chunk *strip)
@@ -153,17 +156,8 @@ static bool acts(const struct chunk *strip)
     return false;
 }
 
-static int meet(void *data, const struct meeting *meeting)
+static int fetch_strips(struct loop *loop, const struct meeting *meeting, struct rows grids[2][2])
 {
-    struct loop *loop = data;
-    const struct chunk *left = &meeting->strip[PSA_LEFT]->orbitals,
-                       *right = &meeting->strip[PSA_RIGHT]->orbitals;
-    double shift[3];
-    if (!meet_at(loop, left->block, right->block, acts(left) || acts(right), shift)) {
-        loop->tiler.queued += meeting->pair_count;
-        return PSA_OK;
-    }
-    struct rows grids[2][2];
     for (int side = 0; side < 2; side++) {
         const struct strip *strip = meeting->strip[side];
         const int64_t skipped =
@@ -175,6 +169,40 @@ static int meet(void *data, const struct meeting *meeting)
         for (int of_gradients = 0; of_gradients < 2; of_gradients++)
             grids[side][of_gradients] = some_rows(grids[side][of_gradients], skipped, INT64_MAX);
     }
+    return PSA_OK;
+}
+
+/* A sweep's meeting takes a GPU as long as it takes the host. Most are of strips that the sweep has
+ * already, at a shift that has its values, and need no more than that. */
+static bool is_routine(struct loop *loop, const struct meeting *meeting)
+{
+    const struct band_block *left = meeting->strip[PSA_LEFT]->orbitals.block,
+                            *right = meeting->strip[PSA_RIGHT]->orbitals.block;
+    if (!loop->tiler.shape.is_swept || loop->exchange->skips_off_mesh ||
+        !psai_sweep_has_strips(&loop->tiler, meeting) || !is_weighty(loop, left, right))
+        return false;
+    const double shift[3] = {left->k[0] - right->k[0], left->k[1] - right->k[1],
+                             left->k[2] - right->k[2]};
+    loop->tiler.green_offset = psai_shifts_look_up(&loop->shifts, shift);
+    return loop->tiler.green_offset >= 0;
+}
+
+static int meet(void *data, const struct meeting *meeting)
+{
+    struct loop *loop = data;
+    if (is_routine(loop, meeting)) {
+        loop->pairs += meeting->pair_count;
+        return psai_add_visits(&loop->tiler, meeting, NULL);
+    }
+    const struct chunk *left = &meeting->strip[PSA_LEFT]->orbitals,
+                       *right = &meeting->strip[PSA_RIGHT]->orbitals;
+    double shift[3];
+    if (!meet_at(loop, left->block, right->block, acts(left) || acts(right), shift)) {
+        loop->tiler.queued += meeting->pair_count;
+        return PSA_OK;
+    }
+    struct rows grids[2][2];
+    PSA_TRY(fetch_strips(loop, meeting, grids));
     if (loop->shifts.green != NULL)
         PSA_TRY(take_shift(loop, shift));
     if (loop->tiler.charges != NULL)
@@ -266,7 +294,7 @@ static int fetch_energies(const psa_green *green, const struct exchange *exchang
     return PSA_OK;
 }
 
-static int run_layers(struct layers layers, const struct exchange *exchange, double *energies)
+static int run_on_blocks(struct layers layers, const struct exchange *exchange, double *energies)
 {
     const psa_green *green = layers.of[0];
     psa_plan *plan = green->plan;
@@ -292,6 +320,44 @@ static int run_layers(struct layers layers, const struct exchange *exchange, dou
     psai_schedule_close(&loop.schedule);
     PSA_TRY(status);
     return energies != NULL ? fetch_energies(green, exchange, layers.count, energies) : PSA_OK;
+}
+
+/* The store waits for the bus several times for each block of coefficients, which on a small grid
+ * takes longer than its pairs. */
+static bool suits_one_passage(const psa_plan *plan, const struct exchange *exchange)
+{
+    enum { LEAST_BLOCKS = 4 };
+    return runs_kernels(plan->context) && plan_is_periodic(plan) && plan->points <= SMALL_GRID &&
+           ranks_in(exchange->communicator) == 1 && exchange->atoms == NULL &&
+           psai_is_all(exchange, true) &&
+           exchange->set[PSA_LEFT].block_count + exchange->set[PSA_RIGHT].block_count >
+               LEAST_BLOCKS &&
+           psai_own_doubles(plan, exchange, plan->points) <=
+               device_limit_of(plan, exchange) / REAL_BYTES / 2;
+}
+
+/* Where that lacks memory, no gradient has changed yet. */
+static int run_as_grids(struct layers layers, const struct exchange *exchange, double *energies,
+                        bool *has_run)
+{
+    psa_plan *plan = layers.of[0]->plan;
+    struct resampling grids = {plan, plan,
+                               .volume = layers.of[0]->volume_element * (double)plan->points,
+                               .given = exchange};
+    int status = psai_resample(&grids);
+    status = status != PSA_OK ? status : run_on_blocks(layers, &grids.copy, energies);
+    *has_run = status != PSA_ERROR_MEMORY;
+    status = status != PSA_OK ? status : psai_resample_gradients(&grids);
+    psai_resampling_close(&grids);
+    return *has_run ? status : PSA_OK;
+}
+
+static int run_layers(struct layers layers, const struct exchange *exchange, double *energies)
+{
+    bool has_run = false;
+    if (suits_one_passage(layers.of[0]->plan, exchange))
+        PSA_TRY(run_as_grids(layers, exchange, energies, &has_run));
+    return has_run ? PSA_OK : run_on_blocks(layers, exchange, energies);
 }
 
 int psai_exchange(const psa_green *green, const struct exchange *exchange, double *energy)

@@ -84,11 +84,17 @@ int psai_shifts_grow(struct shifts *shifts)
     while (status == PSA_ERROR_MEMORY && count > 1)
         status = take_slots(shifts, count /= 2);
     shifts->is_kept &= count == shifts->wanted;
-    return status != PSA_OK ? status : take_table(shifts);
+    PSA_TRY(status);
+    shifts->waiting_shifts = malloc((size_t)count * sizeof *shifts->waiting_shifts);
+    return shifts->waiting_shifts != NULL ? take_table(shifts)
+                                          : PSA_OUT_OF_HOST_MEMORY("the shifts");
 }
 
 void psai_shifts_close(struct shifts *shifts)
 {
+    if (shifts->waiting > 0)
+        psai_shifts_clear(shifts);
+    free(shifts->waiting_shifts);
     if (shifts->green != NULL && !shifts->is_kept)
         psai_workspace_release(shifts->green->plan, WORKSPACE_SHIFTS);
 }
@@ -97,40 +103,66 @@ void psai_shifts_clear(struct shifts *shifts)
 {
     struct shift_table *table = shifts->table;
     memset(table->entries, 0, (size_t)(2 * table->count) * sizeof *table->entries);
-    table->used = 0;
+    table->used = shifts->waiting = 0;
 }
 
-static int fill_slot(const struct shifts *shifts, const double shift[3], int64_t slot)
+static int fill_waiting(const struct shifts *shifts)
 {
     const struct stored_green *slots = &shifts->slots;
-    for (int layer = 0; layer < shifts->layers.count; layer++)
-        PSA_TRY(psai_green_fill_shifted(
-            shifts->layers.of[layer], shifts->is_unshifted ? NULL : shift, slots,
-            slots->values.address +
-                (slot * shifts->size + layer * layer_doubles(slots)) * REAL_BYTES));
+    for (int layer = 0; layer < shifts->layers.count; layer++) {
+        const psa_green *green = shifts->layers.of[layer];
+        const psa_address to =
+            slots->values.address + ((shifts->table->used - shifts->waiting) * shifts->size +
+                                     layer * layer_doubles(slots)) *
+                                        REAL_BYTES;
+        PSA_TRY(shifts->is_unshifted
+                    ? psai_green_fill_shifted(green, NULL, slots, to)
+                    : psai_green_fill_shifts(green, shifts->waiting, shifts->waiting_shifts, slots,
+                                             to, shifts->size));
+    }
     return PSA_OK;
 }
 
-int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset)
+int psai_shifts_fill(struct shifts *shifts)
 {
-    struct shift_table *table = shifts->table;
-    struct shift_entry wanted = {.slot = table->used + 1};
+    if (shifts->waiting > 0)
+        PSA_TRY(PSA_SPAN(shifts->green->plan->context, "green", fill_waiting(shifts)));
+    shifts->waiting = 0;
+    return PSA_OK;
+}
+
+/* The shift's entry, or the free one that it would take. */
+static inline struct shift_entry *entry_for(struct shift_table *table, const double shift[3],
+                                            int64_t key[3])
+{
+    static const uint64_t factors[3] = {UINT64_C(0x9e3779b97f4a7c15), UINT64_C(0xc2b2ae3d27d4eb4f),
+                                        UINT64_C(0x165667b19e3779f9)};
     uint64_t hash = 0;
     for (int a = 0; a < 3; a++) {
-        wanted.key[a] = llround(shift[a] / KEY_STEP);
-        hash = (hash ^ hash >> 32 ^ (uint64_t)wanted.key[a]) * UINT64_C(0x9e3779b97f4a7c15);
+        key[a] = nearest_int64(shift[a] / KEY_STEP);
+        hash += ((uint64_t)key[a] ^ (uint64_t)key[a] >> 32) * factors[a];
     }
-    int64_t at = (int64_t)(hash >> 33) % (2 * table->count);
-    while (table->entries[at].slot != 0 &&
-           memcmp(table->entries[at].key, wanted.key, sizeof wanted.key) != 0)
-        at = (at + 1) % (2 * table->count);
-    struct shift_entry *entry = &table->entries[at];
+    struct shift_entry *entry = table->entries + ((hash >> 32) * (uint64_t)table->count >> 31);
+    while (entry->slot != 0 &&
+           (entry->key[0] != key[0] || entry->key[1] != key[1] || entry->key[2] != key[2]))
+        entry = entry + 1 < table->entries + 2 * table->count ? entry + 1 : table->entries;
+    return entry;
+}
+
+int64_t psai_shifts_look_up(const struct shifts *shifts, const double shift[3])
+{
+    const int64_t slot = entry_for(shifts->table, shift, (int64_t[3]){0})->slot;
+    return slot != 0 ? (slot - 1) * shifts->size : -1;
+}
+
+int64_t psai_shifts_find(struct shifts *shifts, const double shift[3])
+{
+    struct shift_table *table = shifts->table;
+    int64_t key[3];
+    struct shift_entry *entry = entry_for(table, shift, key);
     if (entry->slot == 0 && table->used < table->count) {
-        PSA_TRY(
-            PSA_SPAN(shifts->green->plan->context, "green", fill_slot(shifts, shift, table->used)));
-        *entry = wanted;
-        table->used++;
+        *entry = (struct shift_entry){{key[0], key[1], key[2]}, ++table->used};
+        memcpy(shifts->waiting_shifts[shifts->waiting++], shift, sizeof *shifts->waiting_shifts);
     }
-    *offset = entry->slot != 0 ? (entry->slot - 1) * shifts->size : -1;
-    return PSA_OK;
+    return entry->slot != 0 ? (entry->slot - 1) * shifts->size : -1;
 }

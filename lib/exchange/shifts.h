@@ -15,6 +15,8 @@ struct shifts {
     int64_t size;              /* the doubles of a slot */
     bool is_kept;              /* for the next exchange: memory is not short */
     struct shift_table *table; /* the plan's */
+    int64_t waiting;           /* the last slots that were taken, which have no values yet */
+    double (*waiting_shifts)[3];
 };
 
 /* Takes the slots that an exchange cannot do without: one, or a share of a work space limit.
@@ -30,8 +32,13 @@ int psai_shifts_grow(struct shifts *shifts);
 
 void psai_shifts_close(struct shifts *shifts);
 
-/* The doubles from the first slot to that of `shift`; -1 if it has none, and all are taken. */
-int psai_shifts_find(struct shifts *shifts, const double shift[3], int64_t *offset);
+/* The doubles from the first slot to that of `shift`; -1 if it has none, and all are taken.
+ * psai_shifts_fill must come before any work that uses it. */
+int64_t psai_shifts_find(struct shifts *shifts, const double shift[3]);
+int psai_shifts_fill(struct shifts *shifts);
+
+/* Likewise, but it takes no slot. */
+int64_t psai_shifts_look_up(const struct shifts *shifts, const double shift[3]);
 
 /* Frees every slot. Work that uses them must have been queued. */
 void psai_shifts_clear(struct shifts *shifts);

@@ -69,6 +69,8 @@ int psai_flush_tiles(struct tiler *tiler)
     if (tiler->waiting == 0 && tiler->sweep.strip_count == 0)
         return PSA_OK;
     tiler->waiting = 0;
+    if (tiler->shifts != NULL)
+        PSA_TRY(psai_shifts_fill(tiler->shifts));
     PSA_TRY(tiler->shape.is_swept    ? psai_run_sweep(tiler)
             : tiler->charges != NULL ? psai_run_augmented(tiler->charges, &job)
                                      : psai_run(tiler->plan, &job));

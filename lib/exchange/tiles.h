@@ -4,6 +4,7 @@
 
 #include "charges/augment.h"
 #include "exchange/schedule.h"
+#include "exchange/shifts.h"
 
 struct tiler {
     psa_plan *plan;
@@ -11,6 +12,7 @@ struct tiler {
     const struct stored_green *green; /* the function's values, or those at many shifts */
     int64_t green_offset;             /* in them, for the next meeting */
     double factors[2];                /* on the occupations of each side, likewise */
+    struct shifts *shifts;            /* or NULL */
     struct augmentation *charges;     /* or NULL */
     struct tile_shape shape;
     bool *is_measured; /* for each orbital, whether its magnitude is known yet; NULL in double
@@ -21,6 +23,7 @@ struct tiler {
     struct gradients *gradients;
 
     struct sweep sweep; /* in place of tiles, if the shape says so */
+    int most_visits;    /* of that sweep */
     int *strip_of;      /* each orbital that starts one of its strips, counted from 1 */
 
     int64_t queued, total; /* pairs, for the host's progress function */
@@ -45,5 +48,8 @@ int psai_flush_tiles(struct tiler *tiler);
 int psai_sweep_open(struct tiler *tiler);
 int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2]);
 int psai_run_sweep(struct tiler *tiler);
+
+/* Whether psai_add_visits can do without the meeting's grids. */
+bool psai_sweep_has_strips(const struct tiler *tiler, const struct meeting *meeting);
 
 #endif

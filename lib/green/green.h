@@ -93,6 +93,10 @@ struct stored_green psai_shifted_form(const psa_green *green);
 int psai_green_fill_shifted(const psa_green *green, const double shift[3],
                             const struct stored_green *form, psa_address to);
 
+/* The same at `count` shifts, `step` doubles apart. */
+int psai_green_fill_shifts(const psa_green *green, int64_t count, double (*shifts)[3],
+                           const struct stored_green *form, psa_address to, int64_t step);
+
 /* Whether the shift is a step of the function's mesh. What nearly is, is made exactly so. */
 bool psai_snap_to_mesh(const psa_green *green, double shift[3]);
 

@@ -94,33 +94,56 @@ psa_green psai_green_reduced(const psa_green *source, psa_plan *plan, const stru
     return green;
 }
 
-/* The sum of cos(2 pi j turns / whole) for j from -last to last. */
-static double dirichlet(int64_t turns, int64_t whole, int64_t last)
+/* A frequency, in turns of `whole` for each old point. The sines and cosines are of half a point's
+ * angle, of those up to half past the last point, and of those up to the next. */
+struct phases {
+    int64_t turns;
+    double of[3][2];
+};
+
+static struct phases phases_of(int64_t turns, int64_t whole, int64_t last)
 {
-    turns %= whole;
-    return turns == 0
-               ? (double)(2 * last + 1)
-               : sin(PSA_PI * (double)(turns * (2 * last + 1) % (2 * whole)) / (double)whole) /
-                     sin(PSA_PI * (double)turns / (double)whole);
+    const int64_t halves[3] = {1, 2 * last + 1, 2 * last + 2};
+    struct phases p = {.turns = turns % (2 * whole)};
+    for (int k = 0; k < 3; k++) {
+        const double angle = PSA_PI * (double)(p.turns * halves[k] % (2 * whole)) / (double)whole;
+        p.of[k][0] = cos(angle);
+        p.of[k][1] = sin(angle);
+    }
+    return p;
 }
 
-/* [new frequency][old frequency], of an even function. The new box's edge may cut a point's cell.
- */
-static void fill_matrix(const psa_plan *from, const psa_plan *to, int axis, double *matrix)
+/* The angles add up without a sine, unless the result is too small to keep its digits so. */
+static struct phases add_phases(const struct phases *a, int64_t sign, const struct phases *b,
+                                int64_t whole, int64_t last)
+{
+    struct phases sum = {.turns = a->turns + sign * b->turns};
+    for (int k = 0; k < 3; k++) {
+        sum.of[k][0] = a->of[k][0] * b->of[k][0] - (double)sign * a->of[k][1] * b->of[k][1];
+        sum.of[k][1] = a->of[k][1] * b->of[k][0] + (double)sign * a->of[k][0] * b->of[k][1];
+    }
+    return fabs(sum.of[0][1]) > 0.05 ? sum : phases_of(sum.turns % whole, whole, last);
+}
+
+/* [new frequency][old frequency], of an even function. Each entry is Dirichlet's sum over the
+ * points from -last to last, and the part of the next whose cell the new box's edge cuts. */
+static void fill_matrix(const psa_plan *from, const psa_plan *to, int axis, struct phases *olds,
+                        double *matrix)
 {
     const int64_t old = from->padded[axis], new = to->padded[axis],
                   whole = old * from->n[axis] * new;
     const double edge = 0.5 * (double)(new * from->n[axis]) / (double)to->n[axis];
     const int64_t last = (int64_t)floor(edge - 0.5);
+    for (int64_t k = 0; k <= old / 2; k++)
+        olds[k] = phases_of(k * from->n[axis] * new, whole, last);
     for (int64_t m = 0; m <= new / 2; m++) {
+        const struct phases own = phases_of(m * to->n[axis] * old, whole, last);
         for (int64_t k = 0; k <= old / 2; k++) {
-            const int64_t own = k * from->n[axis] * new, other = m * to->n[axis] * old;
             double sum = 0;
             for (int64_t sign = -1; sign <= 1; sign += 2) {
-                const int64_t turns = own + sign * other;
-                sum += 0.5 * dirichlet(turns, whole, last) +
-                       (edge - 0.5 - (double)last) *
-                           cos(2 * PSA_PI * (double)(turns * (last + 1) % whole) / (double)whole);
+                const struct phases p = add_phases(&olds[k], sign, &own, whole, last);
+                sum += 0.5 * (p.turns == 0 ? (double)(2 * last + 1) : p.of[1][1] / p.of[0][1]) +
+                       (edge - 0.5 - (double)last) * p.of[2][0];
             }
             *matrix++ = sum * (k == 0 || 2 * k == old ? 1 : 2) / (double)new;
         }
@@ -149,12 +172,13 @@ static int resample_axis(struct passage *p, const psa_plan *plan, int position, 
     int64_t inner = 1, outer = 1;
     for (int k = 0; k < 3; k++)
         *(k < position ? &inner : &outer) *= k != position ? p->stored[p->order[k]] : 1;
-    double *on_host = malloc((size_t)(old * new *REAL_BYTES));
-    if (on_host == NULL)
+    struct phases *olds = malloc((size_t)old * (sizeof *olds + (size_t) new * sizeof(double)));
+    if (olds == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a Green's function with fewer points");
-    fill_matrix(p->host, plan, axis, on_host);
+    double *on_host = (double *)(olds + old);
+    fill_matrix(p->host, plan, axis, olds, on_host);
     int status = psai_upload(context, p->matrix, on_host, old * new *REAL_BYTES);
-    free(on_host);
+    free(olds);
     const struct matrix matrix = {p->matrix, new, old, old, false};
     if (status == PSA_OK && inner == 1)
         status = psai_multiply(context, (struct product){.c = {to, outer, new, new, false},

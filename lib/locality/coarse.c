@@ -5,13 +5,13 @@
 #include "locality/state.h"
 #include "routes/routes.h"
 
-/* A pair's error is about the part of an orbital that is lost, and some aliasing of its products.
- */
+/* A pair's error is about the parts of its two orbitals that are lost, and some aliasing of their
+ * products. */
 #define ALIASING 0.04
 
 /* Orbitals that lose more ring through the whole cell, and their weak pairs come out far worse than
  * if they were left out. */
-#define MOST_ERROR 0.5
+#define MOST_ERROR 0.7
 
 enum { JUDGED_ORBITALS = 4 };
 
@@ -107,7 +107,7 @@ int psai_judge_coarse(struct locality *state)
     }
     PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, sums, 2));
     state->coarse.error =
-        sums[WHOLE] > 0 ? sqrt(fabs(1 - sums[KEPT] / sums[WHOLE]) + ALIASING * ALIASING) : 1;
+        sums[WHOLE] > 0 ? sqrt(2 * fabs(1 - sums[KEPT] / sums[WHOLE]) + ALIASING * ALIASING) : 1;
     if (state->coarse.error > MOST_ERROR)
         state->coarse.size = 0;
     return PSA_OK;

@@ -10,6 +10,11 @@
 #define MOST_COST 0.85        /* of all pairs, for the attempt to go on */
 #define MOST_SEARCH_COST 0.07 /* likewise, for finding the rotation */
 
+/* Pairs times padded points. A search waits some 17 ms for an H100, which solves the first in 200.
+ */
+#define LEAST_GPU_WORK 1.5e10
+#define LEAST_CPU_WORK 2e8
+
 enum {
     LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
     LEAST_STEPS = 4,
@@ -67,7 +72,9 @@ int psai_may_localise(const psa_plan *plan, const struct exchange *exchange)
     const int64_t pairs = psai_pair_count(exchange),
                   set_least = psai_option_int(&plan->settings, OPTION_exact_below),
                   orbitals = exchange->set[PSA_LEFT].count + exchange->set[PSA_RIGHT].count;
-    const double least_work = set_least >= 0 ? 0 : plan->context->facts.is_gpu ? 5e9 : 2e8;
+    const double least_work = set_least >= 0                ? 0
+                              : plan->context->facts.is_gpu ? LEAST_GPU_WORK
+                                                            : LEAST_CPU_WORK;
     if (psai_has_shifts(exchange) || exchange->has_spinors)
         return GIVE_UP("k-points and spinors are not localised");
     if (exchange->atoms != NULL)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/openmp.h"
 #include "locality/state.h"
 
 #define SAME_OCCUPATION 1e-12
@@ -83,28 +84,34 @@ static double condition(const struct locality *state, int side, double *matrix)
 {
     const int64_t count = state->side[side].total, size = count * state->doubles;
     double *column_sums = matrix + count * size, score = 0, most[2] = {0, 0};
-    memset(column_sums, 0, (size_t)count * sizeof *column_sums);
+    const double *occupations = state->side[side].occupations;
+    bool all_mix = true;
+    for (int64_t i = 0; i < count; i++)
+        all_mix &= occupations[i] == occupations[0];
+    memset(column_sums, 0, (size_t)size * sizeof *column_sums);
     for (int64_t i = 0; i < count; i++) {
         double *row = matrix + i * size, square = 0, sum = 0;
-        for (int64_t k = 0; k < size; k++) {
-            row[k] =
-                may_mix(state->side[side].occupations, i, k >> (state->doubles - 1)) ? row[k] : 0;
+        for (int64_t k = 0; !all_mix && k < size; k++)
+            row[k] = may_mix(occupations, i, k >> (state->doubles - 1)) ? row[k] : 0;
+        OMP(omp simd reduction(+ : square))
+        for (int64_t k = 0; k < size; k++)
             square += row[k] * row[k];
-        }
         if (square == 0)
             square = row[i * state->doubles] = 1;
         const double factor = 1 / sqrt(square);
+        OMP(omp simd reduction(+ : sum))
         for (int64_t k = 0; k < size; k++) {
             row[k] *= factor;
             sum += fabs(row[k]);
-            column_sums[k >> (state->doubles - 1)] += fabs(row[k]);
+            column_sums[k] += fabs(row[k]);
         }
         score -= log(factor);
         most[0] = fmax(most[0], sum);
     }
-    for (int64_t j = 0; j < count; j++)
-        most[1] = fmax(most[1], column_sums[j]);
+    for (int64_t k = 0; k < size; k += state->doubles)
+        most[1] = fmax(most[1], column_sums[k] + (state->doubles > 1 ? column_sums[k + 1] : 0));
     const double factor = 1 / sqrt(most[0] * most[1]);
+    OMP(omp simd)
     for (int64_t k = 0; k < count * size; k++)
         matrix[k] *= factor;
     return score / (double)count;

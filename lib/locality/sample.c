@@ -1,6 +1,23 @@
 /* Standing in for the grid by a few points for each orbital. */
 #include "locality/state.h"
 
+/* The density at the candidates, and then its sum over all points. */
+static int fetch_candidates(const struct locality *state)
+{
+    psa_context *context = state->plan->context;
+    const psa_address some = state->grids + state->size * REAL_BYTES;
+    const int64_t count = candidates_of(state) * state->doubles;
+    PSA_TRY(psai_grid_op(context,
+                         &(struct grid_job){GRID_copy_box, some, state->grids,
+                                            .args = {{state->doubles, candidates_of(state), 1},
+                                                     {state->doubles},
+                                                     {state->candidate_step * state->doubles}}}));
+    PSA_TRY(psai_download(context, state->density, some, count * REAL_BYTES));
+    PSA_TRY(psai_sum(context, state->grids, state->size, context->scalars));
+    PSA_TRY(psai_download(context, state->density + count, context->scalars, REAL_BYTES));
+    return psai_sum_over_ranks(state->exchange->communicator, state->density, count + 1);
+}
+
 int psai_sum_density(struct locality *state, bool *is_usable)
 {
     psa_context *context = state->plan->context;
@@ -14,22 +31,22 @@ int psai_sum_density(struct locality *state, bool *is_usable)
                     POINTWISE_add_product, state->size, {state->grids, orbital, orbital}, .a = 1}));
         }
     }
-    PSA_TRY(psai_download(context, state->density, state->grids, state->size * REAL_BYTES));
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, state->density, state->size));
+    PSA_TRY(fetch_candidates(state));
     double sum = 0;
-    for (int64_t p = 0; p < state->plan->points; p++) {
+    for (int64_t p = 0; p < candidates_of(state); p++) {
         for (int64_t part = 0; part < state->doubles; part++)
             sum += state->density[p * state->doubles + part];
         state->density[p] = sum;
     }
-    *is_usable = is_within(sum, 1e-200, 1e200);
+    *is_usable = is_within(sum, 1e-200, 1e200) &&
+                 isfinite(state->density[candidates_of(state) * state->doubles]);
     return PSA_OK;
 }
 
 /* One point from each equal share of the charge, which is less noisy than free draws. */
 int psai_draw_points(struct locality *state, int64_t points)
 {
-    const int64_t last = state->plan->points - 1;
+    const int64_t last = candidates_of(state) - 1;
     const double *density = state->density, share = density[last] / (double)points;
     double *table = state->on_host;
     for (int64_t k = 0, p = 0; k < points; k++) {
@@ -37,7 +54,7 @@ int psai_draw_points(struct locality *state, int64_t points)
         while (p < last && density[p] <= charge)
             p++;
         const double own = density[p] - (p > 0 ? density[p - 1] : 0);
-        table[2 * k] = (double)p;
+        table[2 * k] = (double)(p * state->candidate_step);
         table[2 * k + 1] = own > 0 ? 1 / sqrt(sqrt(own) * sqrt(share)) : 0;
     }
     return psai_upload(state->plan->context, state->table, table, 2 * points * REAL_BYTES);

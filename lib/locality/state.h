@@ -52,8 +52,9 @@ struct locality {
     psa_address columns; /* some points of the orbitals of all ranks, to be mixed */
     double pair_flops;   /* of a product that take as long as a fine pair; the same on all ranks */
     int64_t samples[2];  /* the points for the rotation, and for the weights */
-    double *density;     /* summed up to each point */
-    double *on_host;     /* room for a square matrix, a table or the probes */
+    int64_t candidate_step; /* those are drawn from every so many of the grid's */
+    double *density;        /* summed up to each candidate */
+    double *on_host;        /* room for a square matrix, a table or the probes */
 
     uint16_t *levels;              /* [left][right]; the weights fall as they rise */
     struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
@@ -87,6 +88,11 @@ static inline int64_t all_pairs(const struct locality *state)
 static inline int64_t all_orbitals(const struct locality *state)
 {
     return state->side[PSA_LEFT].total + state->side[PSA_RIGHT].total;
+}
+
+static inline int64_t candidates_of(const struct locality *state)
+{
+    return ceil_div(state->plan->points, state->candidate_step);
 }
 
 static inline struct matrix matrix_of(struct rows rows)

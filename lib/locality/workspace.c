@@ -2,6 +2,7 @@
  * since a host needs that much for itself between two exchanges. */
 #include <stdlib.h>
 
+#include "green/green.h"
 #include "locality/state.h"
 
 enum { LONGEST_FILTERED = 2048 };
@@ -10,16 +11,26 @@ enum { LONGEST_FILTERED = 2048 };
  * and ranks have to send them all round. */
 enum { ROTATION_POINTS = 32, RANKING_POINTS = 256, SHARED_RANKING_POINTS = 64 };
 
+/* The host draws the points, and a large grid's whole density would keep a GPU waiting. So it gets
+ * these for each point that it draws. */
+enum { CANDIDATES = 16, LEAST_CANDIDATES = 1 << 18 };
+
 static int64_t most_orbitals(const struct locality *state)
 {
     return max64(state->side->total, right_of(state)->total);
+}
+
+/* Halving the lengths of such a grid would keep a skew box of waves, and lose most orbitals. */
+static bool is_sheared(const psa_green *green)
+{
+    return green->folding != NULL && green->folding->is_sheared;
 }
 
 void psai_size_workspace(struct locality *state)
 {
     const int64_t *n = state->plan->n;
     int64_t padded[3];
-    if (psai_halve_lengths(state->plan, state->coarse.n, padded) &&
+    if (!is_sheared(state->green) && psai_halve_lengths(state->plan, state->coarse.n, padded) &&
         max64(n[0], max64(n[1], n[2])) <= LONGEST_FILTERED) {
         state->coarse.size = product3(state->coarse.n) * state->doubles;
         state->coarse.pair_cost = (double)product3(padded) / (double)product3(state->plan->padded);
@@ -28,6 +39,13 @@ void psai_size_workspace(struct locality *state)
     state->samples[0] = min64(quarter, ROTATION_POINTS * most);
     state->samples[1] =
         min64(quarter, (is_shared(state) ? SHARED_RANKING_POINTS : RANKING_POINTS) * most);
+
+    /* A prime that divides no length spreads the candidates over all rows and columns. */
+    int64_t step =
+        max64(1, state->plan->points / max64(LEAST_CANDIDATES, CANDIDATES * state->samples[1]));
+    while (step > 1 && (smallest_factor(step) < step || state->plan->points % step == 0))
+        step--;
+    state->candidate_step = step;
 }
 
 /* Returns the bytes. */
@@ -96,7 +114,7 @@ static int take_from_device(struct locality *state)
 int psai_take_workspace(struct locality *state)
 {
     const int64_t most = most_orbitals(state);
-    int64_t doubles = max64((most * state->doubles + 1) * most, 2 * state->samples[1]);
+    int64_t doubles = max64(most * state->doubles * (most + 1), 2 * state->samples[1]);
     if (is_shared(state))
         doubles =
             max64(doubles, max64(PROBES * state->size, most * state->samples[1] * state->doubles));
@@ -104,7 +122,8 @@ int psai_take_workspace(struct locality *state)
         doubles = max64(doubles, state->coarse.n[a] * state->plan->n[a]);
     PSA_TRY(take_from_device(state));
     state->on_host = malloc((size_t)doubles * sizeof *state->on_host);
-    state->density = malloc((size_t)state->size * sizeof *state->density);
+    state->density =
+        malloc((size_t)(candidates_of(state) * state->doubles + 1) * sizeof *state->density);
     state->levels =
         malloc((size_t)(state->side->total * right_of(state)->total) * sizeof *state->levels);
     const int64_t ranks = ranks_in(state->exchange->communicator);

@@ -5,7 +5,7 @@
 // clang-format off
 #define GRID_OPS(X) \
     X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves) \
-    X(sample) X(multiply) X(fold_green) X(list_waves)
+    X(sample) X(multiply) X(fold_green) X(fold_formula) X(list_waves)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -20,7 +20,7 @@ struct grid_args {
     i64 axis, is_periodic, is_odd, adds; /* stencil */
     i64 width, columns, shares, is_split, to_units, is_single; /* repack */
     i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
-    struct green_layout layout;                                /* fold_green */
+    struct green_layout layout;                                /* fold_green, fold_formula */
     struct folding folding;                                    /* fold_green, list_waves */
     double factor;
     double weight[STENCIL_REACH];
@@ -41,13 +41,36 @@ DEVICE_FN void grid_fold_green(GLOBAL double *to, GLOBAL const double *from,
                                i64 z)
 {
     (void)table;
-    i64 m[3];
-    folding_wave(&g->folding, x, y, z, m);
+    i64 m[3] = {x, y, z};
+    if (g->folding.n[0] + g->folding.n[1] + g->folding.n[2] > 0)
+        folding_wave(&g->folding, x, y, z, m);
     for (int a = 0; a < 3; a++)
         m[a] = folding_modulo(m[a], g->layout.length[a]);
     to[x * g->edge[0] + y * g->edge[1] + z * g->edge[2]] =
         g->factor * from[green_index(green_line_at(&g->layout, m[0], m[1]), (int)m[2],
                                      (int)g->layout.length[2])];
+}
+
+struct folded_formula {
+    struct green_recipe recipe;
+    struct folding folding;
+};
+
+/* The same from closed forms, of which the table has one for each y. x is the place in the layout.
+ */
+DEVICE_FN void grid_fold_formula(GLOBAL double *to, GLOBAL const double *from,
+                                 GLOBAL const double *table, const struct grid_args *g, i64 x,
+                                 i64 y, i64 z)
+{
+    (void)z;
+    const struct folded_formula own = ((GLOBAL const struct folded_formula *)table)[y];
+    i64 slot[3], m[3];
+    for (int a = 0; a < 3; a++)
+        slot[a] = (int)x / (int)g->layout.stride[a] % (int)g->layout.stored[a];
+    folding_wave(&own.folding, slot[0], slot[1], slot[2], m);
+    for (int a = 0; a < 3; a++)
+        m[a] = folding_modulo(m[a], own.recipe.layout.length[a]);
+    to[x + y * g->to_strides[0]] = g->factor * green_value(&own.recipe, from, m);
 }
 
 /* The tables of scatter_waves, for the wave of each slot: first on the grid of the lengths n, and
@@ -193,12 +216,19 @@ DEVICE_FN void grid_dft_pass(GLOBAL double *to, GLOBAL const double *from,
 }
 
 /* Between wave x of row y and a spectrum. The table has the places of each wave and its opposite,
- * which are negative for a wave that is left out. */
+ * which are negative for a wave that is left out. Unless edge[0] is 0, each so many rows have
+ * places of their own, and edge[1] rows came before the first. */
+DEVICE_FN i64 places_of_row(const struct grid_args *g, i64 y)
+{
+    return g->edge[0] > 0 ? (int)(g->edge[1] + y) / (int)g->edge[0] * 2 * g->outputs[0] : 0;
+}
+
 DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,
                                   GLOBAL const double *table, const struct grid_args *g, i64 x,
                                   i64 y, i64 z)
 {
     (void)z;
+    table += places_of_row(g, y);
     GLOBAL const double *wave = from + y * g->from_strides[0] + 2 * x;
     const int is_real = g->is_half && table[2 * x] == 0; /* a real grid's mean */
     for (int side = (int)g->is_half; side >= 0 && table[2 * x] >= 0; side--) {
@@ -213,6 +243,7 @@ DEVICE_FN void grid_gather_waves(GLOBAL double *to, GLOBAL const double *from,
                                  i64 y, i64 z)
 {
     (void)z;
+    table += places_of_row(g, y);
     if (table[2 * x] < 0)
         return;
     /* A real grid's spectrum may end half way along x. */

@@ -91,6 +91,16 @@ static inline const struct orbital_set *side_of(const struct exchange *exchange,
     return &exchange->set[exchange->has_two_sets ? side : PSA_LEFT];
 }
 
+/* Whether every orbital is coefficients, or every one a grid. */
+static inline bool psai_is_all(const struct exchange *exchange, bool has_waves)
+{
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &exchange->set[side])
+            if (block->count > 0 && block->has_waves != has_waves)
+                return false;
+    return true;
+}
+
 static inline int64_t components_of(const struct exchange *exchange)
 {
     return exchange->has_spinors ? 2 : 1;

@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/openmp.h"
 #include "orbitals/communicator.h"
 #include "orbitals/waves.h"
 
 /* Of the host's rows that pass at once: a CPU's should stay in cache. */
 enum { CACHED_BYTES = 1 << 20, QUEUED_BYTES = 256 << 20, MOST_SPHERES = 128 };
+enum { SPHERES_FOR_THREAD = 16 }; /* to list, for it to be worth waking */
 
 static bool is_own(const struct exchange *exchange, const struct band_block *block)
 {
@@ -32,13 +34,12 @@ int64_t psai_own_doubles(const psa_plan *plan, const struct exchange *exchange, 
  * slot, a block at a time. Blocks of coefficients go together. */
 struct passage {
     psa_address places, hosts, coefficients, small_area;
-    int64_t most_waves;
 
     struct wave_rows spheres[MOST_SPHERES];
     struct rows given[MOST_SPHERES],
         small; /* the host's rows of each sphere, and the copy's of all */
     int count;
-    struct range waves; /* of the spheres, among r->places */
+    int64_t first; /* of the spheres, among r->places */
 };
 
 static int64_t slots_of(const struct resampling *r)
@@ -50,21 +51,20 @@ static int64_t slots_of(const struct resampling *r)
 /* Returns the bytes. */
 static int64_t lay_out(const struct resampling *r, int64_t chunk, struct passage *p)
 {
-    int64_t waves = 0, all = 0, size = 0, slots = 0;
+    int64_t spheres = 0, size = 0, slots = 0;
     for (int side = 0; side <= r->given->has_two_sets; side++) {
         EACH_BLOCK (block, &r->given->set[side]) {
             const struct rows rows = psai_block_rows(r->from, r->given, block, false);
             if (!is_own(r->given, block))
                 continue;
-            waves = max64(waves, block->waves);
-            all += block->waves;
+            spheres += block->has_waves;
             size = block->has_waves && !rows.is_on_host ? size : max64(size, rows.size);
             slots = block->has_waves ? slots : slots_of(r);
         }
     }
     psa_address next = r->scratch;
-    p->most_waves = min64(all, max64(1, chunk) * waves);
-    p->places = take(&next, max64(2 * p->most_waves, 4 * slots) + 1);
+    spheres = min64(min64(spheres, MOST_SPHERES), chunk);
+    p->places = take(&next, max64(2 * spheres * r->most_waves, 4 * slots) + 1);
     p->hosts = take(&next, chunk * size);
     p->coefficients = take(&next, chunk * 2 * slots);
     p->small_area =
@@ -79,28 +79,39 @@ static struct folding folding_at(const struct resampling *r, const struct band_b
     return folding;
 }
 
-static int list_places(struct resampling *r)
+static int64_t count_spheres(struct resampling *r)
 {
-    int64_t waves = 0;
-    for (int side = 0; side <= r->given->has_two_sets; side++)
-        EACH_BLOCK (block, &r->given->set[side])
-            waves += is_own(r->given, block) ? block->waves : 0;
-    double *next = r->places = malloc((size_t)(waves + 1) * COMPLEX_BYTES);
-    if (next == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
+    int64_t count = 0;
     for (int side = 0; side <= r->given->has_two_sets; side++) {
         EACH_BLOCK (block, &r->given->set[side]) {
-            const struct folding folding = folding_at(r, block);
-            if (!is_own(r->given, block))
+            if (is_own(r->given, block) && block->has_waves) {
+                r->most_waves = max64(r->most_waves, block->waves);
+                count++;
+            }
+        }
+    }
+    return count;
+}
+
+/* Takes every so many of the spheres, by the size of the team. */
+static void list_places(const struct resampling *r)
+{
+    int64_t sphere = -1;
+    for (int side = 0; side <= r->given->has_two_sets; side++) {
+        EACH_BLOCK (block, &r->given->set[side]) {
+            if (!is_own(r->given, block) || !block->has_waves ||
+                ++sphere % team_size() != thread_index())
                 continue;
+            const struct folding folding = folding_at(r, block);
+            double *places = r->places + 2 * sphere * r->most_waves;
             psai_list_places(r->to,
                              &(struct waves){block->waves, block->miller, !r->given->is_complex,
                                              .folding = r->folding != NULL ? &folding : NULL},
-                             next);
-            next += 2 * block->waves;
+                             places);
+            for (int64_t spare = 2 * block->waves; spare < 2 * r->most_waves; spare++)
+                places[spare] = -1;
         }
     }
-    return PSA_OK;
 }
 
 static int clear(const struct resampling *r, struct rows rows)
@@ -122,44 +133,58 @@ static int transform_small(const struct resampling *r, const struct passage *p, 
                                               : PSA_OK;
 }
 
+/* Spheres in host memory cross the bus as one, whose rows have the greatest length. */
+static struct transfer join_spheres(const struct resampling *r, struct passage *p, int count)
+{
+    struct transfer all = {p->hosts, .bytes = r->most_waves * COMPLEX_BYTES, .rows = r->host_rows};
+    for (const struct rows *given = p->given; given < p->given + count; given++)
+        for (int64_t row = 0; row < given->count; row++)
+            r->host_rows[all.count++] =
+                (struct host_row){some_rows(*given, row, 1).start, given->size * REAL_BYTES};
+    p->spheres->waves.count = r->most_waves;
+    p->spheres->waves.rows_each = p->given->count;
+    p->spheres->coefficients = packed_rows(p->hosts, all.count, 2 * r->most_waves);
+    return all;
+}
+
 static int flush_spheres(const struct resampling *r, struct passage *p, bool of_gradients)
 {
     psa_context *context = r->to->context;
     const int count = p->count;
-    psa_address next = p->hosts;
+    const double scale = of_gradients ? sqrt(r->volume) : 1 / sqrt(r->volume);
     p->count = 0;
-    if (count == 0)
+    if (count == 0 || r->most_waves == 0)
         return PSA_OK;
-    if (p->waves.end > p->waves.first)
-        PSA_TRY(psai_upload(context, p->places, r->places + 2 * p->waves.first,
-                            (p->waves.end - p->waves.first) * COMPLEX_BYTES));
-    for (int s = 0; s < count && p->given[s].is_on_host; s++) {
-        p->spheres[s].coefficients = packed_rows(next, p->given[s].count, p->given[s].size);
-        PSA_TRY(of_gradients ? clear(r, p->spheres[s].coefficients)
-                             : psai_pack_rows(context, p->given[s], next, false));
-        next += bytes_of(p->given[s]);
+    PSA_TRY(psai_upload(context, p->places, r->places + 2 * p->first * r->most_waves,
+                        count * r->most_waves * COMPLEX_BYTES));
+    if (!p->given->is_on_host)
+        return transform_small(r, p, !of_gradients, scale);
+    const struct transfer all = join_spheres(r, p, count), none = {0};
+    if (of_gradients) {
+        PSA_TRY(clear(r, p->spheres->coefficients));
+        PSA_TRY(transform_small(r, p, false, scale));
     }
+    PSA_TRY(psai_synchronize(context));
     PSA_TRY(
-        transform_small(r, p, !of_gradients, of_gradients ? sqrt(r->volume) : 1 / sqrt(r->volume)));
-    for (int s = 0; s < count && p->given[s].is_on_host && of_gradients; s++)
-        PSA_TRY(psai_add_rows(r->from, p->spheres[s].coefficients.start, false, p->given[s]));
-    return PSA_OK;
+        psai_staged_swap(context, of_gradients ? &none : &all, of_gradients ? &all : &none, true));
+    return of_gradients ? PSA_OK : transform_small(r, p, true, scale);
 }
 
 static int add_sphere(const struct resampling *r, struct passage *p, bool of_gradients,
-                      struct range waves, struct rows hosts, struct rows small)
+                      int64_t sphere, struct rows hosts, struct rows small)
 {
     if (p->count == MOST_SPHERES || p->small.count + small.count > r->chunk ||
-        waves.end - p->waves.first > p->most_waves)
+        sphere != p->first + p->count || hosts.count != p->given->count)
         PSA_TRY(flush_spheres(r, p, of_gradients));
-    p->waves = (struct range){p->count > 0 ? p->waves.first : waves.first, waves.end};
+    p->first = p->count > 0 ? p->first : sphere;
     p->small.count += small.count;
     p->small = p->count > 0 ? p->small : small;
     p->given[p->count] = hosts;
-    p->spheres[p->count++] =
-        (struct wave_rows){{waves.end - waves.first, .is_half = !r->given->is_complex,
-                            .places = p->places + (waves.first - p->waves.first) * COMPLEX_BYTES},
+    p->spheres[p->count] =
+        (struct wave_rows){{hosts.size / 2, .is_half = !r->given->is_complex,
+                            .places = p->places + p->count * r->most_waves * COMPLEX_BYTES},
                            hosts};
+    p->count++;
     return PSA_OK;
 }
 
@@ -201,7 +226,7 @@ static int pass_grids(const struct resampling *r, struct passage *p, bool of_gra
 
 static int pass_blocks(const struct resampling *r, struct passage *p, bool of_gradients)
 {
-    struct range waves = {0, 0};
+    int64_t sphere = -1;
     lay_out(r, r->chunk, p);
     for (int side = 0; side <= r->given->has_two_sets; side++) {
         EACH_BLOCK (block, &r->given->set[side]) {
@@ -211,7 +236,7 @@ static int pass_blocks(const struct resampling *r, struct passage *p, bool of_gr
                               small = psai_block_rows(r->to, &r->copy, copy, of_gradients);
             if (!is_own(r->given, block))
                 continue;
-            waves = (struct range){waves.end, waves.end + block->waves};
+            sphere += block->has_waves;
             if (!block->has_waves && hosts.count > 0) {
                 PSA_TRY(flush_spheres(r, p, of_gradients));
                 PSA_TRY(list_slots(r, block, p));
@@ -219,7 +244,7 @@ static int pass_blocks(const struct resampling *r, struct passage *p, bool of_gr
             for (int64_t first = 0; first < hosts.count; first += r->chunk) {
                 const struct rows some[2] = {some_rows(hosts, first, r->chunk),
                                              some_rows(small, first, r->chunk)};
-                PSA_TRY(block->has_waves ? add_sphere(r, p, of_gradients, waves, some[0], some[1])
+                PSA_TRY(block->has_waves ? add_sphere(r, p, of_gradients, sphere, some[0], some[1])
                                          : pass_grids(r, p, of_gradients, some[0], some[1]));
             }
         }
@@ -292,9 +317,15 @@ int psai_resample(struct resampling *r)
 {
     r->copy = *r->given;
     r->copy.set[PSA_LEFT].blocks = r->copy.set[PSA_RIGHT].blocks = NULL;
+    const int64_t spheres = count_spheres(r);
     PSA_TRY(take_memory(r));
     PSA_TRY(describe_copy(r));
-    PSA_TRY(list_places(r));
+    r->places = malloc((size_t)(spheres * r->most_waves + 1) * COMPLEX_BYTES);
+    r->host_rows = malloc((size_t)r->chunk * sizeof *r->host_rows);
+    if (r->places == NULL || r->host_rows == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
+    ON_THREADS(max64(1, min64(r->to->context->copy_threads, spheres / SPHERES_FOR_THREAD)),
+               list_places(r));
     return PSA_SPAN(r->to->context, "resample", pass_blocks(r, &(struct passage){0}, false));
 }
 
@@ -309,6 +340,7 @@ void psai_resampling_close(struct resampling *r)
     psai_free(r->to->context, &r->scratch);
     free(r->on_host);
     free(r->places);
+    free(r->host_rows);
     free(r->copy.set[PSA_LEFT].blocks);
     free(r->copy.set[PSA_RIGHT].blocks);
 }

@@ -14,8 +14,10 @@ struct resampling {
     struct exchange copy;
     psa_address grids, scratch;
     void *on_host;  /* in place of `grids`, where the device has no room */
-    double *places; /* of the waves of all blocks of coefficients, on the host */
-    int64_t chunk;  /* rows that are transformed at once */
+    double *places; /* on the host, of `most_waves` for each block of coefficients */
+    int64_t most_waves;
+    int64_t chunk;              /* rows that are transformed at once */
+    struct host_row *host_rows; /* room for as many */
 };
 
 /* The doubles of this rank's orbitals and gradients: as the host has them, or as grids of so many

@@ -51,7 +51,7 @@ bool psai_rows_overlap(struct rows a, struct rows b, bool may_coincide);
 static inline struct transfer transfer_of(struct rows on_host, psa_address device)
 {
     return (struct transfer){device, on_host.start, on_host.count, on_host.size * REAL_BYTES,
-                             on_host.stride * REAL_BYTES};
+                             .stride = on_host.stride * REAL_BYTES};
 }
 
 /* Copies rows to packed ones, or adds packed ones to them. Each may be in either memory. Whatever

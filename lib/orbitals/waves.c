@@ -97,7 +97,7 @@ int psai_waves_reserve(psa_plan *plan, int64_t rows)
 }
 
 static int move_waves(const psa_plan *plan, const struct waves *waves, enum grid_op op,
-                      double factor, struct rows coefficients, psa_address spectra)
+                      double factor, int64_t first, struct rows coefficients, psa_address spectra)
 {
     const bool scatters = op == GRID_scatter_waves;
     const int64_t of_spectra = 2 * plan->points;
@@ -108,6 +108,7 @@ static int move_waves(const psa_plan *plan, const struct waves *waves, enum grid
                                   .to_strides = {scatters ? of_spectra : coefficients.stride},
                                   .from_strides = {scatters ? coefficients.stride : of_spectra},
                                   .n = {plan->n[0]},
+                                  .edge = {waves->rows_each, first},
                                   .is_half = waves->is_half,
                                   .factor = factor},
                                  waves->places};
@@ -125,7 +126,7 @@ static int move_rows(const psa_plan *plan, struct cursor *at, enum grid_op op, d
 {
     for (int64_t done = 0; done < dft->count;) {
         const struct rows some = some_rows(at->sphere->coefficients, at->row, dft->count - done);
-        PSA_TRY(move_waves(plan, &at->sphere->waves, op, factor, some,
+        PSA_TRY(move_waves(plan, &at->sphere->waves, op, factor, at->row, some,
                            dft->spectra[0] + done * plan->points * COMPLEX_BYTES));
         done += some.count;
         at->row += some.count;

@@ -11,7 +11,8 @@ struct waves {
     bool is_half;
     psa_address places; /* of each G and -G on the grid, in COMPLEX_BYTES for each wave */
     const struct folding
-        *folding; /* unless NULL, a wave has a place only if it is its slot's shortest */
+        *folding;      /* unless NULL, a wave has a place only if it is its slot's shortest */
+    int64_t rows_each; /* unless 0, the places are of many spheres, each for so many rows */
 };
 
 /* That the waves fit the grid, and that none comes twice. */

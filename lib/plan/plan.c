@@ -127,6 +127,7 @@ int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
         return PSA_OUT_OF_HOST_MEMORY("a plan");
     psai_adopt(parent, plan, plan_free);
     plan->context = like->context;
+    plan->is_inner = true;
     plan->workspace_limit = like->workspace_limit;
     plan->settings = like->settings;
     for (int id = 0; id < OPTION_COUNT; id++) /* a tuning is for one grid */
@@ -135,8 +136,8 @@ int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
                           is_mixed ? PRECISION_MIXED : PRECISION_DOUBLE);
     for (int a = 0; a < 3; a++) {
         plan->n[a] = n[a];
-        plan->padded[a] = padded[a];
-        plan->periodic[a] = padded[a] == n[a];
+        plan->padded[a] = padded != NULL ? padded[a] : n[a];
+        plan->periodic[a] = padded == NULL || like->periodic[a];
     }
     plan->points = product3(n);
     return PSA_OK;
@@ -168,7 +169,9 @@ int psa_plan_release(psa_plan *plan)
     psai_destroy(plan->screened);
     psai_destroy(plan->coarse);
     psai_destroy(plan->reduction);
+    psai_destroy(plan->unpadded);
     plan->reduction = NULL;
+    plan->unpadded = NULL;
     plan->screened = NULL;
     plan->coarse = NULL;
     return PSA_OK;

@@ -58,6 +58,7 @@ struct psa_plan {
     void *state;                 /* the route's */
     psa_plan *coarse;            /* of half the lengths, for the weak pairs under a tolerance */
     psa_plan *narrow;            /* with short padding along y and z; only its column passes run */
+    psa_plan *unpadded;          /* of a cell with a free axis, for the spectra of its grids */
     struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
     struct setback setbacks[2];  /* of its searches for fewer points, and for fewer pairs */
     psa_green *screened;         /* the solvent's own Green's function */
@@ -66,6 +67,8 @@ struct psa_plan {
 
     int64_t n[3], padded[3], points;
     bool periodic[3];
+    bool is_inner; /* the library made it for its own use, and builds only the kernels that it needs
+                    */
 
     struct plan_part {
         int64_t planes, index, count; /* the count is 0 for a whole plan */
@@ -181,8 +184,9 @@ int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodi
  * stays the same. False if the grid has no such form. */
 bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3]);
 
-/* A plan with the options of `like`, but for its tuning, that ends with `parent`. An axis with no
- * padding is periodic. It has no route yet. */
+/* A plan with the options of `like`, but for its tuning, that ends with `parent`. Its free axes are
+ * those of `like`, however short their padding, or none if `padded` is NULL. It has no route yet.
+ */
 int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
                        const int64_t padded[3], bool is_mixed, psa_plan **out);
 

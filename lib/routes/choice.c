@@ -1,6 +1,5 @@
 /* Making a plan: the choice of its route, then its memory, then its kernels. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "routes/axes/axes.h"
 #include "routes/fused/fused.h"
@@ -73,6 +72,7 @@ static int make_other_precision(psa_plan *plan)
     *other = *plan;
     other->state = NULL;
     other->is_single = false;
+    other->is_inner = true;
     psai_settings_put_int(&other->settings, OPTION_precision,
                           plan->is_single ? PRECISION_DOUBLE : PRECISION_MIXED);
     int status = choose_route(other);
@@ -108,6 +108,12 @@ int psai_swap_precision(psa_plan *plan)
     return PSA_OK;
 }
 
+bool psai_set_precision(psa_plan *plan, bool is_mixed)
+{
+    return plan->is_single != is_mixed && plan->tile.side[0] > 0 &&
+           psai_swap_precision(plan) == PSA_OK;
+}
+
 /* Units of two plans are alike if they have as many columns, and planes have one. */
 static void match_units(psa_plan *plan, const psa_plan *wide)
 {
@@ -121,8 +127,7 @@ int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
 {
     psa_plan *plan = *out = NULL;
     PSA_TRY(psai_plan_new_like(like, parent, n, padded, is_mixed, &plan));
-    if (memcmp(n, like->n, sizeof like->n) == 0 && padded[0] == like->padded[0] &&
-        product3(padded) < product3(like->padded) && product3(padded) > like->points)
+    if (parent == like && padded != NULL && plan->points == like->points)
         match_units(plan, like);
     int status = choose_route(plan);
     if (status == PSA_OK)
@@ -132,6 +137,16 @@ int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
     else
         psai_destroy(plan);
     return status;
+}
+
+int psai_unpadded(psa_plan *plan, psa_plan **unpadded)
+{
+    if (!plan_is_periodic(plan) && plan->unpadded == NULL)
+        PSA_TRY(psai_make_inner_plan(plan, plan, plan->n, NULL, false, &plan->unpadded));
+    *unpadded = plan_is_periodic(plan) ? plan : plan->unpadded;
+    if (*unpadded != plan && plan->workspace_limit != INT64_MAX)
+        plan->unpadded->workspace_limit = plan->workspace_limit / 4;
+    return PSA_OK;
 }
 
 int psa_plan_estimate(psa_context *context, const int64_t *n, const int64_t *periodic,

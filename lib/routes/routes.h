@@ -24,10 +24,16 @@ int psai_measure_grid(psa_plan *plan, psa_address grid, int64_t doubles);
  * first call can fail. */
 int psai_swap_precision(psa_plan *plan);
 
-/* psai_plan_new_like, with its route and kernels. One that only has shorter padding along y and z
+/* Returns whether it has swapped. A plan that cannot have the other precision keeps its own. */
+bool psai_set_precision(psa_plan *plan, bool is_mixed);
+
+/* psai_plan_new_like, with its route and kernels. The narrow plan of `like`, which is its parent,
  * is given the same units, if it can have them. */
 int psai_make_inner_plan(const psa_plan *like, void *parent, const int64_t n[3],
                          const int64_t padded[3], bool is_mixed, psa_plan **out);
+
+/* A periodic plan of the same lengths: the plan itself, or one that it keeps. */
+int psai_unpadded(psa_plan *plan, psa_plan **unpadded);
 
 /* half_tiles.c. The first describes a tile to ops/tile_ops.inc.h, and the rest stand in for a
  * route. */

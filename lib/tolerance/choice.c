@@ -5,13 +5,17 @@
 #include "locality/locality.h"
 #include "ops/dense.h"
 #include "orbitals/communicator.h"
-#include "tolerance/trial.h"
+#include "routes/routes.h"
+#include "tolerance/forecast.h"
 
 #define ACCEPTED 0.6       /* of the tolerance: the estimate is random, though mostly too high */
 #define GRIDS_PART 0.8     /* of that, where short padding or boxes may follow */
 #define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
-#define FIRST_SHARE 0.12   /* of the host's points, at which the search starts */
-#define USUAL_SLOPE 4.0    /* the error goes as the points to the minus this, between 2 and 8 */
+#define FIRST_SHARE 0.12   /* of the host's points, at which a search with no forecast starts */
+#define LEAST_FOR_MIXED_PROBES 4e-6
+#define HOPELESS 2      /* times the limit, for a forecast to spare the trial */
+#define PADDING_AIM 0.5 /* of the error that is left, for each length: most have far less */
+#define USUAL_SLOPE 4.0 /* the error goes as the points to the minus this, between 2 and 8 */
 
 /* A choice is made again when the error has fallen by the first factor, or the gradients' squared
  * norm has changed by the second, as after an SCF's rough start. Each such search doubles the calls
@@ -21,7 +25,9 @@
 
 enum {
     MOST_PATIENCE = 63,
+    LEAST_LOCAL_PAIRS = 30000, /* as of 60 waters, from where locality gains more than a shear */
     MOST_GRID_TRIALS = 5,
+    MOST_PADDING_TRIALS = 3,
     MOST_COPIES = 6
 }; /* the last in the host's own arrays */
 
@@ -43,7 +49,9 @@ static void drop(const struct search *s, struct reduction *r)
 static bool is_same_shape(const struct reduction_shape *a, const struct reduction_shape *b)
 {
     return memcmp(a->n, b->n, sizeof a->n) == 0 && a->is_sheared == b->is_sheared &&
-           a->padding == b->padding && a->is_mixed == b->is_mixed && a->box_radius == b->box_radius;
+           memcmp(a->padded, b->padded, sizeof a->padded) == 0 &&
+           memcmp(a->narrow, b->narrow, sizeof a->narrow) == 0 && a->is_mixed == b->is_mixed &&
+           a->box_radius == b->box_radius;
 }
 
 static int make(const struct search *s, struct reduction_shape shape, struct reduction **made)
@@ -69,6 +77,14 @@ static int judge(struct search *s, struct reduction *r, int status, double limit
     return status == NOT_WORTH_IT ? PSA_OK : status;
 }
 
+/* A sheared grid has no coarser one for the weak pairs, which are most of a large insulator's. */
+static bool may_shear(const struct search *s)
+{
+    const struct exchange *exchange = s->trial.given;
+    return psai_pair_count(exchange) < LEAST_LOCAL_PAIRS ||
+           psai_may_localise(s->trial.green->plan, exchange) != PSA_OK;
+}
+
 /* The rungs whose copies of the orbitals have room, on every rank. */
 static int count_rungs(const struct search *s, struct reduction_shape *ladder, int *count)
 {
@@ -77,7 +93,7 @@ static int count_rungs(const struct search *s, struct reduction_shape *ladder, i
     const int64_t room = max64(device_limit_of(plan, exchange) / REAL_BYTES,
                                MOST_COPIES * psai_own_doubles(plan, exchange, 0));
     double objections[MOST_RUNGS] = {0};
-    *count = psai_list_grids(s->trial.green, ladder);
+    *count = psai_list_grids(s->trial.green, may_shear(s), ladder);
     for (int k = 0; k < *count; k++)
         objections[k] = psai_own_doubles(plan, exchange, product3(ladder[k].n)) > room;
     PSA_TRY(psai_sum_over_ranks(exchange->communicator, objections, MOST_RUNGS));
@@ -86,14 +102,31 @@ static int count_rungs(const struct search *s, struct reduction_shape *ladder, i
     return PSA_OK;
 }
 
-/* Each trial is at the size that the last two point to, between the rungs that are known. */
+/* The points of the first rung that is forecast to do, or 0 if even the last is far from it. */
+static int first_guess(const struct search *s, const struct reduction_shape *ladder, int count,
+                       double limit, double *points)
+{
+    double errors[MOST_RUNGS];
+    PSA_TRY(psai_forecast_grids(&s->trial, ladder, count, errors));
+    int rung = 0;
+    while (rung + 1 < count && errors[rung] > limit)
+        rung++;
+    *points = count == 0 || errors[rung] > HOPELESS * limit ? 0
+              : errors[0] > 0                               ? (double)product3(ladder[rung].n)
+                              : FIRST_SHARE * (double)s->trial.green->plan->points;
+    return PSA_OK;
+}
+
+/* Each later trial is at the size that the last two point to, between the rungs that are known. */
 static int choose_grid(struct search *s, double limit)
 {
     struct reduction_shape ladder[MOST_RUNGS];
     int too_small = -1, enough = 0;
     PSA_TRY(count_rungs(s, ladder, &enough));
     const double all = (double)s->trial.green->plan->points;
-    double wanted = FIRST_SHARE * all, last_points = 0, last_error = 0;
+    double wanted = 0, last_points = 0, last_error = 0;
+    PSA_TRY(first_guess(s, ladder, enough, limit, &wanted));
+    enough = wanted > 0 ? enough : 0;
     for (int trial = 0; trial < MOST_GRID_TRIALS && too_small + 1 < enough && wanted < 2 * all;
          trial++) {
         int rung = too_small + 1;
@@ -120,28 +153,48 @@ static int choose_grid(struct search *s, double limit)
     return PSA_OK;
 }
 
-/* At the wave number k along x the interaction dies as exp(-k r) across it. Densities have little
- * at the far corners of their box, so the first trial asks for a fifth of the tolerance's exponent.
- */
+/* A k far outside the zone would move the low kx. */
+static bool may_narrow(const struct search *s)
+{
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &s->trial.given->set[side])
+            if (fabs(block->k[0]) + fabs(s->trial.green->recipe.shift[0]) > 1)
+                return false;
+    return true;
+}
+
+/* The shape of the best so far, or the host's own. */
+static struct reduction_shape shape_so_far(const struct search *s)
+{
+    const int64_t *n = s->trial.green->plan->n;
+    return s->best != NULL ? s->best->shape : (struct reduction_shape){.n = {n[0], n[1], n[2]}};
+}
+
+/* A trial that misses lowers the aim by more than its miss. */
 static int choose_padding(struct search *s)
 {
-    const psa_plan *host = s->trial.green->plan;
-    const double exponent = -log(fmin(s->accepted, 1e-2));
-    struct reduction_shape shape =
-        s->best != NULL ? s->best->shape
-                        : (struct reduction_shape){.n = {host->n[0], host->n[1], host->n[2]}};
-    shape.padding = llround(1.3 * exponent);
-    struct reduction *r = NULL;
-    int status = make(s, shape, &r);
-    const int64_t width = (host->periodic[0] ? 1 : 2) * shape.n[0];
-    for (int64_t low = 2 + llround((double)width / (12 * PSA_PI));
-         status == PSA_OK && s->best != r && 3 * low <= width; low *= 2) {
-        r->low_columns = low;
-        status = judge(s, r, status, s->accepted, &(double){0});
+    const double spent = s->best != NULL ? s->best->error : 0,
+                 left = sqrt(s->accepted * s->accepted - spent * spent);
+    struct profile profile;
+    PSA_TRY(psai_find_profile(&s->trial, &profile));
+    double aim = PADDING_AIM * left, error = INFINITY;
+    for (int attempt = 0; attempt < MOST_PADDING_TRIALS && error > s->accepted; attempt++) {
+        struct reduction_shape shape = shape_so_far(s);
+        const int64_t low =
+            psai_pad_short(s->trial.green->plan, &profile, aim, attempt, may_narrow(s), &shape);
+        if (!is_padded_short(&shape))
+            break;
+        struct reduction *r = NULL;
+        const int status = make(s, shape, &r);
+        if (r != NULL)
+            r->low_columns = low;
+        const int judged = judge(s, r, status, s->accepted, &error);
+        if (r != s->best)
+            drop(s, r);
+        PSA_TRY(judged);
+        aim *= fmax(1e-3, 0.2 * left / error);
     }
-    if (r != s->best)
-        drop(s, r);
-    return status == NOT_WORTH_IT ? PSA_OK : status;
+    return PSA_OK;
 }
 
 /* The shapes' own error is only a guide to that of the gradients. */
@@ -152,10 +205,7 @@ static int choose_boxes(struct search *s, double most_miss)
     const double reach = s->trial.reach,
                  waves = fmin((double)green->plan->points,
                               pow(reach, 3) * atoms->cell.volume / (6 * PSA_PI * PSA_PI));
-    struct reduction_shape shape =
-        s->best != NULL ? s->best->shape
-                        : (struct reduction_shape){
-                              .n = {green->plan->n[0], green->plan->n[1], green->plan->n[2]}};
+    struct reduction_shape shape = shape_so_far(s);
     if (psai_box_share(atoms, reach, 0, waves) > MOST_BOX_SHARE)
         return PSA_OK;
     PSA_TRY(psai_box_radius(atoms, reach, most_miss, &shape.box_radius));
@@ -168,17 +218,13 @@ static int choose_boxes(struct search *s, double most_miss)
     return judged;
 }
 
-/* A k far outside the zone would move the low kx, and an axis must be long beside its padding. */
-static bool may_pad_short(const struct search *s)
+static int64_t mark_of(const struct reduction *r)
 {
-    const psa_plan *host = s->trial.green->plan;
-    for (int side = 0; side < 2; side++)
-        EACH_BLOCK (block, &s->trial.given->set[side])
-            if (fabs(block->k[0]) + fabs(s->trial.green->recipe.shift[0]) > 1)
-                return false;
-    const int64_t *n = s->best != NULL ? s->best->shape.n : host->n,
-                  least = llround(-3 * log(fmin(s->accepted, 1e-2)));
-    return (!host->periodic[1] && n[1] >= least) || (!host->periodic[2] && n[2] >= least);
+    int64_t mark = r->low_columns;
+    for (int a = 0; a < 3; a++)
+        mark = (((mark * 31 + r->shape.n[a]) * 31 + r->shape.padded[a]) * 31 + r->shape.narrow[a]) %
+               65521;
+    return mark;
 }
 
 /* The ranks' plans may have different histories. Their choices are the same if a number's mean
@@ -190,8 +236,7 @@ static int check_kept(struct search *s, double tolerance)
     const bool is_fit = r != NULL && r->tolerance == tolerance &&
                         r->shape.is_mixed == s->is_mixed &&
                         (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
-    const double mark =
-        is_fit ? (double)((product3(r->shape.n) * 31 + r->low_columns) % 65521) : -1;
+    const double mark = is_fit ? (double)mark_of(r) : -1;
     double sums[2] = {mark, mark * mark}, error = 0;
     PSA_TRY(psai_sum_over_ranks(communicator, sums, 2));
     if (!is_fit || sums[0] * sums[0] != sums[1] * (double)ranks_in(communicator))
@@ -205,17 +250,29 @@ static int check_kept(struct search *s, double tolerance)
     return PSA_OK;
 }
 
+/* Where its rounding is far below the tolerance, mixed precision is exact enough for the probes. */
+static int open_trial(struct search *s, double tolerance)
+{
+    psa_plan *plan = s->trial.green->plan;
+    const bool has_swapped = tolerance >= LEAST_FOR_MIXED_PROBES && psai_set_precision(plan, true);
+    const int status = psai_trial_open(&s->trial);
+    if (has_swapped)
+        psai_swap_precision(plan);
+    return status;
+}
+
 static int search(struct search *s, double tolerance)
 {
-    const bool has_atoms = s->trial.given->atoms != NULL;
-    PSA_TRY(psai_trial_open(&s->trial));
+    const bool has_atoms = s->trial.given->atoms != NULL,
+               has_padding = !plan_is_periodic(s->trial.green->plan);
+    PSA_TRY(open_trial(s, tolerance));
     PSA_TRY(check_kept(s, tolerance));
     if (s->best != NULL)
         return PSA_OK;
-    PSA_TRY(choose_grid(s, s->accepted * (may_pad_short(s) || has_atoms ? GRIDS_PART : 1)));
+    PSA_TRY(choose_grid(s, s->accepted * (has_padding || has_atoms ? GRIDS_PART : 1)));
     for (int k = 0; has_atoms && k < 2 && (s->best == NULL || s->best->shape.box_radius == 0); k++)
         PSA_TRY(choose_boxes(s, s->accepted * (k == 0 ? 0.3 : 0.03)));
-    if (may_pad_short(s))
+    if (has_padding)
         PSA_TRY(choose_padding(s));
     if (s->best == NULL)
         return GIVE_UP("the orbitals need every point");
@@ -247,6 +304,8 @@ int psai_choose_reduction(const psa_green *green, const struct exchange *exchang
     if (s.best == NULL && plan->points <= SMALL_GRID &&
         plan->workspace[WORKSPACE_TRANSFORM].bytes > held)
         psai_workspace_release(plan, WORKSPACE_TRANSFORM);
+    if (plan->unpadded != NULL && (s.best == NULL || !psai_is_smaller(s.best)))
+        psai_release_areas(plan->unpadded);
     if (s.kept != s.best)
         psai_destroy(s.kept);
     plan->reduction = s.best;

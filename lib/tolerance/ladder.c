@@ -40,11 +40,12 @@ static double cost_of_reach(const psa_green *green, bool is_sheared)
     return (double)product3(shape.n) / pow(least, 1.5);
 }
 
-int psai_list_grids(const psa_green *green, struct reduction_shape ladder[MOST_RUNGS])
+int psai_list_grids(const psa_green *green, bool may_shear,
+                    struct reduction_shape ladder[MOST_RUNGS])
 {
     const psa_plan *host = green->plan;
     const bool is_sheared =
-        plan_is_periodic(host) && green->has_cell &&
+        may_shear && plan_is_periodic(host) && green->has_cell &&
         LEAST_SHEAR_GAIN * cost_of_reach(green, true) < cost_of_reach(green, false);
     const double all = (double)host->points;
     double last = LEAST_POINTS * all;

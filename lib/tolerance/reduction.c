@@ -6,7 +6,6 @@
 #include "charges/wave_tables.h"
 #include "routes/routes.h"
 
-#define MOST_NARROW 0.85 /* of an axis's padded length, for short padding to be worth it there */
 #define COLUMN_SHARE 0.7 /* of a padded pair's time, in the y and z passes */
 
 static psa_plan *host_of(const struct reduction *r)
@@ -27,20 +26,13 @@ bool psai_is_smaller(const struct reduction *r)
     return memcmp(r->shape.n, host_of(r)->n, sizeof r->shape.n) != 0;
 }
 
-static int64_t fast_length(int64_t least)
-{
-    return next_smooth(least, least > 32 ? 4 : 2);
-}
-
 /* A route with no tiles, or whose units would differ, goes without. */
 static int make_narrow(struct reduction *r)
 {
     psa_plan *plan = r->plan;
-    int64_t padded[3] = {plan->padded[0], plan->padded[1], plan->padded[2]};
-    for (int a = 1; a < 3; a++) {
-        const int64_t length = fast_length(plan->n[a] + r->shape.padding);
-        padded[a] = (double)length <= MOST_NARROW * (double)padded[a] ? length : padded[a];
-    }
+    int64_t padded[3];
+    for (int a = 0; a < 3; a++)
+        padded[a] = r->shape.narrow[a] > 0 ? r->shape.narrow[a] : plan->padded[a];
     if (product3(padded) == product3(plan->padded) || plan->tile.side[0] == 0)
         return PSA_OK;
     psa_plan *narrow = NULL;
@@ -57,14 +49,13 @@ static int make_plans(struct reduction *r)
     const psa_plan *host = host_of(r);
     const int64_t *n = r->shape.n;
     int64_t padded[3];
-    if (!psai_is_smaller(r) && r->shape.padding == 0)
+    if (!psai_is_smaller(r) && !is_padded_short(&r->shape))
         return PSA_OK;
     for (int a = 0; a < 3; a++)
-        padded[a] = host->periodic[a]    ? n[a]
-                    : n[a] == host->n[a] ? host->padded[a]
-                                         : fast_length(2 * n[a] - 1);
+        padded[a] =
+            r->shape.padded[a] > 0 ? r->shape.padded[a] : psai_whole_padding(host, &r->shape, a);
     PSA_TRY(psai_make_inner_plan(host, r, n, padded, r->shape.is_mixed, &r->plan));
-    return r->shape.padding > 0 ? make_narrow(r) : PSA_OK;
+    return make_narrow(r);
 }
 
 int psai_reduction_new(const psa_green *green, struct reduction_shape shape,
@@ -104,9 +95,6 @@ static void share_limit(const struct reduction *r)
         return;
     psai_workspace_release(host, WORKSPACE_TRANSFORM);
     r->plan->workspace_limit = (host->workspace_limit - psai_workspace_bytes(host)) / 2;
-    for (int k = 0; k < 2; k++)
-        if (r->transforms[k] != NULL)
-            r->transforms[k]->workspace_limit = r->plan->workspace_limit / 2;
 }
 
 /* The next call's check needs it again, and a GPU takes milliseconds to map a gigabyte. */
@@ -179,7 +167,7 @@ int psai_reduce_charges(struct reduction *r, double reach, struct exchange *exch
     psai_destroy(r->boxes.plan);
     r->boxes = (struct boxes){.reach = reach, .radius = r->shape.box_radius};
     r->boxes_signature = 0;
-    PSA_TRY(psai_make_inner_plan(host_of(r), r, n, n, false, &r->boxes.plan));
+    PSA_TRY(psai_make_inner_plan(host_of(r), r, n, NULL, false, &r->boxes.plan));
     if (host_of(r)->workspace_limit != INT64_MAX)
         r->boxes.plan->workspace_limit /= 4;
     PSA_TRY(PSA_SPAN(r->boxes.plan->context, "boxes", psai_boxes_open(&r->boxes, atoms)));
@@ -190,24 +178,20 @@ int psai_reduce_charges(struct reduction *r, double reach, struct exchange *exch
 int psai_reduce_orbitals(struct reduction *r, const struct exchange *exchange,
                          struct resampling *resampling)
 {
-    psa_plan *plans[2] = {host_of(r), r->plan};
-    *resampling = (struct resampling){plans[0], plans[1], &r->folding,
+    *resampling = (struct resampling){host_of(r), r->plan, &r->folding,
                                       .volume = r->green.volume_element * (double)r->plan->points,
                                       .given = exchange};
-    for (int k = 0; k < 2 && !plan_is_periodic(r->plan); k++) {
-        if (r->transforms[k] == NULL)
-            PSA_TRY(psai_make_inner_plan(plans[k], r, plans[k]->n, plans[k]->n, false,
-                                         &r->transforms[k]));
-        *(k == 0 ? &resampling->from : &resampling->to) = r->transforms[k];
-    }
     share_limit(r);
+    PSA_TRY(psai_unpadded(host_of(r), &resampling->from));
+    PSA_TRY(psai_unpadded(r->plan, &resampling->to));
     const int status = psai_resample(resampling);
     return status != PSA_OK ? status : psai_make_way(r);
 }
 
 void psai_reduction_release(struct reduction *r)
 {
-    psa_plan *plans[] = {r->plan, r->transforms[0], r->transforms[1], r->boxes.plan};
+    psa_plan *plans[] = {r->plan, r->plan != NULL ? r->plan->unpadded : NULL, host_of(r)->unpadded,
+                         r->boxes.plan};
     r->boxes_signature = 0;
     for (int k = 0; k < PSA_COUNT_OF(plans); k++)
         if (plans[k] != NULL)

@@ -10,14 +10,14 @@ struct reduction {
     struct handle handle; /* it ends with the host's plan, and its own plans with it */
     struct reduction_shape {
         int64_t n[3], is_sheared;
-        int64_t padding; /* the least, at high kx; 0 if all have the full one */
+        int64_t padded[3]; /* 0 where the padding is whole */
+        int64_t narrow[3]; /* those of all but the lowest kx; 0 where they are the same */
         int64_t is_mixed;
         double box_radius; /* 0 unless compensation charges are on boxes */
     } shape;
     int64_t low_columns;
 
-    psa_plan *plan;          /* NULL if the shape is the host's own */
-    psa_plan *transforms[2]; /* periodic, with the host's lengths and ours, where those are not */
+    psa_plan *plan; /* NULL if the shape is the host's own */
     struct boxes boxes;
     double boxes_signature; /* of the atoms, cell and reach that they were made for */
     struct folding folding;
@@ -60,7 +60,25 @@ void psai_reduction_release(struct reduction *reduction);
 
 /* ladder.c: smaller grids, by rising size. It returns how many. */
 enum { MOST_RUNGS = 96 };
-int psai_list_grids(const psa_green *green, struct reduction_shape ladder[MOST_RUNGS]);
+int psai_list_grids(const psa_green *green, bool may_shear,
+                    struct reduction_shape ladder[MOST_RUNGS]);
+
+/* The padded length that a grid of the shape has if nothing shortens it. */
+int64_t psai_whole_padding(const psa_plan *host, const struct reduction_shape *shape, int axis);
+
+/* padding.c: gives the shape the least padding whose forecast error is within `aim`, and returns
+ * its low columns. Those grow with the `attempt`, which counts from 0. */
+struct profile;
+int64_t psai_pad_short(const psa_plan *host, const struct profile *profile, double aim, int attempt,
+                       bool may_narrow, struct reduction_shape *shape);
+
+static inline bool is_padded_short(const struct reduction_shape *shape)
+{
+    int64_t any = 0;
+    for (int a = 0; a < 3; a++)
+        any |= shape->padded[a] | shape->narrow[a];
+    return any != 0;
+}
 
 /* choice.c: leaves the cheapest reduction whose error is within the tolerance in green->plan, or
  * gives up. It is collective. */

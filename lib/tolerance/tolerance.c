@@ -104,32 +104,16 @@ static int may_localise(const struct attempt *a, const psa_plan *plan)
                              : psai_may_localise(plan, a->exchange);
 }
 
-static bool is_all(const struct exchange *exchange, bool has_waves)
-{
-    for (int side = 0; side < 2; side++)
-        EACH_BLOCK (block, &exchange->set[side])
-            if (block->count > 0 && block->has_waves != has_waves)
-                return false;
-    return true;
-}
-
 static int leave_out_pairs(struct attempt *a, const psa_green *green,
                            const struct exchange *exchange)
 {
     const double spent = a->reduction != NULL ? a->reduction->error : 0;
     a->locality.tolerance = sqrt(a->tolerance * a->tolerance - spent * spent);
     PSA_TRY(psai_agree_to_go_on(exchange->communicator, may_localise(a, green->plan)));
-    if (!is_all(exchange, false))
+    if (!psai_is_all(exchange, false))
         return GIVE_UP("some orbitals are grids and some are not");
     PSA_TRY(psai_agree_to_go_on(exchange->communicator, await_turn(a, FEWER_PAIRS)));
     return note_outcome(a, FEWER_PAIRS, psai_local_exchange(green, exchange, &a->locality));
-}
-
-/* A plan that cannot have the other precision keeps its own. */
-static bool set_precision(psa_plan *plan, bool is_mixed)
-{
-    return plan->is_single != is_mixed && plan->tile.side[0] > 0 &&
-           psai_swap_precision(plan) == PSA_OK;
 }
 
 /* The energy alone is as fast in double precision, by Parseval, unless the padding is short. */
@@ -138,12 +122,12 @@ static int solve(struct attempt *a, const psa_green *green, struct exchange *exc
     psa_plan *plan = green->plan;
     if (a->stress != NULL)
         return psai_exchange_stress(green, exchange, a->stress);
-    bool has_swapped = a->allows_mixed && set_precision(plan, true);
+    bool has_swapped = a->allows_mixed && psai_set_precision(plan, true);
     int status = leave_out_pairs(a, green, exchange);
     if (status == NOT_WORTH_IT) {
         excuse(status, a->why_not[FEWER_PAIRS]);
         has_swapped ^= !has_gradients(exchange) && plan->narrow == NULL &&
-                       plan->workspace_limit == INT64_MAX && set_precision(plan, false);
+                       plan->workspace_limit == INT64_MAX && psai_set_precision(plan, false);
         status = psai_exchange(green, exchange, NULL);
     }
     a->is_mixed = plan->is_single;
@@ -195,7 +179,8 @@ static int solve_on_hosts_grid(struct attempt *a)
     struct resampling grids = {plan, plan,
                                .volume = a->green->volume_element * (double)plan->points,
                                .given = a->exchange};
-    if (!is_all(a->exchange, false) && is_all(a->exchange, true) && plan_is_periodic(plan)) {
+    if (!psai_is_all(a->exchange, false) && psai_is_all(a->exchange, true) &&
+        plan_is_periodic(plan)) {
         int status = may_localise(a, plan);
         if (status == PSA_OK && psai_own_doubles(plan, a->exchange, plan->points) >
                                     device_limit_of(plan, a->exchange) / REAL_BYTES)
@@ -224,6 +209,18 @@ static int run(struct attempt *a)
 
 #define SAY(text, ...) snprintf((text) + strlen(text), CHOICE_SIZE - strlen(text), __VA_ARGS__)
 
+static void say_padding(const struct reduction *r, bool may_narrow, char *text)
+{
+    const int64_t *padded = r->plan->padded, *short_ones = r->shape.padded;
+    const psa_plan *narrow = may_narrow ? r->plan->narrow : NULL;
+    if (narrow != NULL || short_ones[0] + short_ones[1] + short_ones[2] > 0)
+        SAY(text, "; short padding, to %" PRId64 " x %" PRId64 " x %" PRId64, padded[0], padded[1],
+            padded[2]);
+    if (narrow != NULL)
+        SAY(text, ", and at high kx to %" PRId64 " x %" PRId64 " along y and z", narrow->padded[1],
+            narrow->padded[2]);
+}
+
 static void say_choice(const struct attempt *a, char *text)
 {
     const struct reduction *r = a->reduction;
@@ -236,9 +233,8 @@ static void say_choice(const struct attempt *a, char *text)
             " x %" PRId64,
             r->shape.is_sheared ? " body-centred" : "", r->shape.n[0], r->shape.n[1], r->shape.n[2],
             n[0], n[1], n[2]);
-    if (r != NULL && r->plan != NULL && r->plan->narrow != NULL && a->stress == NULL)
-        SAY(text, "; short padding, to %" PRId64 " x %" PRId64 " along y and z",
-            r->plan->narrow->padded[1], r->plan->narrow->padded[2]);
+    if (r != NULL && r->plan != NULL)
+        say_padding(r, a->stress == NULL, text);
     if (r != NULL && r->shape.box_radius > 0 && a->stress == NULL)
         SAY(text, "; the charges within %.1f of their atoms", r->shape.box_radius);
     if (r == NULL)

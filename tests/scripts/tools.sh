@@ -30,6 +30,8 @@ says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 period
 awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 4 }' >orbitals.bin
 says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8
 refuses "that are not whole grids" 'not whole grids of 729' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:9
+says "or as their plane waves" '^ *1e-03 .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --cutoff 9 --tolerance 1e-3 periodic:8
+refuses "that the grid cannot hold" 'under 30.8' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --cutoff 31 --tolerance 1e-3 periodic:8
 refuses "or have no spacing" 'together' "$tool" bench --backend cpu --from orbitals.bin --tolerance 1e-3 free:8
 says "compensation charges" '^paw  *2 ' "$tool" bench --backend cpu --repeats 1 --charges --longest 18 --orbitals 2
 says "a sweep" '^3 lengths with a factor above 13.* at most' bench --sweep --longest 24

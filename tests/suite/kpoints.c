@@ -91,9 +91,58 @@ CASE(QUICK, k_mesh_shares_launches_and_shifts)
         EXPECT(energies[k] == energies[0]);
         if (k > 0)
             continue;
-        EXPECT(calls_of(own, "green") == 1 + 8);
+        const int64_t fills = calls_of(own, "green");
+        EXPECT(fills > 1 && fills <= 1 + 8);
+        OK(psa_exchange(plan, green, describe_mesh(&mesh), NULL));
+        EXPECT(calls_of(own, "green") == fills);
         if (route_is(plan, "fused") && (!backend_is("cpu") || calls_of(own, "tiles") > 0))
-            EXPECT(calls_of(own, "x forward") + calls_of(own, "tiles") <= 8);
+            EXPECT(calls_of(own, "x forward") + calls_of(own, "tiles") <= 2 * 8);
+    }
+}
+
+/* The first four blocks are of equal size. Their scales rise by more than single precision has. */
+static void check_whole_pairs(struct grid grid, const char *settings, int64_t bands, double step)
+{
+    struct test_mesh mesh = new_mesh(grid, "beta=-1,omega=0.3,mesh_x=2,mesh_z=3", settings);
+    note("%s, %d bands", settings, (int)bands);
+    mesh.is_on_host = true;
+    draw_side(&mesh, PSA_LEFT, 4, bands, true);
+    draw_kpoint(&mesh, PSA_LEFT, (const double[]){0.5, 0, 0}, 7, true);
+    for (int k = 0; k < mesh.count[PSA_LEFT]; k++) {
+        const struct test_kpoint *at = &mesh.at[PSA_LEFT][k];
+        for (int64_t i = 0; i < at->count * at->size; i++)
+            at->values[i] *= pow(step, k - 2);
+    }
+    psa_pairs *pairs = describe_mesh(&mesh);
+    const double expected = reference_mesh(&mesh, NULL);
+    double energies[2];
+    least_tolerance = strstr(settings, "mixed") != NULL ? 2e-6 : 0;
+    OK(psa_exchange(mesh.solver.plan, mesh.solver.green, pairs, &energies[0]));
+    expect_mesh_gradients(&mesh, 1);
+    mesh.wants_energy_alone = true;
+    OK(psa_exchange(mesh.solver.plan, mesh.solver.green, describe_mesh(&mesh), &energies[1]));
+    NEAR(energies[0], expected, 1e-11);
+    NEAR(energies[1], expected, 1e-11);
+    least_tolerance = 0;
+}
+
+/* The CPU has a pair in each lane, and a GPU one in each team. The planes are no whole number of
+ * vectors, and the 45 bands make sums that are longer than single precision may keep. */
+CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
+{
+    static const char *const vectors[] = {"", ",vectors=plain", ",vectors=avx2"};
+    for (int k = 0; k < (backend_is("cpu") ? 2 * COUNT_OF(vectors) : 2); k++) {
+        const struct grid grid = k < 4 ? PERIODIC(5, 3, 4) : PERIODIC(17, 2, 3);
+        char settings[64];
+        snprintf(settings, sizeof settings, "precision=%s%s", k % 2 == 0 ? "mixed" : "double",
+                 vectors[k / 2]);
+        if (psa_plan_estimate(context, grid.n, grid.periodic, options("%s", settings),
+                              (int64_t[3]){0}, &(int64_t){0}) == PSA_ERROR_UNSUPPORTED)
+            continue;
+        check_whole_pairs(grid, settings, 8, 1e25);
+        if (k == 0)
+            check_whole_pairs(grid, settings, 45, 1);
+        tidy_up();
     }
 }
 

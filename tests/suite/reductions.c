@@ -270,6 +270,41 @@ CASE(QUICK, tolerance_pads_short_where_every_point_is_needed)
     }
 }
 
+/* Returns the padded length along x. The lobes are `apart` points from the middle along it. */
+static int check_two_groups(int apart, double tolerance)
+{
+    struct test_mesh mesh = new_mesh(FREE(48, 24, 20), "", "");
+    mesh.is_plain = true;
+    mesh.is_complex = false;
+    struct test_kpoint *at = draw_kpoint(&mesh, PSA_LEFT, (const double[3]){0}, 10, false);
+    at->values = zeros(at->count * at->size);
+    for (int64_t i = 0; i < 2 * at->count; i++) {
+        double *lobes = zeros(at->size);
+        put_lobes(&mesh.solver.grid, 0.8, 1, lobes);
+        for (int64_t p = apart; p < at->size - apart; p++)
+            at->values[i / 2 * at->size + p + (i % 2 == 0 ? apart : -apart)] += lobes[p];
+    }
+    const double energy = solve_exactly(&mesh, NULL);
+    struct test_ranks *ranks = share_evenly(&mesh, 1, "profile=1", tolerance);
+    on_all_ranks(ranks, call_exchange);
+    const struct verdict v = judge(ranks, energy, 1);
+    const char *lengths = strstr(v.choice, "short padding, to ");
+    EXPECT(v.error < tolerance && v.energy_error < tolerance && lengths != NULL);
+    EXPECT(calls_of(ranks->rank->context, "exchange") == 3); /* the forecasts leave one trial */
+    return (int)strtol(lengths + strlen("short padding, to "), NULL, 10);
+}
+
+CASE(QUICK, tolerance_pads_x_by_the_reach_of_the_orbitals)
+{
+    need_tiles();
+    EXPECT(check_two_groups(0, 1e-5) == 48);
+    if (backend_is("opencl"))
+        return;
+    const int length = check_two_groups(12, 1e-5);
+    EXPECT(length > 2 * 24 && length < 96);
+    EXPECT(check_two_groups(12, 1e-10) > 2 * 24);
+}
+
 CASE(QUICK, tolerance_gives_a_metal_a_smaller_grid)
 {
     need_tiles();

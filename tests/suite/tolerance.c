@@ -213,6 +213,14 @@ CASE(LONG, tolerance_with_complex_orbitals_on_any_device)
     expect_within(&t, 1e-2);
 }
 
+CASE(LONG, tolerance_draws_its_points_from_some_of_a_large_grid)
+{
+    need_speed(false);
+    struct trial t = open_trial(coulomb_solver(PERIODIC(36, 36, 640), "exact_below=0"), 0);
+    expect_within(&t, 1e-3);
+    EXPECT(strstr(t.choice, "localised orbitals") != NULL && t.share < 0.35);
+}
+
 CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
 {
     need_speed(true);

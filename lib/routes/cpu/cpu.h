@@ -49,6 +49,13 @@ enum { PRIME_STEP = 2 };
  * meet the Green's function once. It is fixed, so that the number of threads changes no bit. */
 enum { POWER_RUN = 8 };
 
+/* The column passes take a free y inside a periodic z, so that its padding is never stored. Their
+ * names for the two are then swapped. */
+static inline int outer_axis(const psa_plan *plan)
+{
+    return !plan->periodic[1] && plan->periodic[2] ? 2 : 1;
+}
+
 /* Where the solves in flight lie in the work space. Sizes are in complex vectors. */
 struct spectra {
     struct extent extent;
@@ -62,7 +69,8 @@ struct spectra {
     double *partials; /* a sum for each batch of rows, or for each layer, run of units and ky */
     int64_t partial_count; /* of one layer */
     int64_t bytes;
-    bool is_box; /* the units are the box of passes/whole_pairs.c, with a sum for each kx */
+    bool is_swapped; /* to the column passes a unit is [y][z] */
+    bool is_box;     /* the units are the box of passes/whole_pairs.c, with a sum for each kx */
 };
 
 /* From one z of a box to the next. It is odd, so that a z line uses all cache sets. */

@@ -18,15 +18,17 @@ static struct spectra lay_out(const psa_plan *plan, enum passes passes, bool is_
 {
     const struct cpu_plan *cpu = plan->state;
     const int64_t vector = cpu->passes->vector, each = cpu->passes->vector_bytes;
+    const int y = outer_axis(plan);
     struct spectra s = {.extent = plan_extent(plan, passes, is_half),
+                        .is_swapped = y != 1,
                         .plane_pitch =
-                            plan->padded[1] | 1, /* so that a z line uses all cache sets */
+                            plan->padded[y] | 1, /* so that a z line uses all cache sets */
                         .solves = solves,
                         .sums = sums};
     s.blocks = ceil_div(s.extent.width, vector);
-    s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[2] : 0;
+    s.scratch_size = runs(passes, COLUMN_PASSES) ? s.plane_pitch * plan->n[3 - y] : 0;
     s.scratch_size += sums > 0 ? ceil_div(plan->padded[1] * plan->padded[2], 2) : 0;
-    s.partial_count = sums > 0 ? unit_runs(&s) * plan->padded[1] : ceil_div(s.extent.rows, vector);
+    s.partial_count = sums > 0 ? unit_runs(&s) * plan->padded[y] : ceil_div(s.extent.rows, vector);
     const int64_t enough =
         (int64_t)(is_half ? CPU_UNITS_PER_THREAD : CPU_TILE_UNITS_PER_THREAD) * cpu->threads;
     const int64_t unit_bytes = solves * s.blocks * s.extent.rows * each,

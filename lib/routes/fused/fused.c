@@ -164,7 +164,12 @@ static int choose(psa_plan *plan)
     plan->is_single = wants_single(&plan->settings);
     plan->unit_columns = shape.columns;
     plan->solve_bytes = plan_solve_bytes(plan, solve_bytes);
-    plan->green_fastest_axis = shape.plane_threads > 0 ? 1 + shape.is_swapped : 0;
+    plan->green_fastest_axis =
+        plan_is_periodic(plan) &&
+                psai_whole_pair_block(plan->n, &shape, 1, &(struct whole_pairs){0})
+            ? 1
+        : shape.plane_threads > 0 ? 1 + shape.is_swapped
+                                  : 0;
     psai_fused_size_exchange(plan);
     return PSA_OK;
 }
@@ -174,7 +179,8 @@ static int prepare(psa_plan *plan)
     struct fused_plan *fused = plan->state;
     PSA_TRY(psai_upload_twiddles(plan->context, fused->shape.axis, fused->shape.value_bytes,
                                  fused->twiddles));
-    PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
+    if (!plan->is_inner)
+        PSA_TRY(psai_fused_build(plan, PASS_X_SOLVE, &no_tile, &fused->x_solve[0]));
     if (!has_one_column_pass(&fused->shape))
         PSA_TRY(psai_fused_build(plan, PASS_Y, &no_tile, &fused->y));
     return psai_fused_build(plan, PASS_Z, &no_tile, &fused->z[0]);

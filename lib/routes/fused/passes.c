@@ -22,12 +22,6 @@ static int team_for(const struct axis_split *split, int most)
     return (int)ceil_div(dfts, ceil_div(dfts, max64(most, 1)));
 }
 
-/* That fill the banks of local memory once. */
-static int bank_values(const struct fused_shape *shape)
-{
-    return 128 / shape->value_bytes;
-}
-
 /* Beside whole planes an x block needs more rows, and may grow while two fit a multiprocessor. */
 static int most_threads(const struct fused_shape *shape)
 {

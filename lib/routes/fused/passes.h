@@ -93,6 +93,12 @@ static inline int pass_solves(const struct pass *pass)
                : 1;
 }
 
+/* That fill the banks of local memory once. */
+static inline int bank_values(const struct fused_shape *shape)
+{
+    return 128 / shape->value_bytes;
+}
+
 /* What closing_sum of the prelude takes. */
 static inline int64_t closing_sum_bytes(int threads)
 {

@@ -8,40 +8,83 @@
 
 extern const char psai_source_sweep[], psai_source_whole_pairs[];
 
-enum { MEASURE_KERNEL, SWEEP_KERNEL, ADD_KERNEL };
+enum { NARROW_KERNEL, SWEEP_KERNEL, ADD_KERNEL };
 
 enum {
-    MOST_POINTS = 4608, /* beyond this, tiles solve each pair once for less than a sweep's twice */
-    LONGEST_LINE = 18,  /* with a spinor's components: a thread holds three such lines */
-    ROUNDS = 6,         /* of the blocks that run at once, so that the last leaves little idle */
-    LEAST_VISITS = 8    /* of a run, beside which its loads and stores are few */
+    /* Beyond these, tiles solve each pair once for less than a sweep's twice. The lines include a
+     * spinor's components. */
+    MOST_POINTS = 4608,
+    LONGEST_LINE = 18,
+    MOST_SINGLE_POINTS = 24 * 24 * 24,
+    LONGEST_SINGLE_LINE = 24,
+
+    MOST_REGISTERS = 255,
+    SPARE_REGISTERS = 56, /* of a thread, beside its lines */
+    ROUNDS = 6,           /* of the blocks that run at once, so that the last leaves little idle */
+    LEAST_VISITS = 8      /* of a run, beside which its loads and stores are few */
 };
+
+/* The first from `least` on whose `factor` times lies on the same bank as `wanted`, or else the
+ * first that is odd. */
+static int stride_for(int64_t least, int64_t factor, int64_t wanted, int banks, bool is_odd)
+{
+    for (int64_t stride = least; stride < least + banks; stride++)
+        if ((stride * factor - wanted) % banks == 0 && (!is_odd || stride % 2 != 0))
+            return (int)stride;
+    return (int)(least | 1);
+}
+
+static int blocks_for(const struct family *family, struct block_shape block, int64_t registers)
+{
+    return (int)min64(
+        min64(family->resident_blocks, blocks_in_local_memory(family, block.local_bytes)),
+        family->registers / (registers * round_up(block.threads, family->subgroup)));
+}
+
+static void fit_block(const int64_t n[3], const struct fused_shape *shape, int64_t registers,
+                      struct whole_pairs *w)
+{
+    const int threads = w->teams * w->team;
+    w->box = stride_for(max64(n[2] * w->plane, w->sheets + n[1] * w->sheet), 1, w->team,
+                        bank_values(shape), false);
+    w->block = (struct block_shape){
+        threads, .local_bytes = (int)round_up(max64((int64_t)w->teams * w->box * shape->value_bytes,
+                                                    closing_sum_bytes(threads)),
+                                              shape->value_bytes)};
+    w->block.min_blocks = (int)max64(1, blocks_for(&shape->family, w->block, registers));
+}
 
 bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, int components,
                            struct whole_pairs *w)
 {
     const struct family *family = &shape->family;
+    const bool is_single = shape->value_bytes < COMPLEX_BYTES;
     const int64_t longest = max64(n[0], max64(n[1], n[2])),
-                  box = n[2] * (((n[0] | 1) * n[1]) | 1) * shape->value_bytes,
-                  most_bytes = max64(family->max_local_bytes, family->plane_local_bytes),
-                  registers = min64(255, 8 * n[2] * components +
-                                             2 * longest * shape->value_bytes / 4 / 2 + 56);
-    if (product3(n) > MOST_POINTS || max64(longest, components * n[2]) > LONGEST_LINE)
+                  most_bytes = max64(family->max_local_bytes, family->plane_local_bytes);
+    if (product3(n) > (is_single ? MOST_SINGLE_POINTS : MOST_POINTS) ||
+        max64(longest, components * n[2]) > (is_single ? LONGEST_SINGLE_LINE : LONGEST_LINE))
         return false;
+    const int banks = bank_values(shape);
     w->components = components;
     w->team = (int)(product3(n) / min64(n[0], min64(n[1], n[2])));
-    for (w->teams = SWEEP_STRIP; w->teams > 1 && (w->teams * w->team > family->max_threads ||
-                                                  2 * box * w->teams > most_bytes);)
+    w->plane = stride_for(n[0] * n[1], 1, n[0], banks, false);
+    w->sheet = stride_for(n[0] * n[2], n[1], n[0], banks, true);
+    w->sheets = 0;
+    /* Small blocks wait less at their barriers. */
+    for (w->teams = SWEEP_STRIP; w->teams > 1 && 2 * w->teams * w->team > family->max_threads;)
         w->teams /= 2;
-    const int threads = w->teams * w->team;
-    const int64_t bytes =
-        round_up(max64(w->teams * box, closing_sum_bytes(threads)), shape->value_bytes);
-    w->block = (struct block_shape){
-        threads, (int)bytes,
-        (int)max64(1,
-                   min64(min64(family->resident_blocks, blocks_in_local_memory(family, bytes)),
-                         family->registers / (registers * round_up(threads, family->subgroup))))};
-    return threads <= max64(family->max_threads, family->plane_threads) && bytes <= most_bytes;
+    const int64_t of_orbital = n[2] * components * shape->value_bytes / 4,
+                  least = of_orbital + longest * shape->value_bytes / 4 + SPARE_REGISTERS;
+    struct whole_pairs apart = *w;
+    apart.sheets = (int)n[2] * w->plane;
+    fit_block(n, shape, min64(MOST_REGISTERS, least), w);
+    fit_block(n, shape, min64(MOST_REGISTERS, least), &apart);
+    if (apart.block.min_blocks == w->block.min_blocks && apart.block.local_bytes <= most_bytes)
+        *w = apart;
+    w->holds = least + of_orbital <= MOST_REGISTERS &&
+               blocks_for(family, w->block, least + of_orbital) == w->block.min_blocks;
+    return w->block.threads <= max64(family->max_threads, family->plane_threads) &&
+           w->block.local_bytes <= most_bytes;
 }
 
 void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
@@ -55,6 +98,10 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
         "%s#define LOCAL_SIZE %d\n#define TEAM %d\n#define TEAMS %d\n#define COMPONENTS %d\n",
         shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
         w->block.local_bytes / shape->value_bytes, w->team, w->teams, w->components);
+    psai_text_print(
+        source,
+        "#define PLANE %d\n#define SHEET %d\n#define SHEETS %d\n#define BOX %d\n#define HOLDS %d\n",
+        w->plane, w->sheet, w->sheets, w->box, w->holds);
     psai_ops_source_begin(source, defines, &w->block);
     for (int a = 0; a < 3; a++) {
         psai_text_print(source, "#define N%c %d\n#define GREEN_%c %d\n", 'X' + a, (int)n[a],
@@ -68,7 +115,7 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
 
 struct sweep_space {
     psa_address strips, visits, runs; /* as they are sent */
-    psa_address magnitudes, energies, partials;
+    psa_address magnitudes, narrowed, energies, partials;
     int64_t wanted_runs, most_runs, bytes;
 };
 
@@ -93,6 +140,8 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
     s.visits = place(&next, visits, sizeof(struct sweep_visit));
     s.runs = place(&next, s.most_runs, sizeof(struct sweep_run));
     s.magnitudes = place(&next, strips * SWEEP_STRIP, sizeof(double));
+    s.narrowed = place(&next, plan->is_single * strips * SWEEP_STRIP * w->components * plan->points,
+                       COMPLEX_BYTES / 2);
     s.energies = place(&next, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
     s.partials =
         place(&next, s.most_runs * SWEEP_STRIP * w->components * plan->points, COMPLEX_BYTES);
@@ -149,7 +198,7 @@ static int sort_visits(const struct sweep *sweep, const struct sweep_space *spac
 
 static int build(psa_plan *plan, const struct stored_green *green)
 {
-    static const char *const names[] = {"measure_strips", "sweep", "add_partials", NULL};
+    static const char *const names[] = {"narrow_strips", "sweep", "add_partials", NULL};
     struct fused_plan *fused = plan->state;
     struct whole_pairs *w = &fused->whole_pairs;
     struct text source = {0};
@@ -175,17 +224,17 @@ static int launch(psa_plan *plan, const struct job *job, const struct sweep_spac
         gradients[strip->side] = strip->gradients != 0 ? strip->gradients : gradients[strip->side];
     if (plan->is_single)
         PSA_TRY(psai_program_launch(
-            context, &w->program, MEASURE_KERNEL,
+            context, &w->program, NARROW_KERNEL,
             (struct launch){.blocks = {(int64_t)sweep->strip_count * SWEEP_STRIP},
-                            WITH_ARRAYS(base, s->strips, s->magnitudes),
+                            WITH_ARRAYS(base, s->strips, s->magnitudes, s->narrowed),
                             WITH_ARGS(args)}));
-    PSA_TRY(
-        psai_program_launch(context, &w->program, SWEEP_KERNEL,
-                            (struct launch){.blocks = {blocks},
-                                            WITH_ARRAYS(base, s->strips, s->visits, s->runs,
-                                                        job->multiplier.green->values.address,
-                                                        s->magnitudes, s->partials, s->energies),
-                                            WITH_ARGS(args)}));
+    PSA_TRY(psai_program_launch(
+        context, &w->program, SWEEP_KERNEL,
+        (struct launch){.blocks = {blocks},
+                        WITH_ARRAYS(base, s->strips, s->visits, s->runs,
+                                    job->multiplier.green->values.address, s->magnitudes,
+                                    s->narrowed, s->partials, s->energies),
+                        WITH_ARGS(args)}));
     for (args.side = 0; args.side < 2; args.side++) {
         args.base = gradients[args.side];
         if (args.base != 0)

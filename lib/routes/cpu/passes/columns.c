@@ -298,10 +298,14 @@ static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 
 static void y_pass(const struct unit *unit, int sense, int64_t z, int64_t count)
 {
-    const int64_t n = unit->plan->n[1], pitch = unit->spectra->plane_pitch;
-    transform_lines(
-        unit->plan->state, 1, sense,
-        &(struct lines){unit->values + z * n, unit->scratch + z * pitch, 1, count, n, pitch});
+    const int64_t *n = unit->plan->n, pitch = unit->spectra->plane_pitch,
+                  stride = unit->spectra->is_swapped ? n[2] : 1,
+                  step = unit->spectra->is_swapped ? 1 : n[1];
+    for (int64_t y = 0; stride > 1 && z + count < n[2] && y < n[1]; y++)
+        prefetch(unit->values + y * stride + z + count, count * (int64_t)sizeof(cplx));
+    transform_lines(unit->plan->state, 1, sense,
+                    &(struct lines){unit->values + z * step, unit->scratch + z * pitch, stride,
+                                    count, step, pitch});
 }
 
 /* Does share `share` of `shares`. With more than one, all the team's threads must be here. A thread
@@ -357,30 +361,49 @@ static void convolve_run(const psa_plan *plan, const struct spectra *spectra, co
     }
 }
 
-/* The same units and buffers, with the narrow plan's lines and values. */
-static void convolve_narrow_run(const psa_plan *plan, const struct spectra *spectra,
-                                const struct job *job, int64_t run, bool is_shared)
+#define SWAP_Y_AND_Z(type, three) \
+    do { \
+        const type y = (three)[1]; \
+        (three)[1] = (three)[2]; \
+        (three)[2] = y; \
+    } while (0)
+
+/* The same units and buffers, with the lines and values of `lines`, in the passes' own order. */
+static void convolve_as(const psa_plan *plan, psa_plan lines, struct stored_green green,
+                        struct spectra spectra, struct job job, int64_t run, bool is_shared)
 {
-    const struct stored_green green = narrow_green(job->multiplier.green);
-    struct cpu_plan cpu = *(const struct cpu_plan *)plan->narrow->state;
-    psa_plan narrow = *plan->narrow;
-    struct spectra same = *spectra;
-    struct job own = *job;
-    const struct cpu_plan *wide_cpu = plan->state;
-    cpu.buffers = wide_cpu->buffers;
-    cpu.thread_bytes = wide_cpu->thread_bytes;
-    narrow.state = &cpu;
-    same.plane_pitch = narrow.padded[1] | 1;
-    own.multiplier.green = &green;
-    convolve_run(&narrow, &same, &own, run, is_shared);
+    struct cpu_plan cpu = *(const struct cpu_plan *)lines.state;
+    const struct cpu_plan *own = plan->state;
+    cpu.buffers = own->buffers;
+    cpu.thread_bytes = own->thread_bytes;
+    lines.state = &cpu;
+    job.multiplier.green = &green;
+    if (spectra.is_swapped) {
+        int64_t *const threes[] = {lines.n,
+                                   lines.padded,
+                                   green.layout.length,
+                                   green.layout.stored,
+                                   green.layout.stride,
+                                   green.layout.even};
+        for (int k = 0; k < PSA_COUNT_OF(threes); k++)
+            SWAP_Y_AND_Z(int64_t, threes[k]);
+        SWAP_Y_AND_Z(struct line, cpu.line);
+        SWAP_Y_AND_Z(double, job.multiplier.slope);
+    }
+    spectra.plane_pitch = lines.padded[1] | 1;
+    convolve_run(&lines, &spectra, &job, run, is_shared);
 }
 
 static void convolve(const psa_plan *plan, const struct spectra *spectra, const struct job *job,
                      int64_t run, bool is_shared)
 {
-    const bool is_narrow = takes_short_padding(plan, job) &&
-                           is_high_block(plan, job->multiplier.green, run / spectra->solves);
-    (is_narrow ? convolve_narrow_run : convolve_run)(plan, spectra, job, run, is_shared);
+    const struct stored_green *green = job->multiplier.green;
+    if (takes_short_padding(plan, job) && is_high_block(plan, green, run / spectra->solves))
+        convolve_as(plan, *plan->narrow, narrow_green(green), *spectra, *job, run, is_shared);
+    else if (spectra->is_swapped)
+        convolve_as(plan, *plan, *green, *spectra, *job, run, is_shared);
+    else
+        convolve_run(plan, spectra, job, run, is_shared);
 }
 
 void FOR_ISA(columns)(const psa_plan *plan, const struct spectra *spectra, const struct job *job)

@@ -1,15 +1,22 @@
-/* A sweep, with the whole of a pair inside one block. A team of threads keeps one orbital of the
- * target strip and its gradient in registers, a z line for each thread. The pair's transforms meet
- * in local memory, so only the other orbital and the Green's function are read from outside, and
- * the TEAMS of a block share those. A block leaves its sum in `partials`, to be added up in a fixed
+/* A sweep, with the whole of a pair inside one block. A team of threads keeps the gradient of one
+ * orbital of the target strip in registers, a z line for each thread. The pair's transforms meet
+ * in local memory, so only the orbitals and the Green's function are read from outside, which the
+ * TEAMS of a block share. A block leaves its sum in `partials`, to be added up in a fixed
  * order.
  *
- * Expects: NX, NY, NZ and their DFTs; the Green's function's strides; TEAM, TEAMS, COMPONENTS. */
+ * In single precision the orbitals are read from narrowed copies, and a sum moves on to `partials`
+ * after MOST_TERMS, before its rounding matters.
+ *
+ * No one layout of a box keeps the banks apart for all three axes, so the y passes change it: from
+ * [z][y][x] with planes PLANE apart to [y][z][x] with sheets SHEET apart, and back. The
+ * second starts at SHEETS, which is 0 if the two must share their room.
+ *
+ * Expects: NX, NY, NZ and their DFTs; the Green's function's strides; those three and BOX; TEAM,
+ * TEAMS, COMPONENTS; and HOLDS, if the registers have room for the team's own orbital. */
 
 #define POINTS (NX * NY * NZ)
-#define ROW (NX | 1) /* odd strides keep the banks apart */
-#define PLANE ((ROW * NY) | 1)
 #define GROUPS (SWEEP_STRIP / TEAMS)
+#define MOST_TERMS 64
 #define EACH(i, count) \
     UNROLL \
     for (int i = 0; i < (count); i++)
@@ -21,11 +28,11 @@ DEVICE_FN GLOBAL const wide *orbital_of(GLOBAL const double *base,
     return (GLOBAL const wide *)(base + (strip->orbitals - args->base) / 8 + k * strip->stride[0]);
 }
 
-KERNEL measure_strips(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
-                      ARRAY(double, magnitudes), struct sweep_args args)
+KERNEL narrow_strips(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
+                     ARRAY(double, magnitudes), ARRAY(cplx, narrowed), struct sweep_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
-    BIND(base), BIND(strips), BIND(magnitudes);
+    BIND(base), BIND(strips), BIND(magnitudes), BIND(narrowed);
     LOCAL double *largest = (LOCAL double *)shared;
     GLOBAL const struct sweep_strip *strip = strips + BLOCK_X / SWEEP_STRIP;
     const int k = BLOCK_X % SWEEP_STRIP;
@@ -37,36 +44,68 @@ KERNEL measure_strips(ARRAY(const double, base), ARRAY(const struct sweep_strip,
     }
     largest[THREAD] = own;
     BARRIER();
-    for (int i = 1; THREAD == 0 && i < THREADS; i++)
+    for (int i = 0; i < THREADS; i++)
         own = fmax(own, largest[i]);
+    own = magnitude_of(own);
     if (THREAD == 0)
-        magnitudes[BLOCK_X] = magnitude_of(own);
+        magnitudes[BLOCK_X] = own;
+    for (int p = THREAD; k < strip->count && p < COMPONENTS * POINTS; p += THREADS) {
+        const wide value =
+            orbital_of(base, strip, k, &args)[p / POINTS * strip->stride[0] / 4 + p % POINTS];
+        narrowed[(i64)BLOCK_X * (COMPONENTS * POINTS) + p] =
+            make_cplx(value.x * one_over(own), value.y * one_over(own));
+    }
+}
+
+#if SINGLE
+#define VALUES_OF(strip, k) (narrowed + ((i64)(strip)*SWEEP_STRIP + (k)) * (COMPONENTS * POINTS))
+#define TO_SECOND(strip) POINTS
+#else
+#define VALUES_OF(strip, k) orbital_of(base, strips + (strip), k, &args)
+#define TO_SECOND(strip) (strips[strip].stride[0] / 4)
+#endif
+
+DEVICE_FN void put_sums(cplx sum[COMPONENTS][NZ], double scale, int adds, GLOBAL wide *to)
+{
+    EACH (c, COMPONENTS) {
+        EACH (z, NZ) {
+            const wide old = adds ? to[c * POINTS + z * NX * NY] : make_wide(0, 0);
+            to[c * POINTS + z * NX * NY] =
+                make_wide(old.x + scale * sum[c][z].x, old.y + scale * sum[c][z].y);
+            sum[c][z] = make_cplx(0, 0);
+        }
+    }
 }
 
 DEVICE_FN void pass_along_y(int is_inverse, int t, LOCAL cplx *box)
 {
-    LOCAL cplx *line = box + t % NX + t / NX * PLANE;
+    LOCAL cplx *by_planes = box + t % NX + t / NX * PLANE, *by_sheets = box + SHEETS + t;
     cplx v[NY];
     BARRIER();
     if (t < NX * NZ) {
         EACH (y, NY)
-            v[y] = line[y * ROW];
+            v[y] = is_inverse ? by_sheets[y * SHEET] : by_planes[y * NX];
         if (is_inverse)
             y_inverse(v);
         else
             y_forward(v);
+    }
+#if SHEETS == 0
+    BARRIER();
+#endif
+    if (t < NX * NZ) {
         EACH (y, NY)
-            line[y * ROW] = v[y];
+            *(is_inverse ? by_planes + y * NX : by_sheets + y * SHEET) = v[y];
     }
     BARRIER();
 }
 
-/* Returns the line's share of the energy. Neighbours take the lines whose factors lie together. */
+/* Returns the line's share of the energy. */
 DEVICE_FN real pass_along_x(int t, LOCAL cplx *box, GLOBAL const double *green,
                             const struct sweep_args *args)
 {
-    const int y = GREEN_Z < GREEN_Y ? t / NZ : t % NY, z = GREEN_Z < GREEN_Y ? t % NZ : t / NY;
-    LOCAL cplx *line = box + y * ROW + z * PLANE;
+    const int y = t % NY, z = t / NY;
+    LOCAL cplx *line = box + SHEETS + y * SHEET + z * NX;
     real energy = 0;
     cplx v[NX];
     if (t >= NY * NZ)
@@ -88,73 +127,81 @@ DEVICE_FN real pass_along_x(int t, LOCAL cplx *box, GLOBAL const double *green,
 
 KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
              ARRAY(const struct sweep_visit, visits), ARRAY(const struct sweep_run, runs),
-             ARRAY(const double, green), ARRAY(const double, magnitudes), ARRAY(wide, partials),
-             ARRAY(double, energies), struct sweep_args args)
+             ARRAY(const double, green), ARRAY(const double, magnitudes),
+             ARRAY(const cplx, narrowed), ARRAY(wide, partials), ARRAY(double, energies),
+             struct sweep_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(base), BIND(strips), BIND(visits), BIND(runs), BIND(green), BIND(magnitudes),
-        BIND(partials), BIND(energies);
+        BIND(narrowed), BIND(partials), BIND(energies);
     const struct sweep_run run = runs[BLOCK_X / GROUPS];
     GLOBAL const struct sweep_strip *target = strips + run.target;
     const int first = BLOCK_X % GROUPS * TEAMS, k = first + THREAD / TEAM,
               is_busy = k < target->count, t = is_busy ? THREAD % TEAM : TEAM,
               has_line = t < NX * NY;
-    LOCAL cplx *box = shared + THREAD / TEAM * (NZ * PLANE), *z_line = box + t % NX + t / NX * ROW;
-    const double own_magnitude = SINGLE && is_busy ? magnitudes[run.target * SWEEP_STRIP + k] : 1;
-    wide own[COMPONENTS][NZ], sum[COMPONENTS][NZ];
+    LOCAL cplx *box = shared + THREAD / TEAM * BOX, *z_line = box + t;
+    const double own_magnitude = SINGLE && is_busy ? magnitudes[run.target * SWEEP_STRIP + k] : 1,
+                 scale = SINGLE ? own_magnitude * args.green_magnitude : 1;
+    partials += ((i64)(BLOCK_X / GROUPS) * SWEEP_STRIP + k) * (COMPONENTS * POINTS) + t;
+    GLOBAL const cplx *own = VALUES_OF(run.target, has_line ? k : 0) + (has_line ? t : 0);
+    const i64 own_second = TO_SECOND(run.target);
+    cplx held[COMPONENTS][NZ], sum[COMPONENTS][NZ];
     EACH (c, COMPONENTS) {
         EACH (z, NZ) {
-            const wide value = has_line
-                                   ? orbital_of(base, target, k,
-                                                &args)[c * target->stride[0] / 4 + z * NX * NY + t]
-                                   : make_wide(0, 0);
-            own[c][z] = SINGLE ? make_wide(value.x * one_over(own_magnitude),
-                                           value.y * one_over(own_magnitude))
-                               : value;
-            sum[c][z] = make_wide(0, 0);
+            held[c][z] = HOLDS ? own[c * own_second + z * NX * NY] : make_cplx(0, 0);
+            sum[c][z] = make_cplx(0, 0);
         }
     }
-    double energy = 0;
+    double energy = 0, unit = 1; /* the second of the sums */
+    int terms = 0, has_put = 0;
     const int end = first < target->count ? run.end_visit : run.first_visit;
     for (int index = run.first_visit; index < end; index++) {
         const struct sweep_visit visit = visits[index];
         GLOBAL const struct sweep_strip *source = strips + visit.source;
-        const double sign =
+        const real sign =
             visit.energy < 0 ? -1 : 1; /* the density is the left times the right's conjugate */
-        const i64 second = source->stride[0] / 4;
+        const i64 second = TO_SECOND(visit.source);
         for (int j = 0, count = source->count; j < count; j++) {
-            GLOBAL const wide *other = orbital_of(base, source, j, &args) + (has_line ? t : 0);
+            GLOBAL const cplx *other = VALUES_OF(visit.source, j) + (has_line ? t : 0);
             const double magnitude = SINGLE ? magnitudes[visit.source * SWEEP_STRIP + j] : 1,
-                         weight = visit.factor * source->occupation[j] * magnitude;
+                         weight = visit.factor * source->occupation[j] * magnitude * magnitude;
             cplx v[NZ];
             if (has_line) {
                 EACH (z, NZ) {
-                    wide density = make_wide(0, 0);
                     EACH (c, COMPONENTS) {
-                        const wide a = own[c][z], b = LOAD_SHARED(other + c * second + z * NX * NY);
-                        const wide term = make_wide(PAIR_DENSITY_RE(1, a.x, a.y, b.x, b.y),
-                                                    PAIR_DENSITY_IM(a.x, a.y, b.x, b.y));
-                        density = c == 0 ? term : make_wide(density.x + term.x, density.y + term.y);
+                        const cplx a = HOLDS ? held[c][z]
+                                             : LOAD_SHARED(own + c * own_second + z * NX * NY),
+                                   b = LOAD_SHARED(other + c * second + z * NX * NY);
+                        const cplx term = make_cplx(PAIR_DENSITY_RE(1, a.x, a.y, b.x, b.y),
+                                                    sign * PAIR_DENSITY_IM(a.x, a.y, b.x, b.y));
+                        v[z] = c == 0 ? term : make_cplx(v[z].x + term.x, v[z].y + term.y);
                     }
-                    v[z] = make_cplx(density.x * (SINGLE ? one_over(magnitude) : 1),
-                                     density.y * (SINGLE ? sign * one_over(magnitude) : sign));
                 }
                 z_forward(v);
                 EACH (z, NZ)
                     z_line[z * PLANE] = v[z];
             }
             pass_along_y(0, t, box);
-            energy += fmax(visit.energy, 0.0) * weight * magnitude *
+            energy += fmax(visit.energy, 0.0) * weight *
                       pass_along_x(t, box, green + visit.green_offset, &args);
             pass_along_y(1, t, box);
+            if (SINGLE && (terms == MOST_TERMS || (terms > 0 && fabs(weight) > 1e12 * unit))) {
+                if (has_line)
+                    put_sums(sum, scale * unit, has_put, partials);
+                terms = 0;
+                has_put = 1;
+            }
+            unit = SINGLE && terms == 0 ? magnitude_of(fabs(weight)) : unit;
+            terms += weight != 0;
             if (has_line) {
+                const real share = SINGLE ? weight * one_over(unit) : weight;
                 EACH (z, NZ)
                     v[z] = z_line[z * PLANE];
                 z_inverse(v);
                 EACH (z, NZ) {
-                    const double re = weight * v[z].x, im = sign * weight * v[z].y;
+                    const real re = share * v[z].x, im = sign * share * v[z].y;
                     EACH (c, COMPONENTS) {
-                        const wide b = LOAD_SHARED(other + c * second + z * NX * NY);
+                        const cplx b = LOAD_SHARED(other + c * second + z * NX * NY);
                         sum[c][z].x += re * b.x - im * b.y;
                         sum[c][z].y += re * b.y + im * b.x;
                     }
@@ -162,14 +209,8 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
             }
         }
     }
-    const double scale = SINGLE ? own_magnitude * args.green_magnitude : 1;
-    partials += ((i64)(BLOCK_X / GROUPS) * SWEEP_STRIP + k) * (COMPONENTS * POINTS) + t;
-    EACH (c, COMPONENTS) {
-        EACH (z, NZ)
-            if (has_line)
-                partials[c * POINTS + z * NX * NY] =
-                    make_wide(scale * sum[c][z].x, scale * sum[c][z].y);
-    }
+    if (has_line)
+        put_sums(sum, scale * unit, has_put, partials);
     energy =
         closing_sum(is_busy ? energy * scale * own_magnitude * target->occupation[k] : 0, shared);
     if (THREAD == 0)
