@@ -35,6 +35,9 @@ if [ "$1" = cpu ]; then
     else
         skip "a node's ranks share its cores" "this build has no OpenMP"
     fi
+    awk 'BEGIN { for (i = 0; i < 8 * 512 * 9; i++) printf "%c", 60 + i * i % 7 % 4 }' >orbitals.bin
+    says "a tolerance's gain, on a file that the ranks share" '^2 ranks: .*error [1-9].*mixed precision' \
+        "$MPIRUN" -n 2 "$builddir/tools/bench_mpi" --from orbitals.bin free:8 0.4 1e-3
     check "a communicator's address compiles" takes_by_value '&own'
     refuses "and the communicator itself does not" 'psa_mpi_create\|not a function' takes_by_value MPI_COMM_WORLD
 fi

@@ -100,7 +100,21 @@ CASE(QUICK, k_mesh_shares_launches_and_shifts)
     }
 }
 
-/* The first four blocks are of equal size. Their scales rise by more than single precision has. */
+/* For more bands than a direct sum can take. */
+static double solve_in_double(struct test_mesh *mesh)
+{
+    struct test_mesh plain = *mesh;
+    double energy = 0;
+    plain.solver = plan_only(mesh->solver.grid, "precision=double");
+    OK(psa_green_create_cell(plain.solver.plan, mesh->cell, options("%s", mesh->interaction),
+                             &plain.solver.green));
+    OK(psa_exchange(plain.solver.plan, plain.solver.green, describe_mesh(&plain), &energy));
+    for (int k = 0; k < mesh->count[PSA_LEFT]; k++)
+        mesh->at[PSA_LEFT][k].expected = gradients_at(&plain, &plain.at[PSA_LEFT][k], 1);
+    return energy;
+}
+
+/* The blocks' scales rise by `step`. */
 static void check_whole_pairs(struct grid grid, const char *settings, int64_t bands, double step)
 {
     struct test_mesh mesh = new_mesh(grid, "beta=-1,omega=0.3,mesh_x=2,mesh_z=3", settings);
@@ -114,7 +128,7 @@ static void check_whole_pairs(struct grid grid, const char *settings, int64_t ba
             at->values[i] *= pow(step, k - 2);
     }
     psa_pairs *pairs = describe_mesh(&mesh);
-    const double expected = reference_mesh(&mesh, NULL);
+    const double expected = bands <= 8 ? reference_mesh(&mesh, NULL) : solve_in_double(&mesh);
     double energies[2];
     least_tolerance = strstr(settings, "mixed") != NULL ? 2e-6 : 0;
     OK(psa_exchange(mesh.solver.plan, mesh.solver.green, pairs, &energies[0]));
@@ -127,7 +141,7 @@ static void check_whole_pairs(struct grid grid, const char *settings, int64_t ba
 }
 
 /* The CPU has a pair in each lane, and a GPU one in each team. The planes are no whole number of
- * vectors, and the 45 bands make sums that are longer than single precision may keep. */
+ * vectors, and 128 bands make sums that are longer than single precision may keep. */
 CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
 {
     static const char *const vectors[] = {"", ",vectors=plain", ",vectors=avx2"};
@@ -141,7 +155,7 @@ CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
             continue;
         check_whole_pairs(grid, settings, 8, 1e25);
         if (k == 0)
-            check_whole_pairs(grid, settings, 45, 1);
+            check_whole_pairs(grid, settings, 128, 1);
         tidy_up();
     }
 }

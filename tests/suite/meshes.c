@@ -192,7 +192,7 @@ int64_t mesh_orbitals(const struct test_mesh *mesh, int side)
 struct spread_kpoint {
     const struct test_kpoint *at;
     int64_t first;
-    double complex *u[48], *g[48];
+    double complex *u[32], *g[32];
 };
 
 /* Each channel's shape on the grid, without the waves on the edge of the zone. */
