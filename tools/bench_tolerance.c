@@ -68,7 +68,8 @@ static double true_error(const struct trial *t)
     return sqrt(miss / whole);
 }
 
-/* Releasing the plan makes it forget its choice, while the kernels stay in the cache. */
+/* Releasing the plan makes it forget its choice, while the kernels stay in the cache. Another
+ * tolerance makes it forget the searches that failed. */
 static void try_tolerance(struct trial *t, double tolerance, FILE *out)
 {
     const struct workload *w = &t->of.workload;
@@ -79,6 +80,7 @@ static void try_tolerance(struct trial *t, double tolerance, FILE *out)
     must(psa_pairs_set_tolerance(s->pairs, tolerance));
     const double time = median_time(w, run, &t->of);
     must(psa_plan_release(s->plan));
+    must(psa_pairs_set_tolerance(s->pairs, nextafter(tolerance, tolerance < 1 ? 1 : 0)));
     const double first = time_once(&t->of), error = true_error(t),
                  of_energy = fabs(s->energy / t->exact_energy - 1);
     must(psa_pairs_get_report(s->pairs, &estimate, &share, reason, sizeof reason));

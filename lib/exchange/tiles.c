@@ -203,13 +203,17 @@ static void place_side(const struct tiler *tiler, const struct chunk *strip,
     }
 }
 
-/* Leaves out a pair that can add nothing, such as that of two empty states. */
+/* Leaves out a pair that can add nothing, such as that of two empty states. A GPU's batch keeps
+ * such pairs beside others, since a metal's tiles would otherwise all differ, and each take a
+ * launch. */
 static int build_tile(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2],
                       const struct tile_pairs *pairs)
 {
     struct tile_work work = {.tile.green_offset = tiler->green_offset,
                              .gradients.factor = -tiler->exchange->scale};
     const struct gradients *g = &work.gradients;
+    const bool keeps_all = tiler->shape.batch > 0 && runs_kernels(tiler->plan->context);
+    bool adds_any = false;
     for (int side = 0; side < 2; side++)
         place_side(tiler, &meeting->strip[side]->orbitals, grids[side], pairs, side, &work);
     for (int i = 0; i < pairs->count[PSA_LEFT]; i++) {
@@ -222,11 +226,14 @@ static int build_tile(struct tiler *tiler, const struct meeting *meeting, struct
                        is_own = meeting->strip[0] == meeting->strip[1] &&
                                 pairs->orbital[PSA_LEFT][i] == pairs->orbital[PSA_RIGHT][j];
             tiler->queued += pairs->has_pair[i][j];
-            if (pairs->has_pair[i][j] && adds)
+            adds_any |= pairs->has_pair[i][j] && adds;
+            if (pairs->has_pair[i][j] && (adds || keeps_all))
                 work.tile.pair[work.tile.pair_count++] =
                     (struct tile_pair){{(uint8_t)i, (uint8_t)j}, is_own};
         }
     }
+    if (!adds_any)
+        return PSA_OK;
     return tiler->shape.sums > 0 ? add_by_sign(tiler, &work) : add_tile(tiler, &work);
 }
 

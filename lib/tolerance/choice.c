@@ -13,7 +13,9 @@
 #define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
 #define FIRST_SHARE 0.12   /* of the host's points, at which a search with no forecast starts */
 #define LEAST_FOR_MIXED_PROBES 4e-6
-#define HOPELESS 2      /* times the limit, for a forecast to spare the trial */
+#define PASSAGE_COST \
+    4 /* of an orbital there and back on one grid, in real pairs of mixed precision */
+#define HOPELESS 1.25   /* times the limit, for a forecast to spare the trial */
 #define PADDING_AIM 0.5 /* of the error that is left, for each length: most have far less */
 #define USUAL_SLOPE 4.0 /* the error goes as the points to the minus this, between 2 and 8 */
 
@@ -28,6 +30,7 @@ enum {
     LEAST_LOCAL_PAIRS = 30000, /* as of 60 waters, from where locality gains more than a shear */
     MOST_GRID_TRIALS = 5,
     MOST_PADDING_TRIALS = 3,
+    PROBE_PASSAGES = 4,
     MOST_COPIES = 6
 }; /* the last in the host's own arrays */
 
@@ -85,7 +88,21 @@ static bool may_shear(const struct search *s)
            psai_may_localise(s->trial.green->plan, exchange) != PSA_OK;
 }
 
-/* The rungs whose copies of the orbitals have room, on every rank. */
+/* Orbitals that are grids take two transforms on each grid, and so do the probes. */
+static bool pays(const struct search *s, double share)
+{
+    const struct exchange *exchange = s->trial.given;
+    int64_t grids = 0;
+    for (int side = 0; side < 2; side++)
+        EACH_BLOCK (block, &exchange->set[side])
+            grids += block->has_waves ? 0 : block->count;
+    const double passages = grids > 0 ? (double)(grids + PROBE_PASSAGES) * (1 + share) : 0;
+    return psai_option_int(&s->trial.green->plan->settings, OPTION_exact_below) >= 0 ||
+           (double)(psai_pair_count(exchange) << exchange->is_complex) * (1 - share) >
+               PASSAGE_COST * passages;
+}
+
+/* The rungs that pay, and whose copies of the orbitals have room on every rank. */
 static int count_rungs(const struct search *s, struct reduction_shape *ladder, int *count)
 {
     const psa_plan *plan = s->trial.green->plan;
@@ -95,7 +112,8 @@ static int count_rungs(const struct search *s, struct reduction_shape *ladder, i
     double objections[MOST_RUNGS] = {0};
     *count = psai_list_grids(s->trial.green, may_shear(s), ladder);
     for (int k = 0; k < *count; k++)
-        objections[k] = psai_own_doubles(plan, exchange, product3(ladder[k].n)) > room;
+        objections[k] = psai_own_doubles(plan, exchange, product3(ladder[k].n)) > room ||
+                        !pays(s, (double)product3(ladder[k].n) / (double)plan->points);
     PSA_TRY(psai_sum_over_ranks(exchange->communicator, objections, MOST_RUNGS));
     while (*count > 0 && objections[*count - 1] > 0)
         --*count;

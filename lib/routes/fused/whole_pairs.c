@@ -13,7 +13,7 @@ enum { NARROW_KERNEL, SWEEP_KERNEL, ADD_KERNEL };
 enum {
     /* Beyond these, tiles solve each pair once for less than a sweep's twice. The lines include a
      * spinor's components. */
-    MOST_POINTS = 4608,
+    MOST_POINTS = 18 * 18 * 18,
     LONGEST_LINE = 18,
     MOST_SINGLE_POINTS = 24 * 24 * 24,
     LONGEST_SINGLE_LINE = 24,
