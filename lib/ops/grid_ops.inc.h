@@ -4,8 +4,9 @@
 
 // clang-format off
 #define GRID_OPS(X) \
-    X(copy_box) X(block_norm) X(stencil) X(repack) X(dft_pass) X(scatter_waves) X(gather_waves) \
-    X(sample) X(multiply) X(fold_green) X(fold_formula) X(list_waves)
+    X(copy_box) X(block_norm) X(block_squares) X(stencil) X(repack) X(dft_pass) \
+    X(scatter_waves) X(gather_waves) X(sample) X(multiply) X(fold_green) X(fold_formula) \
+    X(list_waves)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -139,6 +140,28 @@ DEVICE_FN void grid_block_norm(GLOBAL double *to, GLOBAL const double *from,
         }
     }
     to[x + g->outputs[0] * (y + g->outputs[1] * z)] = sqrt(sum);
+}
+
+/* The sum of |from|^2 over one such block of `shares` grids, at every `radix` points along each
+ * axis. */
+DEVICE_FN void grid_block_squares(GLOBAL double *to, GLOBAL const double *from,
+                                  GLOBAL const double *table, const struct grid_args *g, i64 x,
+                                  i64 y, i64 z)
+{
+    (void)table;
+    to += x + g->outputs[0] * (y + g->outputs[1] * z);
+    double sum = g->adds ? *to : 0;
+    for (i64 share = 0; share < g->shares; share++, from += g->from_strides[0]) {
+        for (i64 k = z * g->edge[2]; k < (z + 1) * g->edge[2] && k < g->n[2]; k += g->radix) {
+            for (i64 j = y * g->edge[1]; j < (y + 1) * g->edge[1] && j < g->n[1]; j += g->radix) {
+                GLOBAL const double *row = from + g->doubles * g->n[0] * (j + g->n[1] * k);
+                for (i64 i = x * g->edge[0]; i < (x + 1) * g->edge[0] && i < g->n[0]; i += g->radix)
+                    for (i64 at = g->doubles * i; at < g->doubles * (i + 1); at++)
+                        sum += row[at] * row[at];
+            }
+        }
+    }
+    *to = sum;
 }
 
 /* A central difference along one axis. Past the end of a free axis the last value goes on. */

@@ -186,7 +186,9 @@ static void grid_rows(const struct grid_job *job)
 
 int psai_cpu_grid_op(int64_t threads, const struct grid_job *job)
 {
-    const int64_t *size = job->op == GRID_block_norm ? job->args.n : job->args.outputs;
+    const int64_t *size = job->op == GRID_block_norm || job->op == GRID_block_squares
+                              ? job->args.n
+                              : job->args.outputs;
     ON_THREADS(product3(size) > MIN_PIECE / 4 ? threads : 1, grid_rows(job));
     return PSA_OK;
 }

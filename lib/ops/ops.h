@@ -89,6 +89,18 @@ static inline struct grid_args dft_pass_args(int64_t lines, int64_t length, int6
                               .factor = is_inverse ? -1 : 1};
 }
 
+/* Blocks of a grid for GRID_block_squares, with at most `most` along each axis. */
+static inline struct grid_args blocks_of(const int64_t n[3], int64_t most, int64_t doubles)
+{
+    struct grid_args args = {.doubles = doubles, .shares = 1, .radix = 1};
+    for (int a = 0; a < 3; a++) {
+        args.n[a] = n[a];
+        args.edge[a] = ceil_div(n[a], most);
+        args.outputs[a] = ceil_div(n[a], args.edge[a]);
+    }
+    return args;
+}
+
 /* Starts a program's source with the prelude and the shared formulas. */
 void psai_ops_source_begin(struct text *source, const char *defines,
                            const struct block_shape *block);

@@ -38,6 +38,7 @@ struct search {
     struct trial trial;
     double accepted;
     bool is_mixed;
+    struct profile profile;
     struct reduction *kept, *best; /* the plan's, whose kernels and values may serve again */
 };
 
@@ -72,6 +73,8 @@ static int judge(struct search *s, struct reduction *r, int status, double limit
 {
     *error = INFINITY;
     status = status != PSA_OK ? status : psai_try_reduction(&s->trial, r, error);
+    if (status == PSA_OK)
+        *error = fmax(*error, psai_padding_risk(s->trial.green->plan, &s->profile, r));
     if (status == PSA_OK && *error <= limit) {
         r->error = *error;
         drop(s, s->best);
@@ -193,13 +196,11 @@ static int choose_padding(struct search *s)
 {
     const double spent = s->best != NULL ? s->best->error : 0,
                  left = sqrt(s->accepted * s->accepted - spent * spent);
-    struct profile profile;
-    PSA_TRY(psai_find_profile(&s->trial, &profile));
     double aim = PADDING_AIM * left, error = INFINITY;
     for (int attempt = 0; attempt < MOST_PADDING_TRIALS && error > s->accepted; attempt++) {
         struct reduction_shape shape = shape_so_far(s);
         const int64_t low =
-            psai_pad_short(s->trial.green->plan, &profile, aim, attempt, may_narrow(s), &shape);
+            psai_pad_short(s->trial.green->plan, &s->profile, aim, attempt, may_narrow(s), &shape);
         if (!is_padded_short(&shape))
             break;
         struct reduction *r = NULL;
@@ -284,6 +285,8 @@ static int search(struct search *s, double tolerance)
     const bool has_atoms = s->trial.given->atoms != NULL,
                has_padding = !plan_is_periodic(s->trial.green->plan);
     PSA_TRY(open_trial(s, tolerance));
+    if (has_padding)
+        PSA_TRY(psai_find_profile(&s->trial, &s->profile));
     PSA_TRY(check_kept(s, tolerance));
     if (s->best != NULL)
         return PSA_OK;

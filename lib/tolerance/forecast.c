@@ -12,61 +12,38 @@
 
 enum { SPECTRAL_BLOCKS = 24 }; /* along each axis, at most */
 
-/* For each block of a grid, about the sum of its squares. */
+/* The sums of squares in the blocks of a grid, on the host. */
 struct blocks {
-    int64_t edge[3], count[3];
+    struct grid_args of;
     double *squares;
 };
 
-static int take_blocks(const psa_plan *plan, int64_t most, struct blocks *b)
+static int fetch_blocks(psa_context *context, psa_address sums, struct blocks *b)
 {
-    for (int a = 0; a < 3; a++) {
-        b->edge[a] = ceil_div(plan->n[a], most);
-        b->count[a] = ceil_div(plan->n[a], b->edge[a]);
-    }
-    b->squares = malloc((size_t)product3(b->count) * sizeof *b->squares);
-    return b->squares != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("a forecast");
+    const int64_t bytes = product3(b->of.outputs) * REAL_BYTES;
+    b->squares = malloc((size_t)bytes);
+    return b->squares != NULL ? psai_download(context, b->squares, sums, bytes)
+                              : PSA_OUT_OF_HOST_MEMORY("a forecast");
 }
 
-static int sum_blocks(const psa_plan *plan, psa_address grid, int64_t doubles, psa_address scratch,
-                      const struct blocks *b)
-{
-    const int64_t *n = plan->n;
-    PSA_TRY(psai_grid_op(plan->context,
-                         &(struct grid_job){GRID_block_norm, scratch, grid,
-                                            .args = {{b->count[0], b->count[1], b->count[2]},
-                                                     .n = {n[0], n[1], n[2]},
-                                                     .edge = {b->edge[0], b->edge[1], b->edge[2]},
-                                                     .doubles = doubles}}));
-    return psai_download(plan->context, b->squares, scratch, product3(b->count) * REAL_BYTES);
-}
-
-static bool is_grid(const struct band_block *probe)
-{
-    return probe->count > 0 && !probe->has_waves;
-}
-
-/* The spectrum is that of the gradient over its norm. The fourth powers of noise, from which the
- * blocks' sums come, are twice its squared squares. */
-static int find_spectrum(const struct trial *t, const struct blocks *b)
+/* Of the first probe's gradient over its norm. */
+static int find_spectrum(const struct trial *t, struct blocks *b)
 {
     psa_plan *plan = NULL;
     PSA_TRY(psai_unpadded(t->green->plan, &plan));
     const int64_t bytes = plan->points * COMPLEX_BYTES, doubles = 1 + t->probes.is_complex;
-    struct dft dft = {.count = 1, .stride = doubles * plan->points, .is_complex = doubles > 1};
+    struct dft dft = {t->gradients, 1, doubles * plan->points, .is_complex = doubles > 1};
     double square = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, 2 * bytes, dft.spectra));
     dft.spectra[1] = dft.spectra[0] + bytes;
-    dft.grids = t->gradients;
     PSA_TRY(psai_square_norm(plan->context, t->exact, dft.stride, &square));
     PSA_TRY(psai_combine(plan->context, dft.stride,
                          isnormal(square) ? 1 / sqrt(square * (double)plan->points) : 0, t->exact,
                          0, 0, dft.grids));
     PSA_TRY(psai_dft(plan, &dft));
-    PSA_TRY(sum_blocks(plan, dft.spectra[0], 2, dft.spectra[1], b));
-    for (int64_t k = 0; k < product3(b->count); k++)
-        b->squares[k] *= sqrt(fmax(1, 0.5 * (double)product3(b->edge)));
-    return PSA_OK;
+    PSA_TRY(psai_grid_op(plan->context, &(struct grid_job){GRID_block_squares, dft.spectra[1],
+                                                           dft.spectra[0], .args = b->of}));
+    return fetch_blocks(plan->context, dft.spectra[1], b);
 }
 
 /* Half of the spectrum stands for all, since a real grid's has no more. */
@@ -76,15 +53,15 @@ static double lost_square(const psa_green *green, const struct blocks *b,
     const struct folding folding = psai_folding(green, rung->n, rung->is_sheared);
     const int64_t *n = green->plan->n;
     double lost = 0;
-    for (int64_t row = 0; row < b->count[1] * b->count[2]; row++) {
-        for (int64_t x = 0; (x + 1) * b->edge[0] <= n[0] / 2 + 1; x++) {
-            const int64_t at[3] = {x, row % b->count[1], row / b->count[1]};
+    for (int64_t row = 0; row < b->of.outputs[1] * b->of.outputs[2]; row++) {
+        for (int64_t x = 0; (x + 1) * b->of.edge[0] <= n[0] / 2 + 1; x++) {
+            const int64_t at[3] = {x, row % b->of.outputs[1], row / b->of.outputs[1]};
             i64 m[3];
             for (int a = 0; a < 3; a++) {
-                m[a] = (at[a] * b->edge[a] + min64(n[a], (at[a] + 1) * b->edge[a]) - 1) / 2;
+                m[a] = (at[a] * b->of.edge[a] + min64(n[a], (at[a] + 1) * b->of.edge[a]) - 1) / 2;
                 m[a] -= 2 * m[a] > n[a] ? n[a] : 0;
             }
-            lost += folding_step(&folding, m) != 0 ? 2 * b->squares[row * b->count[0] + x] : 0;
+            lost += folding_step(&folding, m) != 0 ? 2 * b->squares[row * b->of.outputs[0] + x] : 0;
         }
     }
     return lost;
@@ -94,9 +71,8 @@ static double lost_square(const psa_green *green, const struct blocks *b,
 static int forecast_own_grids(const struct trial *t, const struct reduction_shape *ladder,
                               int count, double *squares)
 {
-    struct blocks b;
-    int status = take_blocks(t->green->plan, SPECTRAL_BLOCKS, &b);
-    status = status != PSA_OK ? status : find_spectrum(t, &b);
+    struct blocks b = {blocks_of(t->green->plan->n, SPECTRAL_BLOCKS, 2), NULL};
+    const int status = find_spectrum(t, &b);
     for (int k = count - 1; status == PSA_OK && k >= 0; k--)
         squares[k] =
             k + 1 < count && squares[k + 1] > 1e-2 ? 1 : lost_square(t->green, &b, &ladder[k]);
@@ -109,7 +85,7 @@ int psai_forecast_grids(const struct trial *t, const struct reduction_shape *lad
 {
     psa_communicator *communicator = t->given->communicator;
     double sums[MOST_RUNGS + 1] = {0}, *const known = &sums[MOST_RUNGS];
-    *known = count > 0 && is_grid(t->blocks[PSA_LEFT]);
+    *known = count > 0 && t->blocks[PSA_LEFT]->count > 0 && !t->blocks[PSA_LEFT]->has_waves;
     PSA_TRY(psai_agree_to_go_on(communicator,
                                 *known > 0 ? forecast_own_grids(t, ladder, count, sums) : PSA_OK));
     PSA_TRY(psai_sum_over_ranks(communicator, sums, MOST_RUNGS + 1));
@@ -118,17 +94,13 @@ int psai_forecast_grids(const struct trial *t, const struct reduction_shape *lad
     return PSA_OK;
 }
 
-static int add_to_profile(psa_plan *plan, psa_address grid, int64_t doubles, const struct blocks *b,
-                          struct profile *profile)
+static void add_to_profile(const struct blocks *b, struct profile *profile)
 {
-    psa_address scratch = 0;
-    PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER, product3(b->count) * REAL_BYTES, &scratch));
-    PSA_TRY(sum_blocks(plan, grid, doubles, scratch, b));
     const double *next = b->squares;
-    for (int64_t z = 0; z < b->count[2]; z++) {
-        for (int64_t y = 0; y < b->count[1]; y++) {
+    for (int64_t z = 0; z < b->of.outputs[2]; z++) {
+        for (int64_t y = 0; y < b->of.outputs[1]; y++) {
             double row = 0;
-            for (int64_t x = 0; x < b->count[0]; x++) {
+            for (int64_t x = 0; x < b->of.outputs[0]; x++) {
                 row += *next;
                 profile->charge[0][x] += *next++;
             }
@@ -136,32 +108,39 @@ static int add_to_profile(psa_plan *plan, psa_address grid, int64_t doubles, con
             profile->charge[2][z] += row;
         }
     }
-    return PSA_OK;
 }
 
-/* The first two sums of each side have most of its orbitals, or a fair sample of them. */
+/* Of the larger set, at its first k-point and spin, on all ranks. */
+static double orbitals_in_cell(const struct exchange *exchange)
+{
+    int64_t counts[2] = {0, 0};
+    for (int side = 0; side < 2; side++) {
+        const struct band_block *first = NULL;
+        EACH_BLOCK (block, &exchange->set[side]) {
+            first = first == NULL && block->count > 0 ? block : first;
+            if (first != NULL && block->spin == first->spin && block->k[0] == first->k[0] &&
+                block->k[1] == first->k[1] && block->k[2] == first->k[2])
+                counts[side] += block->count;
+        }
+    }
+    return (double)max64(counts[0], counts[1]);
+}
+
 int psai_find_profile(const struct trial *t, struct profile *profile)
 {
-    psa_plan *plan = t->green->plan;
-    struct blocks b;
-    *profile = (struct profile){.orbitals = 0};
-    EACH_BLOCK (block, &t->given->set[PSA_LEFT])
-        profile->orbitals = fmax(profile->orbitals, (double)block->count);
-    int status = take_blocks(plan, MOST_SLICES, &b);
-    for (int k = 0; status == PSA_OK && k < 4; k++) {
-        const struct band_block *probe = t->blocks[k % 2];
-        if (is_grid(probe) && k / 2 < probe->count)
-            status = add_to_profile(
-                plan, probe->orbitals + k / 2 * grid_doubles(plan, &t->probes) * REAL_BYTES,
-                1 + t->probes.is_complex, &b, profile);
-    }
+    struct blocks b = {blocks_of(t->green->plan->n, MOST_SLICES, 1), NULL};
+    const int status = fetch_blocks(t->green->plan->context, t->density, &b);
+    *profile = (struct profile){.orbitals = orbitals_in_cell(t->given)};
+    if (status == PSA_OK)
+        add_to_profile(&b, profile);
     free(b.squares);
     PSA_TRY(psai_agree_to_go_on(t->given->communicator, status));
+    const bool has_waves = !psai_is_all(t->given, false);
     for (int a = 0; a < 3; a++) {
         PSA_TRY(psai_sum_over_ranks(t->given->communicator, profile->charge[a], MOST_SLICES));
         const double total = psai_cpu_sum(profile->charge[a], MOST_SLICES);
-        profile->thickness[a] = b.edge[a];
-        profile->slices[a] = isnormal(total) ? b.count[a] : 0;
+        profile->thickness[a] = b.of.edge[a];
+        profile->slices[a] = isnormal(total) && !has_waves ? b.of.outputs[a] : 0;
         for (int64_t k = 0; k < profile->slices[a]; k++)
             profile->charge[a][k] /= total;
     }
@@ -189,5 +168,5 @@ double psai_forecast_padding(const struct profile *profile, int axis, double len
         }
         square += charge[k] * potential * potential;
     }
-    return profile->slices[axis] > 0 ? sqrt(square) : INFINITY;
+    return sqrt(square);
 }

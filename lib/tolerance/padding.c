@@ -7,8 +7,8 @@
 #define MOST_NARROW 0.85   /* likewise, for the launches of a narrow plan */
 #define LOW_WAVE (1.0 / 6) /* the greatest low kx, in radians for a point */
 
-/* Densities have little at the far corners of their box, so even with no forecast a first attempt
- * has only these points for each unit of the aim's exponent. */
+/* Densities have little at the far corners of their box. So with no profile the narrow lengths have
+ * only these points for each unit of the aim's exponent. */
 #define NARROW_POINTS 1.2
 
 static int64_t fast_length(int64_t least)
@@ -24,38 +24,67 @@ int64_t psai_whole_padding(const psa_plan *host, const struct reduction_shape *s
                                 : fast_length(2 * n - 1);
 }
 
-/* The first fast length that meets the aim, or else the first from `most` on. */
-static int64_t least_length(const psa_plan *host, const struct profile *profile, int axis,
-                            int64_t n, int64_t most, double decay, double aim)
+/* The decay is in radians for a point of the shape. */
+static double forecast(const psa_plan *host, const struct profile *profile,
+                       const struct reduction_shape *shape, int axis, int64_t length, double decay)
 {
-    const double spacing = (double)host->n[axis] / (double)n;
+    return psai_forecast_padding(profile, axis,
+                                 (double)(length * host->n[axis]) / (double)shape->n[axis],
+                                 decay * (double)shape->n[0] / (double)host->n[0]);
+}
+
+/* The first fast length that meets the aim, or else the first from twice the axis on. */
+static int64_t least_length(const psa_plan *host, const struct profile *profile,
+                            const struct reduction_shape *shape, int axis, double decay, double aim)
+{
+    const int64_t n = shape->n[axis];
+    if (profile->slices[axis] == 0)
+        return decay > 0 ? fast_length(n + llround(-NARROW_POINTS * log(fmin(aim, 1e-2)))) : 2 * n;
     int64_t length = fast_length(n);
-    while (length < most &&
-           !(psai_forecast_padding(profile, axis, spacing * (double)length, decay) <= aim))
+    while (length < 2 * n && !(forecast(host, profile, shape, axis, length, decay) <= aim))
         length = fast_length(length + 1);
     return length;
+}
+
+static int64_t padded_length(const psa_plan *host, const struct reduction_shape *shape, int axis)
+{
+    return shape->padded[axis] > 0 ? shape->padded[axis] : psai_whole_padding(host, shape, axis);
+}
+
+static double low_wave(const psa_plan *host, const struct reduction_shape *shape, int64_t low)
+{
+    return 2 * PSA_PI * (double)low / (double)padded_length(host, shape, 0);
 }
 
 int64_t psai_pad_short(const psa_plan *host, const struct profile *profile, double aim, int attempt,
                        bool may_narrow, struct reduction_shape *shape)
 {
-    const double wave = LOW_WAVE * (1 << attempt);
-    int64_t low = 0;
     for (int a = 0; a < 3; a++) {
-        const int64_t n = shape->n[a], whole = psai_whole_padding(host, shape, a),
-                      length = least_length(host, profile, a, n, whole, 0, aim);
-        shape->padded[a] = (double)length <= MOST_SHORT * (double)whole ? length : 0;
-        const int64_t padded = shape->padded[a] > 0 ? length : whole;
-        if (a == 0) {
-            low = 2 + llround((double)padded * wave / (2 * PSA_PI));
-            may_narrow &= 3 * low <= padded;
-            continue;
-        }
-        const int64_t narrow =
-            least_length(host, profile, a, n, n + llround(-NARROW_POINTS * log(fmin(aim, 1e-2))),
-                         wave * (double)shape->n[0] / (double)host->n[0], aim);
+        const int64_t length = least_length(host, profile, shape, a, 0, aim);
+        shape->padded[a] =
+            (double)length <= MOST_SHORT * (double)psai_whole_padding(host, shape, a) ? length : 0;
+    }
+    const int64_t width = padded_length(host, shape, 0),
+                  low = 2 + llround((double)(width << attempt) * LOW_WAVE / (2 * PSA_PI));
+    for (int a = 1; a < 3 && may_narrow && 3 * low <= width; a++) {
+        const int64_t length =
+            least_length(host, profile, shape, a, low_wave(host, shape, low), aim);
         shape->narrow[a] =
-            may_narrow && (double)narrow <= MOST_NARROW * (double)padded ? narrow : 0;
+            (double)length <= MOST_NARROW * (double)padded_length(host, shape, a) ? length : 0;
     }
     return low;
+}
+
+double psai_padding_risk(const psa_plan *host, const struct profile *profile,
+                         const struct reduction *r)
+{
+    double risk = 0;
+    for (int a = 0; a < 3 && profile->slices[a] > 0; a++) {
+        if (r->shape.padded[a] > 0)
+            risk = fmax(risk, forecast(host, profile, &r->shape, a, r->shape.padded[a], 0));
+        if (r->shape.narrow[a] > 0)
+            risk = fmax(risk, forecast(host, profile, &r->shape, a, r->shape.narrow[a],
+                                       low_wave(host, &r->shape, r->low_columns)));
+    }
+    return risk;
 }

@@ -72,6 +72,10 @@ struct profile;
 int64_t psai_pad_short(const psa_plan *host, const struct profile *profile, double aim, int attempt,
                        bool may_narrow, struct reduction_shape *shape);
 
+/* The greatest forecast error of any of its lengths. It may see what the probes have missed. */
+double psai_padding_risk(const psa_plan *host, const struct profile *profile,
+                         const struct reduction *reduction);
+
 static inline bool is_padded_short(const struct reduction_shape *shape)
 {
     int64_t any = 0;

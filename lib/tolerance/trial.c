@@ -204,6 +204,19 @@ static double dot_projections(const struct trial *t, const struct band_block *bl
     return block->has_waves ? sum : sum / t->green->volume_element;
 }
 
+/* Lobes that cancel in the probes do not in the density. Every other point shows where they are. */
+static int add_density(const struct trial *t, struct rows rows)
+{
+    struct grid_job job = {GRID_block_squares, t->density, rows.start,
+                           .args =
+                               blocks_of(t->green->plan->n, MOST_SLICES, 1 + t->given->is_complex)};
+    job.args.shares = rows.count;
+    job.args.from_strides[0] = rows.stride;
+    job.args.radix = 2;
+    job.args.adds = true;
+    return psai_grid_op(t->green->plan->context, &job);
+}
+
 static int sum_orbitals(const struct trial *t, const struct sources *sources, int side,
                         const struct band_block *probe, double *signs)
 {
@@ -234,6 +247,9 @@ static int sum_orbitals(const struct trial *t, const struct sources *sources, in
                                    false));
             rows = packed_rows(area + probe->count * chunk * REAL_BYTES, rows.count, rows.size);
         }
+        if (t->density != 0 && !source->has_waves &&
+            (side == PSA_LEFT || source != sources->of[PSA_LEFT]))
+            PSA_TRY(add_density(t, rows));
         for (int64_t c = 0; c < components; c++)
             PSA_TRY(psai_multiply(
                 plan->context, (struct product){.c = {some_rows(to, c, 0).start, probe->count,
@@ -258,11 +274,17 @@ static int make_probes(struct trial *t, const struct sources *sources)
     for (int k = 0; k < 3; k++)
         PSA_TRY(psai_new_projections(&t->probes, t->probes.set[k % 2].count,
                                      k < 2 ? &t->probes.projections[k] : &t->exact_projections));
-    PSA_TRY(psai_allocate(t->green->plan->context,
-                          (3 * t->doubles + doubles[PSA_RIGHT] + 1) * REAL_BYTES, "psa:stream",
-                          &t->memory));
+    const psa_plan *plan = t->green->plan;
+    const struct grid_args slices = blocks_of(plan->n, MOST_SLICES, 1);
+    const int64_t of_density = plan_is_periodic(plan) ? 0 : product3(slices.outputs);
+    PSA_TRY(psai_allocate(plan->context,
+                          (3 * t->doubles + doubles[PSA_RIGHT] + of_density + 1) * REAL_BYTES,
+                          "psa:stream", &t->memory));
     t->gradients = t->memory + (t->doubles + doubles[PSA_RIGHT]) * REAL_BYTES;
     t->exact = t->gradients + t->doubles * REAL_BYTES;
+    t->density = of_density > 0 ? t->exact + t->doubles * REAL_BYTES : 0;
+    if (t->density != 0)
+        PSA_TRY(psai_fill(plan->context, t->density, 0, of_density * REAL_BYTES));
     psa_address next = t->memory;
     for (int side = 0; side < 2; side++) {
         EACH_BLOCK (block, &t->probes.set[side]) {

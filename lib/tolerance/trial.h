@@ -12,6 +12,7 @@
 #include "tolerance/reduction.h"
 
 enum { MOST_SAMPLES = 16 }; /* pairs of blocks, on each rank */
+enum { MOST_SLICES = 48 };  /* across each axis, in which the density is known */
 
 struct trial {
     const psa_green *green;
@@ -25,8 +26,9 @@ struct trial {
     psa_address memory, gradients, exact;
     int64_t doubles;                      /* of those two */
     struct projections exact_projections; /* those gradients, in a table of their own */
-    double reach;                         /* of the charges' waves */
-    double norm;                          /* squared, of all ranks' exact gradients */
+    psa_address density; /* in blocks, of the grids that were summed; 0 in a periodic cell */
+    double reach;        /* of the charges' waves */
+    double norm;         /* squared, of all ranks' exact gradients */
 };
 
 /* Both are collective, and give up where something is lacking. The first applies the exact

@@ -305,6 +305,68 @@ CASE(QUICK, tolerance_pads_x_by_the_reach_of_the_orbitals)
     EXPECT(check_two_groups(12, 1e-10) > 2 * 24);
 }
 
+/* Most orbitals are in the middle. The rest are sums and differences of a few lobes near the walls,
+ * which can cancel in a probe. Beside soft orbitals they are all that needs a fine grid. Returns
+ * the error over the tolerance. */
+static double check_far_lobes(bool is_soft)
+{
+    enum { LOBES = 3 };
+    struct test_mesh mesh = new_mesh(is_soft ? PERIODIC(40, 24, 20) : FREE(40, 24, 20), "", "");
+    mesh.is_plain = true;
+    mesh.is_complex = false;
+    struct test_kpoint *at =
+        draw_kpoint(&mesh, PSA_LEFT, (const double[3]){0}, 8 + random_below(9), false);
+    at->values = zeros(at->count * at->size);
+    double *far = zeros(LOBES * at->size), height = pow(10, -2 * drand48());
+    for (int64_t p = 0; p < LOBES * at->size; p++) {
+        const double x = (double)(p % 40) - (double[]){4, 35, 31}[p / at->size],
+                     y = (double)(p / 40 % 24) - 12, z = (double)(p / 960 % 20) - 10;
+        far[p] = height * exp(-0.4 * (x * x + y * y + z * z));
+    }
+    for (int64_t i = 0; i < at->count; i++) {
+        at->occupations[i] = random_below(4) > 0 ? 1 : 0.5 * (double)random_below(2);
+        put_lobes(&mesh.solver.grid, is_soft ? 2.2 : 0.8, 1, at->values + i * at->size);
+    }
+    for (int64_t k = 2 + random_below(3); k > 0; k--) {
+        double *orbital = at->values + random_below(at->count) * at->size;
+        memset(orbital, 0, (size_t)(random_below(2) * at->size) * sizeof *orbital);
+        for (int lobe = 0; lobe < LOBES; lobe++) {
+            const double sign = (double)(lobe == 0 ? 1 : random_below(3) - 1);
+            for (int64_t p = 0; p < at->size; p++)
+                orbital[p] += sign * far[lobe * at->size + p];
+        }
+    }
+    const double energy = solve_exactly(&mesh, NULL), tolerance = pow(10, -3 - 3 * drand48());
+    struct test_ranks *ranks = share_evenly(&mesh, 1, "poison=0", tolerance);
+    on_all_ranks(ranks, call_exchange);
+    return judge(ranks, energy, 1).error / tolerance;
+}
+
+static void sweep_far_lobes(int first, int count)
+{
+    if (!backend_is("cpu"))
+        skip("each new length is a compilation");
+    for (int k = first; k < first + count; k++) {
+        if (count > 100 && !is_my_share(k))
+            continue;
+        srand48((long)k * k * 7919 + 1);
+        EXPECT(check_far_lobes(k % 4 == 2) <= 1);
+        tidy_up();
+    }
+}
+
+/* The probes alone would take too little padding for the first and the last of these draws. */
+CASE(QUICK, tolerance_pads_for_far_lobes_that_cancel)
+{
+    sweep_far_lobes(137, 2);
+    sweep_far_lobes(203, 1);
+}
+
+CASE(LONG, every_one_of_a_thousand_systems_with_far_lobes_keeps_its_tolerance)
+{
+    sweep_far_lobes(0, 1000);
+}
+
 CASE(QUICK, tolerance_gives_a_metal_a_smaller_grid)
 {
     need_tiles();
