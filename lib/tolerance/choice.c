@@ -12,12 +12,14 @@
 #define GRIDS_PART 0.8     /* of that, where short padding or boxes may follow */
 #define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
 #define FIRST_SHARE 0.12   /* of the host's points, at which a search with no forecast starts */
+#define HOPELESS 1.25      /* times the limit, for a forecast to spare the trial */
+#define PADDING_AIM 0.5    /* of the error that is left, for each length: most have far less */
+#define USUAL_SLOPE 4.0    /* the error goes as the points to the minus this, between 2 and 8 */
+
 #define LEAST_FOR_MIXED_PROBES 4e-6
-#define PASSAGE_COST \
-    4 /* of an orbital there and back on one grid, in real pairs of mixed precision */
-#define HOPELESS 1.25   /* times the limit, for a forecast to spare the trial */
-#define PADDING_AIM 0.5 /* of the error that is left, for each length: most have far less */
-#define USUAL_SLOPE 4.0 /* the error goes as the points to the minus this, between 2 and 8 */
+
+/* Of an orbital there and back on one grid, in real pairs of mixed precision. */
+#define PASSAGE_COST 4
 
 /* A choice is made again when the error has fallen by the first factor, or the gradients' squared
  * norm has changed by the second, as after an SCF's rough start. Each such search doubles the calls
@@ -31,8 +33,8 @@ enum {
     MOST_GRID_TRIALS = 5,
     MOST_PADDING_TRIALS = 3,
     PROBE_PASSAGES = 4,
-    MOST_COPIES = 6
-}; /* the last in the host's own arrays */
+    MOST_COPIES = 6 /* the last in the host's own arrays */
+};
 
 struct search {
     struct trial trial;
