@@ -243,7 +243,7 @@ DEVICE_FN void grid_dft_pass(GLOBAL double *to, GLOBAL const double *from,
  * places of their own, and edge[1] rows came before the first. */
 DEVICE_FN i64 places_of_row(const struct grid_args *g, i64 y)
 {
-    return g->edge[0] > 0 ? (int)(g->edge[1] + y) / (int)g->edge[0] * 2 * g->outputs[0] : 0;
+    return g->edge[0] > 0 ? (int)(g->edge[1] + y) / (int)g->edge[0] * (2 * g->outputs[0]) : 0;
 }
 
 DEVICE_FN void grid_scatter_waves(GLOBAL double *to, GLOBAL const double *from,

@@ -207,7 +207,7 @@ static int choose_padding(struct search *s)
             break;
         struct reduction *r = NULL;
         const int status = make(s, shape, &r);
-        if (r != NULL)
+        if (status == PSA_OK)
             r->low_columns = low;
         const int judged = judge(s, r, status, s->accepted, &error);
         if (r != s->best)

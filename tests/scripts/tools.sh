@@ -27,7 +27,7 @@ says "the options are listed" '^workspace_limit  *method' "$tool" options
 says "a profile" 'x inverse .* of the copy rate' bench --profile free:8
 says "other kinds of solve" '^periodic:12\( *[0-9.-]*[0-9]\)\{10\}$' bench --kinds periodic:12
 says "a k mesh" '^periodic:8  *3  *8 .*e-1[3-7]' bench --mesh --kpoints 2 periodic:8
-awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 4 }' >orbitals.bin
+awk 'BEGIN { for (i = 0; i < 8 * 512 * 3; i++) printf "%c", 60 + i * i % 7 % 4 }' >orbitals.bin
 says "orbitals from a file, to a tolerance" '^ *1e-03 .* 100.0% .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:8
 refuses "that are not whole grids" 'not whole grids of 729' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --tolerance 1e-3 free:9
 says "or as their plane waves" '^ *1e-03 .*too few pairs' "$tool" bench --backend cpu --from orbitals.bin --spacing 0.4 --cutoff 9 --tolerance 1e-3 periodic:8

@@ -280,8 +280,9 @@ static void clear_line(const struct unit *unit, int64_t place)
 static void z_pass(const struct unit *unit, int64_t first, int64_t count)
 {
     const struct stored_green *green = unit->job->multiplier.green;
-    const bool has_cutoff = unit->job->waves != NULL ||
-                            (green != NULL && green->reach[0] > 0 && unit->plan->part.count == 0);
+    const bool has_cutoff =
+        unit->job->waves != NULL ||
+        (unit->job->spectrum == 0 && green->reach[0] > 0 && unit->plan->part.count == 0);
     const int64_t end = first + count;
     for (int64_t place = first; has_cutoff && place < end; place++) {
         if (!is_out_of_reach(unit, place))

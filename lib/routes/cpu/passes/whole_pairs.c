@@ -40,15 +40,20 @@ INLINE int member_of(bool is_full, const struct round *r, int side, int p)
                                : RIGHTS + p / RIGHTS;
 }
 
+INLINE int members_of(bool is_full, const struct round *r)
+{
+    return is_full ? RIGHTS + (int)VECTOR / RIGHTS : r->member_count;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_MEMBER(k) \
-    _Pragma("GCC unroll 8") for (int k = 0, \
-                                 count = is_full ? RIGHTS + VECTOR / RIGHTS : r->member_count; \
-                                 (k) < count; (k)++)
+    _Pragma("GCC unroll 8") for (int k = 0, count = members_of(is_full, r); k < count; k++)
 
 #define EACH_PAIR(p) \
     UNROLL \
     for (int p = 0; p < VECTOR; p++) \
-        if (is_full || (p) < r->pair_count)
+        if (is_full || p < r->pair_count)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static int add_member(struct round *r, int side, int k)
 {
