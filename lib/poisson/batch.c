@@ -26,9 +26,9 @@ static int stream(struct batch *b)
     for (int64_t index = 0; index < b->count + 2; index++) {
         const psa_address rho = b->slots[index % 2], potential = rho + b->bytes;
         const struct transfer in = {rho, b->densities + index * b->bytes, index < b->count,
-                                    b->bytes, 0};
+                                    b->bytes, .stride = 0};
         const struct transfer out = {potential, b->potentials + (index - 2) * b->bytes, index >= 2,
-                                     b->bytes, 0};
+                                     b->bytes, .stride = 0};
         PSA_TRY(psai_mark_finish(context, &b->marks[index % 2]));
         PSA_TRY(psai_staged_swap(context, &in, &out, false));
         if (index < b->count)
