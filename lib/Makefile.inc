@@ -52,9 +52,10 @@ lib_libinternal_la_SOURCES = \
     lib/routes/fused/passes.h lib/routes/fused/pcg.c lib/routes/fused/plane_pass.c \
     lib/routes/fused/sources.c lib/routes/fused/splits.c lib/routes/fused/splits.h \
     lib/routes/fused/subtile_order.c lib/routes/fused/twiddles.c lib/routes/fused/whole_pairs.c \
-    lib/green/cell.c lib/green/cell.h lib/green/coarse.c lib/green/free_axis.c \
+    lib/green/cell.c lib/green/cell.h lib/green/free_axis.c \
     lib/green/free_axis.h lib/green/gaussians.c lib/green/gaussians.h lib/green/green.c \
-    lib/green/green.h lib/green/host_array.c lib/green/probe.c lib/green/probe.h \
+    lib/green/green.h lib/green/host_array.c lib/green/ladder.c lib/green/ladder.h \
+    lib/green/probe.c lib/green/probe.h \
     lib/green/quadrature.c lib/green/quadrature.h lib/green/recipe.c lib/green/recipe.h \
     lib/green/reduced.c lib/green/shifted.c lib/green/spectrum.c lib/green/variants.c \
     lib/green/wigner_seitz.c lib/green/wigner_seitz.h lib/green/zero_term.c lib/green/zero_term.h \
@@ -77,9 +78,9 @@ lib_libinternal_la_SOURCES = \
     lib/exchange/tiles.h \
     lib/locality/coarse.c lib/locality/locality.c lib/locality/locality.h lib/locality/probes.c \
     lib/locality/ranking.c lib/locality/rotation.c lib/locality/rounds.c lib/locality/sample.c \
-    lib/locality/screen.c lib/locality/state.h lib/locality/workspace.c \
+    lib/locality/screen.c lib/locality/spheres.c lib/locality/state.h lib/locality/workspace.c lib/locality/zones.c \
     lib/tolerance/choice.c lib/tolerance/forecast.c lib/tolerance/forecast.h \
-    lib/tolerance/ladder.c lib/tolerance/padding.c lib/tolerance/reduction.c \
+    lib/tolerance/padding.c lib/tolerance/reduction.c \
     lib/tolerance/reduction.h lib/tolerance/tolerance.c lib/tolerance/tolerance.h \
     lib/tolerance/trial.c lib/tolerance/trial.h \
     lib/symmetry/group.c lib/symmetry/group.h lib/symmetry/images.c lib/symmetry/little_group.c \

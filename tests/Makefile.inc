@@ -68,7 +68,7 @@ tests_suite_suite_SOURCES = \
     tests/suite/combinations.c tests/suite/ranks.c tests/suite/ranks.h tests/suite/uneven.c \
     tests/suite/zones.c tests/suite/model_crystal.c tests/suite/model_crystal.h tests/suite/symmetry.c \
     tests/suite/reductions.c tests/suite/charges.c tests/suite/model_atoms.c tests/suite/model_atoms.h \
-    tests/chain.h
+    tests/suite/insulators.c tests/suite/verdicts.c tests/suite/verdicts.h tests/chain.h
 tests_suite_suite_CFLAGS = $(AM_CFLAGS) $(OPENMP_CFLAGS)
 tests_suite_suite_LDADD = $(TEST_LDADD)
 tests_suite_suite_LDFLAGS = -no-install

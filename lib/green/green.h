@@ -107,10 +107,6 @@ int psai_upload_spectrum(const psa_plan *plan, const struct green_layout *layout
 /* Sets what the function knows of the host's values as a whole. */
 void psai_survey_array(psa_green *green, const double *values, int64_t count);
 
-/* The function's low wave vectors, for its plan's coarse one. psai_destroy frees it, made or not.
- */
-int psai_green_coarsen(const psa_green *green, psa_green **coarse);
-
 /* Whether its free axes, if it has any, can be given other lengths. */
 bool psai_can_reduce(const psa_green *green);
 

@@ -1,129 +1,184 @@
-/* The grid of twice the spacing, on which a weak pair costs an eighth and has about one right
- * digit. Orbitals go there with their low wave vectors, and gradients come back by the transpose.
- */
-#include "green/green.h"
+/* The smaller grid that weak pairs are solved on, to a digit or two. Orbitals go there with their
+ * low waves, and gradients come back by the transpose. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "locality/state.h"
 #include "routes/routes.h"
 
-/* A pair's error is about the parts of its two orbitals that are lost, and some aliasing of their
- * products. */
-#define ALIASING 0.04
-
-/* Orbitals that lose more ring through the whole cell, and their weak pairs come out far worse than
- * if they were left out. */
-#define MOST_ERROR 0.7
-
-enum { JUDGED_ORBITALS = 4 };
-
-/* In fine points. Along a free axis the orbitals are taken to vanish at the ends. */
-static int64_t period_of(const struct locality *state, int axis)
+/* No fewer than the waves that travel: those of the side's sphere, or else all of the zone. */
+static int64_t most_waves(const struct locality *state, const struct local_side *side,
+                          const struct coarse_grid *grid)
 {
-    return state->plan->periodic[axis] ? state->plan->n[axis] : 2 * state->coarse.n[axis];
+    const int64_t *n = grid->rung.n;
+    return state->resampling != NULL ? side->sphere.count
+                                     : (state->doubles > 1 ? n[0] : n[0] / 2 + 1) * n[1] * n[2];
 }
 
-/* The waves fade out over the last fifth of the coarse zone. A sharp edge would ring far from an
- * orbital, and drown the tails that weak pairs are made of. */
-static int make_filter(struct locality *state, int axis)
+/* Returns the bytes. */
+static int64_t lay_out(const struct locality *state, const struct coarse_grid *grid,
+                       struct coarse *coarse, psa_address start)
 {
-    const int64_t m = state->coarse.n[axis], n = state->plan->n[axis],
-                  period = period_of(state, axis);
-    const int64_t fading = m / 10 + 1, width = m + m % 2 - fading;
-    for (int64_t k = 0; k < m; k++) {
-        for (int64_t j = 0; j < n; j++) {
-            const double angle = PSA_PI * (double)(k * period - j * m) / (double)(m * period),
-                         sine = sin(angle);
-            const double sum = angle != 0
-                                   ? sin((double)width * angle) * sin((double)fading * angle) /
-                                         ((double)fading * sine * sine)
-                                   : (double)width;
-            state->on_host[k * n + j] = sum / (double)period;
-        }
+    psa_address next = start;
+    for (int s = 0; s < state->sides; s++) {
+        const struct local_side *side = &state->side[s];
+        const int64_t row = 2 * most_waves(state, side, grid);
+        struct coarse_side *own = &coarse->side[s];
+        own->orbitals = take(&next, side->count * grid->size);
+        own->gradients = side->is_wanted ? take(&next, side->count * grid->size) : 0;
+        own->on_fine.places = take(&next, row);
+        own->on_coarse.places = take(&next, row);
+        own->weights = take(&next, row);
+        own->coefficients = take(&next, PROBES * row);
     }
-    return psai_upload(state->plan->context, state->coarse.filters[axis], state->on_host,
-                       m * n * REAL_BYTES);
+    coarse->probes = take(&next, PROBES * grid->size);
+    coarse->values = take(&next, product3(grid->padded));
+    return next - start;
 }
 
-/* Each product filters the slowest axis and makes it the fastest, so after all the order is back.
- */
-static int transfer(const struct locality *state, bool is_to_fine, psa_address from, psa_address to)
+int64_t psai_coarse_bytes(const struct locality *state, const struct coarse_grid *grid)
 {
-    int64_t size = is_to_fine ? state->coarse.size : state->size;
-    for (int step = 0; step < 2 + state->doubles; step++) {
-        const int axis = step < 3 ? 2 - step : 3;
-        const bool is_last = step == 1 + state->doubles;
-        const int64_t lengths[2] = {axis < 3 ? state->plan->n[axis] : 2,
-                                    axis < 3 ? state->coarse.n[axis] : 2};
-        const int64_t before = lengths[is_to_fine], after = lengths[!is_to_fine],
-                      rest = size / before;
-        const psa_address next =
-            is_last ? to : state->coarse.passing + step % 2 * state->size * REAL_BYTES;
-        const double ratio =
-            is_to_fine && axis < 3 ? (double)period_of(state, axis) / (double)before : 1;
-        struct matrix filter =
-            matrix_of(packed_rows(state->coarse.filters[axis], lengths[1], lengths[0]));
-        struct product product = product_of(packed_rows(next, rest, after),
-                                            adjoint(matrix_of(packed_rows(from, before, rest))),
-                                            is_to_fine ? filter : adjoint(filter));
-        product.alpha = ratio;
-        product.beta = is_last && is_to_fine;
-        PSA_TRY(psai_multiply(state->plan->context, product));
-        from = next;
-        size = rest * after;
+    struct coarse unused;
+    return lay_out(state, grid, &unused, 0);
+}
+
+/* Here and below, `table` has room for two doubles for each wave. */
+static int place_waves(const psa_plan *plan, struct folding zone, struct waves waves, double *table,
+                       struct waves *placed)
+{
+    waves.folding = &zone;
+    psai_list_places(plan, &waves, table);
+    *placed = (struct waves){waves.count, .is_half = waves.is_half, .places = placed->places};
+    return psai_upload(plan->context, placed->places, table, waves.count * COMPLEX_BYTES);
+}
+
+static int upload_tables(const struct locality *state, struct coarse_side *own, struct waves waves,
+                         double *table)
+{
+    const struct folding *zone = &state->coarse.zone;
+    PSA_TRY(place_waves(state->coarse.from, psai_fine_zone(state), waves, table, &own->on_fine));
+    PSA_TRY(place_waves(state->coarse.to, *zone, waves, table, &own->on_coarse));
+    for (int64_t w = 0; w < waves.count; w++)
+        table[2 * w] = table[2 * w + 1] = psai_weight_in_zone(zone, waves.miller + 3 * w);
+    return psai_upload(state->plan->context, own->weights, table, waves.count * COMPLEX_BYTES);
+}
+
+static int list_waves(struct locality *state, int s)
+{
+    const size_t most = (size_t)most_waves(state, &state->side[s], &state->coarse.grid);
+    const bool has_sphere = state->resampling != NULL;
+    double *table = malloc(most * (2 * sizeof *table + (has_sphere ? 0 : 3 * sizeof(int64_t))));
+    if (table == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the plane waves");
+    struct waves waves = state->side[s].sphere;
+    if (!has_sphere) {
+        int64_t *miller = (int64_t *)(table + 2 * most);
+        const bool is_half = !state->exchange->is_complex;
+        waves = (struct waves){psai_list_zone(&state->coarse.zone, 1, is_half, miller), miller,
+                               is_half};
+    }
+    const int status = upload_tables(state, &state->coarse.side[s], waves, table);
+    free(table);
+    return status;
+}
+
+/* Each row of `to` becomes that of `from` with the waves faded, or has that added. */
+static int fade(const struct locality *state, int s, struct rows from, struct rows to, bool adds)
+{
+    for (int64_t i = 0; i < from.count; i++)
+        PSA_TRY(psai_pointwise(
+            state->plan->context,
+            &(struct pointwise_job){adds ? POINTWISE_add_product : POINTWISE_product,
+                                    from.size,
+                                    {some_rows(to, i, 1).start, some_rows(from, i, 1).start,
+                                     state->coarse.side[s].weights},
+                                    .a = 1}));
+    return PSA_OK;
+}
+
+static struct rows coefficients_of(const struct locality *state, int s, int64_t count)
+{
+    const struct coarse_side *own = &state->coarse.side[s];
+    return packed_rows(own->coefficients, min64(PROBES, count), 2 * own->on_coarse.count);
+}
+
+static int coarsen_orbitals(const struct locality *state, int s)
+{
+    const struct local_side *side = &state->side[s];
+    const struct coarse_side *own = &state->coarse.side[s];
+    const struct rows all = packed_rows(own->orbitals, side->count, state->coarse.grid.size);
+    for (int64_t first = 0; first < side->count; first += PROBES) {
+        const struct rows some = coefficients_of(state, s, side->count - first);
+        if (state->resampling == NULL)
+            PSA_TRY(psai_to_coefficients(state, state->coarse.from, &own->on_fine,
+                                         some_rows(side->orbitals, first, PROBES), some));
+        PSA_TRY(fade(state, s,
+                     state->resampling != NULL ? some_rows(side->passing[1], first, PROBES) : some,
+                     some, false));
+        PSA_TRY(psai_to_grids(state, state->coarse.to, &own->on_coarse, some,
+                              some_rows(all, first, PROBES)));
     }
     return PSA_OK;
 }
 
-int psai_add_from_coarse(const struct locality *state, psa_address from, struct rows to)
+int psai_add_from_coarse(const struct locality *state, int s, psa_address from, struct rows to,
+                         bool is_to_grids)
 {
-    for (int64_t i = 0; i < to.count; i++)
-        PSA_TRY(transfer(state, true, from + i * state->coarse.size * REAL_BYTES,
-                         some_rows(to, i, 1).start));
-    return PSA_OK;
-}
-
-int psai_judge_coarse(struct locality *state)
-{
-    psa_context *context = state->plan->context;
-    if (state->coarse.size == 0)
-        return PSA_OK;
-    for (int axis = 0; axis < 3; axis++)
-        PSA_TRY(make_filter(state, axis));
-    PSA_TRY(psai_upload(context, state->coarse.filters[3], (const double[]){1, 0, 0, 1},
-                        INT64_C(4) * REAL_BYTES));
-    enum { WHOLE, KEPT };
-    double sums[2] = {0, 0};
-    for (int k = 0; k < JUDGED_ORBITALS; k++) {
-        const struct rows set = state->side[k % state->sides].given;
-        if (set.count == 0)
+    const struct coarse_side *own = &state->coarse.side[s];
+    const struct rows all = packed_rows(from, to.count, state->coarse.grid.size);
+    for (int64_t first = 0; first < to.count; first += PROBES) {
+        const struct rows some = coefficients_of(state, s, to.count - first),
+                          sums = some_rows(to, first, PROBES);
+        PSA_TRY(psai_to_coefficients(state, state->coarse.to, &own->on_coarse,
+                                     some_rows(all, first, PROBES), some));
+        PSA_TRY(fade(state, s, some, is_to_grids ? some : sums, !is_to_grids));
+        if (!is_to_grids)
             continue;
-        const psa_address orbital =
-            some_rows(set, (2 * k + 1) * set.count / JUDGED_ORBITALS / 2, 1).start;
-        double squares[2];
-        PSA_TRY(transfer(state, false, orbital, state->coarse.probes));
-        PSA_TRY(psai_square_norm(context, orbital, state->size, &squares[0]));
-        PSA_TRY(psai_square_norm(context, state->coarse.probes, state->coarse.size, &squares[1]));
-        sums[WHOLE] += squares[0];
-        sums[KEPT] += squares[1] / state->coarse.pair_cost;
+        PSA_TRY(psai_to_grids(state, state->coarse.from, &own->on_fine, some,
+                              packed_rows(state->coarse.passing, some.count, state->size)));
+        PSA_TRY(psai_add_rows(state->plan, state->coarse.passing, false, sums));
     }
-    PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, sums, 2));
-    state->coarse.error =
-        sums[WHOLE] > 0 ? sqrt(2 * fabs(1 - sums[KEPT] / sums[WHOLE]) + ALIASING * ALIASING) : 1;
-    if (state->coarse.error > MOST_ERROR)
-        state->coarse.size = 0;
     return PSA_OK;
+}
+
+/* The plan keeps its last one, whose kernels are likely to serve again. */
+static int make_plans(struct locality *state)
+{
+    psa_plan *plan = state->plan;
+    const struct coarse_grid *grid = &state->coarse.grid;
+    if (plan->coarse == NULL || memcmp(plan->coarse->n, grid->rung.n, sizeof grid->rung.n) != 0) {
+        psai_destroy(plan->coarse);
+        PSA_TRY(psai_make_inner_plan(plan, plan, grid->rung.n, grid->padded, true, &plan->coarse));
+    }
+    return psai_unpadded(plan->coarse, &state->coarse.to);
+}
+
+static int make_green(struct locality *state)
+{
+    struct coarse *coarse = &state->coarse;
+    const psa_green *hosts = hosts_green(state);
+    coarse->green = psai_green_reduced(hosts, state->plan->coarse, &coarse->zone);
+    const int status =
+        psai_fill_reduced(&coarse->green, NULL, &coarse->green.stored, coarse->values);
+    psai_workspace_release(hosts->plan, WORKSPACE_SPECTRUM);
+    coarse->green.stored.values.address = coarse->values;
+    return status;
 }
 
 int psai_open_coarse(struct locality *state)
 {
-    psa_plan *plan = state->plan;
-    int64_t n[3], padded[3];
-    psai_halve_lengths(plan, n, padded);
-    if (plan->coarse == NULL)
-        PSA_TRY(psai_make_inner_plan(plan, plan, n, padded, true, &plan->coarse));
-    PSA_TRY(psai_green_coarsen(state->green, &state->coarse.green));
-    for (const struct local_side *side = state->side; side <= right_of(state); side++)
-        for (int64_t i = 0; i < side->count; i++)
-            PSA_TRY(transfer(state, false, some_rows(side->orbitals, i, 1).start,
-                             side->coarse_orbitals + i * state->coarse.size * REAL_BYTES));
+    struct coarse *coarse = &state->coarse;
+    psa_address start = 0;
+    PSA_TRY(make_plans(state));
+    PSA_TRY(psai_workspace(state->plan->coarse, WORKSPACE_TOLERANCE,
+                           psai_coarse_bytes(state, &coarse->grid), &start));
+    lay_out(state, &coarse->grid, coarse, start);
+    coarse->zone = psai_zone_of(state, &coarse->grid);
+    PSA_TRY(make_green(state));
+    for (int s = 0; s < state->sides; s++) {
+        PSA_TRY(list_waves(state, s));
+        PSA_TRY(coarsen_orbitals(state, s));
+    }
+    coarse->is_open = true;
     return PSA_OK;
 }

@@ -42,8 +42,11 @@ static int64_t affordable_steps(const struct locality *state)
 
 static double cost_of(const struct locality *state, double pairs)
 {
-    return LISTED_PAIR_COST * pairs / (double)all_pairs(state) +
-           rotation_cost(state, 2 * state->plan->points);
+    const int64_t waves = max64(state->side->sphere.count, right_of(state)->sphere.count),
+                  values = waves > 0 ? 2 * waves / state->doubles : state->plan->points,
+                  transforms = waves > 0 ? all_orbitals(state) : 0;
+    return (LISTED_PAIR_COST * pairs + (double)transforms) / (double)all_pairs(state) +
+           rotation_cost(state, 2 * values);
 }
 
 /* A BLAS counts in 32 bits, and a GPU's wants complex numbers on their own boundaries. */
@@ -127,12 +130,14 @@ int psai_agree_to_go_on(psa_communicator *communicator, int status)
 
 static int prepare(struct locality *state)
 {
+    PSA_TRY(psai_find_spheres(state));
     PSA_TRY(psai_agree_to_go_on(state->exchange->communicator, check_prospects(state)));
     PSA_TRY(check_costs(state));
     for (const struct local_side *side = state->side; uploads(state) && side <= right_of(state);
          side++)
         PSA_TRY(psai_pack_rows(state->plan->context, side->hosts[0], side->given.start, false));
-    return PSA_OK;
+    PSA_TRY(psai_upload_spheres(state));
+    return psai_draw_signs(state);
 }
 
 static int take_steps(struct locality *state)
@@ -165,11 +170,15 @@ static int survey(struct locality *state, double *cost)
         return PSA_OK;
     PSA_TRY(psai_judge_coarse(state));
     PSA_TRY(search(state));
-    *cost = cost_of(state, psai_likely_cost(state));
+    *cost = cost_of(state, psai_choose_coarse(state));
     const bool may_improve = !state->request->are_localised &&
                              !(state->side->is_settled && right_of(state)->is_settled) &&
                              affordable_steps(state) < MOST_STEPS / 2;
-    return *cost <= MOST_COST && may_improve ? search(state) : PSA_OK;
+    if (*cost <= MOST_COST && may_improve) {
+        PSA_TRY(search(state));
+        psai_choose_coarse(state);
+    }
+    return PSA_OK;
 }
 
 static int decide(struct locality *state)
@@ -195,6 +204,10 @@ static int add_gradients(const struct locality *state, int s)
     const struct rows own = packed_rows(side->gradients, side->count, state->size),
                       hosts = side->hosts[1];
     const bool rotates = !state->request->are_localised;
+    if (side->has_gradients && state->coarse.has_gradients)
+        PSA_TRY(
+            PSA_SPAN(state->plan->context, "coarsen",
+                     psai_add_from_coarse(state, s, state->coarse.side[s].gradients, own, true)));
     if (side->has_gradients && rotates)
         PSA_TRY(psai_rotate(state, s, true, own, uploads(state) ? side->orbitals : hosts,
                             !uploads(state)));
@@ -204,15 +217,34 @@ static int add_gradients(const struct locality *state, int s)
                : PSA_OK;
 }
 
+static int localise(const struct locality *state)
+{
+    if (state->resampling != NULL)
+        return psai_localise_coefficients(state);
+    for (int s = 0; s < state->sides && !state->request->are_localised; s++)
+        PSA_TRY(psai_rotate(state, s, false, state->side[s].given, state->side[s].orbitals, 0));
+    return PSA_OK;
+}
+
+static int hand_back(const struct locality *state)
+{
+    if (state->resampling != NULL)
+        return psai_return_coefficients(state);
+    for (int s = 0; s < state->sides; s++)
+        PSA_TRY(add_gradients(state, s));
+    return PSA_OK;
+}
+
 static int finish(struct locality *state, double error)
 {
     psa_context *context = state->plan->context;
-    for (int s = 0; s < state->sides; s++)
-        PSA_TRY(PSA_SPAN(context, "rotate", add_gradients(state, s)));
+    PSA_TRY(PSA_SPAN(context, "rotate", hand_back(state)));
     const double sum = state->energy / (-state->exchange->scale * state->green->volume_element);
     PSA_TRY(psai_upload(context, context->scalars, &sum, REAL_BYTES));
     state->request->error = isfinite(error) ? error : 0;
     state->request->share = state->solved / (double)all_pairs(state);
+    if (state->coarse.has_gradients)
+        state->request->weak = state->coarse.grid.rung;
     if (state->exchange->progress != NULL)
         psai_report_progress(state, all_pairs(state));
     return PSA_OK;
@@ -222,10 +254,7 @@ static int attempt(struct locality *state)
 {
     PSA_TRY(decide(state));
     double error = 0;
-    for (int s = 0; s < state->sides && !state->request->are_localised; s++)
-        PSA_TRY(PSA_SPAN(
-            state->plan->context, "rotate",
-            psai_rotate(state, s, false, state->side[s].given, state->side[s].orbitals, 0)));
+    PSA_TRY(PSA_SPAN(state->plan->context, "rotate", localise(state)));
     PSA_TRY(psai_run_rounds(state, &error));
     return finish(state, error);
 }

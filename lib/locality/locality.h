@@ -3,7 +3,8 @@
 #ifndef PSA_LOCALITY_LOCALITY_H
 #define PSA_LOCALITY_LOCALITY_H
 
-#include "orbitals/blocks.h"
+#include "green/ladder.h"
+#include "orbitals/resample.h"
 
 /* A status that stays inside the library: nothing was done, and the message says why. */
 enum { NOT_WORTH_IT = -1 };
@@ -18,7 +19,14 @@ struct locality_request {
     double tolerance;
     bool are_localised;
     struct kept_rotation *rotations; /* of each side, for a warm start; or NULL */
-    double error, share;             /* of the pairs; these two are set */
+
+    /* Unless NULL, the exchange is this one's copy, which an attempt that fails may have spoilt. */
+    const struct resampling *resampling;
+
+    /* These are set. */
+    double error, share;   /* of the pairs */
+    struct rung weak;      /* the grid of the weak ones; its lengths are 0 if there are none */
+    bool has_reached_host; /* the gradients went to the given orbitals' and not to the copy's */
 };
 
 /* Gives up on what cannot gain on the plan's grid, whatever its orbitals are. */

@@ -13,6 +13,9 @@
 #define HOPEFUL_RATIO 0.04
 #define LIKELY_RATIO 0.2
 
+/* The weakest pairs have a third of that ratio or less, so the second round guesses low too. */
+#define SECOND_HOPE 0.35
+
 /* The measured error is random, and is accepted only this many times below the tolerance: the first
  * number, plus the others times the scatter that comes of few pairs and of few orbitals. */
 #define LEAST_MARGIN 1.05
@@ -26,6 +29,8 @@
 /* The errors of two or three orbitals can cancel in both probes, and no margin covers that. So no
  * orbital's pairs may weigh so much that they would break the tolerance unseen, at this ratio. */
 #define UNSEEN_RATIO 16
+
+#define PASSAGE_COST 2.5 /* of two transforms of an orbital, in pairs on that grid */
 
 #define AIM 0.9 /* of the accepted error, since a miss costs a round */
 
@@ -47,7 +52,8 @@ struct ratios {
 
 static struct ratios first_guess(const struct locality *state, double dropped)
 {
-    return (struct ratios){dropped * state->coarse.error * state->coarse.error, dropped, false};
+    return (struct ratios){dropped * state->coarse.grid.error * state->coarse.grid.error, dropped,
+                           false};
 }
 
 static double coarse_weight(const struct locality *state, struct cut cut)
@@ -80,20 +86,19 @@ static bool is_spread(const struct locality *state, struct cut cut)
 {
     const double coarse = cut.coarse > cut.fine ? state->from[cut.fine].heaviest : 0;
     return UNSEEN_RATIO * (state->from[cut.coarse].heaviest +
-                           state->coarse.error * state->coarse.error * coarse) <=
+                           state->coarse.grid.error * state->coarse.grid.error * coarse) <=
            state->tolerance * state->tolerance;
 }
 
 /* In fine pairs. An orbital's way to the coarse grid and back is paid once. */
 static double cost_of(const struct locality *state, struct cut cut)
 {
-    const int64_t *n = state->plan->n;
-    const double transfers =
-        (double)(all_orbitals(state) * state->size * (n[0] + n[1] + n[2])) * 3 / state->pair_flops;
+    const double transfers = PASSAGE_COST * (double)all_orbitals(state) *
+                             (state->coarse.grid.pair_cost + (state->resampling == NULL));
     const int64_t coarse = state->from[cut.fine].count - state->from[cut.coarse].count;
     return (double)(all_pairs(state) - state->from[cut.fine].count) +
-           state->coarse.pair_cost * (double)coarse +
-           (coarse > 0 && state->coarse.green == NULL ? transfers : 0);
+           state->coarse.grid.pair_cost * (double)coarse +
+           (coarse > 0 && !state->coarse.is_open ? transfers : 0);
 }
 
 static int next_level(const struct locality *state, int level)
@@ -109,23 +114,41 @@ static struct cut cheapest_cut(const struct locality *state, struct ratios ratio
 {
     struct cut best = {LEVELS, LEVELS};
     for (int fine = done.fine; fine < LEVELS; fine = next_level(state, fine)) {
+        if (fmin(ratios.coarse, ratios.dropped) * state->from[fine].weight >
+            state->tolerance * state->tolerance)
+            continue;
         for (struct cut cut = {fine, ratios.shuns_coarse ? fine : (int)max64(fine, done.coarse)};
              cost_of(state, cut) < cost_of(state, best);
              cut.coarse = next_level(state, cut.coarse)) {
             if (sqrt(squared_error(state, ratios, cut)) <= AIM * accepted_error(state, cut) &&
                 is_spread(state, cut))
                 best = cut;
-            if (state->coarse.size == 0 || ratios.shuns_coarse || cut.coarse == LEVELS)
+            if (state->coarse.grid.size == 0 || ratios.shuns_coarse || cut.coarse == LEVELS)
                 break;
         }
     }
     return best;
 }
 
-double psai_likely_cost(const struct locality *state)
+/* Takes the grid with the cheapest cut, or none, and returns that cut's cost. */
+static double take_cheapest_grid(struct locality *state, double dropped, struct cut done)
 {
-    return cost_of(state,
-                   cheapest_cut(state, first_guess(state, LIKELY_RATIO), (struct cut){1, 1})) +
+    struct coarse *coarse = &state->coarse;
+    struct coarse_grid best = {.size = 0};
+    double least = INFINITY;
+    for (int k = -1; k < coarse->choices; k++) {
+        coarse->grid = k < 0 ? best : coarse->choice[k];
+        const double cost = cost_of(state, cheapest_cut(state, first_guess(state, dropped), done));
+        best = cost < least ? coarse->grid : best;
+        least = fmin(least, cost);
+    }
+    coarse->grid = best;
+    return least;
+}
+
+double psai_choose_coarse(struct locality *state)
+{
+    return take_cheapest_grid(state, LIKELY_RATIO, (struct cut){1, 1}) +
            PROBES * (double)all_orbitals(state);
 }
 
@@ -176,8 +199,8 @@ static struct exchange describe(struct locality *state, bool is_coarse)
         EACH_BLOCK (
             block,
             &round.set[s]) { /* those of other ranks need only say whether there are gradients */
-            block->orbitals = is_coarse ? side->coarse_orbitals : side->orbitals.start;
-            block->gradients = is_coarse ? side->coarse_gradients : side->gradients;
+            block->orbitals = is_coarse ? state->coarse.side[s].orbitals : side->orbitals.start;
+            block->gradients = is_coarse ? state->coarse.side[s].gradients : side->gradients;
             block->orbital_leading = is_coarse ? 0 : side->orbitals.stride / state->doubles;
             block->gradient_leading = 0;
         }
@@ -193,11 +216,11 @@ static int solve_levels(struct locality *state, enum task task, int first, int e
     if (state->from[first].count <= state->from[end].count)
         return PSA_OK;
     struct exchange round = describe(state, is_coarse);
-    const psa_green *green = is_coarse ? state->coarse.green : state->green;
+    const psa_green *green = is_coarse ? &state->coarse.green : state->green;
     double energy = 0;
     round.scale *= task == TAKE_BACK_COARSE ? -1 : 1;
     PSA_TRY(psai_list_levels(state, first, end, &round));
-    state->running = (double)round.list_count * (is_coarse ? state->coarse.pair_cost : 1);
+    state->running = (double)round.list_count * (is_coarse ? state->coarse.grid.pair_cost : 1);
     const int status = psai_exchange(green, &round, &energy);
     free(round.list);
     state->solved += state->running;
@@ -211,32 +234,23 @@ static int clear_gradients(struct locality *state, bool of_coarse)
     for (const struct local_side *side = state->side; side <= right_of(state); side++)
         if (side->is_wanted && side->count > 0)
             PSA_TRY(psai_fill(
-                state->plan->context, of_coarse ? side->coarse_gradients : side->gradients, 0,
-                side->count * (of_coarse ? state->coarse.size : state->size) * REAL_BYTES));
+                state->plan->context,
+                of_coarse ? state->coarse.side[side - state->side].gradients : side->gradients, 0,
+                side->count * (of_coarse ? state->coarse.grid.size : state->size) * REAL_BYTES));
     return PSA_OK;
 }
 
 static int advance(struct locality *state, struct cut done, struct cut next)
 {
     PSA_TRY(solve_levels(state, ADD_FINE, done.fine, next.fine));
-    if (next.coarse > next.fine && state->coarse.green == NULL)
+    if (next.coarse > next.fine && !state->coarse.is_open)
         PSA_TRY(PSA_SPAN(state->plan->context, "coarsen", psai_open_coarse(state)));
-    if (state->coarse.green == NULL)
+    if (!state->coarse.is_open)
         return PSA_OK;
     PSA_TRY(next.fine >= min64(done.coarse, next.coarse)
                 ? clear_gradients(state, true)
                 : solve_levels(state, TAKE_BACK_COARSE, done.fine, next.fine));
     return solve_levels(state, ADD_COARSE, (int)max64(next.fine, done.coarse), next.coarse);
-}
-
-static int join_grids(struct locality *state)
-{
-    for (const struct local_side *side = state->side; side <= right_of(state); side++)
-        if (side->is_wanted)
-            PSA_TRY(psai_add_from_coarse(state, side->coarse_gradients,
-                                         packed_rows(side->gradients, side->count, state->size)));
-    state->energy += state->coarse.energy;
-    return PSA_OK;
 }
 
 /* The first round is all fine, and so measures one ratio alone. */
@@ -263,9 +277,18 @@ int psai_run_rounds(struct locality *state, double *error)
             without_coarse = (struct ratios){0, ratios.dropped, true};
         else if (round >= MOST_WITH_COARSE || *error > last_error)
             ratios = without_coarse;
-        next = round < MOST_ROUNDS && isfinite(ratios.coarse + ratios.dropped)
-                   ? cheapest_cut(state, ratios, done)
+        if (round == 1) {
+            PSA_TRY(psai_judge_coarse_again(state));
+            take_cheapest_grid(state, ratios.dropped, done);
+            ratios = first_guess(state, ratios.dropped);
+        }
+        const struct ratios guess =
+            round == 1 ? first_guess(state, SECOND_HOPE * ratios.dropped) : ratios;
+        next = round < MOST_ROUNDS && isfinite(guess.coarse + guess.dropped)
+                   ? cheapest_cut(state, guess, done)
                    : (struct cut){LEVELS, LEVELS};
     }
-    return done.coarse > done.fine ? PSA_SPAN(context, "coarsen", join_grids(state)) : PSA_OK;
+    state->coarse.has_gradients = done.coarse > done.fine;
+    state->energy += state->coarse.has_gradients ? state->coarse.energy : 0;
+    return PSA_OK;
 }

@@ -38,8 +38,7 @@ int psai_sum_density(struct locality *state, bool *is_usable)
             sum += state->density[p * state->doubles + part];
         state->density[p] = sum;
     }
-    *is_usable = is_within(sum, 1e-200, 1e200) &&
-                 isfinite(state->density[candidates_of(state) * state->doubles]);
+    *is_usable = is_within(sum, 1e-200, 1e200) && isfinite(total_density(state));
     return PSA_OK;
 }
 

@@ -6,14 +6,19 @@
 #include "locality/locality.h"
 #include "ops/dense.h"
 #include "orbitals/communicator.h"
+#include "orbitals/waves.h"
 
 #define MIXED_PAIR_COST 0.7 /* against one in double precision */
 
 enum {
     PROBES = 2,       /* random sums of orbitals, whose exact gradients tell the error */
     SQUARE_AREAS = 3, /* that a rotation is found in */
-    LEVELS = 1024     /* of a pair's weight, eight to a factor of two */
+    MOST_COARSE_GRIDS = 16,
+    LEVELS = 1024 /* of a pair's weight, eight to a factor of two */
 };
+
+/* The grids whose waves tell a coarse grid's error. */
+enum { ORBITAL, DENSITY, JUDGED };
 
 struct local_side {
     int64_t first, count, total;   /* this process's orbitals, among all */
@@ -27,14 +32,28 @@ struct local_side {
     struct rows given;             /* the host's orbitals, on the device */
     struct rows orbitals;          /* localised */
     psa_address gradients, rotation;
-    psa_address coarse_orbitals, coarse_gradients;
     psa_address signs, probed; /* [probe][orbital], and the probes' exact gradients */
+
+    /* If the host's own are coefficients. */
+    struct waves sphere;
+    struct rows coefficients[2]; /* its orbitals and gradients */
+    struct rows passing[2]; /* as many. The second has the localised orbitals during the rounds */
+    double in_sphere;       /* the share of the gradients' squared norm */
 };
 
 struct level {
     int64_t count;
     double weight, squares; /* the sums of the pairs' weights, and of their squares */
     double heaviest;        /* the most of that weight that any one orbital has a part in */
+};
+
+/* For the weak pairs. */
+struct coarse_grid {
+    struct rung rung;
+    int64_t padded[3];
+    int64_t size;     /* of an orbital, or 0 if there is no such grid */
+    double pair_cost; /* over that of a fine one */
+    double error;     /* of such a pair, relative: a forecast */
 };
 
 struct locality {
@@ -46,6 +65,7 @@ struct locality {
     int sides;
     int64_t doubles, size; /* of a value, and of an orbital */
     struct local_side side[2];
+    const struct resampling *resampling; /* that made the grids, if the sides have spheres */
 
     /* Samples, and then the localised orbitals, are in `copy`. */
     psa_address copy, table, squares[SQUARE_AREAS], grids;
@@ -53,6 +73,7 @@ struct locality {
     double pair_flops;   /* of a product that take as long as a fine pair; the same on all ranks */
     int64_t samples[2];  /* the points for the rotation, and for the weights */
     int64_t candidate_step; /* those are drawn from every so many of the grid's */
+    int64_t judged_step;    /* likewise, for the waves that coarse grids are judged by */
     double *density;        /* summed up to each candidate */
     double *on_host;        /* room for a square matrix, a table or the probes */
 
@@ -60,12 +81,22 @@ struct locality {
     struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
 
     struct coarse {
-        int64_t n[3], size; /* which is 0 if there is no coarse grid */
-        double pair_cost;   /* over that of a fine one */
-        double error;       /* of such a pair, relative: a first guess */
-        psa_address filters[4], passing,
-            probes;       /* a matrix for each axis, and for a value's parts */
-        psa_green *green; /* NULL until a pair is solved there */
+        int64_t room; /* in bytes, for all that comes with opening it */
+        struct coarse_grid choice[MOST_COARSE_GRIDS], grid;
+        int choices;
+        psa_plan *from, *to; /* periodic, for the spectra on the plan's grid and on this one */
+        psa_address passing; /* PROBES of the plan's grids, or the judged waves and their places */
+
+        bool is_open; /* from the first pair that is solved there */
+        bool has_gradients;
+        struct coarse_side {
+            psa_address orbitals, gradients;
+            struct waves on_fine, on_coarse;   /* the waves that travel */
+            psa_address weights, coefficients; /* a row of those, and PROBES rows */
+        } side[2];
+        psa_address probes, values;
+        struct folding zone;
+        psa_green green;
         double energy;
     } coarse;
 
@@ -93,6 +124,22 @@ static inline int64_t all_orbitals(const struct locality *state)
 static inline int64_t candidates_of(const struct locality *state)
 {
     return ceil_div(state->plan->points, state->candidate_step);
+}
+
+static inline int64_t judged_waves(const struct locality *state)
+{
+    return ceil_div(state->plan->points, state->judged_step);
+}
+
+/* Each smaller grid's function is made from the host's own. */
+static inline const psa_green *hosts_green(const struct locality *state)
+{
+    return state->green->source != NULL ? state->green->source : state->green;
+}
+
+static inline double total_density(const struct locality *state)
+{
+    return state->density[candidates_of(state) * state->doubles];
 }
 
 static inline struct matrix matrix_of(struct rows rows)
@@ -144,19 +191,60 @@ int psai_rank_pairs(struct locality *state);
  */
 int psai_list_levels(const struct locality *state, int first, int end, struct exchange *round);
 
-/* probes.c. The first applies the exact operator, and the second compares the gradients so far. */
+/* spheres.c. The first gives the sides spheres if the request's orbitals have one on all ranks. It
+ * is collective, as are the ways to the localised orbitals and back to the host's gradients. */
+int psai_find_spheres(struct locality *state);
+int psai_upload_spheres(const struct locality *state);
+int psai_localise_coefficients(const struct locality *state);
+int psai_return_coefficients(const struct locality *state);
+
+/* Both overwrite, and scale as the host's coefficients are scaled, if it has any. */
+int psai_to_grids(const struct locality *state, psa_plan *plan, const struct waves *waves,
+                  struct rows coefficients, struct rows grids);
+int psai_to_coefficients(const struct locality *state, psa_plan *plan, const struct waves *waves,
+                         struct rows grids, struct rows coefficients);
+
+/* Leaves PROBES grids with only the waves of the side's sphere, if it has one. */
+int psai_keep_to_sphere(const struct locality *state, const struct local_side *side,
+                        psa_address grids);
+
+/* probes.c. The first draws each side's signs, and the second gives to = signs rows, over this
+ * process's rows. */
+int psai_draw_signs(const struct locality *state);
+int psai_sum_with_signs(const struct locality *state, const struct local_side *side,
+                        struct rows rows, psa_address to);
+
+/* The first applies the exact operator, and the second compares the gradients so far. */
 int psai_probe(struct locality *state, const struct exchange *localised);
 int psai_estimate_error(struct locality *state, double *error);
 
-/* coarse.c. The first makes the filters, and guesses the error. */
+/* zones.c. The first lists the coarse grids that may serve, each with its error. The second keeps
+ * the chosen one and those above it, and raises their errors by the misses of the first round. Both
+ * are collective. */
 int psai_judge_coarse(struct locality *state);
+int psai_judge_coarse_again(struct locality *state);
+
+/* The waves that a coarse grid has a place for, and those that the plan's has. */
+struct folding psai_zone_of(const struct locality *state, const struct coarse_grid *grid);
+struct folding psai_fine_zone(const struct locality *state);
+
+/* Writes the Miller indices of every so many slots, and returns how many those are. */
+int64_t psai_list_zone(const struct folding *zone, int64_t step, bool is_half, int64_t *miller);
+
+/* From 1 well inside, to 0 at the edge and beyond. */
+double psai_weight_in_zone(const struct folding *zone, const int64_t *miller);
+
+/* coarse.c */
+int64_t psai_coarse_bytes(const struct locality *state, const struct coarse_grid *grid);
 int psai_open_coarse(struct locality *state);
 
-/* Adds coarse grids, interpolated, to fine ones. */
-int psai_add_from_coarse(const struct locality *state, psa_address from, struct rows to);
+/* Adds coarse grids to fine ones, or to coefficients on the side's sphere. */
+int psai_add_from_coarse(const struct locality *state, int side, psa_address from, struct rows to,
+                         bool is_to_grids);
 
-/* rounds.c. What the pairs are likely to cost, in fine ones; and solving them. */
-double psai_likely_cost(const struct locality *state);
+/* rounds.c. The first takes the coarse grid with which the pairs are likely to cost least, and
+ * returns that cost in fine pairs. The second solves them. */
+double psai_choose_coarse(struct locality *state);
 int psai_run_rounds(struct locality *state, double *error);
 
 /* Calls the host's progress function, in the host's own arithmetic. */

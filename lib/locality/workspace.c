@@ -4,48 +4,73 @@
 
 #include "green/green.h"
 #include "locality/state.h"
+#include "routes/routes.h"
 
-enum { LONGEST_FILTERED = 2048 };
-
-/* Points for each orbital. More than the first gain little; the second finds the overlaps of tails,
- * and ranks have to send them all round. */
-enum { ROTATION_POINTS = 32, RANKING_POINTS = 256, SHARED_RANKING_POINTS = 64 };
+/* Points for each orbital, of which more gain little. The second finds the overlaps of tails. */
+enum { ROTATION_POINTS = 32, RANKING_POINTS = 64 };
 
 /* The host draws the points, and a large grid's whole density would keep a GPU waiting. So it gets
  * these for each point that it draws. */
 enum { CANDIDATES = 16, LEAST_CANDIDATES = 1 << 18 };
+
+enum { JUDGED_WAVES = 8192 }; /* about */
 
 static int64_t most_orbitals(const struct locality *state)
 {
     return max64(state->side->total, right_of(state)->total);
 }
 
-/* Halving the lengths of such a grid would keep a skew box of waves, and lose most orbitals. */
-static bool is_sheared(const psa_green *green)
+/* A prime that divides no length spreads every so many points over all rows and columns. */
+static int64_t spreading_step(int64_t points, int64_t most)
 {
-    return green->folding != NULL && green->folding->is_sheared;
+    int64_t step = max64(1, most);
+    while (step > 1 && (smallest_factor(step) < step || points % step == 0))
+        step--;
+    return step;
 }
 
 void psai_size_workspace(struct locality *state)
 {
-    const int64_t *n = state->plan->n;
-    int64_t padded[3];
-    if (!is_sheared(state->green) && psai_halve_lengths(state->plan, state->coarse.n, padded) &&
-        max64(n[0], max64(n[1], n[2])) <= LONGEST_FILTERED) {
-        state->coarse.size = product3(state->coarse.n) * state->doubles;
-        state->coarse.pair_cost = (double)product3(padded) / (double)product3(state->plan->padded);
-    }
-    const int64_t most = most_orbitals(state), quarter = ceil_div(state->plan->points, 4);
+    const int64_t points = state->plan->points, most = most_orbitals(state),
+                  quarter = ceil_div(points, 4);
     state->samples[0] = min64(quarter, ROTATION_POINTS * most);
-    state->samples[1] =
-        min64(quarter, (is_shared(state) ? SHARED_RANKING_POINTS : RANKING_POINTS) * most);
+    state->samples[1] = min64(quarter, RANKING_POINTS * most);
+    state->candidate_step =
+        spreading_step(points, points / max64(LEAST_CANDIDATES, CANDIDATES * state->samples[1]));
+    state->judged_step = spreading_step(points, points / JUDGED_WAVES);
+}
 
-    /* A prime that divides no length spreads the candidates over all rows and columns. */
-    int64_t step =
-        max64(1, state->plan->points / max64(LEAST_CANDIDATES, CANDIDATES * state->samples[1]));
-    while (step > 1 && (smallest_factor(step) < step || state->plan->points % step == 0))
-        step--;
-    state->candidate_step = step;
+/* What takes the samples' place once the pairs are ranked. Returns its doubles. */
+static int64_t lay_out_copy(struct locality *state, psa_address start)
+{
+    const bool is_copied = !state->request->are_localised && state->resampling == NULL;
+    psa_address next = start;
+    for (struct local_side *side = state->side; side <= right_of(state); side++) {
+        const int64_t size = 2 * side->sphere.count;
+        side->orbitals = is_copied ? packed_rows(take(&next, side->count * state->size),
+                                                 side->count, state->size)
+                                   : side->given;
+        for (int k = 0; k < 2; k++)
+            side->passing[k] =
+                packed_rows(take(&next, max64(PROBES, side->count) * size), side->count, size);
+    }
+    return (next - start) / REAL_BYTES;
+}
+
+static void lay_out_side(const struct locality *state, struct local_side *side, psa_address *next)
+{
+    const int64_t doubles = side->count * state->size;
+    side->given = uploads(state) ? packed_rows(take(next, doubles), side->count, state->size)
+                                 : side->hosts[0];
+    side->rotation =
+        take(next, !state->request->are_localised * side->total * side->total * state->doubles);
+    side->signs = take(next, PROBES * side->count);
+    side->sphere.places = take(next, 2 * side->sphere.count);
+    if (!side->is_wanted)
+        return;
+    side->gradients = state->resampling != NULL && side->hosts[1].count > 0 ? side->hosts[1].start
+                                                                            : take(next, doubles);
+    side->probed = take(next, PROBES * state->size);
 }
 
 /* Returns the bytes. */
@@ -54,37 +79,19 @@ static int64_t lay_out(struct locality *state, psa_address start)
     const bool rotates = !state->request->are_localised;
     const int64_t most = most_orbitals(state), all = all_orbitals(state);
     psa_address next = start;
-    state->copy =
-        take(&next, max64(rotates * (state->side[0].count + state->side[1].count) * state->size,
-                          (all + rotates * most) * state->samples[1] * state->doubles));
     state->columns =
         take(&next, (rotates && is_shared(state)) * most * state->samples[1] * state->doubles);
     state->table = take(&next, 2 * state->samples[1]);
     state->grids = take(&next, PROBES * state->size);
     for (int k = 0; k < (rotates ? SQUARE_AREAS : 1); k++)
         state->squares[k] = take(&next, most * most * state->doubles);
-    struct coarse *coarse = &state->coarse;
-    for (int a = 0; a < 4 && coarse->size > 0; a++)
-        coarse->filters[a] = take(&next, a < 3 ? coarse->n[a] * state->plan->n[a] : 4);
-    coarse->passing = take(&next, coarse->size > 0 ? 2 * state->size : 0);
-    coarse->probes = take(&next, PROBES * coarse->size);
-    for (int s = 0; s < state->sides; s++) {
-        struct local_side *side = &state->side[s];
-        const int64_t doubles = side->count * state->size;
-        side->given = uploads(state) ? packed_rows(take(&next, doubles), side->count, state->size)
-                                     : side->hosts[0];
-        side->orbitals = rotates ? some_rows(packed_rows(state->copy, all, state->size),
-                                             s * state->side->count, side->count)
-                                 : side->given;
-        side->rotation = take(&next, rotates * side->total * side->total * state->doubles);
-        side->coarse_orbitals = take(&next, side->count * coarse->size);
-        if (side->is_wanted) {
-            side->coarse_gradients = take(&next, side->count * coarse->size);
-            side->gradients = take(&next, doubles);
-            side->signs = take(&next, PROBES * side->count);
-            side->probed = take(&next, PROBES * state->size);
-        }
-    }
+    state->coarse.passing =
+        take(&next, max64(PROBES * state->size, 2 * (JUDGED + 1) * judged_waves(state)));
+    for (int s = 0; s < state->sides; s++)
+        lay_out_side(state, &state->side[s], &next);
+    const int64_t of_copy = lay_out_copy(state, next);
+    state->copy =
+        take(&next, max64(of_copy, (all + rotates * most) * state->samples[1] * state->doubles));
     return next - start;
 }
 
@@ -105,6 +112,7 @@ static int take_from_device(struct locality *state)
         return PSA_FAIL(PSA_ERROR_MEMORY,
                         "the copies need %" PRId64 " bytes, and there is room for %" PRId64, bytes,
                         max64(0, room));
+    state->coarse.room = room - bytes;
     psa_address start = 0;
     PSA_TRY(psai_workspace(plan, WORKSPACE_TOLERANCE, bytes, &start));
     lay_out(state, start);
@@ -118,8 +126,9 @@ int psai_take_workspace(struct locality *state)
     if (is_shared(state))
         doubles =
             max64(doubles, max64(PROBES * state->size, most * state->samples[1] * state->doubles));
-    for (int a = 0; a < 3 && state->coarse.size > 0; a++)
-        doubles = max64(doubles, state->coarse.n[a] * state->plan->n[a]);
+    doubles = max64(doubles, 2 * JUDGED * judged_waves(state));
+    PSA_TRY(psai_unpadded(state->plan, &state->coarse.from));
+    PSA_TRY(psai_waves_reserve(state->coarse.from, PROBES));
     PSA_TRY(take_from_device(state));
     state->on_host = malloc((size_t)doubles * sizeof *state->on_host);
     state->density =
@@ -143,9 +152,10 @@ int psai_take_workspace(struct locality *state)
 void psai_free_workspace(struct locality *state)
 {
     psai_workspace_release(state->plan, WORKSPACE_TOLERANCE);
-    psai_destroy(state->coarse.green);
-    if (state->plan->coarse != NULL)
-        psai_release_areas(state->plan->coarse);
+    psa_plan *inner[] = {state->plan->unpadded, state->plan->coarse, state->coarse.to};
+    for (int k = 0; k < PSA_COUNT_OF(inner); k++)
+        if (inner[k] != NULL)
+            psai_release_areas(inner[k]);
     free(state->on_host);
     free(state->density);
     free(state->levels);

@@ -23,19 +23,32 @@ DEVICE_FN int folding_factor(int neighbour, int a)
     return (neighbour + 14) / (a == 0 ? 1 : a == 1 ? 3 : 9) % 3 - 1;
 }
 
+/* The wave's product with each alias. */
+DEVICE_FN void folding_project(const struct folding *f, const i64 *m, double *along)
+{
+    for (int a = 0; a < 3; a++) {
+        along[a] = 0;
+        for (int b = 0; b < 3; b++)
+            along[a] += f->dots[a][b] * ((double)m[b] + f->shift[b]);
+    }
+}
+
+DEVICE_FN double folding_dot(int neighbour, const double *along)
+{
+    return folding_factor(neighbour, 0) * along[0] + folding_factor(neighbour, 1) * along[1] +
+           folding_factor(neighbour, 2) * along[2];
+}
+
 /* Moves the wave to a shorter one of its slot and returns 1, if there is one. Otherwise it returns
  * -1 if another is as short, and else 0. */
 DEVICE_FN int folding_step(const struct folding *f, i64 *m)
 {
-    double along[3] = {0, 0, 0};
+    double along[3];
     int state = 0;
-    for (int a = 0; a < 3; a++)
-        for (int b = 0; b < 3; b++)
-            along[a] += f->dots[a][b] * ((double)m[b] + f->shift[b]);
+    folding_project(f, m, along);
     UNROLL_FULLY
     for (int k = 0; k < FOLDING_NEIGHBOURS; k++) {
-        const double dot = folding_factor(k, 0) * along[0] + folding_factor(k, 1) * along[1] +
-                           folding_factor(k, 2) * along[2];
+        const double dot = folding_dot(k, along);
         if (2 * fabs(dot) <= (1 - FOLDING_TIE) * f->squares[k])
             continue;
         state = -1;

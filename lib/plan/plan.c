@@ -107,18 +107,6 @@ int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodi
     return PSA_OK;
 }
 
-bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3])
-{
-    bool is_possible = true;
-    for (int a = 0; a < 3; a++) {
-        n[a] =
-            plan->periodic[a] ? next_smooth(ceil_div(plan->n[a], 2), 1) : ceil_div(plan->n[a], 2);
-        padded[a] = plan->periodic[a] ? n[a] : plan->padded[a] / 2;
-        is_possible &= n[a] >= 4 && (plan->periodic[a] || plan->padded[a] % 2 == 0);
-    }
-    return is_possible;
-}
-
 int psai_plan_new_like(const psa_plan *like, void *parent, const int64_t n[3],
                        const int64_t padded[3], bool is_mixed, psa_plan **out)
 {

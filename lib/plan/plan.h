@@ -56,7 +56,7 @@ struct psa_plan {
     psa_context *context;
     const struct route *route;
     void *state;                 /* the route's */
-    psa_plan *coarse;            /* of half the lengths, for the weak pairs under a tolerance */
+    psa_plan *coarse;            /* with fewer points, for the weak pairs under a tolerance */
     psa_plan *narrow;            /* with short padding along y and z; only its column passes run */
     psa_plan *unpadded;          /* of a cell with a free axis, for the spectra of its grids */
     struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
@@ -179,10 +179,6 @@ int64_t psai_spare_room(const psa_plan *plan, enum workspace_area area);
 /* A plan with its lengths and options, but no route yet. psai_destroy frees it. */
 int psai_plan_new(psa_context *context, const int64_t *n, const int64_t *periodic,
                   struct plan_part part, const psa_options *options, psa_plan **out);
-
-/* The lengths at about twice the spacing. A free axis's is exactly twice, so that its padded box
- * stays the same. False if the grid has no such form. */
-bool psai_halve_lengths(const psa_plan *plan, int64_t n[3], int64_t padded[3]);
 
 /* A plan with the options of `like`, but for its tuning, that ends with `parent`. Its free axes are
  * those of `like`, however short their padding, or none if `padded` is NULL. It has no route yet.

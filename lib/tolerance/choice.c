@@ -29,7 +29,6 @@
 
 enum {
     MOST_PATIENCE = 63,
-    LEAST_LOCAL_PAIRS = 30000, /* as of 60 waters, from where locality gains more than a shear */
     MOST_GRID_TRIALS = 5,
     MOST_PADDING_TRIALS = 3,
     PROBE_PASSAGES = 4,
@@ -85,14 +84,6 @@ static int judge(struct search *s, struct reduction *r, int status, double limit
     return status == NOT_WORTH_IT ? PSA_OK : status;
 }
 
-/* A sheared grid has no coarser one for the weak pairs, which are most of a large insulator's. */
-static bool may_shear(const struct search *s)
-{
-    const struct exchange *exchange = s->trial.given;
-    return psai_pair_count(exchange) < LEAST_LOCAL_PAIRS ||
-           psai_may_localise(s->trial.green->plan, exchange) != PSA_OK;
-}
-
 /* Orbitals that are grids take two transforms on each grid, and so do the probes. */
 static bool pays(const struct search *s, double share)
 {
@@ -108,14 +99,14 @@ static bool pays(const struct search *s, double share)
 }
 
 /* The rungs that pay, and whose copies of the orbitals have room on every rank. */
-static int count_rungs(const struct search *s, struct reduction_shape *ladder, int *count)
+static int count_rungs(const struct search *s, struct rung *ladder, int *count)
 {
     const psa_plan *plan = s->trial.green->plan;
     const struct exchange *exchange = s->trial.given;
     const int64_t room = max64(device_limit_of(plan, exchange) / REAL_BYTES,
                                MOST_COPIES * psai_own_doubles(plan, exchange, 0));
     double objections[MOST_RUNGS] = {0};
-    *count = psai_list_grids(s->trial.green, may_shear(s), ladder);
+    *count = psai_list_grids(s->trial.green, ladder);
     for (int k = 0; k < *count; k++)
         objections[k] = psai_own_doubles(plan, exchange, product3(ladder[k].n)) > room ||
                         !pays(s, (double)product3(ladder[k].n) / (double)plan->points);
@@ -126,8 +117,8 @@ static int count_rungs(const struct search *s, struct reduction_shape *ladder, i
 }
 
 /* The points of the first rung that is forecast to do, or 0 if even the last is far from it. */
-static int first_guess(const struct search *s, const struct reduction_shape *ladder, int count,
-                       double limit, double *points)
+static int first_guess(const struct search *s, const struct rung *ladder, int count, double limit,
+                       double *points)
 {
     double errors[MOST_RUNGS];
     PSA_TRY(psai_forecast_grids(&s->trial, ladder, count, errors));
@@ -143,7 +134,7 @@ static int first_guess(const struct search *s, const struct reduction_shape *lad
 /* Each later trial is at the size that the last two point to, between the rungs that are known. */
 static int choose_grid(struct search *s, double limit)
 {
-    struct reduction_shape ladder[MOST_RUNGS];
+    struct rung ladder[MOST_RUNGS];
     int too_small = -1, enough = 0;
     PSA_TRY(count_rungs(s, ladder, &enough));
     const double all = (double)s->trial.green->plan->points;
@@ -157,7 +148,9 @@ static int choose_grid(struct search *s, double limit)
             rung++;
         struct reduction *r = NULL;
         double error = 0;
-        const int status = make(s, ladder[rung], &r), judged = judge(s, r, status, limit, &error);
+        struct reduction_shape shape = {.is_sheared = ladder[rung].is_sheared};
+        memcpy(shape.n, ladder[rung].n, sizeof shape.n);
+        const int status = make(s, shape, &r), judged = judge(s, r, status, limit, &error);
         if (r != s->best)
             drop(s, r);
         PSA_TRY(judged);

@@ -47,8 +47,7 @@ static int find_spectrum(const struct trial *t, struct blocks *b)
 }
 
 /* Half of the spectrum stands for all, since a real grid's has no more. */
-static double lost_square(const psa_green *green, const struct blocks *b,
-                          const struct reduction_shape *rung)
+static double lost_square(const psa_green *green, const struct blocks *b, const struct rung *rung)
 {
     const struct folding folding = psai_folding(green, rung->n, rung->is_sheared);
     const int64_t *n = green->plan->n;
@@ -68,8 +67,8 @@ static double lost_square(const psa_green *green, const struct blocks *b,
 }
 
 /* The rungs from the largest down, until one loses so much that the rest need not be known. */
-static int forecast_own_grids(const struct trial *t, const struct reduction_shape *ladder,
-                              int count, double *squares)
+static int forecast_own_grids(const struct trial *t, const struct rung *ladder, int count,
+                              double *squares)
 {
     struct blocks b = {blocks_of(t->green->plan->n, SPECTRAL_BLOCKS, 2), NULL};
     const int status = find_spectrum(t, &b);
@@ -80,8 +79,7 @@ static int forecast_own_grids(const struct trial *t, const struct reduction_shap
     return status;
 }
 
-int psai_forecast_grids(const struct trial *t, const struct reduction_shape *ladder, int count,
-                        double *errors)
+int psai_forecast_grids(const struct trial *t, const struct rung *ladder, int count, double *errors)
 {
     psa_communicator *communicator = t->given->communicator;
     double sums[MOST_RUNGS + 1] = {0}, *const known = &sums[MOST_RUNGS];

@@ -7,7 +7,7 @@
 #include "tolerance/trial.h"
 
 /* The error of each rung, or 0 for all if that is not known. */
-int psai_forecast_grids(const struct trial *trial, const struct reduction_shape *ladder, int count,
+int psai_forecast_grids(const struct trial *trial, const struct rung *ladder, int count,
                         double *errors);
 
 /* The orbitals' share of charge in each slice across each axis. */

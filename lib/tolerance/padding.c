@@ -11,19 +11,6 @@
  * only these points for each unit of the aim's exponent. */
 #define NARROW_POINTS 1.2
 
-static int64_t fast_length(int64_t least)
-{
-    return next_smooth(least, least > 32 ? 4 : 2);
-}
-
-int64_t psai_whole_padding(const psa_plan *host, const struct reduction_shape *shape, int axis)
-{
-    const int64_t n = shape->n[axis];
-    return host->periodic[axis] ? n
-           : n == host->n[axis] ? host->padded[axis]
-                                : fast_length(2 * n - 1);
-}
-
 /* The decay is in radians for a point of the shape. */
 static double forecast(const psa_plan *host, const struct profile *profile,
                        const struct reduction_shape *shape, int axis, int64_t length, double decay)
@@ -48,7 +35,7 @@ static int64_t least_length(const psa_plan *host, const struct profile *profile,
 
 static int64_t padded_length(const psa_plan *host, const struct reduction_shape *shape, int axis)
 {
-    return shape->padded[axis] > 0 ? shape->padded[axis] : psai_whole_padding(host, shape, axis);
+    return shape->padded[axis] > 0 ? shape->padded[axis] : psai_whole_padding(host, shape->n, axis);
 }
 
 static double low_wave(const psa_plan *host, const struct reduction_shape *shape, int64_t low)
@@ -62,7 +49,8 @@ int64_t psai_pad_short(const psa_plan *host, const struct profile *profile, doub
     for (int a = 0; a < 3; a++) {
         const int64_t length = least_length(host, profile, shape, a, 0, aim);
         shape->padded[a] =
-            (double)length <= MOST_SHORT * (double)psai_whole_padding(host, shape, a) ? length : 0;
+            (double)length <= MOST_SHORT * (double)psai_whole_padding(host, shape->n, a) ? length
+                                                                                         : 0;
     }
     const int64_t width = padded_length(host, shape, 0),
                   low = 2 + llround((double)(width << attempt) * LOW_WAVE / (2 * PSA_PI));

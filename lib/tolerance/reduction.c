@@ -52,8 +52,7 @@ static int make_plans(struct reduction *r)
     if (!psai_is_smaller(r) && !is_padded_short(&r->shape))
         return PSA_OK;
     for (int a = 0; a < 3; a++)
-        padded[a] =
-            r->shape.padded[a] > 0 ? r->shape.padded[a] : psai_whole_padding(host, &r->shape, a);
+        padded[a] = r->shape.padded[a] > 0 ? r->shape.padded[a] : psai_whole_padding(host, n, a);
     PSA_TRY(psai_make_inner_plan(host, r, n, padded, r->shape.is_mixed, &r->plan));
     return make_narrow(r);
 }

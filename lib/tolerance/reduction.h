@@ -4,6 +4,7 @@
 #define PSA_TOLERANCE_REDUCTION_H
 
 #include "charges/boxes.h"
+#include "green/ladder.h"
 #include "orbitals/resample.h"
 
 struct reduction {
@@ -57,14 +58,6 @@ int psai_reduce_orbitals(struct reduction *reduction, const struct exchange *exc
 
 /* Gives back the work space, where a limit or a trial asks for that. */
 void psai_reduction_release(struct reduction *reduction);
-
-/* ladder.c: smaller grids, by rising size. It returns how many. */
-enum { MOST_RUNGS = 96 };
-int psai_list_grids(const psa_green *green, bool may_shear,
-                    struct reduction_shape ladder[MOST_RUNGS]);
-
-/* The padded length that a grid of the shape has if nothing shortens it. */
-int64_t psai_whole_padding(const psa_plan *host, const struct reduction_shape *shape, int axis);
 
 /* padding.c: gives the shape the least padding whose forecast error is within `aim`, and returns
  * its low columns. Those grow with the `attempt`, which counts from 0. */

@@ -133,10 +133,11 @@ static int solve(struct attempt *a, const psa_green *green, struct exchange *exc
     a->is_mixed = plan->is_single;
     if (has_swapped)
         psai_swap_precision(plan);
-    if (status != PSA_ERROR_MEMORY || (!has_swapped && plan == a->green->plan))
+    const bool is_hosts = plan == a->green->plan && a->locality.resampling == NULL;
+    if (status != PSA_ERROR_MEMORY || a->locality.has_reached_host || (!has_swapped && is_hosts))
         return status;
     a->is_mixed = false; /* the loop takes its memory before it changes a gradient */
-    return plan == a->green->plan ? psai_exchange(green, exchange, NULL) : NOT_WORTH_IT;
+    return is_hosts ? psai_exchange(green, exchange, NULL) : NOT_WORTH_IT;
 }
 
 /* Closes the resampling, whose status it takes. The loop's sum is over fewer points. */
@@ -144,11 +145,14 @@ static int solve_copy(struct attempt *a, const psa_green *green, struct resampli
 {
     psa_context *context = green->plan->context;
     status = psai_agree_to_go_on(a->exchange->communicator, status);
+    a->locality.resampling = r;
     status = status != PSA_OK ? status : solve(a, green, &r->copy);
+    a->locality.resampling = NULL;
     if (status == PSA_OK && a->stress == NULL) {
         status = psai_combine(context, 1, green->volume_element / a->green->volume_element,
                               context->scalars, 0, 0, context->scalars);
-        status = status != PSA_OK ? status : psai_resample_gradients(r);
+        if (status == PSA_OK && !a->locality.has_reached_host)
+            status = psai_resample_gradients(r);
     }
     psai_resampling_close(r);
     return status;
@@ -209,6 +213,12 @@ static int run(struct attempt *a)
 
 #define SAY(text, ...) snprintf((text) + strlen(text), CHOICE_SIZE - strlen(text), __VA_ARGS__)
 
+static void say_grid(const int64_t n[3], bool is_sheared, char *text)
+{
+    SAY(text, "a%s grid of %" PRId64 " x %" PRId64 " x %" PRId64, is_sheared ? " body-centred" : "",
+        n[0], n[1], n[2]);
+}
+
 static void say_padding(const struct reduction *r, bool may_narrow, char *text)
 {
     const int64_t *padded = r->plan->padded, *short_ones = r->shape.padded;
@@ -227,12 +237,11 @@ static void say_choice(const struct attempt *a, char *text)
     const int64_t *n = a->green->plan->n;
     text[0] = '\0';
     SAY(text, "%s precision", a->is_mixed ? "mixed" : "double");
-    if (r != NULL && psai_is_smaller(r))
-        SAY(text,
-            "; a%s grid of %" PRId64 " x %" PRId64 " x %" PRId64 " for %" PRId64 " x %" PRId64
-            " x %" PRId64,
-            r->shape.is_sheared ? " body-centred" : "", r->shape.n[0], r->shape.n[1], r->shape.n[2],
-            n[0], n[1], n[2]);
+    if (r != NULL && psai_is_smaller(r)) {
+        SAY(text, "; ");
+        say_grid(r->shape.n, r->shape.is_sheared, text);
+        SAY(text, " for %" PRId64 " x %" PRId64 " x %" PRId64, n[0], n[1], n[2]);
+    }
     if (r != NULL && r->plan != NULL)
         say_padding(r, a->stress == NULL, text);
     if (r != NULL && r->shape.box_radius > 0 && a->stress == NULL)
@@ -243,6 +252,10 @@ static void say_choice(const struct attempt *a, char *text)
         SAY(text, "; %.0f%% of the pairs of localised orbitals", 100 * a->locality.share);
     else if (a->stress == NULL)
         SAY(text, "; every pair, as %s", a->why_not[FEWER_PAIRS]);
+    if (a->locality.weak.n[0] > 0) {
+        SAY(text, ", with the weak ones on ");
+        say_grid(a->locality.weak.n, a->locality.weak.is_sheared, text);
+    }
 }
 
 static void report(const struct attempt *a)

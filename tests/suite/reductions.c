@@ -1,8 +1,7 @@
 /* The tolerance on drawn molecules, wires, slabs, insulators and metals, with hard and soft
  * orbitals on coarse and fine grids. The truth is the exact loop, which other cases check against
  * direct sums. */
-#include "../chain.h"
-#include "ranks.h"
+#include "verdicts.h"
 
 enum kind {
     MOLECULE,
@@ -14,11 +13,6 @@ enum kind {
     METAL,
     BLOCH_GRIDS,
     SYSTEM_KINDS
-};
-
-struct verdict {
-    double error, estimate, share, energy_error;
-    char choice[1024];
 };
 
 static void add_options(struct test_mesh *mesh, const char *more)
@@ -129,80 +123,6 @@ static struct test_mesh draw_system(enum kind kind, double softness)
     for (int s = 0, sets = 1 + (random_below(3) == 0); s < sets; s++)
         draw_side(&mesh, s, kind, softness);
     return mesh;
-}
-
-/* Sets what is expected. */
-static double solve_exactly(struct test_mesh *mesh, double *stress)
-{
-    double energy = 0;
-    psa_pairs *pairs = describe_mesh(mesh);
-    OK(psa_exchange(mesh->solver.plan, mesh->solver.green, pairs, &energy));
-    if (stress != NULL)
-        OK(psa_exchange_stress(mesh->solver.plan, mesh->solver.green, pairs, stress));
-    for (int side = 0; side < 2; side++) {
-        for (struct test_kpoint *at = mesh->at[side]; at < mesh->at[side] + mesh->count[side];
-             at++) {
-            at->expected = gradients_at(mesh, at, 1);
-            at->by_projections = mesh->atoms != NULL ? projection_gradients_at(mesh, at, 1) : NULL;
-        }
-    }
-    return energy;
-}
-
-static struct test_ranks *share_evenly(const struct test_mesh *mesh, int64_t count,
-                                       const char *settings, double tolerance)
-{
-    char all[128];
-    snprintf(all, sizeof all, "threads=1,exact_below=0,exchange_tolerance=%g,%s", tolerance,
-             settings);
-    struct test_ranks *ranks = new_ranks(count, DIRECT, mesh, all);
-    int64_t *owners[2];
-    for (int side = 0; side < 2; side++) {
-        const int64_t orbitals = mesh_orbitals(mesh, side);
-        owners[side] = (int64_t *)zeros(orbitals + 1);
-        for (int64_t i = 0; i < orbitals; i++)
-            owners[side][i] = i * count / orbitals;
-    }
-    for (int64_t r = 0; r < count; r++)
-        ranks->rank[r].mesh.is_on_host = random_below(2);
-    share_mesh(ranks, mesh, owners);
-    return ranks;
-}
-
-/* After so many calls, each of which has added its gradients. */
-static struct verdict judge(struct test_ranks *ranks, double exact_energy, int calls)
-{
-    struct verdict v = {.energy_error = fabs(ranks->rank->energy / exact_energy - 1)};
-    double miss = 0, whole = 0;
-    expect_success(ranks);
-    for (const struct test_rank *rank = ranks->rank; rank < ranks->rank + ranks->count; rank++) {
-        const struct test_mesh *own = &rank->mesh;
-        use_context(rank->context);
-        for (int k = 0; k < 2 * MAX_KPOINTS && !own->wants_energy_alone; k++) {
-            const struct test_kpoint *at = &own->at[k % 2][k / 2];
-            if (k / 2 >= own->count[k % 2] || at->count == 0)
-                continue;
-            const double *got = gradients_at(own, at, calls);
-            for (int64_t i = 0; i < (at->count << own->has_spinors) * at->size; i++) {
-                miss += pow(got[i] - at->expected[i], 2);
-                whole += pow(at->expected[i], 2);
-            }
-            const double complex *by =
-                own->atoms != NULL ? projection_gradients_at(own, at, calls) : NULL;
-            for (int64_t i = 0;
-                 by != NULL && i < (at->count << own->has_spinors) * own->atoms->projectors; i++) {
-                miss += pow(cabs(by[i] - at->by_projections[i]), 2);
-                whole += pow(cabs(at->by_projections[i]), 2);
-            }
-        }
-        use_context(NULL);
-    }
-    v.error = whole > 0 ? sqrt(miss / whole) : 0;
-    OK(psa_pairs_get_report(ranks->rank->pairs, &v.estimate, &v.share, v.choice, sizeof v.choice));
-    OK(psa_pairs_get_choice(ranks->rank->pairs, v.choice, sizeof v.choice));
-    note("the error is %g, the estimate %g and that of the energy %g: %s", v.error, v.estimate,
-         v.energy_error, v.choice);
-    return v;
 }
 
 static struct verdict check_system(enum kind kind, double softness, double tolerance, int64_t count)
@@ -471,70 +391,4 @@ CASE(QUICK, tolerance_for_rough_orbitals_searches_ever_less_often)
                (step == 2 || step == 4));
     }
     EXPECT(strstr(judge(ranks, energy, 7).choice, "need every point") != NULL);
-}
-
-/* The orbitals of a chain as their Bloch sums, which are as far from local as can be. */
-static struct test_mesh bloch_sums(bool is_complex, bool has_waves)
-{
-    enum { COUNT = 64 };
-    struct test_mesh mesh = new_mesh(PERIODIC(12, 12, 4 * COUNT), "", "");
-    const int64_t *n = mesh.solver.grid.n, points = mesh.solver.points;
-    memcpy(mesh.cell, (const double[]){9, 0, 0, 0, 9, 0, 0, 0, 3 * COUNT}, sizeof mesh.cell);
-    OK(psa_green_update(mesh.solver.green, mesh.cell, NULL));
-    mesh.is_plain = !has_waves;
-    mesh.is_complex = is_complex;
-    struct test_kpoint *at = draw_kpoint(&mesh, PSA_LEFT, (const double[3]){0}, COUNT, false);
-    double *site = zeros(points);
-    add_chain_orbital(site, n, 1, 0, COUNT, 1);
-    at->weight = 1;
-    at->values = zeros(COUNT * at->size);
-    for (int64_t k = 0; k < COUNT; k++) {
-        at->occupations[k] = 1;
-        for (int64_t j = 0; j < COUNT; j++) {
-            const double complex phase = cexp(2 * M_PI * I * (double)(j * k) / COUNT);
-            for (int64_t p = 0; p < points; p++) {
-                double *value =
-                    at->values + k * at->size + ((p + j * points / COUNT) % points << is_complex);
-                value[0] += site[p] * (creal(phase) + !is_complex * cimag(phase));
-                value[is_complex] += site[p] * is_complex * cimag(phase);
-            }
-        }
-    }
-    if (!has_waves)
-        return mesh;
-    at->miller = (int64_t *)zeros(3 * points);
-    for (int64_t i = 0; i < points; i++) {
-        const int64_t m[3] = {i % 12 - 6, i / 12 % 12 - 6, i / 144 - n[2] / 2};
-        if (m[0] > -6 && m[1] > -6 && m[2] > -n[2] / 2 &&
-            (is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0))
-            memcpy(at->miller + 3 * at->waves++, m, sizeof m);
-    }
-    const psa_address waves = on_device(zeros(2 * COUNT * at->waves), 2 * COUNT * at->waves);
-    OK(psa_waves_from_grids(mesh.solver.plan, at->waves, at->miller, is_complex, COUNT, 1,
-                            on_device(at->values, COUNT * at->size), waves, 0));
-    at->size = 2 * at->waves;
-    at->values = from_device(waves, COUNT * at->size);
-    return mesh;
-}
-
-CASE(QUICK, tolerance_with_bloch_sums_and_coefficients_over_ranks)
-{
-    need_tiles();
-    if (!backend_is("cpu") && !context_int("is_gpu"))
-        skip("it is too slow on an emulated GPU");
-    for (int k = 0; k < 3; k++) {
-        struct test_mesh mesh = bloch_sums(k == 0, k == 2);
-        const double energy = solve_exactly(&mesh, NULL);
-        double share = 0;
-        for (int64_t count = 1; count <= 3; count += 2) {
-            struct test_ranks *ranks = share_evenly(&mesh, count, "", 1e-2);
-            on_all_ranks(ranks, call_exchange);
-            const struct verdict v = judge(ranks, energy, 1);
-            if (strstr(v.choice, "no BLAS") != NULL || strstr(v.choice, "so small a grid") != NULL)
-                skip("on this grid the device takes every pair");
-            EXPECT(v.error < 1e-2 && v.share < 0.35 && (count == 1 || v.share < 1.25 * share));
-            share = v.share;
-        }
-        tidy_up();
-    }
 }

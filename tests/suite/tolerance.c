@@ -209,7 +209,7 @@ CASE(LONG, tolerance_with_complex_orbitals_on_any_device)
 {
     need_speed(false);
     struct trial t =
-        open_trial(coulomb_solver(PERIODIC(16, 16, 160), "exact_below=0"), COMPLEX | SMOOTH);
+        open_trial(coulomb_solver(PERIODIC(16, 16, 240), "exact_below=0"), COMPLEX | SMOOTH);
     expect_within(&t, 1e-2);
 }
 
