@@ -504,7 +504,8 @@ int psa_pairs_set_tolerance(psa_pairs *pairs, double tolerance);
 /* 1: the orbitals are localised as they are, and are not mixed. Since 1.1. */
 int psa_pairs_set_localised(psa_pairs *pairs, int64_t are_localised);
 
-/* 1: the descriptor keeps each exchange's rotation, and the next starts from it. Since 1.1. */
+/* 1: when the plan's kept local orbitals no longer serve, the search for new ones starts from them.
+ * Since 1.1. */
 int psa_pairs_set_warm_start(psa_pairs *pairs, int64_t is_on);
 
 /* Of the last exchange under a tolerance: its estimated error, the share of the exact loop's work

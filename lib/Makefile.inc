@@ -76,7 +76,8 @@ lib_libinternal_la_SOURCES = \
     lib/exchange/settle.c lib/exchange/settle.h lib/exchange/shifts.c lib/exchange/shifts.h \
     lib/exchange/sizes.c lib/exchange/sizes.h lib/exchange/sweeps.c lib/exchange/tiles.c \
     lib/exchange/tiles.h \
-    lib/locality/coarse.c lib/locality/locality.c lib/locality/locality.h lib/locality/probes.c \
+    lib/locality/coarse.c lib/locality/kept.c \
+    lib/locality/locality.c lib/locality/locality.h lib/locality/probes.c \
     lib/locality/ranking.c lib/locality/rotation.c lib/locality/rounds.c lib/locality/sample.c \
     lib/locality/screen.c lib/locality/spheres.c lib/locality/state.h lib/locality/workspace.c lib/locality/zones.c \
     lib/tolerance/choice.c lib/tolerance/forecast.c lib/tolerance/forecast.h \

@@ -8,8 +8,6 @@
 
 static void clear_outcome(struct outcome *outcome)
 {
-    free(outcome->rotation[PSA_LEFT].values);
-    free(outcome->rotation[PSA_RIGHT].values);
     *outcome = (struct outcome){.share = 1, .reason = "no exchange has run under a tolerance"};
 }
 
@@ -54,7 +52,6 @@ int psa_pairs_destroy(psa_pairs *pairs)
     free(pairs->exchange.list);
     free(pairs->symmetry);
     psai_free_charges(pairs);
-    clear_outcome(&pairs->outcome);
     free(pairs);
     return PSA_OK;
 }

@@ -140,14 +140,21 @@ static int prepare(struct locality *state)
     return psai_draw_signs(state);
 }
 
+static bool is_rotated(const struct locality *state)
+{
+    return state->request->are_localised ||
+           (state->side->is_under_way && right_of(state)->is_under_way);
+}
+
 static int take_steps(struct locality *state)
 {
     if (!state->request->are_localised) {
-        PSA_TRY(psai_draw_points(state, state->samples[0]));
+        PSA_TRY(psai_draw_points(state, 0));
         for (int s = 0; s < state->sides; s++)
-            PSA_TRY(psai_find_rotation(state, s, affordable_steps(state)));
+            PSA_TRY(state->follows ? psai_follow_rotation(state, s)
+                                   : psai_find_rotation(state, s, affordable_steps(state)));
     }
-    return psai_rank_pairs(state);
+    return is_rotated(state) ? psai_rank_pairs(state) : PSA_OK;
 }
 
 /* OpenMP's threads spin after each short loop, and would keep the BLAS's own from their cores. */
@@ -161,6 +168,22 @@ static int search(struct locality *state)
     return status;
 }
 
+/* Leaves the state following the first of the plan's choices that holds, if any does. */
+static int try_kept_choices(struct locality *state)
+{
+    for (int attempt = 0; attempt < 2 && !state->follows; attempt++) {
+        PSA_TRY(psai_recall_choice(state, attempt));
+        if (!state->follows)
+            continue;
+        PSA_TRY(search(state));
+        state->follows = is_rotated(state) && psai_kept_pairs_hold(state);
+    }
+    state->kept = state->follows ? state->kept : NULL;
+    for (int s = 0; s < state->sides; s++)
+        state->side[s].is_under_way &= state->request->starts_warm;
+    return PSA_OK;
+}
+
 /* Gives the likely cost, or NaN. A search that has shown its worth may spend as much again. */
 static int survey(struct locality *state, double *cost)
 {
@@ -168,6 +191,11 @@ static int survey(struct locality *state, double *cost)
     PSA_TRY(psai_sum_density(state, &is_usable));
     if (!is_usable)
         return PSA_OK;
+    *cost = 0;
+    PSA_TRY(try_kept_choices(state));
+    if (state->follows)
+        return PSA_OK;
+    PSA_TRY(psai_begin_choice(state));
     PSA_TRY(psai_judge_coarse(state));
     PSA_TRY(search(state));
     *cost = cost_of(state, psai_choose_coarse(state));
@@ -299,6 +327,7 @@ int psai_local_exchange(const psa_green *green, const struct exchange *exchange,
     const int status = attempt(&state);
     psai_arithmetic_end(state.hosts_arithmetic);
     psai_dense_close(plan->context);
+    psai_end_choice(&state, status == PSA_OK);
     psai_free_workspace(&state);
     return status;
 }

@@ -10,15 +10,11 @@
 enum { NOT_WORTH_IT = -1 };
 #define GIVE_UP(...) PSA_FAIL(NOT_WORTH_IT, __VA_ARGS__)
 
-struct kept_rotation {
-    double *values;
-    int64_t count, doubles;
-};
-
 struct locality_request {
-    double tolerance;
+    psa_plan *keeper;        /* the host's, which keeps the choice */
+    double asked, tolerance; /* the host's tolerance, and what is left of it */
     bool are_localised;
-    struct kept_rotation *rotations; /* of each side, for a warm start; or NULL */
+    bool starts_warm; /* a search starts from the orbitals of a kept choice that no longer holds */
 
     /* Unless NULL, the exchange is this one's copy, which an attempt that fails may have spoilt. */
     const struct resampling *resampling;

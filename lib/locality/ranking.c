@@ -36,7 +36,7 @@ static int find_overlaps(struct locality *state)
                                     some_rows(all, state->sides > 1 ? left->total : 0, columns)};
     const struct rows sample =
         some_rows(all, left->total + (state->sides - 1) * columns, INT32_MAX);
-    PSA_TRY(psai_draw_points(state, state->samples[1]));
+    PSA_TRY(psai_draw_points(state, 1));
     for (int s = 0; s < state->sides; s++)
         PSA_TRY(find_squares(state, s, sample, squares[s]));
     PSA_TRY(psai_multiply(context,
@@ -90,7 +90,7 @@ static void weigh_orbital(struct locality *state, int side, int64_t orbital, con
     for (int64_t other = 0; other < (side == PSA_LEFT ? columns : state->side->total); other++) {
         const bool is_left = state->sides == 1 ? orbital <= other : side == PSA_LEFT;
         const int64_t pair = is_left ? orbital * columns + other : other * columns + orbital;
-        own[state->levels[pair]] += weights[pair];
+        own[state->kept->levels[pair]] += weights[pair];
     }
     for (int level = LEVELS - 1; level >= 0; level--) {
         sum += own[level];
@@ -103,14 +103,16 @@ int psai_rank_pairs(struct locality *state)
 {
     PSA_TRY(find_overlaps(state));
     const int64_t columns = right_of(state)->total;
-    const double sum = weigh(state, state->on_host);
+    const double sum = state->overlap = weigh(state, state->on_host);
     memset(state->from, 0, sizeof state->from);
     for (int64_t i = 0; i < state->side->total; i++) {
         for (int64_t j = first_right(state, i); j < columns; j++) {
             const double weight = isnormal(sum) ? state->on_host[i * columns + j] / sum : 1;
             state->on_host[i * columns + j] = weight;
-            const int level = state->sides == 1 && i == j ? 0 : level_of(weight);
-            state->levels[i * columns + j] = (uint16_t)level;
+            uint16_t *kept = &state->kept->levels[i * columns + j];
+            if (!state->follows)
+                *kept = (uint16_t)(state->sides == 1 && i == j ? 0 : level_of(weight));
+            const int level = *kept;
             state->from[level].count++;
             state->from[level].weight += weight;
             state->from[level].squares += weight * weight;
@@ -135,7 +137,8 @@ int psai_list_levels(const struct locality *state, int first, int end, struct ex
         return PSA_OUT_OF_HOST_MEMORY("the list of pairs");
     for (int64_t i = 0; i < state->side->total; i++) {
         for (int64_t j = first_right(state, i); j < columns; j++) {
-            if (state->levels[i * columns + j] >= first && state->levels[i * columns + j] < end) {
+            if (state->kept->levels[i * columns + j] >= first &&
+                state->kept->levels[i * columns + j] < end) {
                 round->list[round->list_count][PSA_LEFT] = i;
                 round->list[round->list_count++][PSA_RIGHT] = j;
             }

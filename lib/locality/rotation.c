@@ -3,7 +3,6 @@
  * Each step replaces U by the unitary matrix nearest to that sum's gradient, |psi|^2 psi phi^H
  * (Zhai and others, JMLR 21, 2020). It needs no cell and no first guess, and is all matrix
  * products. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/openmp.h"
@@ -147,13 +146,14 @@ static int take_polar_factor(struct locality *state, int side, bool *is_taken)
                : PSA_OK;
 }
 
-/* From the matrix on the host. */
+/* From the matrix on the host. It is collective. */
 static int take_nearest(struct locality *state, int side, double *score, bool *is_taken)
 {
     *score = condition(state, side, state->on_host);
     PSA_TRY(psai_upload(state->plan->context, state->squares[0], state->on_host,
                         bytes_of(square_at(state, side, 0))));
-    return take_polar_factor(state, side, is_taken);
+    PSA_TRY(take_polar_factor(state, side, is_taken));
+    return psai_true_on_all(state->exchange->communicator, is_taken);
 }
 
 /* Turns rows i and j into one another, by a drawn phase. */
@@ -186,94 +186,113 @@ static int put_start(struct locality *state, int side, bool is_drawn)
     return psai_upload(state->plan->context, rotation.start, state->on_host, bytes_of(rotation));
 }
 
-/* Leaves it on the host. Each rank takes a share of the sample's points. */
-static int find_gradient(struct locality *state, int side, struct rows sample)
+static struct rows sample_of(const struct locality *state, int side)
 {
-    psa_context *context = state->plan->context;
-    psa_communicator *communicator = state->exchange->communicator;
-    const int64_t each = ceil_div(state->samples[0], ranks_in(communicator)) * state->doubles;
-    const struct rows own = columns_of(sample, min64(sample.size, rank_in(communicator) * each),
-                                       each),
-                      turned = packed_rows(sample.start + bytes_of(sample), own.count, own.size),
+    return packed_rows(state->copy, state->side[side].total, state->samples[0] * state->doubles);
+}
+
+static int take_sample(const struct locality *state, int side)
+{
+    const struct rows sample = sample_of(state, side);
+    PSA_TRY(psai_sample(state, side, sample));
+    return is_shared(state)
+               ? gather_rows(state, side, some_rows(sample, 0, state->side[side].count), sample)
+               : PSA_OK;
+}
+
+static struct rows own_share(const struct locality *state, struct rows sample)
+{
+    const int64_t each = own_sample_doubles(state);
+    return columns_of(sample, min64(sample.size, rank_in(state->exchange->communicator) * each),
+                      each);
+}
+
+/* |psi|^2 psi on this rank's share. They lie after the sample. */
+static struct rows targets_of(const struct locality *state, int side)
+{
+    const struct rows sample = sample_of(state, side);
+    return packed_rows(sample.start + bytes_of(sample), sample.count,
+                       own_share(state, sample).size);
+}
+
+/* Leaves the targets' overlaps with the given orbitals on the host. */
+static int find_overlaps(struct locality *state, int side)
+{
+    const struct rows own = own_share(state, sample_of(state, side)),
                       gradient = square_at(state, side, state->squares[0]);
     memset(state->on_host, 0, (size_t)bytes_of(gradient));
     if (own.size > 0) {
-        PSA_TRY(multiply(state, turned,
-                         matrix_of(square_at(state, side, state->side[side].rotation)),
-                         matrix_of(own), 1, 0));
-        PSA_TRY(psai_pointwise(context,
-                               &(struct pointwise_job){POINTWISE_cube,
-                                                       turned.count * turned.size / state->doubles,
-                                                       {turned.start},
-                                                       .a = state->exchange->is_complex}));
-        PSA_TRY(multiply(state, gradient, matrix_of(turned), adjoint(matrix_of(own)), 1, 0));
-        PSA_TRY(psai_download(context, state->on_host, gradient.start, bytes_of(gradient)));
+        PSA_TRY(multiply(state, gradient, matrix_of(targets_of(state, side)),
+                         adjoint(matrix_of(own)), 1, 0));
+        PSA_TRY(psai_download(state->plan->context, state->on_host, gradient.start,
+                              bytes_of(gradient)));
     }
-    return psai_sum_over_ranks(communicator, state->on_host, gradient.count * gradient.size);
+    return psai_sum_over_ranks(state->exchange->communicator, state->on_host,
+                               gradient.count * gradient.size);
+}
+
+static int find_gradient(struct locality *state, int side)
+{
+    const struct rows targets = targets_of(state, side);
+    if (targets.size > 0) {
+        PSA_TRY(multiply(state, targets,
+                         matrix_of(square_at(state, side, state->side[side].rotation)),
+                         matrix_of(own_share(state, sample_of(state, side))), 1, 0));
+        PSA_TRY(
+            psai_pointwise(state->plan->context,
+                           &(struct pointwise_job){POINTWISE_cube,
+                                                   targets.count * targets.size / state->doubles,
+                                                   {targets.start},
+                                                   .a = state->exchange->is_complex}));
+    }
+    return find_overlaps(state, side);
 }
 
 /* Bloch sums are flatter than any mixture of them, and by their symmetry no step moves them. So a
  * drawn mixture is the start where that is the more compact. */
-static int start_cold(struct locality *state, int side, struct rows sample)
+static int start_cold(struct locality *state, int side)
 {
     double scores[2];
     for (int is_drawn = 1; is_drawn >= 0; is_drawn--) {
         PSA_TRY(put_start(state, side, is_drawn));
-        PSA_TRY(find_gradient(state, side, sample));
+        PSA_TRY(find_gradient(state, side));
         scores[is_drawn] = condition(state, side, state->on_host);
     }
     return scores[1] > scores[0] ? put_start(state, side, true) : PSA_OK;
 }
 
-/* A kept rotation is conditioned like any other, since the occupations may have changed. */
-static int start(struct locality *state, int side, struct rows sample)
-{
-    struct local_side *own = &state->side[side];
-    const struct kept_rotation *kept =
-        state->request->rotations != NULL ? &state->request->rotations[side] : NULL;
-    if (kept != NULL && kept->count == own->total && kept->doubles == state->doubles) {
-        memcpy(state->on_host, kept->values, (size_t)bytes_of(square_at(state, side, 0)));
-        PSA_TRY(take_nearest(state, side, &(double){0}, &own->is_under_way));
-    }
-    PSA_TRY(psai_true_on_all(state->exchange->communicator, &own->is_under_way));
-    return own->is_under_way ? PSA_OK : start_cold(state, side, sample);
-}
-
-static int keep(const struct locality *state, int side)
-{
-    const struct rows rotation = square_at(state, side, state->side[side].rotation);
-    struct kept_rotation *kept = &state->request->rotations[side];
-    free(kept->values);
-    *kept = (struct kept_rotation){.values = malloc((size_t)bytes_of(rotation))};
-    if (kept->values == NULL)
-        return PSA_OUT_OF_HOST_MEMORY("a rotation");
-    PSA_TRY(psai_download(state->plan->context, kept->values, rotation.start, bytes_of(rotation)));
-    *kept = (struct kept_rotation){kept->values, rotation.count, state->doubles};
-    return PSA_OK;
-}
-
 int psai_find_rotation(struct locality *state, int side, int64_t steps)
 {
     struct local_side *own = &state->side[side];
-    const struct rows sample =
-        packed_rows(state->copy, own->total, state->samples[0] * state->doubles);
+    const struct rows targets = targets_of(state, side);
     if (own->is_settled)
         return PSA_OK;
-    PSA_TRY(psai_sample(state, side, sample));
-    if (is_shared(state))
-        PSA_TRY(gather_rows(state, side, some_rows(sample, 0, own->count), sample));
+    PSA_TRY(take_sample(state, side));
     if (!own->is_under_way)
-        PSA_TRY(start(state, side, sample));
+        PSA_TRY(start_cold(state, side));
     double score = -INFINITY;
     for (int64_t step = 0; step < steps && !own->is_settled; step++) {
         const double before = score;
         bool has_moved = false;
-        PSA_TRY(find_gradient(state, side, sample));
+        PSA_TRY(find_gradient(state, side));
         PSA_TRY(take_nearest(state, side, &score, &has_moved));
-        PSA_TRY(psai_true_on_all(state->exchange->communicator, &has_moved));
         own->is_settled = !has_moved || (score - before < LEAST_GAIN &&
                                          (own->is_under_way || step >= LEAST_COLD_STEPS));
     }
     own->is_under_way = true;
-    return state->request->rotations != NULL ? keep(state, side) : PSA_OK;
+    return targets.size > 0 ? psai_download(state->plan->context, state->kept->targets[side],
+                                            targets.start, bytes_of(targets))
+                            : PSA_OK;
+}
+
+/* It is the search's last step again, so the same orbitals get the same rotation. */
+int psai_follow_rotation(struct locality *state, int side)
+{
+    const struct rows targets = targets_of(state, side);
+    PSA_TRY(take_sample(state, side));
+    if (targets.size > 0)
+        PSA_TRY(psai_upload(state->plan->context, targets.start, state->kept->targets[side],
+                            bytes_of(targets)));
+    PSA_TRY(find_overlaps(state, side));
+    return take_nearest(state, side, &(double){0}, &state->side[side].is_under_way);
 }

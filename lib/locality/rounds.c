@@ -36,13 +36,11 @@
 
 /* On the coarse grid an orbital with a cusp has ringing tails, which can spoil even the weakest
  * pairs. So that grid is given up if the error rises, or after some rounds. */
-enum { MOST_ROUNDS = 8, MOST_WITH_COARSE = 4 };
+enum { MOST_WITH_COARSE = 4 };
 
-/* The levels before `fine` are solved on the plan's grid, and the rest before `coarse` on the
- * other. */
-struct cut {
-    int fine, coarse;
-};
+/* A kept choice is made again when its pairs' weights have changed by more than these factors. */
+#define MOST_RISE 1.5
+#define MOST_FALL 3
 
 /* The squared error over the weight, of the pairs that are coarse and of those left out. */
 struct ratios {
@@ -253,40 +251,73 @@ static int advance(struct locality *state, struct cut done, struct cut next)
     return solve_levels(state, ADD_COARSE, (int)max64(next.fine, done.coarse), next.coarse);
 }
 
-/* The first round is all fine, and so measures one ratio alone. */
-int psai_run_rounds(struct locality *state, double *error)
+static double foretold(const struct locality *state)
 {
-    psa_context *context = state->plan->context;
-    const struct exchange fine = describe(state, false);
-    struct ratios ratios = first_guess(state, HOPEFUL_RATIO);
-    struct cut done = {0, 0}, next = cheapest_cut(state, ratios, (struct cut){1, 1});
-    next.coarse = next.fine;
-    PSA_TRY(clear_gradients(state, false));
-    PSA_TRY(psai_probe(state, &fine));
-    struct ratios without_coarse = ratios;
-    for (int round = 1;; round++) {
-        const double last_error = round > 1 ? *error : INFINITY;
-        PSA_TRY(advance(state, done, next));
-        PSA_TRY(PSA_SPAN(context, "estimate", psai_estimate_error(state, error)));
-        done = next;
-        if ((*error <= accepted_error(state, done) && is_spread(state, done)) ||
-            state->from[done.fine].count == 0)
-            break;
-        ratios = corrected(state, ratios, done, *error);
-        if (done.coarse == done.fine)
-            without_coarse = (struct ratios){0, ratios.dropped, true};
+    const struct kept_pairs *kept = state->kept;
+    return squared_error(state, first_guess(state, 1), kept->cuts[kept->rounds - 1]);
+}
+
+bool psai_kept_pairs_hold(struct locality *state)
+{
+    const struct kept_pairs *kept = state->kept;
+    state->coarse.grid = kept->grid;
+    return is_within(state->overlap / kept->overlap, 1 / MOST_RISE, MOST_RISE) &&
+           is_within(foretold(state) / kept->left_out, 1.0 / MOST_FALL, MOST_RISE);
+}
+
+/* Adds pairs to those of the cut `done`, as long as the measured error is too large. */
+static int add_pairs(struct locality *state, struct cut *done, double *error)
+{
+    struct kept_pairs *kept = state->kept;
+    struct ratios ratios = first_guess(state, kept->ratio);
+    double last_error = INFINITY;
+    for (int round = 1 + state->follows;; round++) {
+        PSA_TRY(PSA_SPAN(state->plan->context, "estimate", psai_estimate_error(state, error)));
+        if ((*error <= accepted_error(state, *done) && is_spread(state, *done)) ||
+            state->from[done->fine].count == 0)
+            return PSA_OK;
+        ratios = corrected(state, ratios, *done, *error);
+        if (done->coarse == done->fine)
+            kept->ratio = ratios.dropped;
         else if (round >= MOST_WITH_COARSE || *error > last_error)
-            ratios = without_coarse;
+            ratios = (struct ratios){0, kept->ratio, true};
         if (round == 1) {
             PSA_TRY(psai_judge_coarse_again(state));
-            take_cheapest_grid(state, ratios.dropped, done);
+            take_cheapest_grid(state, ratios.dropped, *done);
             ratios = first_guess(state, ratios.dropped);
         }
         const struct ratios guess =
             round == 1 ? first_guess(state, SECOND_HOPE * ratios.dropped) : ratios;
-        next = round < MOST_ROUNDS && isfinite(guess.coarse + guess.dropped)
-                   ? cheapest_cut(state, guess, done)
-                   : (struct cut){LEVELS, LEVELS};
+        const struct cut next = round < MOST_ROUNDS && isfinite(guess.coarse + guess.dropped)
+                                    ? cheapest_cut(state, guess, *done)
+                                    : (struct cut){LEVELS, LEVELS};
+        PSA_TRY(advance(state, *done, next));
+        *done = kept->cuts[kept->rounds++] = next;
+        last_error = *error;
+    }
+}
+
+/* The first round is all fine, and so measures one ratio alone. */
+int psai_run_rounds(struct locality *state, double *error)
+{
+    struct kept_pairs *kept = state->kept;
+    const struct exchange fine = describe(state, false);
+    if (!state->follows) {
+        kept->ratio = HOPEFUL_RATIO;
+        const int first =
+            cheapest_cut(state, first_guess(state, kept->ratio), (struct cut){1, 1}).fine;
+        kept->cuts[kept->rounds++] = (struct cut){first, first};
+    }
+    PSA_TRY(clear_gradients(state, false));
+    PSA_TRY(psai_probe(state, &fine));
+    struct cut done = {0, 0};
+    for (int round = 0; round < kept->rounds; done = kept->cuts[round++])
+        PSA_TRY(advance(state, done, kept->cuts[round]));
+    PSA_TRY(add_pairs(state, &done, error));
+    if (!state->follows) {
+        kept->grid = state->coarse.grid;
+        kept->overlap = state->overlap;
+        kept->left_out = foretold(state);
     }
     state->coarse.has_gradients = done.coarse > done.fine;
     state->energy += state->coarse.has_gradients ? state->coarse.energy : 0;

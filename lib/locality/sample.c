@@ -43,11 +43,10 @@ int psai_sum_density(struct locality *state, bool *is_usable)
 }
 
 /* One point from each equal share of the charge, which is less noisy than free draws. */
-int psai_draw_points(struct locality *state, int64_t points)
+static void draw(const struct locality *state, int64_t points, double *table)
 {
     const int64_t last = candidates_of(state) - 1;
     const double *density = state->density, share = density[last] / (double)points;
-    double *table = state->on_host;
     for (int64_t k = 0, p = 0; k < points; k++) {
         const double charge = share * ((double)k + psai_draw((uint64_t)points, (uint64_t)k));
         while (p < last && density[p] <= charge)
@@ -56,7 +55,14 @@ int psai_draw_points(struct locality *state, int64_t points)
         table[2 * k] = (double)(p * state->candidate_step);
         table[2 * k + 1] = own > 0 ? 1 / sqrt(sqrt(own) * sqrt(share)) : 0;
     }
-    return psai_upload(state->plan->context, state->table, table, 2 * points * REAL_BYTES);
+}
+
+int psai_draw_points(struct locality *state, int sample)
+{
+    if (!state->follows)
+        draw(state, state->samples[sample], state->kept->points[sample]);
+    return psai_upload(state->plan->context, state->table, state->kept->points[sample],
+                       2 * state->samples[sample] * REAL_BYTES);
 }
 
 int psai_sample(const struct locality *state, int side, struct rows to)

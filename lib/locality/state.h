@@ -13,6 +13,7 @@
 enum {
     PROBES = 2,       /* random sums of orbitals, whose exact gradients tell the error */
     SQUARE_AREAS = 3, /* that a rotation is found in */
+    MOST_ROUNDS = 8,  /* of adding pairs in one call, before the last takes all */
     MOST_COARSE_GRIDS = 16,
     LEVELS = 1024 /* of a pair's weight, eight to a factor of two */
 };
@@ -28,7 +29,7 @@ struct local_side {
     int64_t *starts;               /* of each rank's rows, and their end */
     bool has_gradients;            /* on some rank */
     bool is_wanted;                /* its gradients count towards the error */
-    bool is_under_way, is_settled; /* the search for its rotation */
+    bool is_under_way, is_settled; /* it has a rotation; the search has ended */
     struct rows given;             /* the host's orbitals, on the device */
     struct rows orbitals;          /* localised */
     psa_address gradients, rotation;
@@ -56,6 +57,34 @@ struct coarse_grid {
     double error;     /* of such a pair, relative: a forecast */
 };
 
+/* The levels before `fine` are solved on the plan's grid, and the rest before `coarse` on the
+ * other. */
+struct cut {
+    int fine, coarse;
+};
+
+/* What a search and its rounds have settled on. */
+struct kept_pairs {
+    struct handle handle;
+    struct kept_for {
+        double tolerance;
+        int64_t n[3], padded[3], doubles, rank, ranks, totals[2], waves[2];
+        bool are_localised, is_wanted[2];
+    } request;
+    bool has_repeated; /* it has served two calls running */
+
+    double *points[2];  /* the tables of both samples */
+    double *targets[2]; /* of each side: the cubed localised orbitals, on this rank's share of the
+                           first */
+    uint16_t *levels;   /* [left][right]; the weights fall as they rise */
+    struct coarse_grid grid;
+    struct cut cuts[2 * MOST_ROUNDS + 1]; /* of each round, so that the sums keep their order */
+    int rounds;
+    double ratio;             /* of the squared error to the weight that is left out */
+    double overlap, left_out; /* as they were: the sum of the weights, and the squared error that
+                                 they foretold */
+};
+
 struct locality {
     psa_plan *plan;
     const psa_green *green;
@@ -77,7 +106,9 @@ struct locality {
     double *density;        /* summed up to each candidate */
     double *on_host;        /* room for a square matrix, a table or the probes */
 
-    uint16_t *levels;              /* [left][right]; the weights fall as they rise */
+    struct kept_pairs *kept;
+    bool follows;                  /* an earlier call's choice, and makes none */
+    double overlap;                /* the sum of the weights, before that is made 1 */
     struct level from[LEVELS + 1]; /* the pairs of each level and those after it */
 
     struct coarse {
@@ -158,6 +189,12 @@ static inline bool is_shared(const struct locality *state)
     return ranks_in(state->exchange->communicator) > 1;
 }
 
+/* Each rank takes a share of the first sample's points, and the last may have fewer. */
+static inline int64_t own_sample_doubles(const struct locality *state)
+{
+    return ceil_div(state->samples[0], ranks_in(state->exchange->communicator)) * state->doubles;
+}
+
 /* Orbitals in host memory are uploaded whole, unless the device can use them there. */
 static inline bool uploads(const struct locality *state)
 {
@@ -169,9 +206,17 @@ void psai_size_workspace(struct locality *state);
 int psai_take_workspace(struct locality *state); /* to be given back even if this fails */
 void psai_free_workspace(struct locality *state);
 
+/* kept.c. The first gives the state an empty choice. The second, which is collective, has it follow
+ * one of the plan's two if that was for the same request. The third gives it to the plan, or ends
+ * it.
+ */
+int psai_begin_choice(struct locality *state);
+int psai_recall_choice(struct locality *state, int attempt);
+void psai_end_choice(struct locality *state, bool has_served);
+
 /* sample.c. Points are drawn where the density is. *is_usable is false if it is 0 or not finite. */
 int psai_sum_density(struct locality *state, bool *is_usable);
-int psai_draw_points(struct locality *state, int64_t points);
+int psai_draw_points(struct locality *state, int sample); /* unless they are kept */
 
 /* The given orbitals at those points, scaled so that sums of fourth powers are as on the grid. */
 int psai_sample(const struct locality *state, int side, struct rows to);
@@ -179,12 +224,15 @@ int psai_sample(const struct locality *state, int side, struct rows to);
 /* rotation.c. Sets the side's rotation, or improves it, in at most `steps`. */
 int psai_find_rotation(struct locality *state, int side, int64_t steps);
 
+/* Sets it to the one that leads nearest to the kept localised orbitals, if there is one. */
+int psai_follow_rotation(struct locality *state, int side);
+
 /* to = the rotation, or its inverse, times `from`, plus `kept` times what `to` had. Both are this
  * rank's rows, though `to` may have none. It is collective. */
 int psai_rotate(const struct locality *state, int side, bool is_inverse, struct rows from,
                 struct rows to, double kept);
 
-/* ranking.c. Sets the levels. The weights add up to 1. */
+/* ranking.c. Weighs the levels, and sets them unless they are kept. The weights add up to 1. */
 int psai_rank_pairs(struct locality *state);
 
 /* Gives a round the pairs of the levels from `first` to before `end`. The caller frees them.
@@ -246,6 +294,9 @@ int psai_add_from_coarse(const struct locality *state, int side, psa_address fro
  * returns that cost in fine pairs. The second solves them. */
 double psai_choose_coarse(struct locality *state);
 int psai_run_rounds(struct locality *state, double *error);
+
+/* Whether the kept pairs weigh about as they did. It takes their coarse grid. */
+bool psai_kept_pairs_hold(struct locality *state);
 
 /* Calls the host's progress function, in the host's own arithmetic. */
 int64_t psai_report_progress(struct locality *state, int64_t done);

@@ -122,24 +122,21 @@ static int take_from_device(struct locality *state)
 int psai_take_workspace(struct locality *state)
 {
     const int64_t most = most_orbitals(state);
-    int64_t doubles = max64(most * state->doubles * (most + 1), 2 * state->samples[1]);
+    int64_t doubles = max64(most * state->doubles * (most + 1), 2 * JUDGED * judged_waves(state));
     if (is_shared(state))
         doubles =
             max64(doubles, max64(PROBES * state->size, most * state->samples[1] * state->doubles));
-    doubles = max64(doubles, 2 * JUDGED * judged_waves(state));
     PSA_TRY(psai_unpadded(state->plan, &state->coarse.from));
     PSA_TRY(psai_waves_reserve(state->coarse.from, PROBES));
     PSA_TRY(take_from_device(state));
     state->on_host = malloc((size_t)doubles * sizeof *state->on_host);
     state->density =
         malloc((size_t)(candidates_of(state) * state->doubles + 1) * sizeof *state->density);
-    state->levels =
-        malloc((size_t)(state->side->total * right_of(state)->total) * sizeof *state->levels);
     const int64_t ranks = ranks_in(state->exchange->communicator);
     state->side->blocks = calloc((size_t)(2 * ranks), sizeof *state->side->blocks);
     state->side->starts = calloc((size_t)(2 * ranks + 2), sizeof *state->side->starts);
     if (state->on_host == NULL || state->side->starts == NULL || state->density == NULL ||
-        state->levels == NULL || state->side->blocks == NULL)
+        state->side->blocks == NULL)
         return PSA_OUT_OF_HOST_MEMORY("ranking the pairs");
     state->side[1].blocks = state->side->blocks + ranks;
     state->side[1].starts = state->side->starts + ranks + 1;
@@ -158,7 +155,6 @@ void psai_free_workspace(struct locality *state)
             psai_release_areas(inner[k]);
     free(state->on_host);
     free(state->density);
-    free(state->levels);
     free(state->side->blocks);
     free(state->side->starts);
 }

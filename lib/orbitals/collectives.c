@@ -92,6 +92,15 @@ int psai_true_on_all(psa_communicator *communicator, bool *is_true)
     return PSA_OK;
 }
 
+/* Numbers are all the same if their mean square is their squared mean. */
+int psai_have_one_mark(psa_communicator *communicator, int64_t mark, bool *is_so)
+{
+    double sums[2] = {(double)mark, (double)(mark * mark)};
+    PSA_TRY(psai_sum_over_ranks(communicator, sums, 2));
+    *is_so = mark >= 0 && sums[0] * sums[0] == sums[1] * (double)ranks_in(communicator);
+    return PSA_OK;
+}
+
 int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
                        int64_t count, double *on_host)
 {

@@ -113,6 +113,11 @@ int psai_sum_over_ranks(psa_communicator *communicator, double *values, int64_t 
 /* Clears it unless every rank has it set. */
 int psai_true_on_all(psa_communicator *communicator, bool *is_true);
 
+/* Whether every rank has the same mark, which is below MOST_MARK. A negative one stands for none.
+ */
+enum { MOST_MARK = 65521 };
+int psai_have_one_mark(psa_communicator *communicator, int64_t mark, bool *is_so);
+
 /* A sum of values on the device, which pass through `on_host`. */
 int psai_sum_on_device(psa_communicator *communicator, psa_context *context, psa_address values,
                        int64_t count, double *on_host);

@@ -61,7 +61,8 @@ struct psa_plan {
     psa_plan *unpadded;          /* of a cell with a free axis, for the spectra of its grids */
     struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
     struct setback setbacks[2];  /* of its searches for fewer points, and for fewer pairs */
-    psa_green *screened;         /* the solvent's own Green's function */
+    struct kept_pairs *kept_pairs[2]; /* locality's choices, as for two spins; in host memory */
+    psa_green *screened;              /* the solvent's own Green's function */
     struct settings settings;
     option_set strays;
 

@@ -8,8 +8,7 @@
 #include "routes/routes.h"
 #include "tolerance/forecast.h"
 
-#define ACCEPTED 0.6       /* of the tolerance: the estimate is random, though mostly too high */
-#define GRIDS_PART 0.8     /* of that, where short padding or boxes may follow */
+#define GRIDS_PART 0.8     /* of ACCEPTED, where short padding or boxes may follow */
 #define MOST_BOX_SHARE 0.7 /* of the time of the charges' products, for boxes to pay */
 #define FIRST_SHARE 0.12   /* of the host's points, at which a search with no forecast starts */
 #define HOPELESS 1.25      /* times the limit, for a forecast to spare the trial */
@@ -237,12 +236,11 @@ static int64_t mark_of(const struct reduction *r)
     int64_t mark = r->low_columns;
     for (int a = 0; a < 3; a++)
         mark = (((mark * 31 + r->shape.n[a]) * 31 + r->shape.padded[a]) * 31 + r->shape.narrow[a]) %
-               65521;
+               MOST_MARK;
     return mark;
 }
 
-/* The ranks' plans may have different histories. Their choices are the same if a number's mean
- * square is its squared mean. */
+/* The ranks' plans may have different histories. */
 static int check_kept(struct search *s, double tolerance)
 {
     psa_communicator *communicator = s->trial.given->communicator;
@@ -250,10 +248,10 @@ static int check_kept(struct search *s, double tolerance)
     const bool is_fit = r != NULL && r->tolerance == tolerance &&
                         r->shape.is_mixed == s->is_mixed &&
                         (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
-    const double mark = is_fit ? (double)mark_of(r) : -1;
-    double sums[2] = {mark, mark * mark}, error = 0;
-    PSA_TRY(psai_sum_over_ranks(communicator, sums, 2));
-    if (!is_fit || sums[0] * sums[0] != sums[1] * (double)ranks_in(communicator))
+    bool is_shared = false;
+    double error = 0;
+    PSA_TRY(psai_have_one_mark(communicator, is_fit ? mark_of(r) : -1, &is_shared));
+    if (!is_fit || !is_shared)
         return PSA_OK;
     PSA_TRY(judge(s, r, PSA_OK, s->accepted, &error));
     double stale = r->checks++ >= r->patience &&

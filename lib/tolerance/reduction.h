@@ -7,6 +7,8 @@
 #include "green/ladder.h"
 #include "orbitals/resample.h"
 
+#define ACCEPTED 0.6 /* of the tolerance: the estimate is random, though mostly too high */
+
 struct reduction {
     struct handle handle; /* it ends with the host's plan, and its own plans with it */
     struct reduction_shape {

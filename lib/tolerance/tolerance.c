@@ -13,6 +13,10 @@
 #define LEAST_FOR_MIXED 1e-6
 #define MIXED_ERROR 2e-7 /* as real orbitals have it; noise has up to twice that */
 
+/* Each check of a reduction finds another error, mostly within this factor. Locality leaves room
+ * for that, so that its own kept choice holds. */
+#define ERROR_SCATTER 1.2
+
 /* Of the exchange, for a search to pay: its pairs, and those times the padded points. */
 enum { LEAST_PAIRS = 28, LEAST_CPU_WORK = 3000000, LEAST_GPU_WORK = 500000000 };
 
@@ -107,7 +111,10 @@ static int may_localise(const struct attempt *a, const psa_plan *plan)
 static int leave_out_pairs(struct attempt *a, const psa_green *green,
                            const struct exchange *exchange)
 {
-    const double spent = a->reduction != NULL ? a->reduction->error : 0;
+    const struct reduction *r = a->reduction;
+    const double spent =
+        r == NULL ? 0
+                  : fmax(r->error, fmin(ACCEPTED * a->tolerance, ERROR_SCATTER * r->chosen_error));
     a->locality.tolerance = sqrt(a->tolerance * a->tolerance - spent * spent);
     PSA_TRY(psai_agree_to_go_on(exchange->communicator, may_localise(a, green->plan)));
     if (!psai_is_all(exchange, false))
@@ -284,9 +291,9 @@ int psai_exchange_to_tolerance(const psa_green *green, struct exchange *exchange
     char message[PSA_MESSAGE_SIZE]; /* giving up is no failing call */
     psa_error_message(message, sizeof message);
     a.allows_mixed = a.tolerance >= LEAST_FOR_MIXED;
-    a.locality = (struct locality_request){
-        .are_localised = request->are_localised,
-        .rotations = request->starts_warm ? request->outcome->rotation : NULL};
+    a.locality =
+        (struct locality_request){plan, a.tolerance, .are_localised = request->are_localised,
+                                  .starts_warm = request->starts_warm};
     const double work = (double)psai_pair_count(exchange) * (double)product3(plan->padded);
     if (exchange->scale == 0 ||
         !(work > (double)psai_option_int(&plan->settings, OPTION_exact_below))) {

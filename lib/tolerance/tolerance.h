@@ -4,12 +4,11 @@
 
 #include "locality/locality.h"
 
-/* What an exchange under a tolerance leaves for the host, and for the next one. */
+/* What an exchange under a tolerance leaves for the host. */
 struct outcome {
     double error, share;
     char reason[CHOICE_SIZE]; /* why the exact loop ran, or nothing */
     char choice[CHOICE_SIZE];
-    struct kept_rotation rotation[2];
 };
 
 struct tolerance_request {

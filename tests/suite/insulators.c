@@ -214,6 +214,7 @@ struct run {
     int64_t ranks;
     const char *settings;
     bool has_other_order; /* of the waves, on its last rank */
+    bool follows;         /* a second call takes the kept choice */
 };
 
 static struct verdict expect_tolerance(const struct insulator *system, const struct test_mesh *mesh,
@@ -224,8 +225,9 @@ static struct verdict expect_tolerance(const struct insulator *system, const str
         list_waves_backwards(&ranks->rank[run.ranks - 1]);
     for (int64_t r = 0; r < run.ranks; r++)
         OK(psa_pairs_set_localised(ranks->rank[r].pairs, system->is_localised));
-    on_all_ranks(ranks, call_exchange);
-    const struct verdict v = judge(ranks, energy, 1);
+    for (int call = 0; call <= run.follows; call++)
+        on_all_ranks(ranks, call_exchange);
+    const struct verdict v = judge(ranks, energy, 1 + run.follows);
     EXPECT(v.error <= run.tolerance && v.energy_error <= run.tolerance &&
            v.estimate <= run.tolerance);
     return v;
@@ -239,7 +241,7 @@ CASE(QUICK, tolerance_takes_weak_pairs_of_coefficients_to_a_body_centred_grid)
     const double energy = solve_exactly(&mesh, NULL);
     for (int k = 0; k < (backend_is("cpu") || context_int("is_gpu") ? 3 : 1); k++) {
         const struct verdict v =
-            expect_tolerance(&system, &mesh, energy, (struct run){2e-3, 1 + k, "", k == 2});
+            expect_tolerance(&system, &mesh, energy, (struct run){2e-3, 1 + k, "", k == 2, true});
         need_locality(&v);
         EXPECT(strstr(v.choice, "the weak ones on a body-centred grid") != NULL && v.share < 0.1);
     }
@@ -303,6 +305,7 @@ static void sweep(int first, int count)
         struct run run = {pow(10, -1.7 - 2 * drand48()), 1 + random_below(3)};
         run.settings = random_below(2) ? "poison=0" : "";
         run.has_other_order = !system.is_grids && random_below(4) == 0;
+        run.follows = random_below(4) == 0;
         const struct verdict v = expect_tolerance(&system, &mesh, energy, run);
         need_locality(&v);
         weak += strstr(v.choice, "the weak ones on") != NULL;

@@ -234,10 +234,18 @@ CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
     OK(psa_pairs_set_localised(t.pairs, 0));
     const double *cold = run(&t, 1e-3);
     EXPECT(memcmp(cold, run(&t, 1e-3), (size_t)t.size * 8) == 0);
-    OK(psa_pairs_set_warm_start(t.pairs, 1));
-    expect_within(&t, 1e-3);
-    EXPECT(memcmp(cold, run(&t, 1e-3), (size_t)t.size * 8) != 0);
-    expect_within(&t, 1e-3);
+
+    double ratios[3] = {t.energy / t.exact_energy};
+    for (int is_warm = 0; is_warm < 2; is_warm++) { /* four times the weights need a new search */
+        for (int64_t i = 0; i < COUNT; i++)
+            t.set->occupations[i] *= 2;
+        t.gradients[0] = describe_side(t.pairs, PSA_LEFT, t.set, t.s.points);
+        take_reference(&t);
+        OK(psa_pairs_set_warm_start(t.pairs, is_warm));
+        expect_within(&t, 1e-3);
+        ratios[1 + is_warm] = t.energy / t.exact_energy;
+    }
+    EXPECT(ratios[1] == ratios[0] && ratios[2] != ratios[0]);
 
     for (int64_t i = 0; i < COUNT; i++) /* so that the kept rotation mixes what it must not */
         t.set->occupations[i] = i < COUNT - 2 ? 2 : 1;
@@ -245,6 +253,51 @@ CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
     take_reference(&t);
     OK(psa_pairs_set_warm_start(t.pairs, 1));
     EXPECT(error_of(&t, run(&t, 1e-3)) < 1e-3);
+}
+
+/* The energy's error is that of the pairs that are left out. Unless those stay the same, it wavers
+ * by about as much from step to step, and an SCF does not converge. The two sets stand for spins.
+ */
+CASE(QUICK, tolerance_for_an_scf_gives_one_energy_however_the_orbitals_are_mixed)
+{
+    need_speed(true);
+    const struct solver s = chain_solver("");
+    struct trial spins[2] = {open_trial(s, 0), open_trial(s, TWO_OCCUPATIONS)};
+    double first[2];
+    for (int call = 0; call < 8; call++) {
+        struct trial *t = &spins[call % 2];
+        mix(t->set, 1, s.points);
+        t->gradients[0] = describe_side(t->pairs, PSA_LEFT, t->set, s.points);
+        take_reference(t);
+        expect_within(t, 5e-3);
+        first[call % 2] = call < 2 ? t->energy : first[call % 2];
+        note("call %d gives %.10g, the first %.10g and the exact loop %.10g", call, t->energy,
+             first[call % 2], t->exact_energy);
+        EXPECT(fabs(t->energy - first[call % 2]) < 5e-3 * fabs(t->energy - t->exact_energy));
+    }
+}
+
+/* The kept choice is for other orbitals, which are as local but lie elsewhere. */
+CASE(QUICK, tolerance_for_orbitals_that_move_from_call_to_call)
+{
+    need_speed(true);
+    struct trial t = open_trial(chain_solver(""), 0);
+    const int64_t points = t.s.points, plane = points / t.s.grid.n[2];
+    double *moved = zeros(points);
+    expect_within(&t, 1e-3);
+    const double share = t.share;
+    for (int step = 0; step < 6; step++) {
+        const double part = step < 4 ? 0.04 * (step + 1) : 1;
+        for (double *orbital = t.set->values; orbital < t.set->values + t.size; orbital += points) {
+            for (int64_t p = 0; p < points; p++)
+                moved[p] = (1 - part) * orbital[p] + part * orbital[(p + 3 * plane + 3) % points];
+            memcpy(orbital, moved, (size_t)points * 8);
+        }
+        t.gradients[0] = describe_side(t.pairs, PSA_LEFT, t.set, points);
+        take_reference(&t);
+        expect_within(&t, 1e-3);
+        EXPECT(t.share < 2 * share);
+    }
 }
 
 CASE(QUICK, tolerance_gives_up_on_locality_and_says_why)
