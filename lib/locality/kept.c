@@ -84,7 +84,8 @@ int psai_recall_choice(struct locality *state, int attempt)
     const struct kept_for request = request_of(state);
     const bool fits =
         kept != NULL && is_same_request(&kept->request, &request) &&
-        (kept->grid.size == 0 || psai_coarse_bytes(state, &kept->grid) <= state->coarse.room);
+        (kept->grid.size == 0 || (psai_can_reduce(hosts_green(state)) &&
+                                  psai_coarse_bytes(state, &kept->grid) <= state->coarse.room));
     PSA_TRY(psai_have_one_mark(state->exchange->communicator,
                                !fits              ? -1
                                : is_shared(state) ? mark_of(kept)

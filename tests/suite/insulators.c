@@ -94,22 +94,6 @@ struct insulator {
     bool is_cubic, is_complex, is_grids, is_localised, has_two_sets;
 };
 
-static void list_sphere(const struct test_mesh *mesh, struct test_kpoint *at)
-{
-    const int64_t *n = mesh->solver.grid.n;
-    at->waves = 0;
-    for (int64_t i = 0; i < mesh->solver.points; i++) {
-        const int64_t m[3] = {i % n[0] - n[0] / 2, i / n[0] % n[1] - n[1] / 2,
-                              i / n[0] / n[1] - n[2] / 2};
-        double square = 0;
-        for (int a = 0; a < 3; a++)
-            square += pow(4 * (double)m[a] / (double)n[a], 2);
-        if (square < 1 && (mesh->is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0))
-            memcpy(at->miller + 3 * at->waves++, m, sizeof m);
-    }
-    at->size = 2 * at->waves;
-}
-
 /* A lopsided bump near its own site. The sites keep away from the ends of a free axis. */
 static void put_bump(const struct insulator *system, const struct test_kpoint *at, int64_t site,
                      double complex *row)

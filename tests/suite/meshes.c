@@ -80,6 +80,26 @@ struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k
     return at;
 }
 
+double *list_sphere(const struct test_mesh *mesh, struct test_kpoint *at)
+{
+    const int64_t *n = mesh->solver.grid.n;
+    double *radii = zeros(mesh->solver.points);
+    at->waves = 0;
+    for (int64_t i = 0; i < mesh->solver.points; i++) {
+        const int64_t m[3] = {i % n[0] - n[0] / 2, i / n[0] % n[1] - n[1] / 2,
+                              i / n[0] / n[1] - n[2] / 2};
+        double square = 0;
+        for (int a = 0; a < 3; a++)
+            square += pow(4 * ((double)m[a] + at->k[a]) / (double)n[a], 2);
+        if (square < 1 && (mesh->is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0)) {
+            radii[at->waves] = sqrt(square);
+            memcpy(at->miller + 3 * at->waves++, m, sizeof m);
+        }
+    }
+    at->size = 2 * at->waves;
+    return radii;
+}
+
 static int64_t stride_of(const struct test_mesh *mesh, const struct test_kpoint *at)
 {
     return at->size + 2 * mesh->gap;

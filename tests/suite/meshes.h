@@ -37,6 +37,11 @@ void draw_mesh_atoms(struct test_mesh *mesh, int count, int highest_degree);
 
 struct test_kpoint *draw_kpoint(struct test_mesh *mesh, int side, const double k[3], int64_t count,
                                 bool as_waves);
+
+/* Gives drawn coefficients the sphere whose products just fit the grid, with no values yet. Returns
+ * each wave's share of its radius. */
+double *list_sphere(const struct test_mesh *mesh, struct test_kpoint *at);
+
 psa_pairs *describe_mesh(struct test_mesh *mesh);
 
 /* Component c of orbital i on the grid, as complex values, by a direct sum. */

@@ -50,21 +50,8 @@ static void put_lobes(const struct grid *grid, double width, int64_t doubles, do
  */
 static void put_waves(const struct test_mesh *mesh, struct test_kpoint *at, double decay)
 {
-    const int64_t *n = mesh->solver.grid.n, rows = at->count << mesh->has_spinors;
-    double *radii = zeros(mesh->solver.points);
-    at->waves = 0;
-    for (int64_t i = 0; i < mesh->solver.points; i++) {
-        const int64_t m[3] = {i % n[0] - n[0] / 2, i / n[0] % n[1] - n[1] / 2,
-                              i / n[0] / n[1] - n[2] / 2};
-        double square = 0;
-        for (int a = 0; a < 3; a++)
-            square += pow(4 * ((double)m[a] + at->k[a]) / (double)n[a], 2);
-        if (square < 1 && (mesh->is_complex || m[0] + 100 * m[1] + 10000 * m[2] >= 0)) {
-            radii[at->waves] = sqrt(square);
-            memcpy(at->miller + 3 * at->waves++, m, sizeof m);
-        }
-    }
-    at->size = 2 * at->waves;
+    const int64_t rows = at->count << mesh->has_spinors;
+    const double *radii = list_sphere(mesh, at);
     at->values = random_array(rows * at->size);
     for (int64_t i = 0; i < rows * at->size; i++)
         at->values[i] *=

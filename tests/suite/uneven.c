@@ -12,6 +12,7 @@ struct system {
     int sharing; /* narrow orbitals that are rotated with the last one, by up to `angle` */
     double width, wide_width, scatter, angle;
     bool is_free, is_localised, is_orthogonal;
+    long seed; /* unless 0, the plan has first kept its choice for the same sites, all alike */
 };
 
 static void put_gaussian(double *orbital, const double centre[3], double width, bool is_free)
@@ -62,12 +63,28 @@ static struct orbitals draw_orbitals(const struct system *system)
     return set;
 }
 
+static void keep_even_choice(const struct system *system, const struct solver *s, double tolerance)
+{
+    struct system even = *system;
+    even.wide = even.close = even.heavy = even.sharing = 0;
+    srand48(system->seed);
+    const struct orbitals set = draw_orbitals(&even);
+    psa_pairs *pairs = new_pairs();
+    describe_side(pairs, PSA_LEFT, &set, POINTS);
+    OK(psa_pairs_set_localised(pairs, system->is_localised));
+    OK(psa_pairs_set_tolerance(pairs, tolerance));
+    OK(psa_exchange(s->plan, s->green, pairs, NULL));
+    srand48(system->seed);
+}
+
 /* Returns the share of the exact loop's work. */
 static double expect_tolerance(const struct system *system, const double *tolerances, int count)
 {
     struct solver s = plan_only(
         system->is_free ? FREE(SIDE, SIDE, SIDE) : PERIODIC(SIDE, SIDE, SIDE), "exact_below=0");
     OK(psa_green_create(s.plan, (double[]){BOX / SIDE, BOX / SIDE, BOX / SIDE}, NULL, &s.green));
+    if (system->seed != 0)
+        keep_even_choice(system, &s, tolerances[0]);
     const struct orbitals set = draw_orbitals(system);
     psa_pairs *pairs = new_pairs();
     const psa_address gradients = describe_side(pairs, PSA_LEFT, &set, POINTS);
@@ -132,6 +149,7 @@ static void sweep(int systems)
         system.is_localised = random_below(2);
         system.is_orthogonal = !system.is_localised || random_below(2);
         const double tolerance = 7e-3 * pow(5, random_real());
+        system.seed = k % 3 == 2 ? 5000 + k : 0;
         expect_tolerance(&system, (double[]){tolerance, tolerance / 2}, 2);
     }
 }
