@@ -249,8 +249,10 @@ CASE(QUICK, tolerance_for_coefficients_within_any_limit)
     const struct insulator system = {PERIODIC(36, 36, 36), 0.3, .is_cubic = true};
     struct test_mesh mesh = draw_insulator(&system);
     const double energy = solve_exactly(&mesh, NULL);
-    int local = 0, runs = 0;
-    for (double limit = 4e6; limit < 6e7; limit *= 1.3, runs++) {
+    const int runs = 11;
+    int local = 0;
+    for (int k = 0; k < runs; k++) {
+        const double limit = 4e6 * pow(1.3, k);
         char settings[64];
         snprintf(settings, sizeof settings, "workspace_limit=%.0f", limit);
         const struct verdict v =
