@@ -86,7 +86,7 @@ static int64_t lay_out(struct locality *state, psa_address start)
     for (int k = 0; k < (rotates ? SQUARE_AREAS : 1); k++)
         state->squares[k] = take(&next, most * most * state->doubles);
     state->coarse.passing =
-        take(&next, max64(PROBES * state->size, 2 * (JUDGED + 1) * judged_waves(state)));
+        take(&next, max64(PROBES * state->size, judged_waves(state) * 2 * (JUDGED + 1)));
     for (int s = 0; s < state->sides; s++)
         lay_out_side(state, &state->side[s], &next);
     const int64_t of_copy = lay_out_copy(state, next);
@@ -122,7 +122,7 @@ static int take_from_device(struct locality *state)
 int psai_take_workspace(struct locality *state)
 {
     const int64_t most = most_orbitals(state);
-    int64_t doubles = max64(most * state->doubles * (most + 1), 2 * JUDGED * judged_waves(state));
+    int64_t doubles = max64(most * state->doubles * (most + 1), judged_waves(state) * 2 * JUDGED);
     if (is_shared(state))
         doubles =
             max64(doubles, max64(PROBES * state->size, most * state->samples[1] * state->doubles));

@@ -199,7 +199,7 @@ int psai_judge_coarse_again(struct locality *state)
     const double *whole = squares[coarse->choices];
     PSA_TRY(weigh_losses(state, squares));
     PSA_TRY(psai_sum_over_ranks(state->exchange->communicator, *squares,
-                                (coarse->choices + 1) * JUDGED));
+                                (int64_t)(coarse->choices + 1) * JUDGED));
     for (int k = 0; k < coarse->choices; k++)
         coarse->choice[k].error =
             fmax(coarse->choice[k].error,
