@@ -75,7 +75,7 @@ static int list_waves(struct locality *state, int s)
         int64_t *miller = (int64_t *)(table + 2 * most);
         const bool is_half = !state->exchange->is_complex;
         waves = (struct waves){psai_list_zone(&state->coarse.zone, 1, is_half, miller), miller,
-                               is_half};
+                               .is_half = is_half};
     }
     const int status = upload_tables(state, &state->coarse.side[s], waves, table);
     free(table);

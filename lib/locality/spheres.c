@@ -49,7 +49,8 @@ int psai_find_spheres(struct locality *state)
     state->resampling = is_usable ? r : NULL;
     for (int s = 0; s < state->sides && is_usable; s++) {
         const struct band_block *block = own_block(r->given, s);
-        state->side[s].sphere = (struct waves){block->waves, block->miller, !r->given->is_complex};
+        state->side[s].sphere =
+            (struct waves){block->waves, block->miller, .is_half = !r->given->is_complex};
         for (int k = 0; k < 2; k++)
             state->side[s].coefficients[k] = psai_block_rows(r->from, r->given, block, k > 0);
     }
