@@ -42,22 +42,23 @@ int64_t psai_coarse_bytes(const struct locality *state, const struct coarse_grid
     return lay_out(state, grid, &unused, 0);
 }
 
-/* Here and below, `table` has room for two doubles for each wave. */
-static int place_waves(const psa_plan *plan, struct folding zone, struct waves waves, double *table,
+static int place_waves(const psa_plan *plan, struct folding zone, struct waves waves,
                        struct waves *placed)
 {
     waves.folding = &zone;
-    psai_list_places(plan, &waves, table);
-    *placed = (struct waves){waves.count, .is_half = waves.is_half, .places = placed->places};
-    return psai_upload(plan->context, placed->places, table, waves.count * COMPLEX_BYTES);
+    waves.places = placed->places;
+    *placed = (struct waves){waves.count, .is_half = waves.is_half, .places = waves.places};
+    return psai_upload_places(plan, &waves);
 }
 
+/* `table` has room for two doubles for each wave. */
 static int upload_tables(const struct locality *state, struct coarse_side *own, struct waves waves,
                          double *table)
 {
     const struct folding *zone = &state->coarse.zone;
-    PSA_TRY(place_waves(state->coarse.from, psai_fine_zone(state), waves, table, &own->on_fine));
-    PSA_TRY(place_waves(state->coarse.to, *zone, waves, table, &own->on_coarse));
+    PSA_TRY(psai_synchronize(state->plan->context)); /* the places go beside the queue */
+    PSA_TRY(place_waves(state->coarse.from, psai_fine_zone(state), waves, &own->on_fine));
+    PSA_TRY(place_waves(state->coarse.to, *zone, waves, &own->on_coarse));
     for (int64_t w = 0; w < waves.count; w++)
         table[2 * w] = table[2 * w + 1] = psai_weight_in_zone(zone, waves.miller + 3 * w);
     return psai_upload(state->plan->context, own->weights, table, waves.count * COMPLEX_BYTES);

@@ -58,7 +58,6 @@ int psai_begin_choice(struct locality *state)
     kept->levels = (uint16_t *)next;
     psai_adopt(state->request->keeper, kept, free);
     state->kept = kept;
-    state->follows = false;
     return PSA_OK;
 }
 

@@ -1,5 +1,5 @@
-/* The memory of an exchange to a tolerance. It is all taken at the start and given back at the end,
- * since a host needs that much for itself between two exchanges. */
+/* The memory of an exchange to a tolerance. All but the coarse grid's is taken at the start. It is
+ * given back at the end, since a host needs that much for itself between two exchanges. */
 #include <stdlib.h>
 
 #include "green/green.h"

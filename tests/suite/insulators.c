@@ -3,15 +3,9 @@
 #include "../chain.h"
 #include "verdicts.h"
 
-static void need_one_route(void)
-{
-    if (!route_is(plan_only(small_grid(0), "").plan, "fused"))
-        skip("one route is enough");
-}
-
 static void need_speed(void)
 {
-    need_one_route();
+    need_tiles();
     if (!backend_is("cpu") && !context_int("is_gpu"))
         skip("it is too slow on an emulated GPU");
 }
@@ -219,7 +213,7 @@ static struct verdict expect_tolerance(const struct insulator *system, const str
 
 CASE(QUICK, tolerance_takes_weak_pairs_of_coefficients_to_a_body_centred_grid)
 {
-    need_one_route();
+    need_tiles();
     const struct insulator system = {PERIODIC(48, 48, 48), 0.1, .is_cubic = true};
     struct test_mesh mesh = draw_insulator(&system);
     const double energy = solve_exactly(&mesh, NULL);
@@ -267,7 +261,7 @@ CASE(QUICK, tolerance_for_coefficients_within_any_limit)
 static void sweep(int first, int count)
 {
     int weak = 0, done = 0;
-    need_one_route();
+    need_tiles();
     if (!backend_is("cpu"))
         skip("each new length is a compilation");
     for (int k = first; k < first + count; k++) {

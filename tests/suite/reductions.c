@@ -161,12 +161,6 @@ CASE(LONG, every_one_of_a_thousand_drawn_systems_keeps_its_tolerance)
     sweep(100, 1000);
 }
 
-static void need_tiles(void)
-{
-    if (!route_is(plan_only(small_grid(0), "").plan, "fused"))
-        skip("one route is enough");
-}
-
 CASE(QUICK, tolerance_pads_short_where_every_point_is_needed)
 {
     need_tiles();

@@ -71,3 +71,9 @@ struct verdict judge(struct test_ranks *ranks, double exact_energy, int calls)
          v.energy_error, v.choice);
     return v;
 }
+
+void need_tiles(void)
+{
+    if (!route_is(plan_only(small_grid(0), "").plan, "fused"))
+        skip("one route is enough");
+}

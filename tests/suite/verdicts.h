@@ -18,4 +18,7 @@ struct test_ranks *share_evenly(const struct test_mesh *mesh, int64_t count, con
 /* After so many calls, each of which has added its gradients. */
 struct verdict judge(struct test_ranks *ranks, double exact_energy, int calls);
 
+/* Skips the case on a route that has none. */
+void need_tiles(void);
+
 #endif
