@@ -2,7 +2,10 @@
  * with, and no compiler may drop an addition of zero, so both are done here.
  *
  * A length splits by Good-Thomas where its factors are coprime, which needs no twiddles, and by
- * Cooley-Tukey otherwise. An odd prime uses the symmetry of its sines and cosines. */
+ * Cooley-Tukey otherwise. An odd prime uses the symmetry of its sines and cosines.
+ *
+ * A sum whose terms all have factors leaves its largest to the sums that use it. So every product
+ * comes with an addition, and the two are one instruction. */
 #include "base/codelets.h"
 
 #include <inttypes.h>
@@ -10,20 +13,20 @@
 
 #include "base/numbers.h"
 
-/* A real value is the number of its variable, negated if the value is; 0 is zero itself. */
+/* A variable times a factor, which may be 0. */
+struct term {
+    double factor;
+    int variable;
+};
+
 struct value {
-    int re, im;
+    struct term re, im;
 };
 
 struct writer {
     struct text *source;
     int variables;
     int sign; /* of the exponent */
-};
-
-struct term {
-    double factor;
-    int variable;
 };
 
 /* In hexadecimal and without a point, so that it is exact and the host's locale cannot change it.
@@ -36,40 +39,50 @@ static void write_constant(struct text *source, double positive)
                     exponent - 53);
 }
 
-static int linear(struct writer *w, const struct term *terms, int count)
+static struct term times(double factor, struct term term)
 {
-    struct term kept[MAX_RADIX];
-    int kept_count = 0;
-    for (int t = 0; t < count; t++)
-        if (terms[t].factor != 0 && terms[t].variable != 0)
-            kept[kept_count++] = terms[t].variable > 0
-                                     ? terms[t]
-                                     : (struct term){-terms[t].factor, -terms[t].variable};
-    if (kept_count == 0)
-        return 0;
-    if (kept_count == 1 && fabs(kept[0].factor) == 1)
-        return (int)kept[0].factor * kept[0].variable;
-
-    psai_text_print(w->source, "    const real t%d =", ++w->variables);
-    for (int t = 0; t < kept_count; t++) {
-        psai_text_add(w->source, kept[t].factor < 0 ? " - " : t > 0 ? " + " : " ");
-        if (fabs(kept[t].factor) != 1)
-            write_constant(w->source, fabs(kept[t].factor));
-        psai_text_print(w->source, "t%d", kept[t].variable);
-    }
-    psai_text_add(w->source, ";\n");
-    return w->variables;
+    return (struct term){factor * term.factor, term.variable};
 }
 
-static int linear2(struct writer *w, double a, int x, double b, int y)
+static bool is_unit(double factor)
 {
-    return linear(w, (const struct term[]){{a, x}, {b, y}}, 2);
+    return fabs(factor) == 1;
+}
+
+static struct term linear(struct writer *w, const struct term *terms, int count)
+{
+    const struct term *lead = terms;
+    int live = 0;
+    for (const struct term *t = terms; t < terms + count; t++) {
+        live += t->factor != 0;
+        if (!is_unit(lead->factor) && (is_unit(t->factor) || fabs(t->factor) > fabs(lead->factor)))
+            lead = t;
+    }
+    if (live < 2)
+        return *lead;
+    psai_text_print(w->source, "    const real t%d = t%d", ++w->variables, lead->variable);
+    for (const struct term *t = terms; t < terms + count; t++) {
+        const double ratio = t->factor / lead->factor;
+        if (t == lead || ratio == 0)
+            continue;
+        psai_text_add(w->source, ratio < 0 ? " - " : " + ");
+        if (!is_unit(ratio))
+            write_constant(w->source, fabs(ratio));
+        psai_text_print(w->source, "t%d", t->variable);
+    }
+    psai_text_add(w->source, ";\n");
+    return (struct term){lead->factor, w->variables};
+}
+
+static struct term linear2(struct writer *w, double a, struct term x, double b, struct term y)
+{
+    return linear(w, (const struct term[]){times(a, x), times(b, y)}, 2);
 }
 
 /* a + sign b */
 static struct value add(struct writer *w, struct value a, double sign, struct value b)
 {
-    const int re = linear2(w, 1, a.re, sign, b.re);
+    const struct term re = linear2(w, 1, a.re, sign, b.re);
     return (struct value){re, linear2(w, 1, a.im, sign, b.im)};
 }
 
@@ -83,13 +96,13 @@ static struct value rotate(struct writer *w, struct value a, int k, int n)
 {
     double root[2];
     root_of(w, k, n, root);
-    const int re = linear2(w, root[0], a.re, -root[1], a.im);
+    const struct term re = linear2(w, root[0], a.re, -root[1], a.im);
     return (struct value){re, linear2(w, root[0], a.im, root[1], a.re)};
 }
 
 static void odd_prime_dft(struct writer *w, struct value *v, int n)
 {
-    struct value sum[MAX_RADIX / 2 + 1] = {v[0]}, difference[MAX_RADIX / 2 + 1] = {{0, 0}};
+    struct value sum[MAX_RADIX / 2 + 1] = {v[0]}, difference[MAX_RADIX / 2 + 1] = {0};
     for (int j = 1; j <= n / 2; j++) {
         sum[j] = add(w, v[j], 1, v[n - j]);
         difference[j] = add(w, v[j], -1, v[n - j]);
@@ -99,12 +112,12 @@ static void odd_prime_dft(struct writer *w, struct value *v, int n)
         for (int j = 0; j <= n / 2; j++) {
             double root[2];
             root_of(w, j * k, n, root);
-            parts[0][j] = (struct term){root[0], sum[j].re};
-            parts[1][j] = (struct term){root[0], sum[j].im};
-            parts[2][j] = (struct term){-root[1], difference[j].im};
-            parts[3][j] = (struct term){root[1], difference[j].re};
+            parts[0][j] = times(root[0], sum[j].re);
+            parts[1][j] = times(root[0], sum[j].im);
+            parts[2][j] = times(-root[1], difference[j].im);
+            parts[3][j] = times(root[1], difference[j].re);
         }
-        int totals[4];
+        struct term totals[4];
         for (int p = 0; p < 4; p++)
             totals[p] = linear(w, parts[p], n / 2 + 1);
         const struct value even = {totals[0], totals[1]}, odd = {totals[2], totals[3]};
@@ -140,9 +153,9 @@ static void dft(struct writer *w, struct value *v, int n) // NOLINT(misc-no-recu
         odd_prime_dft(w, v, n);
         return;
     }
-    struct value between[MAX_RADIX][MAX_RADIX] = {{{0, 0}}};
+    struct value between[MAX_RADIX][MAX_RADIX] = {0};
     for (int j = 0; j < q; j++) {
-        struct value column[MAX_RADIX] = {{0, 0}};
+        struct value column[MAX_RADIX] = {0};
         for (int i = 0; i < p; i++)
             column[i] = v[(i * q + j * (is_coprime ? p : 1)) % n];
         dft(w, column, p);
@@ -158,17 +171,17 @@ static void dft(struct writer *w, struct value *v, int n) // NOLINT(misc-no-recu
 void psai_write_dft(struct text *source, const char *name, int radix, int live, bool is_inverse)
 {
     struct writer w = {source, 2 * live, is_inverse ? 1 : -1};
-    struct value v[MAX_RADIX] = {{0, 0}};
+    struct value v[MAX_RADIX] = {0};
     psai_text_print(source, "DEVICE_FN void %s(cplx *v)\n{\n", name);
     for (int i = 0; i < live; i++) {
-        v[i] = (struct value){2 * i + 1, 2 * i + 2};
-        psai_text_print(source, "    const real t%d = v[%d].x, t%d = v[%d].y;\n", v[i].re, i,
-                        v[i].im, i);
+        v[i] = (struct value){{1, 2 * i + 1}, {1, 2 * i + 2}};
+        psai_text_print(source, "    const real t%d = v[%d].x, t%d = v[%d].y;\n", 2 * i + 1, i,
+                        2 * i + 2, i);
     }
     dft(&w, v, radix);
-    for (int i = 0; i < radix; i++) /* every output has the first input in it, so none is 0 */
-        psai_text_print(source, "    v[%d] = make_cplx(%st%d, %st%d);\n", i, v[i].re < 0 ? "-" : "",
-                        v[i].re < 0 ? -v[i].re : v[i].re, v[i].im < 0 ? "-" : "",
-                        v[i].im < 0 ? -v[i].im : v[i].im);
+    for (int i = 0; i < radix; i++) /* each has the first input in it, so its factor is 1 or -1 */
+        psai_text_print(source, "    v[%d] = make_cplx(%st%d, %st%d);\n", i,
+                        v[i].re.factor < 0 ? "-" : "", v[i].re.variable,
+                        v[i].im.factor < 0 ? "-" : "", v[i].im.variable);
     psai_text_add(source, "}\n");
 }
