@@ -58,10 +58,6 @@ static int run_plain_passes(psa_plan *plan, struct dft *dft)
 /* x, y and z each go from fastest to slowest, so that after all three the order is back. */
 static int run_axis_dfts(psa_plan *plan, const struct dft *dft)
 {
-    if (!dft->is_complex &&
-        !dft->is_inverse) /* or the half that x leaves out would be left to chance */
-        PSA_TRY(psai_fill(plan->context, dft->spectra[0], 0,
-                          dft->count * plan->points * COMPLEX_BYTES));
     for (int step = 0; step < 3; step++) {
         const int a = dft->is_inverse ? 2 - step : step;
         const struct axis_dft along = {.values = a == 0 ? dft->grids : dft->spectra[a - 1],
@@ -69,7 +65,7 @@ static int run_axis_dfts(psa_plan *plan, const struct dft *dft)
                                        .count = dft->count,
                                        .stride = a == 0 ? dft->stride : 2 * plan->points,
                                        .axis = a,
-                                       .is_complex = a > 0 || dft->is_complex,
+                                       .is_complex = dft->is_complex,
                                        .is_inverse = dft->is_inverse};
         PSA_TRY(plan->route->axis_dft(plan, &along));
     }

@@ -11,7 +11,8 @@ struct dft {
 
     /* Room for `count` packed complex spectra in each; psai_dft_areas says if the second is used.
      * The inverse reads the first. The forward transform leaves its result in the first, and may
-     * swap the two to do so. Of a real grid it may give only kx <= n / 2. */
+     * swap the two to do so. Of a real grid it may give only kx <= n / 2, and anything at the rest.
+     */
     psa_address spectra[2];
 };
 

@@ -39,22 +39,36 @@ static int upload_twiddles(psa_plan *plan)
     return status;
 }
 
+/* Half a spectrum is packed between the passes, and the last leaves gaps for the other half. */
+static struct row_args rows_of(const psa_plan *plan, const struct axis_dft *dft)
+{
+    const int64_t *n = plan->n, all = plan->points / n[dft->axis],
+                  width = dft->is_complex || dft->axis == 0 ? n[0] : n[0] / 2 + 1,
+                  rows = all * width / n[0];
+    return (struct row_args){rows,
+                             dft->axis == 2 ? all : rows,
+                             plan->points,
+                             .grid_stride = dft->stride,
+                             .run = (int)width,
+                             .gap = dft->axis == 2 ? (int)(n[0] - width) : 0};
+}
+
 int psai_fused_axis_dft(psa_plan *plan, const struct axis_dft *dft)
 {
     struct fused_plan *fused = plan->state;
-    struct built_pass *built = &fused->axis_dfts[dft->is_complex ? dft->axis : 3];
+    const bool is_packed = dft->axis == 0 && !dft->is_complex;
+    struct built_pass *built = &fused->axis_dfts[is_packed ? 3 : dft->axis];
     if (fused->dft_twiddles[0] == 0)
         PSA_TRY(upload_twiddles(plan));
     if (built->program.module == NULL) {
         struct fused_shape shape;
         find_shape(plan, dft->axis, &shape);
         PSA_TRY(psai_build_pass(plan->context, &shape, PASS_X_SOLVE,
-                                &(struct tile_shape){.is_complex = dft->is_complex}, built));
+                                &(struct tile_shape){.is_complex = !is_packed}, built));
     }
-    const int64_t rows = plan->points / plan->n[dft->axis],
-                  blocks = ceil_div(rows, (int64_t)built->pass.rows << !dft->is_complex);
+    const struct row_args args = rows_of(plan, dft);
+    const int64_t blocks = ceil_div(args.rows, (int64_t)built->pass.rows << is_packed);
     const psa_address twiddles = fused->dft_twiddles[dft->axis];
-    const struct row_args args = {rows, rows, plan->points, .grid_stride = dft->stride};
     const struct launch forward = {.blocks = {blocks, dft->count},
                                    WITH_ARRAYS(dft->values, dft->spectra, twiddles, 0),
                                    WITH_ARGS(args)};

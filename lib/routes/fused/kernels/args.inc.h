@@ -18,6 +18,7 @@ struct row_args {
     i64 grid_stride; /* in doubles, where a launch has a grid and a solve for each BLOCK_Y */
     i64 wants_sum;
     double green_magnitude;
+    int run, gap; /* of complex rows in a unit: `gap` places are skipped after each `run` */
 };
 
 /* A launch of the y or z pass takes a slab: a run of the units, counted solves first. */

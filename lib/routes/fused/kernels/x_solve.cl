@@ -1,6 +1,11 @@
 /* Passes 1 and 5 of one solve. The host's arrays are read a double at a time, since they may be 8
  * bytes off a multiple of 16. */
 
+DEVICE_FN i64 place_of_row(i64 row, const struct row_args *args)
+{
+    return (args->gap > 0 ? row + (i64)((unsigned)row / args->run) * args->gap : row) * COLUMNS;
+}
+
 KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx, twiddles),
                  ARRAY(const double, magnitudes), struct row_args args)
 {
@@ -31,7 +36,7 @@ KERNEL x_forward(ARRAY(const double, rho), ARRAY(cplx, units), ARRAY(const cplx,
     const struct seat out = seat_of(1);
     const i64 out_row = first_row_of(out.line);
     store_spectrum(out_row < args.rows ? out.t : IDLE, shared + out.line * LINE_SIZE,
-                   units + out_row * COLUMNS, args.unit_size, twiddles);
+                   units + place_of_row(out_row, &args), args.unit_size, twiddles);
 #else
     store_packed(t, shared, units, args, twiddles);
 #endif
@@ -55,7 +60,7 @@ KERNEL x_inverse(ARRAY(const double, rho), ARRAY(double, potential), ARRAY(const
     const i64 in_row = first_row_of(in.line);
 #if IS_COMPLEX
     load_spectrum(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
-                  units + in_row * COLUMNS, args.unit_size, twiddles);
+                  units + place_of_row(in_row, &args), args.unit_size, twiddles);
 #else
     load_packed(in_row < args.rows ? in.t : IDLE, shared + in.line * LINE_SIZE,
                 units + in_row * COLUMNS, in_row + 1 < args.rows, args.unit_size, twiddles);
