@@ -68,9 +68,7 @@ static int64_t mark_of(const struct kept_pairs *kept)
     uint64_t mark = (uint64_t)product3(kept->grid.rung.n);
     for (int64_t k = 0; k < totals[0] * totals[totals[1] > 0]; k++)
         mark = mark * 31 + kept->levels[k];
-    for (int round = 0; round < kept->rounds; round++)
-        mark = (mark * LEVELS + (uint64_t)kept->cuts[round].fine) * 31 +
-               (uint64_t)kept->cuts[round].coarse;
+    mark = (mark * LEVELS + (uint64_t)kept->cut.fine) * 31 + (uint64_t)kept->cut.coarse;
     return (int64_t)(mark % MOST_MARK);
 }
 

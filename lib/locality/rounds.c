@@ -253,8 +253,7 @@ static int advance(struct locality *state, struct cut done, struct cut next)
 
 static double foretold(const struct locality *state)
 {
-    const struct kept_pairs *kept = state->kept;
-    return squared_error(state, first_guess(state, 1), kept->cuts[kept->rounds - 1]);
+    return squared_error(state, first_guess(state, 1), state->kept->cut);
 }
 
 bool psai_kept_pairs_hold(struct locality *state)
@@ -265,10 +264,11 @@ bool psai_kept_pairs_hold(struct locality *state)
            is_within(foretold(state) / kept->left_out, 1.0 / MOST_FALL, MOST_RISE);
 }
 
-/* Adds pairs to those of the cut `done`, as long as the measured error is too large. */
-static int add_pairs(struct locality *state, struct cut *done, double *error)
+/* Adds pairs to those of the kept cut, as long as the measured error is too large. */
+static int add_pairs(struct locality *state, double *error)
 {
     struct kept_pairs *kept = state->kept;
+    struct cut *done = &kept->cut;
     struct ratios ratios = first_guess(state, kept->ratio);
     double last_error = INFINITY;
     for (int round = 1 + state->follows;; round++) {
@@ -292,12 +292,13 @@ static int add_pairs(struct locality *state, struct cut *done, double *error)
                                     ? cheapest_cut(state, guess, *done)
                                     : (struct cut){LEVELS, LEVELS};
         PSA_TRY(advance(state, *done, next));
-        *done = kept->cuts[kept->rounds++] = next;
+        *done = next;
+        kept->rounds++;
         last_error = *error;
     }
 }
 
-/* The first round is all fine, and so measures one ratio alone. */
+/* A new choice starts with a round that is all fine, and so measures one ratio alone. */
 int psai_run_rounds(struct locality *state, double *error)
 {
     struct kept_pairs *kept = state->kept;
@@ -306,20 +307,19 @@ int psai_run_rounds(struct locality *state, double *error)
         kept->ratio = HOPEFUL_RATIO;
         const int first =
             cheapest_cut(state, first_guess(state, kept->ratio), (struct cut){1, 1}).fine;
-        kept->cuts[kept->rounds++] = (struct cut){first, first};
+        kept->cut = (struct cut){first, first};
+        kept->rounds = 1;
     }
     PSA_TRY(clear_gradients(state, false));
     PSA_TRY(psai_probe(state, &fine));
-    struct cut done = {0, 0};
-    for (int round = 0; round < kept->rounds; done = kept->cuts[round++])
-        PSA_TRY(advance(state, done, kept->cuts[round]));
-    PSA_TRY(add_pairs(state, &done, error));
+    PSA_TRY(advance(state, (struct cut){0, 0}, kept->cut));
+    PSA_TRY(add_pairs(state, error));
     if (!state->follows) {
         kept->grid = state->coarse.grid;
         kept->overlap = state->overlap;
         kept->left_out = foretold(state);
     }
-    state->coarse.has_gradients = done.coarse > done.fine;
+    state->coarse.has_gradients = kept->cut.coarse > kept->cut.fine;
     state->energy += state->coarse.has_gradients ? state->coarse.energy : 0;
     return PSA_OK;
 }

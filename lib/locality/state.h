@@ -78,8 +78,8 @@ struct kept_pairs {
                            first */
     uint16_t *levels;   /* [left][right]; the weights fall as they rise */
     struct coarse_grid grid;
-    struct cut cuts[2 * MOST_ROUNDS + 1]; /* of each round, so that the sums keep their order */
-    int rounds;
+    struct cut cut;
+    int rounds;               /* that led to it, in all calls */
     double ratio;             /* of the squared error to the weight that is left out */
     double overlap, left_out; /* as they were: the sum of the weights, and the squared error that
                                  they foretold */

@@ -233,9 +233,11 @@ CASE(QUICK, tolerance_for_localised_orbitals_and_from_the_last_rotation)
     expect_every_pair(&t, "not local enough");
     OK(psa_pairs_set_localised(t.pairs, 0));
     const double *cold = run(&t, 1e-3);
-    EXPECT(memcmp(cold, run(&t, 1e-3), (size_t)t.size * 8) == 0);
-
     double ratios[3] = {t.energy / t.exact_energy};
+    const double *kept = run(&t, 1e-3);
+    CLOSE(kept, cold, t.size, 1e-6);
+    EXPECT(memcmp(kept, run(&t, 1e-3), (size_t)t.size * 8) == 0);
+
     for (int is_warm = 0; is_warm < 2; is_warm++) { /* four times the weights need a new search */
         for (int64_t i = 0; i < COUNT; i++)
             t.set->occupations[i] *= 2;
