@@ -106,8 +106,8 @@ static int take_from_device(struct locality *state)
                  plan->workspace_limit - psai_workspace_bytes(plan) +
                      plan->workspace[WORKSPACE_TRANSFORM].bytes) -
            for_tiles - psai_dense_bytes(plan->context);
-    if (uploads(state))
-        room = min64(room, device_limit_of(plan, state->exchange));
+    if (uploads(state) && state->exchange->device_limit > 0)
+        room = min64(room, state->exchange->device_limit);
     if (bytes > room)
         return PSA_FAIL(PSA_ERROR_MEMORY,
                         "the copies need %" PRId64 " bytes, and there is room for %" PRId64, bytes,

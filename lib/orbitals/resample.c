@@ -30,6 +30,15 @@ int64_t psai_own_doubles(const psa_plan *plan, const struct exchange *exchange, 
     return doubles;
 }
 
+int psai_room_for_copy(const psa_plan *plan, const struct exchange *exchange, int64_t *bytes)
+{
+    int64_t spare = 0;
+    if (exchange->device_limit == 0 && psai_must_stream(plan->context))
+        PSA_TRY(psai_spare_bytes(plan->context, &spare));
+    *bytes = max64(device_limit_of(plan, exchange), spare / 2);
+    return PSA_OK;
+}
+
 /* Some rows on their way from one grid to the other. Grids pass through coefficients, one for each
  * slot, a block at a time. Blocks of coefficients go together. */
 struct passage {
@@ -263,8 +272,8 @@ static int take_memory(struct resampling *r)
                   limit = device_limit_of(r->from, r->given);
     int64_t spare = 0;
     PSA_TRY(psai_spare_bytes(context, &spare));
-    r->copy.is_on_host =
-        psai_must_stream(context) && (bytes > max64(limit / 2, resident) || bytes > spare / 2);
+    const bool is_over_limit = r->given->device_limit > 0 && bytes > max64(limit / 2, resident);
+    r->copy.is_on_host = psai_must_stream(context) && (is_over_limit || bytes > spare / 2);
     if (r->copy.is_on_host) {
         r->on_host = calloc(1, (size_t)bytes);
         if (r->on_host == NULL)

@@ -24,6 +24,10 @@ struct resampling {
  * points unless that is 0. */
 int64_t psai_own_doubles(const psa_plan *plan, const struct exchange *exchange, int64_t points);
 
+/* The bytes that such grids may take for the length of a call. Unless the host has set a limit,
+ * that is half of what a GPU has free, since the same copy in host memory is many times slower. */
+int psai_room_for_copy(const psa_plan *plan, const struct exchange *exchange, int64_t *bytes);
+
 /* It comes with the fields before `copy`. The copy's gradients start at 0. psai_resampling_close
  * follows in any case. */
 int psai_resample(struct resampling *resampling);

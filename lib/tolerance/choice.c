@@ -102,8 +102,9 @@ static int count_rungs(const struct search *s, struct rung *ladder, int *count)
 {
     const psa_plan *plan = s->trial.green->plan;
     const struct exchange *exchange = s->trial.given;
-    const int64_t room = max64(device_limit_of(plan, exchange) / REAL_BYTES,
-                               MOST_COPIES * psai_own_doubles(plan, exchange, 0));
+    int64_t room = 0;
+    PSA_TRY(psai_room_for_copy(plan, exchange, &room));
+    room = max64(room / REAL_BYTES, MOST_COPIES * psai_own_doubles(plan, exchange, 0));
     double objections[MOST_RUNGS] = {0};
     *count = psai_list_grids(s->trial.green, ladder);
     for (int k = 0; k < *count; k++)

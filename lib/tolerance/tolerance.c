@@ -192,9 +192,11 @@ static int solve_on_hosts_grid(struct attempt *a)
                                .given = a->exchange};
     if (!psai_is_all(a->exchange, false) && psai_is_all(a->exchange, true) &&
         plan_is_periodic(plan)) {
+        int64_t room = 0;
+        PSA_TRY(psai_room_for_copy(plan, a->exchange, &room));
         int status = may_localise(a, plan);
-        if (status == PSA_OK && psai_own_doubles(plan, a->exchange, plan->points) >
-                                    device_limit_of(plan, a->exchange) / REAL_BYTES)
+        if (status == PSA_OK &&
+            psai_own_doubles(plan, a->exchange, plan->points) > room / REAL_BYTES)
             status = GIVE_UP("the grids of all orbitals would not fit the limit");
         status = solve_copy(a, a->green, &grids, status != PSA_OK ? status : psai_resample(&grids));
         if (status != NOT_WORTH_IT)

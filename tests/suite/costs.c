@@ -1,13 +1,6 @@
 /* What a job costs, in counted launches, copies and bytes. Nothing here is timed. */
 #include "ranks.h"
 
-static int64_t peak_bytes(psa_context *of, const char *label)
-{
-    int64_t peak = 0;
-    OK(psa_memory_usage(of, label, &(int64_t){0}, &peak));
-    return peak;
-}
-
 CASE(QUICK, cost_of_a_prime_padded_length)
 {
     const int64_t lengths[] = {67, 2 * 71, 8009};
@@ -126,12 +119,7 @@ CASE(QUICK, cost_of_streaming_is_shared_by_the_ranks_of_a_node)
     const int64_t wanted = 4 * 32 * 8 * usual.points;
     if (!backend_is("cpu"))
         skip("the share is found by the same code on every backend");
-    char ranks_on_node[32];
-    snprintf(ranks_on_node, sizeof ranks_on_node, "%" PRId64,
-             context_int("total_bytes") / wanted + 1);
-    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", ranks_on_node, 1);
-    psa_context *own = new_context("poison=1");
-    unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    psa_context *own = context_with_share(wanted);
     struct solver s = usual;
     OK(psa_plan_create(own, s.grid.n, s.grid.periodic, NULL, &s.plan));
     OK(psa_green_create(s.plan, spacing, NULL, &s.green));

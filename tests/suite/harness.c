@@ -156,6 +156,17 @@ psa_context *new_context(const char *settings)
     return made;
 }
 
+psa_context *context_with_share(int64_t bytes)
+{
+    char ranks_on_node[32];
+    snprintf(ranks_on_node, sizeof ranks_on_node, "%" PRId64,
+             context_int("total_bytes") / bytes + 1);
+    setenv("OMPI_COMM_WORLD_LOCAL_SIZE", ranks_on_node, 1);
+    psa_context *own = new_context("poison=1");
+    unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    return own;
+}
+
 int64_t context_int(const char *name)
 {
     int64_t value = 0;
@@ -175,6 +186,13 @@ int64_t live_bytes(psa_context *of, const char *label)
     int64_t live = 0, peak = 0;
     OK(psa_memory_usage(of, label, &live, &peak));
     return live;
+}
+
+int64_t peak_bytes(psa_context *of, const char *label)
+{
+    int64_t peak = 0;
+    OK(psa_memory_usage(of, label, &(int64_t){0}, &peak));
+    return peak;
 }
 
 bool backend_is(const char *name)

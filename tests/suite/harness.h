@@ -85,9 +85,13 @@ psa_pairs *new_pairs(void);
 /* A context like the suite's, with more settings. */
 psa_context *new_context(const char *settings);
 
+/* One whose share of the device is just under so many bytes, and which streams host arrays. */
+psa_context *context_with_share(int64_t bytes);
+
 int64_t context_int(const char *name);
 int64_t plan_int(psa_plan *plan, const char *name);
 int64_t live_bytes(psa_context *of, const char *label);
+int64_t peak_bytes(psa_context *of, const char *label);
 
 /* How often a stage has run in a context that profiles. */
 int64_t calls_of(psa_context *of, const char *wanted);

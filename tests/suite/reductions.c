@@ -275,6 +275,33 @@ CASE(QUICK, tolerance_gives_a_metal_a_smaller_grid)
     EXPECT(strstr(v.choice, "precision; a") != NULL && v.share < 0.25);
 }
 
+/* The orbitals and gradients on the smaller grid take a third of the device, and are not streamed.
+ */
+CASE(QUICK, tolerance_keeps_the_smaller_grids_on_a_device_that_has_room)
+{
+    if (!backend_is("cpu"))
+        skip("the room is found by the same code on every backend");
+    struct test_mesh mesh = new_mesh(PERIODIC(24, 24, 24), "g0=ewald", "exact_below=0");
+    mesh.is_on_host = true;
+    put_waves(&mesh, draw_kpoint(&mesh, PSA_LEFT, (const double[3]){0}, 200, true), 9);
+    psa_pairs *pairs = describe_mesh(&mesh);
+    double share = 0;
+    int64_t copy = 0;
+    OK(psa_pairs_set_tolerance(pairs, 1e-2));
+    for (int is_small = 0; is_small < 2; is_small++) {
+        struct solver s = mesh.solver;
+        psa_context *own = context_with_share(is_small ? 3 * copy : INT64_C(1) << 30);
+        OK(psa_plan_create(own, s.grid.n, s.grid.periodic, NULL, &s.plan));
+        OK(psa_green_create(s.plan, spacing, NULL, &s.green));
+        OK(psa_exchange(s.plan, s.green, pairs, NULL));
+        OK(psa_pairs_get_report(pairs, &(double){0}, &share, (char[8]){0}, 8));
+        copy = llround(share * (double)s.points) * 2 * 200 * 16;
+        note("the share is %g, the copy %g and the peak %g", share, (double)copy,
+             (double)peak_bytes(own, "psa:stream"));
+        EXPECT(share < 0.25 && peak_bytes(own, "psa:stream") >= copy);
+    }
+}
+
 /* The spectrum is the library's own Coulomb function, but the library is not told so. */
 CASE(QUICK, tolerance_with_a_hosts_own_function)
 {

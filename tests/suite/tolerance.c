@@ -378,6 +378,33 @@ CASE(QUICK, tolerance_for_host_arrays_with_gaps_and_progress)
     }
 }
 
+/* Three copies of the orbitals are over the quarter of the device that streaming keeps to. */
+CASE(QUICK, tolerance_takes_free_memory_unless_the_host_sets_a_limit)
+{
+    if (!backend_is("cpu"))
+        skip("the room is found by the same code on every backend");
+    struct trial t = open_trial(chain_solver(""), 0);
+    const int64_t quarter = 8 * t.size * 5 / 2;
+    psa_context *own = context_with_share(4 * quarter);
+    OK(psa_plan_create(own, t.s.grid.n, t.s.grid.periodic, options("exact_below=0"), &t.s.plan));
+    OK(psa_green_create(t.s.plan, spacing, NULL, &t.s.green));
+    for (int64_t limit = 0; limit <= quarter; limit += quarter) {
+        double *got = zeros(2 * t.size);
+        psa_pairs *pairs = new_pairs();
+        OK(psa_pairs_set_orbitals(pairs, PSA_LEFT, COUNT, (intptr_t)t.set->values, 0,
+                                  t.set->occupations));
+        OK(psa_pairs_set_gradients(pairs, PSA_LEFT, (intptr_t)got, 0));
+        OK(psa_pairs_set_scale(pairs, 0.4));
+        OK(psa_pairs_set_tolerance(pairs, 1e-3));
+        OK(psa_pairs_set_host(pairs, 1, limit));
+        OK(psa_exchange(t.s.plan, t.s.green, pairs, NULL));
+        OK(psa_pairs_get_choice(pairs, t.choice, sizeof t.choice));
+        note("%s", t.choice);
+        EXPECT(error_of(&t, got) < 1e-3);
+        EXPECT(strstr(t.choice, limit == 0 ? "of localised orbitals" : "the copies need") != NULL);
+    }
+}
+
 /* Two spins of the same orbitals, each a triangle, as BigDFT goes through them. */
 CASE(QUICK, tolerance_for_deferred_stages)
 {
