@@ -121,7 +121,7 @@ static int first_guess(const struct search *s, const struct rung *ladder, int co
                        double *points)
 {
     double errors[MOST_RUNGS];
-    PSA_TRY(psai_forecast_grids(&s->trial, ladder, count, errors));
+    PSA_TRY(psai_forecast_grids(&s->trial, ladder, count, limit, errors));
     int rung = 0;
     while (rung + 1 < count && errors[rung] > limit)
         rung++;

@@ -10,6 +10,8 @@
 #define ALIASING \
     1.4 /* a grid's error, over that of the gradient's waves that it has no place for */
 
+#define FAR_OVER 16 /* times the limit: no smaller rung will then keep to it */
+
 enum { SPECTRAL_BLOCKS = 24 }; /* along each axis, at most */
 
 /* The sums of squares in the blocks of a grid, on the host. */
@@ -68,24 +70,26 @@ static double lost_square(const psa_green *green, const struct blocks *b, const 
 
 /* The rungs from the largest down, until one loses so much that the rest need not be known. */
 static int forecast_own_grids(const struct trial *t, const struct rung *ladder, int count,
-                              double *squares)
+                              double limit, double *squares)
 {
     struct blocks b = {blocks_of(t->green->plan->n, SPECTRAL_BLOCKS, 2), NULL};
     const int status = find_spectrum(t, &b);
     for (int k = count - 1; status == PSA_OK && k >= 0; k--)
-        squares[k] =
-            k + 1 < count && squares[k + 1] > 1e-2 ? 1 : lost_square(t->green, &b, &ladder[k]);
+        squares[k] = k + 1 < count && sqrt(squares[k + 1]) > FAR_OVER * limit
+                         ? fmax(1, squares[k + 1])
+                         : lost_square(t->green, &b, &ladder[k]);
     free(b.squares);
     return status;
 }
 
-int psai_forecast_grids(const struct trial *t, const struct rung *ladder, int count, double *errors)
+int psai_forecast_grids(const struct trial *t, const struct rung *ladder, int count, double limit,
+                        double *errors)
 {
     psa_communicator *communicator = t->given->communicator;
     double sums[MOST_RUNGS + 1] = {0}, *const known = &sums[MOST_RUNGS];
     *known = count > 0 && t->blocks[PSA_LEFT]->count > 0 && !t->blocks[PSA_LEFT]->has_waves;
-    PSA_TRY(psai_agree_to_go_on(communicator,
-                                *known > 0 ? forecast_own_grids(t, ladder, count, sums) : PSA_OK));
+    PSA_TRY(psai_agree_to_go_on(
+        communicator, *known > 0 ? forecast_own_grids(t, ladder, count, limit, sums) : PSA_OK));
     PSA_TRY(psai_sum_over_ranks(communicator, sums, MOST_RUNGS + 1));
     for (int k = 0; k < count; k++)
         errors[k] = *known > 0 && isfinite(sums[k]) ? ALIASING * sqrt(sums[k] / *known) : 0;

@@ -6,9 +6,10 @@
 
 #include "tolerance/trial.h"
 
-/* The error of each rung, or 0 for all if that is not known. */
+/* The error of each rung, or 0 for all if that is not known. One far over the limit may be given as
+ * larger. */
 int psai_forecast_grids(const struct trial *trial, const struct rung *ladder, int count,
-                        double *errors);
+                        double limit, double *errors);
 
 /* The orbitals' share of charge in each slice across each axis. */
 struct profile {
