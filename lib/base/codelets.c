@@ -100,30 +100,83 @@ static struct value rotate(struct writer *w, struct value a, int k, int n)
     return (struct value){re, linear2(w, root[0], a.im, root[1], a.re)};
 }
 
+/* The sum of `count` values, each times its factor. */
+static struct value weighted(struct writer *w, const double *factors, const struct value *v,
+                             int count)
+{
+    struct term parts[2][MAX_RADIX / 2 + 1] = {0};
+    for (int j = 0; j < count; j++) {
+        parts[0][j] = times(factors[j], v[j].re);
+        parts[1][j] = times(factors[j], v[j].im);
+    }
+    const struct term re = linear(w, parts[0], count);
+    return (struct value){re, linear(w, parts[1], count)};
+}
+
+static double cosine(int k, int n)
+{
+    double root[2];
+    psai_unit_root(k, n, root);
+    return root[0];
+}
+
+/* j times a root of -1 modulo the prime, up to its sign; 0 if there is no such root. */
+static int partner_of(int j, int n)
+{
+    for (int k = 1; k <= n / 2; k++)
+        if ((k * k + j * j) % n == 0)
+            return k;
+    return 0;
+}
+
+/* even[k] is the sum of cos(2 pi j k / n) sum[j]. Where j and k have partners, those have the same
+ * cosine, and the sums and differences of partners need half the products. */
+static void cosine_sums(struct writer *w, const struct value *sum, int n, struct value *even)
+{
+    struct value plus[MAX_RADIX / 2 + 1] = {sum[0]}, minus[MAX_RADIX / 2 + 1] = {0};
+    int of[MAX_RADIX / 2 + 1] = {0}, partner[MAX_RADIX / 2 + 1] = {0}, count = 1;
+    for (int j = 1; j <= n / 2; j++) {
+        const int other = partner_of(j, n);
+        if (other > j)
+            continue;
+        of[count] = j;
+        partner[count] = other > 0 ? other : j;
+        plus[count] = other > 0 ? add(w, sum[j], 1, sum[other]) : sum[j];
+        minus[count++] = other > 0 ? add(w, sum[j], -1, sum[other]) : minus[0];
+    }
+    for (int k = 0; k < count; k++) {
+        double means[MAX_RADIX / 2 + 1], gaps[MAX_RADIX / 2 + 1];
+        for (int j = 0; j < count; j++) {
+            means[j] = (cosine(of[j] * of[k], n) + cosine(partner[j] * of[k], n)) / 2;
+            gaps[j] = (cosine(of[j] * of[k], n) - cosine(partner[j] * of[k], n)) / 2;
+        }
+        const struct value mean = weighted(w, means, plus, count),
+                           gap = weighted(w, gaps, minus, count);
+        even[partner[k]] = add(w, mean, -1, gap);
+        even[of[k]] = add(w, mean, 1, gap);
+    }
+}
+
 static void odd_prime_dft(struct writer *w, struct value *v, int n)
 {
-    struct value sum[MAX_RADIX / 2 + 1] = {v[0]}, difference[MAX_RADIX / 2 + 1] = {0};
+    struct value sum[MAX_RADIX / 2 + 1] = {v[0]}, difference[MAX_RADIX / 2 + 1] = {0},
+                                     even[MAX_RADIX / 2 + 1] = {0};
     for (int j = 1; j <= n / 2; j++) {
         sum[j] = add(w, v[j], 1, v[n - j]);
         difference[j] = add(w, v[j], -1, v[n - j]);
     }
-    for (int k = 0; k <= n / 2; k++) {
-        struct term parts[4][MAX_RADIX / 2 + 1];
+    cosine_sums(w, sum, n, even);
+    v[0] = even[0];
+    for (int k = 1; k <= n / 2; k++) {
+        double sines[MAX_RADIX / 2 + 1], root[2];
         for (int j = 0; j <= n / 2; j++) {
-            double root[2];
             root_of(w, j * k, n, root);
-            parts[0][j] = times(root[0], sum[j].re);
-            parts[1][j] = times(root[0], sum[j].im);
-            parts[2][j] = times(-root[1], difference[j].im);
-            parts[3][j] = times(root[1], difference[j].re);
+            sines[j] = root[1];
         }
-        struct term totals[4];
-        for (int p = 0; p < 4; p++)
-            totals[p] = linear(w, parts[p], n / 2 + 1);
-        const struct value even = {totals[0], totals[1]}, odd = {totals[2], totals[3]};
-        v[k] = add(w, even, 1, odd);
-        if (k > 0)
-            v[n - k] = add(w, even, -1, odd);
+        const struct value odd = weighted(w, sines, difference, n / 2 + 1),
+                           turned = {times(-1, odd.im), odd.re};
+        v[k] = add(w, even[k], 1, turned);
+        v[n - k] = add(w, even[k], -1, turned);
     }
 }
 
@@ -153,19 +206,19 @@ static void dft(struct writer *w, struct value *v, int n) // NOLINT(misc-no-recu
         odd_prime_dft(w, v, n);
         return;
     }
-    struct value between[MAX_RADIX][MAX_RADIX] = {0};
+    struct value between[MAX_RADIX] = {0};
     for (int j = 0; j < q; j++) {
         struct value column[MAX_RADIX] = {0};
         for (int i = 0; i < p; i++)
             column[i] = v[(i * q + j * (is_coprime ? p : 1)) % n];
         dft(w, column, p);
         for (int i = 0; i < p; i++)
-            between[i][j] = rotate(w, column[i], is_coprime ? 0 : i * j, n);
+            between[i * q + j] = rotate(w, column[i], is_coprime ? 0 : i * j, n);
     }
     for (int i = 0; i < p; i++)
-        dft(w, between[i], q);
+        dft(w, &between[i * q], q);
     for (int k = 0; k < n; k++)
-        v[k] = between[k % p][is_coprime ? k % q : k / p];
+        v[k] = between[k % p * q + (is_coprime ? k % q : k / p)];
 }
 
 void psai_write_dft(struct text *source, const char *name, int radix, int live, bool is_inverse)
