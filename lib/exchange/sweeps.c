@@ -5,9 +5,12 @@
 #include "exchange/tiles.h"
 #include "routes/routes.h"
 
-/* The first sweep is short, since the device waits while it is drawn up. Each has twice the last.
- */
-enum { FIRST_VISITS = MAX_SWEEP_VISITS / 8 };
+/* The first sweep is short, since the device waits while it is drawn up. Each is as long as can be
+ * drawn up while the last one runs, and at least twice that. */
+enum {
+    FIRST_VISITS = MAX_SWEEP_VISITS / 8,
+    EVEN_POINTS = 384 /* of a grid whose visits take a GPU as long as they take the host */
+};
 
 static int64_t orbitals_of(const struct tiler *tiler)
 {
@@ -30,7 +33,8 @@ int psai_run_sweep(struct tiler *tiler)
 {
     const struct job job = {.source.sweep = &tiler->sweep, .multiplier.green = tiler->green};
     const int status = tiler->sweep.visit_count > 0 ? psai_run(tiler->plan, &job) : PSA_OK;
-    tiler->most_visits = (int)min64(MAX_SWEEP_VISITS, 2 * (int64_t)tiler->most_visits);
+    tiler->most_visits = (int)min64(MAX_SWEEP_VISITS, max64(2, tiler->plan->points / EVEN_POINTS) *
+                                                          tiler->most_visits);
     tiler->sweep.strip_count = tiler->sweep.visit_count = 0;
     memset(tiler->strip_of, 0, (size_t)orbitals_of(tiler) * sizeof *tiler->strip_of);
     return status;

@@ -141,7 +141,8 @@ static void check_whole_pairs(struct grid grid, const char *settings, int64_t ba
 }
 
 /* The CPU has a pair in each lane, and a GPU one in each team. The planes are no whole number of
- * vectors, and 128 bands make sums that are longer than single precision may keep. */
+ * vectors, and 128 bands make sums that are longer than single precision may keep. A line of 17
+ * leaves a thread no room for the Green's function. */
 CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
 {
     static const char *const vectors[] = {"", ",vectors=plain", ",vectors=avx2"};
@@ -158,6 +159,8 @@ CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
             check_whole_pairs(grid, settings, 128, 1);
         tidy_up();
     }
+    if (!backend_is("cpu"))
+        check_whole_pairs(PERIODIC(17, 2, 3), "precision=double", 4, 1);
 }
 
 CASE(QUICK, spinors_without_k_points)

@@ -29,7 +29,7 @@ struct column_run {
 struct whole_pairs {
     int team, teams, components;
     int plane, sheet, sheets, box; /* in local memory: see kernels/whole_pairs.cl */
-    bool holds;
+    bool holds, holds_green;
     struct block_shape block;
     struct program program;
 };

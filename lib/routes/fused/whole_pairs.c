@@ -20,7 +20,8 @@ enum {
 
     MOST_REGISTERS = 255,
     SPARE_REGISTERS = 56, /* of a thread, beside its lines */
-    ROUNDS = 6,           /* of the blocks that run at once, so that the last leaves little idle */
+    LEAST_SPARE = 20,     /* that it can do with, */
+    SPARE_VALUES = 5,     /* and values beside those */
     LEAST_VISITS = 8      /* of a run, beside which its loads and stores are few */
 };
 
@@ -32,6 +33,11 @@ static int stride_for(int64_t least, int64_t factor, int64_t wanted, int banks, 
         if ((stride * factor - wanted) % banks == 0 && (!is_odd || stride % 2 != 0))
             return (int)stride;
     return (int)(least | 1);
+}
+
+static int64_t longest_of(const int64_t n[3])
+{
+    return max64(n[0], max64(n[1], n[2]));
 }
 
 static int blocks_for(const struct family *family, struct block_shape block, int64_t registers)
@@ -54,12 +60,27 @@ static void fit_block(const int64_t n[3], const struct fused_shape *shape, int64
     w->block.min_blocks = (int)max64(1, blocks_for(&shape->family, w->block, registers));
 }
 
+/* With what the block leaves a thread, it keeps its line of the Green's function for a visit, and
+ * then its own orbital's for the run. A multiprocessor shares its registers out in quarters, and by
+ * eights. */
+static void choose_held(const int64_t n[3], const struct fused_shape *shape, struct whole_pairs *w)
+{
+    const int64_t subgroup = shape->family.subgroup, words = shape->value_bytes / 4,
+                  threads = w->block.min_blocks * round_up(w->block.threads, subgroup),
+                  of_orbital = n[2] * w->components * words;
+    const int64_t spare =
+        min64(MOST_REGISTERS, shape->family.registers / round_up(threads, 4 * subgroup) / 8 * 8) -
+        of_orbital - (longest_of(n) + SPARE_VALUES) * words - n[0] * words / 2;
+    w->holds_green = spare >= LEAST_SPARE;
+    w->holds = shape->value_bytes < COMPLEX_BYTES && spare - of_orbital >= LEAST_SPARE;
+}
+
 bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, int components,
                            struct whole_pairs *w)
 {
     const struct family *family = &shape->family;
     const bool is_single = shape->value_bytes < COMPLEX_BYTES;
-    const int64_t longest = max64(n[0], max64(n[1], n[2])),
+    const int64_t longest = longest_of(n),
                   most_bytes = max64(family->max_local_bytes, family->plane_local_bytes);
     if (product3(n) > (is_single ? MOST_SINGLE_POINTS : MOST_POINTS) ||
         max64(longest, components * n[2]) > (is_single ? LONGEST_SINGLE_LINE : LONGEST_LINE))
@@ -81,8 +102,7 @@ bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, 
     fit_block(n, shape, min64(MOST_REGISTERS, least), &apart);
     if (apart.block.min_blocks == w->block.min_blocks && apart.block.local_bytes <= most_bytes)
         *w = apart;
-    w->holds = least + of_orbital <= MOST_REGISTERS &&
-               blocks_for(family, w->block, least + of_orbital) == w->block.min_blocks;
+    choose_held(n, shape, w);
     return w->block.threads <= max64(family->max_threads, family->plane_threads) &&
            w->block.local_bytes <= most_bytes;
 }
@@ -102,6 +122,7 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
         source,
         "#define PLANE %d\n#define SHEET %d\n#define SHEETS %d\n#define BOX %d\n#define HOLDS %d\n",
         w->plane, w->sheet, w->sheets, w->box, w->holds);
+    psai_text_print(source, "#define HOLDS_GREEN %d\n", w->holds_green);
     psai_ops_source_begin(source, defines, &w->block);
     for (int a = 0; a < 3; a++) {
         psai_text_print(source, "#define N%c %d\n#define GREEN_%c %d\n", 'X' + a, (int)n[a],
@@ -116,7 +137,7 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
 struct sweep_space {
     psa_address strips, visits, runs; /* as they are sent */
     psa_address magnitudes, narrowed, energies, partials;
-    int64_t wanted_runs, most_runs, bytes;
+    int64_t most_runs, bytes;
 };
 
 static psa_address place(psa_address *next, int64_t count, size_t size)
@@ -126,20 +147,29 @@ static psa_address place(psa_address *next, int64_t count, size_t size)
     return start;
 }
 
+/* A run takes half of an even share of the visits that are left. So the runs are few, and the
+ * blocks still end together. */
+static int64_t run_length(const psa_plan *plan, int64_t visits_left)
+{
+    const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
+    const int64_t running = (int64_t)plan->context->facts.multiprocessors * w->block.min_blocks *
+                            w->teams / SWEEP_STRIP;
+    return max64(LEAST_VISITS, visits_left / (2 * max64(1, running)));
+}
+
 /* Each strip may end with a short run. */
 static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t visits,
                                   psa_address base)
 {
     const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
-    struct sweep_space s = {.wanted_runs =
-                                max64(1, ROUNDS * plan->context->facts.multiprocessors *
-                                             w->block.min_blocks * w->teams / SWEEP_STRIP)};
+    struct sweep_space s = {.most_runs = strips};
     psa_address next = base;
-    s.most_runs = s.wanted_runs + strips;
+    for (int64_t left = visits; left > 0; left -= run_length(plan, left))
+        s.most_runs++;
     s.strips = place(&next, strips, sizeof(struct sweep_strip));
     s.visits = place(&next, visits, sizeof(struct sweep_visit));
     s.runs = place(&next, s.most_runs, sizeof(struct sweep_run));
-    s.magnitudes = place(&next, strips * SWEEP_STRIP, sizeof(double));
+    s.magnitudes = place(&next, 2 * strips * SWEEP_STRIP, sizeof(double));
     s.narrowed = place(&next, plan->is_single * strips * SWEEP_STRIP * w->components * plan->points,
                        COMPLEX_BYTES / 2);
     s.energies = place(&next, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
@@ -172,23 +202,23 @@ int psai_fused_begin_sweeps(psa_plan *plan)
 
 /* Writes the strips, the visits in the order of their targets, and the runs. Returns their number.
  */
-static int sort_visits(const struct sweep *sweep, const struct sweep_space *space, char *sent)
+static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
+                       const struct sweep_space *space, char *sent)
 {
     struct sweep_strip *strips =
         memcpy(sent, sweep->strips, (size_t)sweep->strip_count * sizeof *strips);
     struct sweep_visit *visits = (void *)(sent + (space->visits - space->strips));
     struct sweep_run *runs = (void *)(sent + (space->runs - space->strips));
-    const int64_t length = max64(LEAST_VISITS, ceil_div(sweep->visit_count, space->wanted_runs));
     int starts[MAX_SWEEP_STRIPS + 1] = {0}, count = 0;
     for (int v = 0; v < sweep->visit_count; v++)
         starts[sweep->visits[v].target + 1]++;
     for (int s = 0; s < sweep->strip_count; s++) {
-        const int64_t own = starts[s + 1], pieces = ceil_div(own, length);
         starts[s + 1] += starts[s];
         strips[s].first_run = count;
-        for (int64_t k = 0; k < pieces; k++)
-            runs[count++] = (struct sweep_run){s, starts[s] + (int)(own * k / pieces),
-                                               starts[s] + (int)(own * (k + 1) / pieces)};
+        for (int first = starts[s]; first < starts[s + 1]; first = runs[count++].end_visit)
+            runs[count] = (struct sweep_run){
+                s, first,
+                (int)min64(starts[s + 1], first + run_length(plan, sweep->visit_count - first))};
         strips[s].end_run = count;
     }
     for (int v = 0; v < sweep->visit_count; v++)
@@ -259,7 +289,7 @@ int psai_fused_run_sweep(psa_plan *plan, const struct job *job)
     char *sent = calloc(1, (size_t)(space.magnitudes - space.strips));
     if (sent == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a sweep");
-    const int runs = sort_visits(sweep, &space, sent);
+    const int runs = sort_visits(plan, sweep, &space, sent);
     const int status =
         psai_upload(plan->context, space.strips, sent, space.magnitudes - space.strips);
     free(sent);

@@ -5,18 +5,21 @@
  * order.
  *
  * In single precision the orbitals are read from narrowed copies, and a sum moves on to `partials`
- * after MOST_TERMS, before its rounding matters.
+ * after MOST_TERMS visits, before its rounding matters. `magnitudes` has those of the orbitals, and
+ * then their squares times the occupations.
  *
  * No one layout of a box keeps the banks apart for all three axes, so the y passes change it: from
  * [z][y][x] with planes PLANE apart to [y][z][x] with sheets SHEET apart, and back. The
  * second starts at SHEETS, which is 0 if the two must share their room.
  *
  * Expects: NX, NY, NZ and their DFTs; the Green's function's strides; those three and BOX; TEAM,
- * TEAMS, COMPONENTS; and HOLDS, if the registers have room for the team's own orbital. */
+ * TEAMS, COMPONENTS; and HOLDS_GREEN and HOLDS, if the registers have room for the Green's function
+ * and for the team's own orbital. */
 
 #define POINTS (NX * NY * NZ)
 #define GROUPS (SWEEP_STRIP / TEAMS)
-#define MOST_TERMS 64
+#define MOST_TERMS 16
+#define SHARES 16 /* of a block's largest value */
 #define EACH(i, count) \
     UNROLL \
     for (int i = 0; i < (count); i++)
@@ -44,11 +47,18 @@ KERNEL narrow_strips(ARRAY(const double, base), ARRAY(const struct sweep_strip, 
     }
     largest[THREAD] = own;
     BARRIER();
-    for (int i = 0; i < THREADS; i++)
+    for (int i = THREAD % SHARES; i < THREADS; i += SHARES)
+        own = fmax(own, largest[i]);
+    BARRIER();
+    largest[THREAD] = own;
+    BARRIER();
+    for (int i = 0; i < SHARES && i < THREADS; i++)
         own = fmax(own, largest[i]);
     own = magnitude_of(own);
-    if (THREAD == 0)
+    if (THREAD == 0) {
         magnitudes[BLOCK_X] = own;
+        magnitudes[BLOCKS_X + BLOCK_X] = k < strip->count ? strip->occupation[k] * own * own : 0;
+    }
     for (int p = THREAD; k < strip->count && p < COMPONENTS * POINTS; p += THREADS) {
         const wide value =
             orbital_of(base, strip, k, &args)[p / POINTS * strip->stride[0] / 4 + p % POINTS];
@@ -60,9 +70,13 @@ KERNEL narrow_strips(ARRAY(const double, base), ARRAY(const struct sweep_strip, 
 #if SINGLE
 #define VALUES_OF(strip, k) (narrowed + ((i64)(strip)*SWEEP_STRIP + (k)) * (COMPONENTS * POINTS))
 #define TO_SECOND(strip) POINTS
+#define OWN_MAGNITUDE magnitudes[run.target * SWEEP_STRIP + k]
+#define SCALE (OWN_MAGNITUDE * args.green_magnitude)
 #else
 #define VALUES_OF(strip, k) orbital_of(base, strips + (strip), k, &args)
 #define TO_SECOND(strip) (strips[strip].stride[0] / 4)
+#define OWN_MAGNITUDE 1
+#define SCALE 1
 #endif
 
 DEVICE_FN void put_sums(cplx sum[COMPONENTS][NZ], double scale, int adds, GLOBAL wide *to)
@@ -100,28 +114,51 @@ DEVICE_FN void pass_along_y(int is_inverse, int t, LOCAL cplx *box)
     BARRIER();
 }
 
-/* Returns the line's share of the energy. */
-DEVICE_FN real pass_along_x(int t, LOCAL cplx *box, GLOBAL const double *green,
+/* A thread's x line of the Green's function. Where the target is the right strip, its density is
+ * the conjugate of the left one's, and meets the function at -G. A line that is not held is read
+ * from kx = 0 up all the same, and meets the conjugate of the density's. */
+struct green_row {
+    GLOBAL const double *start;
+    real sign, held[NX];
+};
+
+DEVICE_FN void find_green(int t, int is_mirrored, GLOBAL const double *green,
+                          const struct sweep_args *args, struct green_row *row)
+{
+    const int y = t % NY, z = t < NY * NZ ? t / NY : 0;
+    row->start = green + (is_mirrored && y > 0 ? NY - y : y) * GREEN_Y +
+                 (is_mirrored && z > 0 ? NZ - z : z) * GREEN_Z;
+    row->sign = is_mirrored && !HOLDS_GREEN ? -1 : 1;
+    EACH (x, NX)
+        row->held[x] =
+            HOLDS_GREEN
+                ? GREEN_FACTOR(row->start + (is_mirrored ? (NX - x) % NX : x) * GREEN_X, args)
+                : 0;
+}
+
+/* Multiplies by `share` too, and returns the line's part of the energy. */
+DEVICE_FN real pass_along_x(int t, LOCAL cplx *box, const struct green_row *green, real share,
                             const struct sweep_args *args)
 {
-    const int y = t % NY, z = t / NY;
-    LOCAL cplx *line = box + SHEETS + y * SHEET + z * NX;
+    LOCAL cplx *line = box + SHEETS + t % NY * SHEET + t / NY * NX;
     real energy = 0;
     cplx v[NX];
     if (t >= NY * NZ)
         return 0;
     EACH (x, NX)
-        v[x] = line[x];
+        v[x] = make_cplx(line[x].x, green->sign * line[x].y);
     x_forward(v);
     EACH (x, NX) {
-        const real factor = GREEN_FACTOR(green + x * GREEN_X + y * GREEN_Y + z * GREEN_Z, args);
+        const real factor =
+            share * (HOLDS_GREEN ? green->held[x] : GREEN_FACTOR(green->start + x * GREEN_X, args));
         const cplx product = make_cplx(factor * v[x].x, factor * v[x].y);
-        energy += product.x * v[x].x + product.y * v[x].y;
+        energy += product.x * v[x].x;
+        energy += product.y * v[x].y;
         v[x] = product;
     }
     x_inverse(v);
     EACH (x, NX)
-        line[x] = v[x];
+        line[x] = make_cplx(v[x].x, green->sign * v[x].y);
     return energy;
 }
 
@@ -140,8 +177,6 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
               is_busy = k < target->count, t = is_busy ? THREAD % TEAM : TEAM,
               has_line = t < NX * NY;
     LOCAL cplx *box = shared + THREAD / TEAM * BOX, *z_line = box + t;
-    const double own_magnitude = SINGLE && is_busy ? magnitudes[run.target * SWEEP_STRIP + k] : 1,
-                 scale = SINGLE ? own_magnitude * args.green_magnitude : 1;
     partials += ((i64)(BLOCK_X / GROUPS) * SWEEP_STRIP + k) * (COMPONENTS * POINTS) + t;
     GLOBAL const cplx *own = VALUES_OF(run.target, has_line ? k : 0) + (has_line ? t : 0);
     const i64 own_second = TO_SECOND(run.target);
@@ -158,13 +193,27 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
     for (int index = run.first_visit; index < end; index++) {
         const struct sweep_visit visit = visits[index];
         GLOBAL const struct sweep_strip *source = strips + visit.source;
-        const real sign =
-            visit.energy < 0 ? -1 : 1; /* the density is the left times the right's conjugate */
+        GLOBAL const double *weights =
+            SINGLE ? magnitudes + (args.strip_count + visit.source) * SWEEP_STRIP
+                   : source->occupation;
+        struct green_row row;
+        find_green(t, visit.energy < 0, green + visit.green_offset, &args, &row);
+        double weight = 0;
+        EACH (j, SINGLE * SWEEP_STRIP)
+            weight += fabs(visit.factor * weights[j]);
+        if (SINGLE && (terms == MOST_TERMS || (terms > 0 && weight > 1e12 * unit))) {
+            if (has_line)
+                put_sums(sum, SCALE * unit, has_put, partials);
+            terms = 0;
+            has_put = 1;
+        }
+        unit = SINGLE && terms == 0 ? magnitude_of(weight) : unit;
+        terms += weight != 0;
         const i64 second = TO_SECOND(visit.source);
-        for (int j = 0, count = source->count; j < count; j++) {
-            GLOBAL const cplx *other = VALUES_OF(visit.source, j) + (has_line ? t : 0);
-            const double magnitude = SINGLE ? magnitudes[visit.source * SWEEP_STRIP + j] : 1,
-                         weight = visit.factor * source->occupation[j] * magnitude * magnitude;
+        real of_visit = 0;
+        GLOBAL const cplx *other = VALUES_OF(visit.source, 0) + (has_line ? t : 0);
+        const i64 to_next = SINGLE ? COMPONENTS * POINTS : source->stride[0] / 2;
+        for (int j = 0, count = source->count; j < count; j++, other += to_next) {
             cplx v[NZ];
             if (has_line) {
                 EACH (z, NZ) {
@@ -173,7 +222,7 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
                                              : LOAD_SHARED(own + c * own_second + z * NX * NY),
                                    b = LOAD_SHARED(other + c * second + z * NX * NY);
                         const cplx term = make_cplx(PAIR_DENSITY_RE(1, a.x, a.y, b.x, b.y),
-                                                    sign * PAIR_DENSITY_IM(a.x, a.y, b.x, b.y));
+                                                    PAIR_DENSITY_IM(a.x, a.y, b.x, b.y));
                         v[z] = c == 0 ? term : make_cplx(v[z].x + term.x, v[z].y + term.y);
                     }
                 }
@@ -182,37 +231,28 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
                     z_line[z * PLANE] = v[z];
             }
             pass_along_y(0, t, box);
-            energy += fmax(visit.energy, 0.0) * weight *
-                      pass_along_x(t, box, green + visit.green_offset, &args);
+            const real share = visits[index].factor * (SINGLE ? one_over(unit) : 1) * weights[j];
+            of_visit += pass_along_x(t, box, &row, share, &args);
             pass_along_y(1, t, box);
-            if (SINGLE && (terms == MOST_TERMS || (terms > 0 && fabs(weight) > 1e12 * unit))) {
-                if (has_line)
-                    put_sums(sum, scale * unit, has_put, partials);
-                terms = 0;
-                has_put = 1;
-            }
-            unit = SINGLE && terms == 0 ? magnitude_of(fabs(weight)) : unit;
-            terms += weight != 0;
             if (has_line) {
-                const real share = SINGLE ? weight * one_over(unit) : weight;
                 EACH (z, NZ)
                     v[z] = z_line[z * PLANE];
                 z_inverse(v);
                 EACH (z, NZ) {
-                    const real re = share * v[z].x, im = sign * share * v[z].y;
                     EACH (c, COMPONENTS) {
                         const cplx b = LOAD_SHARED(other + c * second + z * NX * NY);
-                        sum[c][z].x += re * b.x - im * b.y;
-                        sum[c][z].y += re * b.y + im * b.x;
+                        sum[c][z].x = sum[c][z].x + v[z].x * b.x - v[z].y * b.y;
+                        sum[c][z].y = sum[c][z].y + v[z].x * b.y + v[z].y * b.x;
                     }
                 }
             }
         }
+        energy += fmax(visits[index].energy, 0.0) * unit * of_visit;
     }
     if (has_line)
-        put_sums(sum, scale * unit, has_put, partials);
+        put_sums(sum, SCALE * unit, has_put, partials);
     energy =
-        closing_sum(is_busy ? energy * scale * own_magnitude * target->occupation[k] : 0, shared);
+        closing_sum(is_busy ? energy * SCALE * OWN_MAGNITUDE * target->occupation[k] : 0, shared);
     if (THREAD == 0)
         energies[BLOCK_X] = energy;
 }
