@@ -10,7 +10,7 @@ enum {
     MAX_SUM_SHARES = 32,  /* that a block leaves of its sum, which spares it a second barrier */
     PLANE_ROW_BYTES = 64, /* of each kx, that an x block beside whole planes writes */
     WEIGHT_BYTES = 4 * SUBTILE_SIDE * REAL_BYTES, /* of kernels/x_gradients.cl */
-    LEAST_GROWN_SOLVE = 4 << 20, /* bytes: smaller ones keep the small kernel arguments */
+    LEAST_GROWN_SOLVE = 256 << 10, /* bytes: smaller ones keep the small kernel arguments */
 };
 
 /* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */

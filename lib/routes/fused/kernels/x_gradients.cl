@@ -2,7 +2,8 @@
  * the updates of an element, in a fixed order. Between subtiles it holds the sums for HELD_LEFT and
  * HELD_RIGHT orbitals in local memory: those of all running blocks would not stay in L2. */
 
-/* Sends for a block's rows of a subtile's orbitals; a thread asks for 32 bytes of each. */
+/* Sends for a block's rows of a subtile's orbitals, which travel while the rows are transformed. A
+ * thread asks for 32 bytes of each. */
 DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double *right,
                                  const struct tile_args *args, const struct subtile *subtile)
 {
@@ -138,7 +139,8 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
     left_gradients += FIRST_ORBITAL(0) * args->gradient_stride[0];
     right_gradients += FIRST_ORBITAL(1) * args->gradient_stride[1];
 
-    prefetch_orbitals(left, right, args, subtile); /* they travel while the rows are transformed */
+    if (COLUMNS > 1) /* beside planes the blocks have many rows, and would crowd L2 */
+        prefetch_orbitals(left, right, args, subtile);
     load_spectrum(own.t, line, units + own.in_units, args->grid.unit_size, twiddles);
     set_weights(args, subtile, tile, magnitudes, after_lines(shared));
     middle_inverse(own.t, line, twiddles);
