@@ -20,12 +20,12 @@ static bool has_fired, is_lost;
 enum { MOST_CALLS = 1 << 16, DEPTH = 32 };
 static uint64_t stacks[MOST_CALLS]; /* a hash for each call of a run without faults */
 
-static bool is_worth_failing(long call)
+static bool is_worth_failing(long call, int times)
 {
     int earlier = 0;
     for (long c = 1; c < call && call < MOST_CALLS; c++)
         earlier += stacks[c] == stacks[call];
-    return earlier < 2;
+    return earlier < times;
 }
 
 static int running_step;
@@ -333,7 +333,7 @@ static bool survives_each_fault(const char *backend, long *count)
     failing_call = -1;
     is_well = is_well && set_up_and_run(backend) && tear_down();
     for (long call = 1, all = calls; is_well && call <= all; call++) {
-        if (strcmp(backend, "cpu") != 0 && !is_worth_failing(call))
+        if (strcmp(backend, "cpu") != 0 && !is_worth_failing(call, 2))
             continue;
         failing_call = call;
         ++*count;
@@ -345,6 +345,98 @@ static bool survives_each_fault(const char *backend, long *count)
         }
     }
     return is_well && *count > 20;
+}
+
+/* A chain of smooth orbitals, as grids in a wire and as coefficients in a crystal. */
+enum { LINKS = 36, LINK = 5, WIDTH = 12, CHAIN = LINKS * LINK * WIDTH * WIDTH };
+static struct {
+    double grids[LINKS * CHAIN], coefficients[LINKS * CHAIN], gradients[2][LINKS * CHAIN];
+    int64_t miller[CHAIN][3], waves;
+    char choice[512];
+} chain;
+
+static void make_chain(void)
+{
+    for (int p = 0; p < CHAIN; p++) {
+        const int at[3] = {p % WIDTH - WIDTH / 2, p / WIDTH % WIDTH - WIDTH / 2,
+                           p / (WIDTH * WIDTH) - LINKS * LINK / 2};
+        const double turns = hypot(hypot(at[0], at[1]) / WIDTH, (double)at[2] / (LINKS * LINK));
+        for (int64_t i = 0; i < LINKS; i++)
+            chain.grids[i * CHAIN + p] =
+                exp(-0.4 * (at[0] * at[0] + at[1] * at[1] +
+                            pow(remainder((double)(at[2] - i * LINK), LINKS * LINK), 2)));
+        if (turns >= 0.25 || at[0] + WIDTH * (at[1] + WIDTH * at[2]) < 0)
+            continue;
+        for (int64_t i = 0; i < LINKS; i++) {
+            double *wave = chain.coefficients + i * CHAIN + 2 * chain.waves;
+            wave[0] = exp(-70 * turns * turns) * cos(2 * M_PI * (double)(at[2] * i) / LINKS);
+            wave[1] = exp(-70 * turns * turns) * sin(2 * M_PI * (double)(at[2] * i) / LINKS);
+        }
+        memcpy(chain.miller[chain.waves++], (int64_t[]){at[0], at[1], at[2]}, sizeof *chain.miller);
+    }
+}
+
+/* Twice, so that a kept choice serves too. A call that fails must have added nothing. */
+static bool exchange_chain(bool as_waves, double tolerance, long fault)
+{
+    double *gradients = memset(chain.gradients[tolerance > 0], 0, sizeof *chain.gradients);
+    r = (struct run){.backend = "cpu"};
+    held = 0;
+    int status =
+        step(0) || psa_options_parse(r.options, "threads=1,exact_below=0,poison=1") || step(2) ||
+        step(9) ||
+        psa_plan_create(r.context, (int64_t[]){WIDTH, WIDTH, (int64_t)LINKS * LINK},
+                        (int64_t[]){as_waves, as_waves, 1}, NULL, &r.plan) ||
+        step(4) || psa_pairs_set_host(r.pairs, 1, 0) ||
+        psa_pairs_set_tolerance(r.pairs, tolerance) ||
+        psa_pairs_set_localised(r.pairs, !as_waves) ||
+        (as_waves ? psa_pairs_add_waves(r.pairs, PSA_LEFT, (double[3]){0}, 1, chain.waves,
+                                        *chain.miller, LINKS, host_address(chain.coefficients),
+                                        host_address(gradients), CHAIN / 2, NULL)
+                  : psa_pairs_set_orbitals(r.pairs, PSA_LEFT, LINKS, host_address(chain.grids), 0,
+                                           NULL) ||
+                        psa_pairs_set_gradients(r.pairs, PSA_LEFT, host_address(gradients), 0));
+    calls = 0;
+    failing_call = fault;
+    for (int call = 0; call < 2 && status == PSA_OK; call++) {
+        status = psa_exchange(r.plan, r.green, r.pairs, NULL);
+        if (status == PSA_ERROR_MEMORY)
+            status = psa_exchange(r.plan, r.green, r.pairs, NULL);
+    }
+    snprintf(problem, sizeof problem, "fault %ld gave %d: %.2000s", fault, status, psai_message());
+    psa_pairs_get_choice(r.pairs, chain.choice, sizeof chain.choice);
+    return tear_down() && status == PSA_OK;
+}
+
+static bool keeps_its_tolerance_under_faults(bool as_waves)
+{
+    const double tolerance = 1e-3;
+    bool is_well = exchange_chain(as_waves, 0, 0) && exchange_chain(as_waves, tolerance, 0) &&
+                   exchange_chain(as_waves, tolerance, -1);
+    long count = 0;
+    if (is_well) { /* it takes fewer points, and fewer pairs where there is a BLAS */
+        snprintf(problem, sizeof problem, "it chose %s", chain.choice);
+        is_well =
+            strstr(chain.choice, "whole grid") == NULL &&
+            (strstr(chain.choice, "every pair") == NULL || strstr(chain.choice, "BLAS") != NULL);
+    }
+    for (long call = 1, all = calls; is_well && call <= all; call++) {
+        if (!is_worth_failing(call, 1))
+            continue;
+        count++;
+        is_well = exchange_chain(as_waves, tolerance, call);
+        double miss = 0, whole = 0;
+        for (int i = 0; is_well && i < LINKS * CHAIN; i++) {
+            miss += pow(chain.gradients[1][i] - chain.gradients[0][i], 2);
+            whole += pow(chain.gradients[0][i], 2);
+        }
+        if (is_well)
+            snprintf(problem, sizeof problem, "fault %ld leaves an error of %g", call,
+                     sqrt(miss / whole));
+        is_well = is_well && sqrt(miss / whole) <= tolerance;
+    }
+    printf("# %ld faults\n", count);
+    return is_well && count > 20;
 }
 
 /* With no cache, and until the first failure of the compiler. */
@@ -416,13 +508,18 @@ int main(int argc, char **argv)
     long count = 0;
     int failures = report(1, survives_each_fault(backend, &count), "each fault in turn");
     printf("# %ld faults\n", count);
-    if (!is_cpu) {
+    if (is_cpu) {
+        make_chain();
+        failures += report(2, keeps_its_tolerance_under_faults(false), "a tolerance on grids");
+        failures +=
+            report(3, keeps_its_tolerance_under_faults(true), "a tolerance on coefficients");
+    } else {
         failures += report(2, survives_a_failed_compilation(backend), "a failed compilation");
         failures += report(3, reports_a_lost_device(backend, false), "a device lost in a solve");
         failures += report(4, reports_a_lost_device(backend, true),
                            "a device lost in a call that cannot say so");
     }
-    printf("1..%d\n", is_cpu ? 1 : 4);
+    printf("1..%d\n", is_cpu ? 3 : 4);
     psa_context_destroy(anchor);
     return failures > 0;
 }
