@@ -268,6 +268,20 @@ static void choose_order(struct fused_shape *shape, bool are_planes_asked_for)
         swap_y_and_z(shape);
 }
 
+/* The outer axis has neither the Green's function nor, unless it is padded, any zeros. A large
+ * radix then goes last, so that more threads share the loads. */
+static void order_outer_radices(const struct settings *settings, struct fused_shape *shape)
+{
+    struct axis_split *outer = &shape->axis[1];
+    const int first = outer->first, axis = 1 + shape->is_swapped;
+    if (shape->plane_threads > 0 || outer->is_chirped || outer->middle > 1 ||
+        outer->n < outer->length || first <= 16 || outer->last == 1 ||
+        psai_option_int(settings, AXIS_OPTION(radix, axis)) > 0)
+        return;
+    outer->first = outer->last;
+    outer->last = first;
+}
+
 int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct family *family,
                      const struct settings *settings, struct fused_shape *shape)
 {
@@ -279,6 +293,7 @@ int psai_fused_shape(const int64_t n[3], const int64_t padded[3], const struct f
     for (int a = 0; a < 3; a++)
         PSA_TRY(psai_split_axis(a, n[a], padded[a], settings, &shape->axis[a]));
     choose_order(shape, psai_option_int(settings, OPTION_plane_threads) > 0);
+    order_outer_radices(settings, shape);
     shape->is_pipelined = shape->plane_threads == 0 && family->lag > 0;
     while (shape->columns > 1 && !(fits(shape, PASS_Y) && fits(shape, PASS_Z)))
         shape->columns /= 2;
