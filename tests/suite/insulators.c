@@ -246,13 +246,14 @@ CASE(QUICK, tolerance_for_coefficients_within_any_limit)
     const int runs = 11;
     int local = 0;
     for (int k = 0; k < runs; k++) {
-        const double limit = 4e6 * pow(1.3, k);
+        /* A GPU's BLAS takes 32 MiB or more of it. */
+        const double limit = 4e6 * pow(backend_is("cpu") ? 1.3 : 1.8, k);
         char settings[64];
         snprintf(settings, sizeof settings, "workspace_limit=%.0f", limit);
         const struct verdict v =
             expect_tolerance(&system, &mesh, energy, (struct run){5e-3, 1, settings});
         local += strstr(v.choice, "localised orbitals") != NULL;
-        if (limit > 4e7)
+        if (k == runs - 1)
             need_locality(&v);
     }
     EXPECT(local > 0 && local < runs);
