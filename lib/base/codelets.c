@@ -216,7 +216,7 @@ static void dft(struct writer *w, struct value *v, int n) // NOLINT(misc-no-recu
             between[i * q + j] = rotate(w, column[i], is_coprime ? 0 : i * j, n);
     }
     for (int i = 0; i < p; i++)
-        dft(w, &between[i * q], q);
+        dft(w, &between[(int64_t)i * q], q);
     for (int k = 0; k < n; k++)
         v[k] = between[k % p * q + (is_coprime ? k % q : k / p)];
 }

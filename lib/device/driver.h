@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "base/text.h"
 
-enum { MAX_LANES = 8, MAX_KERNEL_ARRAYS = 9 };
+enum { MAX_LANES = 8, MAX_KERNEL_ARRAYS = 11 };
 
 enum memory_kind { MEMORY_DEVICE, MEMORY_PINNED };
 enum direction { TO_DEVICE, TO_HOST, WITHIN_DEVICE };

@@ -5,11 +5,9 @@
 #include "exchange/tiles.h"
 #include "routes/routes.h"
 
-/* The first sweep is short, since the device waits while it is drawn up. Each is as long as can be
- * drawn up while the last one runs, and at least twice that. */
 enum {
-    FIRST_VISITS = MAX_SWEEP_VISITS / 8,
-    EVEN_POINTS = 384 /* of a grid whose visits take a GPU as long as they take the host */
+    FIRST_VISITS = MAX_SWEEP_VISITS / 8, /* since the device waits while they are drawn up */
+    EVEN_POINTS = 640 /* of a grid whose visits take a GPU as long as they take the host */
 };
 
 static int64_t orbitals_of(const struct tiler *tiler)
@@ -20,21 +18,30 @@ static int64_t orbitals_of(const struct tiler *tiler)
 int psai_sweep_open(struct tiler *tiler)
 {
     tiler->sweep = (struct sweep){malloc((size_t)tiler->shape.strips * sizeof(struct sweep_strip)),
-                                  malloc(MAX_SWEEP_VISITS * sizeof(struct sweep_visit)),
+                                  malloc((size_t)tiler->shape.visits * sizeof(struct sweep_visit)),
                                   .factor = -tiler->exchange->scale};
-    tiler->most_visits = FIRST_VISITS;
+    tiler->most_visits = (int)min64(FIRST_VISITS, tiler->shape.visits);
     tiler->strip_of = calloc((size_t)orbitals_of(tiler), sizeof *tiler->strip_of);
     return tiler->sweep.strips != NULL && tiler->sweep.visits != NULL && tiler->strip_of != NULL
                ? PSA_OK
                : PSA_OUT_OF_HOST_MEMORY("a sweep");
 }
 
+/* A sweep is as long as can be drawn up while the last one runs, and at least twice that. Where the
+ * host is the slower they end short too, since it then waits for the last. */
+static int64_t next_length(const struct tiler *tiler)
+{
+    const int64_t ratio = tiler->plan->points / EVEN_POINTS,
+                  left = (tiler->total - tiler->queued) / SWEEP_STRIP / SWEEP_STRIP;
+    return min64(max64(2, ratio) * tiler->most_visits,
+                 ratio > 0 ? INT64_MAX : max64(FIRST_VISITS, left * 2 / 3));
+}
+
 int psai_run_sweep(struct tiler *tiler)
 {
     const struct job job = {.source.sweep = &tiler->sweep, .multiplier.green = tiler->green};
     const int status = tiler->sweep.visit_count > 0 ? psai_run(tiler->plan, &job) : PSA_OK;
-    tiler->most_visits = (int)min64(MAX_SWEEP_VISITS, max64(2, tiler->plan->points / EVEN_POINTS) *
-                                                          tiler->most_visits);
+    tiler->most_visits = (int)min64(tiler->shape.visits, next_length(tiler));
     tiler->sweep.strip_count = tiler->sweep.visit_count = 0;
     memset(tiler->strip_of, 0, (size_t)orbitals_of(tiler) * sizeof *tiler->strip_of);
     return status;
@@ -52,7 +59,7 @@ static int *number_of(const struct tiler *tiler, const struct meeting *meeting, 
 static bool is_full(const struct tiler *tiler)
 {
     return tiler->sweep.strip_count + 2 > tiler->shape.strips ||
-           tiler->sweep.visit_count + 2 > tiler->most_visits;
+           tiler->sweep.visit_count == tiler->most_visits;
 }
 
 bool psai_sweep_has_strips(const struct tiler *tiler, const struct meeting *meeting)
@@ -97,14 +104,15 @@ int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct r
     const double *factors = tiler->factors;
     const int left = *number_of(tiler, meeting, PSA_LEFT) - 1,
               right = *number_of(tiler, meeting, PSA_RIGHT) - 1;
-    if (acts(&sweep->strips[right], factors[PSA_RIGHT]))
+    const bool has_echo = left != right && sweep->strips[right].gradients != 0 &&
+                          acts(&sweep->strips[left], factors[PSA_LEFT]);
+    if (has_echo || acts(&sweep->strips[right], factors[PSA_RIGHT]))
         sweep->visits[sweep->visit_count++] =
-            (struct sweep_visit){left, right, tiler->green_offset, factors[PSA_RIGHT],
-                                 factors[PSA_LEFT] * (left == right ? 0.5 : 1)};
-    if (left != right && sweep->strips[right].gradients != 0 &&
-        acts(&sweep->strips[left], factors[PSA_LEFT]))
-        sweep->visits[sweep->visit_count++] =
-            (struct sweep_visit){right, left, tiler->green_offset, factors[PSA_LEFT], -1};
+            (struct sweep_visit){(short)left,
+                                 (short)right,
+                                 has_echo - 1,
+                                 tiler->green_offset,
+                                 {factors[PSA_LEFT], factors[PSA_RIGHT]}};
     tiler->queued += meeting->pair_count;
     return PSA_OK;
 }

@@ -50,8 +50,8 @@ struct tile_shape {
     int sums;
 
     /* It comes as whether sweeps would serve: all pairs of a k mesh, with gradients. The first of
-     * these is then the most strips of one. */
-    int strips;
+     * these is then the most strips of one, and the route sets its most visits. */
+    int strips, visits;
     bool is_swept;
 };
 

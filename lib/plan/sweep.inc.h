@@ -1,5 +1,5 @@
 /* On a tiny grid a tile is less work than describing it is. So the pairs of many strips make one
- * job, a sweep, in which each strip is visited by all that act on it. Host and device code. */
+ * job, a sweep, in which each strip is visited by those that it meets. Host and device code. */
 #ifndef PSA_PLAN_SWEEP_INC_H
 #define PSA_PLAN_SWEEP_INC_H
 
@@ -10,17 +10,16 @@ struct sweep_strip {
     i64 stride[2];           /* of each, in doubles; a spinor's second component is half way */
     double occupation[SWEEP_STRIP];
     int count, side;
-    int first_run, end_run; /* the route's own */
+    int first_run, end_run, first_echo, end_echo; /* the route's own */
 };
 
-/* A meeting of two strips is a visit for each that gets gradients, so its pairs may be solved
- * twice. */
+/* A meeting of two strips: the left one is the target. What its pairs add to the source's gradients
+ * is the visit's echo. */
 struct sweep_visit {
-    int target, source;
+    short target, source;
+    int echo; /* -1 if there is none; the route numbers the rest */
     i64 green_offset;
-    double factor; /* on the source's occupations */
-    double energy; /* likewise on the target's, for the energy; negative where that is the right
-                      strip */
+    double factor[2]; /* on the occupations of each */
 };
 
 /* The visits that one block takes. */

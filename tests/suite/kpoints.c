@@ -141,8 +141,8 @@ static void check_whole_pairs(struct grid grid, const char *settings, int64_t ba
 }
 
 /* The CPU has a pair in each lane, and a GPU one in each team. The planes are no whole number of
- * vectors, and 128 bands make sums that are longer than single precision may keep. A line of 17
- * leaves a thread no room for the Green's function. */
+ * vectors, and 128 bands make sums that are longer than single precision may keep. The largest
+ * blocks leave a thread no room for its sums. */
 CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
 {
     static const char *const vectors[] = {"", ",vectors=plain", ",vectors=avx2"};
@@ -156,11 +156,20 @@ CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
             continue;
         check_whole_pairs(grid, settings, 8, 1e25);
         if (k == 0)
-            check_whole_pairs(grid, settings, 128, 1);
+            check_whole_pairs(grid, "precision=mixed,max_threads=80", 128, 1);
         tidy_up();
     }
-    if (!backend_is("cpu"))
-        check_whole_pairs(PERIODIC(17, 2, 3), "precision=double", 4, 1);
+    if (!backend_is("cpu")) {
+        check_whole_pairs(PERIODIC(18, 1, 18), "precision=double,max_threads=324", 4, 1);
+        check_whole_pairs(PERIODIC(24, 1, 23), "precision=mixed,max_threads=576", 4, 1e25);
+    }
+}
+
+/* A sweep's tables lie in one array, and OpenCL's buffers find each by a count of its entries. */
+CASE(TINY, whole_pairs_on_a_tiny_grid)
+{
+    check_whole_pairs(PERIODIC(3, 2, 4), "precision=double", 2, 1);
+    check_whole_pairs(PERIODIC(3, 2, 4), "precision=mixed", 5, 1);
 }
 
 CASE(QUICK, spinors_without_k_points)

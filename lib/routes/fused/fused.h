@@ -28,8 +28,8 @@ struct column_run {
 /* The block and the program of a sweep. */
 struct whole_pairs {
     int team, teams, components;
-    int plane, sheet, sheets, box; /* in local memory: see kernels/whole_pairs.cl */
-    bool holds, holds_green;
+    int plane, sheet, sheets, box;           /* in local memory: see kernels/whole_pairs.cl */
+    bool holds_sums, holds_green, holds_own; /* in registers */
     struct block_shape block;
     struct program program;
 };

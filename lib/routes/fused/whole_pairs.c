@@ -8,21 +8,21 @@
 
 extern const char psai_source_sweep[], psai_source_whole_pairs[];
 
+#define LEAST_ROOM (INT64_C(2) << 30) /* that a sweep may take, where tiles do not grow */
+
 enum { NARROW_KERNEL, SWEEP_KERNEL, ADD_KERNEL };
 
 enum {
-    /* Beyond these, tiles solve each pair once for less than a sweep's twice. The lines include a
-     * spinor's components. */
+    /* Beyond these a block has too few registers. The lines include a spinor's components. */
     MOST_POINTS = 18 * 18 * 18,
     LONGEST_LINE = 18,
     MOST_SINGLE_POINTS = 24 * 24 * 24,
     LONGEST_SINGLE_LINE = 24,
 
     MOST_REGISTERS = 255,
-    SPARE_REGISTERS = 56, /* of a thread, beside its lines */
-    LEAST_SPARE = 20,     /* that it can do with, */
-    SPARE_VALUES = 5,     /* and values beside those */
-    LEAST_VISITS = 8      /* of a run, beside which its loads and stores are few */
+    SPARE_REGISTERS = 20, /* of a thread, beside its lines */
+    SPARE_VALUES = 10,    /* likewise */
+    LEAST_VISITS = 2      /* of a run, beside which its loads and stores are few */
 };
 
 /* The first from `least` on whose `factor` times lies on the same bank as `wanted`, or else the
@@ -40,48 +40,57 @@ static int64_t longest_of(const int64_t n[3])
     return max64(n[0], max64(n[1], n[2]));
 }
 
-static int blocks_for(const struct family *family, struct block_shape block, int64_t registers)
+/* What a thread has left beside one line and its sums. A multiprocessor shares out its registers in
+ * quarters, and by eights. */
+static int64_t free_registers(const int64_t n[3], const struct fused_shape *shape,
+                              const struct whole_pairs *w, int64_t blocks)
 {
-    return (int)min64(
-        min64(family->resident_blocks, blocks_in_local_memory(family, block.local_bytes)),
-        family->registers / (registers * round_up(block.threads, family->subgroup)));
+    const int64_t subgroup = shape->family.subgroup,
+                  threads = round_up(blocks * round_up(w->block.threads, subgroup), 4 * subgroup);
+    return min64(MOST_REGISTERS, shape->family.registers / threads / 8 * 8) - SPARE_REGISTERS -
+           (SPARE_VALUES + longest_of(n) + n[2] * w->components) * shape->value_bytes / 4;
 }
 
-static void fit_block(const int64_t n[3], const struct fused_shape *shape, int64_t registers,
+/* Returns whether it is within the device's limits. */
+static bool fit_block(const int64_t n[3], const struct fused_shape *shape, int teams, bool is_apart,
                       struct whole_pairs *w)
 {
-    const int threads = w->teams * w->team;
+    const struct family *family = &shape->family;
+    const int threads = teams * w->team;
+    w->teams = teams;
+    w->sheets = is_apart ? (int)n[2] * w->plane : 0;
     w->box = stride_for(max64(n[2] * w->plane, w->sheets + n[1] * w->sheet), 1, w->team,
                         bank_values(shape), false);
-    w->block = (struct block_shape){
-        threads, .local_bytes = (int)round_up(max64((int64_t)w->teams * w->box * shape->value_bytes,
-                                                    closing_sum_bytes(threads)),
-                                              shape->value_bytes)};
-    w->block.min_blocks = (int)max64(1, blocks_for(&shape->family, w->block, registers));
+    w->block =
+        (struct block_shape){threads,
+                             (int)round_up(max64((int64_t)teams * w->box * shape->value_bytes,
+                                                 closing_sum_bytes(threads)),
+                                           shape->value_bytes),
+                             1};
+    while (w->block.min_blocks < min64(family->resident_blocks,
+                                       blocks_in_local_memory(family, w->block.local_bytes)) &&
+           free_registers(n, shape, w, w->block.min_blocks + 1) >= 0)
+        w->block.min_blocks++;
+    return threads <= max64(family->max_threads, family->plane_threads) &&
+           w->block.local_bytes <= max64(family->max_local_bytes, family->plane_local_bytes);
 }
 
-/* With what the block leaves a thread, it keeps its line of the Green's function for a visit, and
- * then its own orbital's for the run. A multiprocessor shares its registers out in quarters, and by
- * eights. */
+/* A thread keeps its sums for a run, its line of the Green's function for a visit, and its own
+ * orbital's line, as far as there is room. */
 static void choose_held(const int64_t n[3], const struct fused_shape *shape, struct whole_pairs *w)
 {
-    const int64_t subgroup = shape->family.subgroup, words = shape->value_bytes / 4,
-                  threads = w->block.min_blocks * round_up(w->block.threads, subgroup),
-                  of_orbital = n[2] * w->components * words;
-    const int64_t spare =
-        min64(MOST_REGISTERS, shape->family.registers / round_up(threads, 4 * subgroup) / 8 * 8) -
-        of_orbital - (longest_of(n) + SPARE_VALUES) * words - n[0] * words / 2;
-    w->holds_green = spare >= LEAST_SPARE;
-    w->holds = shape->value_bytes < COMPLEX_BYTES && spare - of_orbital >= LEAST_SPARE;
+    const int64_t words = shape->value_bytes / 4,
+                  left = free_registers(n, shape, w, w->block.min_blocks);
+    w->holds_sums = left >= 0;
+    w->holds_green = left >= n[0] * words / 2;
+    w->holds_own = left >= n[0] * words / 2 + n[2] * w->components * words;
 }
 
 bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, int components,
                            struct whole_pairs *w)
 {
-    const struct family *family = &shape->family;
     const bool is_single = shape->value_bytes < COMPLEX_BYTES;
-    const int64_t longest = longest_of(n),
-                  most_bytes = max64(family->max_local_bytes, family->plane_local_bytes);
+    const int64_t longest = longest_of(n);
     if (product3(n) > (is_single ? MOST_SINGLE_POINTS : MOST_POINTS) ||
         max64(longest, components * n[2]) > (is_single ? LONGEST_SINGLE_LINE : LONGEST_LINE))
         return false;
@@ -90,21 +99,13 @@ bool psai_whole_pair_block(const int64_t n[3], const struct fused_shape *shape, 
     w->team = (int)(product3(n) / min64(n[0], min64(n[1], n[2])));
     w->plane = stride_for(n[0] * n[1], 1, n[0], banks, false);
     w->sheet = stride_for(n[0] * n[2], n[1], n[0], banks, true);
-    w->sheets = 0;
-    /* Small blocks wait less at their barriers. */
-    for (w->teams = SWEEP_STRIP; w->teams > 1 && 2 * w->teams * w->team > family->max_threads;)
-        w->teams /= 2;
-    const int64_t of_orbital = n[2] * components * shape->value_bytes / 4,
-                  least = of_orbital + longest * shape->value_bytes / 4 + SPARE_REGISTERS;
-    struct whole_pairs apart = *w;
-    apart.sheets = (int)n[2] * w->plane;
-    fit_block(n, shape, min64(MOST_REGISTERS, least), w);
-    fit_block(n, shape, min64(MOST_REGISTERS, least), &apart);
-    if (apart.block.min_blocks == w->block.min_blocks && apart.block.local_bytes <= most_bytes)
-        *w = apart;
+    int teams = SWEEP_STRIP; /* more of them share an echo */
+    while (teams > 1 &&
+           !(fit_block(n, shape, teams, true, w) && free_registers(n, shape, w, 1) >= 0))
+        teams /= 2;
+    const bool fits = fit_block(n, shape, teams, true, w) || fit_block(n, shape, teams, false, w);
     choose_held(n, shape, w);
-    return w->block.threads <= max64(family->max_threads, family->plane_threads) &&
-           w->block.local_bytes <= most_bytes;
+    return fits;
 }
 
 void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
@@ -118,11 +119,11 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
         "%s#define LOCAL_SIZE %d\n#define TEAM %d\n#define TEAMS %d\n#define COMPONENTS %d\n",
         shape->value_bytes < COMPLEX_BYTES ? "#define SINGLE 1\n" : "",
         w->block.local_bytes / shape->value_bytes, w->team, w->teams, w->components);
-    psai_text_print(
-        source,
-        "#define PLANE %d\n#define SHEET %d\n#define SHEETS %d\n#define BOX %d\n#define HOLDS %d\n",
-        w->plane, w->sheet, w->sheets, w->box, w->holds);
-    psai_text_print(source, "#define HOLDS_GREEN %d\n", w->holds_green);
+    psai_text_print(source,
+                    "#define PLANE %d\n#define SHEET %d\n#define SHEETS %d\n#define BOX %d\n",
+                    w->plane, w->sheet, w->sheets, w->box);
+    psai_text_print(source, "#define HOLDS_SUMS %d\n#define HOLDS_GREEN %d\n#define HOLDS_OWN %d\n",
+                    w->holds_sums, w->holds_green, w->holds_own);
     psai_ops_source_begin(source, defines, &w->block);
     for (int a = 0; a < 3; a++) {
         psai_text_print(source, "#define N%c %d\n#define GREEN_%c %d\n", 'X' + a, (int)n[a],
@@ -136,15 +137,16 @@ void psai_whole_pair_source(const int64_t n[3], const struct fused_shape *shape,
 
 struct sweep_space {
     psa_address strips, visits, runs; /* as they are sent */
-    psa_address magnitudes, narrowed, energies, partials;
+    psa_address magnitudes, narrowed, energies, partials, scales, echoes;
     int64_t most_runs, bytes;
 };
 
-static psa_address place(psa_address *next, int64_t count, size_t size)
+/* At a whole number of its entries from the base, as the offsets of OpenCL's buffers need. */
+static psa_address place(psa_address base, int64_t *bytes, int64_t count, size_t size)
 {
-    const psa_address start = *next;
-    *next += round_up(count * (int64_t)size, 256);
-    return start;
+    const int64_t start = round_up(*bytes, 32 * (int64_t)size);
+    *bytes = start + count * (int64_t)size;
+    return base + start;
 }
 
 /* A run takes half of an even share of the visits that are left. So the runs are few, and the
@@ -163,20 +165,39 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
 {
     const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
     struct sweep_space s = {.most_runs = strips};
-    psa_address next = base;
     for (int64_t left = visits; left > 0; left -= run_length(plan, left))
         s.most_runs++;
-    s.strips = place(&next, strips, sizeof(struct sweep_strip));
-    s.visits = place(&next, visits, sizeof(struct sweep_visit));
-    s.runs = place(&next, s.most_runs, sizeof(struct sweep_run));
-    s.magnitudes = place(&next, 2 * strips * SWEEP_STRIP, sizeof(double));
-    s.narrowed = place(&next, plan->is_single * strips * SWEEP_STRIP * w->components * plan->points,
-                       COMPLEX_BYTES / 2);
-    s.energies = place(&next, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
-    s.partials =
-        place(&next, s.most_runs * SWEEP_STRIP * w->components * plan->points, COMPLEX_BYTES);
-    s.bytes = next - base;
+    s.strips = place(base, &s.bytes, strips, sizeof(struct sweep_strip));
+    s.visits = place(base, &s.bytes, visits, sizeof(struct sweep_visit));
+    s.runs = place(base, &s.bytes, s.most_runs, sizeof(struct sweep_run));
+    s.magnitudes = place(base, &s.bytes, 2 * strips * SWEEP_STRIP, sizeof(double));
+    s.narrowed =
+        place(base, &s.bytes, plan->is_single * strips * SWEEP_STRIP * w->components * plan->points,
+              COMPLEX_BYTES / 2);
+    s.energies = place(base, &s.bytes, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
+    s.partials = place(base, &s.bytes, s.most_runs * SWEEP_STRIP * w->components * plan->points,
+                       COMPLEX_BYTES);
+    s.scales = place(base, &s.bytes, visits * SWEEP_STRIP / w->teams, sizeof(double));
+    s.echoes = place(base, &s.bytes,
+                     visits * SWEEP_STRIP / w->teams * SWEEP_STRIP * w->components * plan->points,
+                     (size_t)((const struct fused_plan *)plan->state)->shape.value_bytes);
     return s;
+}
+
+/* The echoes take most of the room, so there are fewer visits where that is short. */
+static bool reserve(psa_plan *plan, struct tile_shape *shape)
+{
+    const struct family *family = &((const struct fused_plan *)plan->state)->shape.family;
+    const int64_t room = min64(max64(LEAST_ROOM, family->grown_tile_bytes),
+                               psai_spare_room(plan, WORKSPACE_TRANSFORM));
+    for (shape->visits = (int)min64(MAX_SWEEP_VISITS, (int64_t)shape->strips * shape->strips / 2);
+         shape->visits >= shape->strips / 2; shape->visits = shape->visits * 3 / 4) {
+        const int64_t bytes = lay_out(plan, shape->strips, shape->visits, 0).bytes;
+        if (bytes <= room &&
+            psai_workspace(plan, WORKSPACE_TRANSFORM, bytes, &(psa_address){0}) == PSA_OK)
+            return true;
+    }
+    return false;
 }
 
 int psai_fused_begin_sweeps(psa_plan *plan)
@@ -193,15 +214,13 @@ int psai_fused_begin_sweeps(psa_plan *plan)
     if (components != built_for)
         psai_program_free(plan->context, &w.program);
     fused->whole_pairs = w;
-    const int64_t bytes = lay_out(plan, shape->strips, MAX_SWEEP_VISITS, 0).bytes;
-    shape->is_swept = bytes <= psai_spare_room(plan, WORKSPACE_TRANSFORM) &&
-                      psai_workspace(plan, WORKSPACE_TRANSFORM, bytes, &(psa_address){0}) == PSA_OK;
+    shape->is_swept = reserve(plan, shape);
     return shape->is_swept ? psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES)
                            : PSA_OK;
 }
 
 /* Writes the strips, the visits in the order of their targets, and the runs. Returns their number.
- */
+ * The echoes are in the order of their sources. */
 static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
                        const struct sweep_space *space, char *sent)
 {
@@ -209,9 +228,11 @@ static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
         memcpy(sent, sweep->strips, (size_t)sweep->strip_count * sizeof *strips);
     struct sweep_visit *visits = (void *)(sent + (space->visits - space->strips));
     struct sweep_run *runs = (void *)(sent + (space->runs - space->strips));
-    int starts[MAX_SWEEP_STRIPS + 1] = {0}, count = 0;
-    for (int v = 0; v < sweep->visit_count; v++)
+    int starts[MAX_SWEEP_STRIPS + 1] = {0}, count = 0, echoes = 0;
+    for (int v = 0; v < sweep->visit_count; v++) {
         starts[sweep->visits[v].target + 1]++;
+        strips[sweep->visits[v].source].end_echo += sweep->visits[v].echo >= 0;
+    }
     for (int s = 0; s < sweep->strip_count; s++) {
         starts[s + 1] += starts[s];
         strips[s].first_run = count;
@@ -220,9 +241,15 @@ static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
                 s, first,
                 (int)min64(starts[s + 1], first + run_length(plan, sweep->visit_count - first))};
         strips[s].end_run = count;
+        strips[s].first_echo = echoes;
+        echoes += strips[s].end_echo;
+        strips[s].end_echo = strips[s].first_echo;
     }
-    for (int v = 0; v < sweep->visit_count; v++)
-        visits[starts[sweep->visits[v].target]++] = sweep->visits[v];
+    for (int v = 0; v < sweep->visit_count; v++) {
+        struct sweep_visit visit = sweep->visits[v];
+        visit.echo = visit.echo >= 0 ? strips[visit.source].end_echo++ : -1;
+        visits[starts[visit.target]++] = visit;
+    }
     return count;
 }
 
@@ -263,17 +290,18 @@ static int launch(psa_plan *plan, const struct job *job, const struct sweep_spac
         (struct launch){.blocks = {blocks},
                         WITH_ARRAYS(base, s->strips, s->visits, s->runs,
                                     job->multiplier.green->values.address, s->magnitudes,
-                                    s->narrowed, s->partials, s->energies),
+                                    s->narrowed, s->partials, s->energies, s->scales, s->echoes),
                         WITH_ARGS(args)}));
     for (args.side = 0; args.side < 2; args.side++) {
         args.base = gradients[args.side];
         if (args.base != 0)
             PSA_TRY(psai_program_launch(
                 context, &w->program, ADD_KERNEL,
-                (struct launch){
-                    .blocks = {ceil_div(plan->points, w->block.threads), sweep->strip_count},
-                    WITH_ARRAYS(args.base, s->strips, s->partials),
-                    WITH_ARGS(args)}));
+                (struct launch){.blocks = {ceil_div(w->components * plan->points, w->block.threads),
+                                           sweep->strip_count},
+                                WITH_ARRAYS(args.base, s->strips, s->partials, s->magnitudes,
+                                            s->scales, s->echoes),
+                                WITH_ARGS(args)}));
     }
     PSA_TRY(psai_sum(context, s->energies, blocks, own_energy));
     return psai_combine(context, 1, 1, own_energy, 1, context->scalars, context->scalars);
