@@ -209,6 +209,15 @@ CASE(QUICK, tuning_to_the_largest_tiles_changes_nothing)
     rerun("sparse_lists_are_packed", "tile_left=16,tile_right=11", 0);
 }
 
+/* Beside planes, rows this long leave room for sums only in a block that has a multiprocessor to
+ * itself. */
+CASE(QUICK, tuning_to_one_large_block_changes_nothing)
+{
+    expect_reference_exchange((const struct solver[]){random_solver(
+                                  PERIODIC(200, 2, 3), "family=h100,tile_left=12,tile_right=12")},
+                              13);
+}
+
 /* The last is free along z, in chunks that do not divide the plane. */
 CASE(TINY, tuning_to_whole_planes_changes_nothing)
 {

@@ -140,21 +140,38 @@ static bool subtile_pass_for(const struct fused_shape *shape, enum pass_kind kin
     return fit_lines(shape, solves * pass->rows, WEIGHT_BYTES, pass);
 }
 
-/* Sums are held while two blocks still share a multiprocessor. The right side's wait longest for
- * their next term. The left side's pay less, and not beside planes, whose short rows need the room
- * as L1. */
-static void hold_sums(const struct fused_shape *shape, struct pass *pass)
+/* Sums are held while so many blocks still share a multiprocessor. The right side's wait longest
+ * for their next term, and come first. */
+static void hold_sums(const struct fused_shape *shape, int last_side, int blocks, struct pass *pass)
 {
     const int64_t each = (int64_t)pass->rows * shape->axis[0].n * REAL_BYTES
                          << (pass->tile.is_complex + pass->tile.has_spinors);
-    for (int s = PSA_RIGHT; s >= (shape->columns > 1 ? PSA_LEFT : PSA_RIGHT); s--) {
+    for (int s = PSA_RIGHT; s >= last_side; s--) {
         struct pass more = *pass;
         more.held[s] = (s == PSA_RIGHT ? STRIP_SUBTILES : 1) * pass->subtile.side[s];
         const int64_t spare = WEIGHT_BYTES + (more.held[PSA_LEFT] + more.held[PSA_RIGHT]) * each;
         if (fit_lines(shape, pass->lines, (int)spare, &more) &&
-            blocks_in_local_memory(&shape->family, more.block.local_bytes) >= 2)
+            blocks_in_local_memory(&shape->family, more.block.local_bytes) >= blocks)
             *pass = more;
     }
+}
+
+/* The left side's sums pay less, and not beside planes, whose short rows need the room as L1. Where
+ * those rows leave two blocks room for none, one large block that holds some is faster. */
+static void choose_held(const struct fused_shape *shape, struct pass *pass)
+{
+    hold_sums(shape, shape->columns > 1 ? PSA_LEFT : PSA_RIGHT, 2, pass);
+    if (shape->plane_threads == 0 || pass->held[PSA_RIGHT] > 0)
+        return;
+    struct fused_shape whole = *shape;
+    struct pass alone = *pass;
+    whole.family.max_local_bytes = shape->family.plane_local_bytes;
+    whole.family.max_threads =
+        (int)max64(most_threads(shape), min64(shape->family.plane_threads,
+                                              shape->family.registers / shape->axis[0].registers));
+    alone.team = team_for(shape->axis, whole.family.max_threads / pass->lines);
+    hold_sums(&whole, PSA_LEFT, 1, &alone);
+    *pass = alone.held[PSA_RIGHT] > 0 ? alone : *pass;
 }
 
 /* Both x passes have the subtile of the inverse one. A batch has too few to hold sums between. */
@@ -173,7 +190,7 @@ static bool tile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
     subtile_pass_for(shape, kind, &subtile, pass);
     pass->tile = *tile;
     if (kind == PASS_X_GRADIENTS && tile->batch == 0)
-        hold_sums(shape, pass);
+        choose_held(shape, pass);
     return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= shape->subtiles;
 }
 
