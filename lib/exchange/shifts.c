@@ -138,6 +138,7 @@ static inline struct shift_entry *entry_for(struct shift_table *table, const dou
     static const uint64_t factors[3] = {UINT64_C(0x9e3779b97f4a7c15), UINT64_C(0xc2b2ae3d27d4eb4f),
                                         UINT64_C(0x165667b19e3779f9)};
     uint64_t hash = 0;
+    UNROLL_FULLY
     for (int a = 0; a < 3; a++) {
         key[a] = nearest_int64(shift[a] / KEY_STEP);
         hash += ((uint64_t)key[a] ^ (uint64_t)key[a] >> 32) * factors[a];

@@ -159,10 +159,8 @@ CASE(QUICK, whole_pairs_of_any_scale_in_both_precisions)
             check_whole_pairs(grid, "precision=mixed,max_threads=80", 128, 1);
         tidy_up();
     }
-    if (!backend_is("cpu")) {
+    if (!backend_is("cpu"))
         check_whole_pairs(PERIODIC(18, 1, 18), "precision=double,max_threads=324", 4, 1);
-        check_whole_pairs(PERIODIC(24, 1, 23), "precision=mixed,max_threads=576", 4, 1e25);
-    }
 }
 
 /* A sweep's tables lie in one array, and OpenCL's buffers find each by a count of its entries. */

@@ -28,7 +28,8 @@ struct column_run {
 /* The block and the program of a sweep. */
 struct whole_pairs {
     int team, teams, components;
-    int plane, sheet, sheets, box;           /* in local memory: see kernels/whole_pairs.cl */
+    int plane, sheet, sheets, box; /* in local memory: see kernels/whole_pairs.cl */
+    int least_run, running; /* the visits of a run, and the runs that the device has at once */
     bool holds_sums, holds_green, holds_own; /* in registers */
     struct block_shape block;
     struct program program;

@@ -22,7 +22,10 @@ enum {
     MOST_REGISTERS = 255,
     SPARE_REGISTERS = 20, /* of a thread, beside its lines */
     SPARE_VALUES = 10,    /* likewise */
-    LEAST_VISITS = 2      /* of a run, beside which its loads and stores are few */
+
+    /* Of a run, and those times the points, beside which its start and end are short. */
+    LEAST_VISITS = 2,
+    LEAST_RUN_POINTS = 4096
 };
 
 /* The first from `least` on whose `factor` times lies on the same bank as `wanted`, or else the
@@ -76,12 +79,13 @@ static bool fit_block(const int64_t n[3], const struct fused_shape *shape, int t
 }
 
 /* A thread keeps its sums for a run, its line of the Green's function for a visit, and its own
- * orbital's line, as far as there is room. */
+ * orbital's line, as far as there is room. Sums in single precision cost less to spill than to add
+ * in memory. */
 static void choose_held(const int64_t n[3], const struct fused_shape *shape, struct whole_pairs *w)
 {
     const int64_t words = shape->value_bytes / 4,
                   left = free_registers(n, shape, w, w->block.min_blocks);
-    w->holds_sums = left >= 0;
+    w->holds_sums = left >= 0 || shape->value_bytes < COMPLEX_BYTES;
     w->holds_green = left >= n[0] * words / 2;
     w->holds_own = left >= n[0] * words / 2 + n[2] * w->components * words;
 }
@@ -151,12 +155,9 @@ static psa_address place(psa_address base, int64_t *bytes, int64_t count, size_t
 
 /* A run takes half of an even share of the visits that are left. So the runs are few, and the
  * blocks still end together. */
-static int64_t run_length(const psa_plan *plan, int64_t visits_left)
+static int run_length(const struct whole_pairs *w, int visits_left)
 {
-    const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
-    const int64_t running = (int64_t)plan->context->facts.multiprocessors * w->block.min_blocks *
-                            w->teams / SWEEP_STRIP;
-    return max64(LEAST_VISITS, visits_left / (2 * max64(1, running)));
+    return (int)max64(w->least_run, visits_left / (2 * w->running));
 }
 
 /* Each strip may end with a short run. */
@@ -165,7 +166,7 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
 {
     const struct whole_pairs *w = &((const struct fused_plan *)plan->state)->whole_pairs;
     struct sweep_space s = {.most_runs = strips};
-    for (int64_t left = visits; left > 0; left -= run_length(plan, left))
+    for (int left = (int)visits; left > 0; left -= run_length(w, left))
         s.most_runs++;
     s.strips = place(base, &s.bytes, strips, sizeof(struct sweep_strip));
     s.visits = place(base, &s.bytes, visits, sizeof(struct sweep_visit));
@@ -213,6 +214,9 @@ int psai_fused_begin_sweeps(psa_plan *plan)
         return PSA_OK;
     if (components != built_for)
         psai_program_free(plan->context, &w.program);
+    w.least_run = (int)max64(LEAST_VISITS, LEAST_RUN_POINTS / plan->points);
+    w.running = (int)max64(1, (int64_t)plan->context->facts.multiprocessors * w.block.min_blocks *
+                                  w.teams / SWEEP_STRIP);
     fused->whole_pairs = w;
     shape->is_swept = reserve(plan, shape);
     return shape->is_swept ? psai_fill(plan->context, plan->context->scalars, 0, REAL_BYTES)
@@ -221,7 +225,7 @@ int psai_fused_begin_sweeps(psa_plan *plan)
 
 /* Writes the strips, the visits in the order of their targets, and the runs. Returns their number.
  * The echoes are in the order of their sources. */
-static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
+static int sort_visits(const struct whole_pairs *w, const struct sweep *sweep,
                        const struct sweep_space *space, char *sent)
 {
     struct sweep_strip *strips =
@@ -239,7 +243,7 @@ static int sort_visits(const psa_plan *plan, const struct sweep *sweep,
         for (int first = starts[s]; first < starts[s + 1]; first = runs[count++].end_visit)
             runs[count] = (struct sweep_run){
                 s, first,
-                (int)min64(starts[s + 1], first + run_length(plan, sweep->visit_count - first))};
+                (int)min64(starts[s + 1], first + run_length(w, sweep->visit_count - first))};
         strips[s].end_run = count;
         strips[s].first_echo = echoes;
         echoes += strips[s].end_echo;
@@ -317,7 +321,8 @@ int psai_fused_run_sweep(psa_plan *plan, const struct job *job)
     char *sent = calloc(1, (size_t)(space.magnitudes - space.strips));
     if (sent == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a sweep");
-    const int runs = sort_visits(plan, sweep, &space, sent);
+    const int runs =
+        sort_visits(&((const struct fused_plan *)plan->state)->whole_pairs, sweep, &space, sent);
     const int status =
         psai_upload(plan->context, space.strips, sent, space.magnitudes - space.strips);
     free(sent);

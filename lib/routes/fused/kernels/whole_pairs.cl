@@ -14,7 +14,7 @@
  *
  * Expects: NX, NY, NZ and their DFTs; the Green's function's strides; those three and BOX; TEAM,
  * TEAMS, COMPONENTS; and HOLDS_SUMS, HOLDS_GREEN and HOLDS_OWN, if the registers have room for the
- * sums, the Green's function and the team's own orbital. */
+ * sums, the Green's function and the team's own orbital. Single precision always holds its sums. */
 
 #define POINTS (NX * NY * NZ)
 #define SIZE (COMPONENTS * POINTS)
@@ -235,14 +235,14 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
         double weight = 0;
         EACH (j, SINGLE * SWEEP_STRIP)
             weight += fabs(visit.factor[1] * weights[j]);
-        if (SINGLE && HOLDS_SUMS && (terms == MOST_TERMS || (terms > 0 && weight > 1e12 * unit))) {
+        if (SINGLE && (terms == MOST_TERMS || (terms > 0 && weight > 1e12 * unit))) {
             if (has_line)
                 put_sums(sum, SCALE * unit, has_put, partials);
             terms = 0;
             has_put = 1;
         }
         unit = SINGLE && terms == 0 ? magnitude_of(weight) : unit;
-        terms += HOLDS_SUMS && weight != 0;
+        terms += weight != 0;
         const i64 second = TO_SECOND(visit.source);
         real of_visit = 0;
         GLOBAL const cplx *other = VALUES_OF(visit.source, 0) + (has_line ? t : 0);
@@ -277,7 +277,6 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
                     v[z] = z_line[z * PLANE];
                 z_inverse(v);
             }
-            const double scale = !HOLDS_SUMS && has_line ? SCALE * unit : 0;
             const i64 slot = ((i64)visit.echo * GROUPS + BLOCK_X % GROUPS) * SWEEP_STRIP + j;
             EACH (c, COMPONENTS) {
                 GLOBAL cplx *echo = echoes + slot * SIZE + c * POINTS;
@@ -291,7 +290,7 @@ KERNEL sweep(ARRAY(const double, base), ARRAY(const struct sweep_strip, strips),
                         sum[c][z].x = sum[c][z].x + part.x * b.x - part.y * b.y;
                         sum[c][z].y = sum[c][z].y + part.x * b.y + part.y * b.x;
                         if (!HOLDS_SUMS)
-                            put_sum(&sum[c][z], scale, 1, partials + c * POINTS + z * NX * NY);
+                            put_sum(&sum[c][z], 1, 1, partials + c * POINTS + z * NX * NY);
                         if (TEAMS > 1)
                             z_line[z * PLANE] = term;
                         else if (visit.echo >= 0)
