@@ -17,6 +17,7 @@
 
 enum {
     LEAST_PAIRS_EACH = 6, /* that an orbital will keep, with the probes */
+    GPU_PASSES = 8, /* in pairs: an orbital's sums, copies and measurements, which memory binds */
     LEAST_STEPS = 4,
     MOST_STEPS = 24,
     MOST_LOCALISED = 1 << 15
@@ -45,7 +46,10 @@ static double cost_of(const struct locality *state, double pairs)
     const int64_t waves = max64(state->side->sphere.count, right_of(state)->sphere.count),
                   values = waves > 0 ? 2 * waves / state->doubles : state->plan->points,
                   transforms = waves > 0 ? all_orbitals(state) : 0;
-    return (LISTED_PAIR_COST * pairs + (double)transforms) / (double)all_pairs(state) +
+    const bool counts_passes = state->plan->context->facts.is_gpu &&
+                               psai_option_int(&state->plan->settings, OPTION_exact_below) < 0;
+    const int64_t passes = counts_passes ? GPU_PASSES * all_orbitals(state) : 0;
+    return (LISTED_PAIR_COST * pairs + (double)(transforms + passes)) / (double)all_pairs(state) +
            rotation_cost(state, 2 * values);
 }
 
