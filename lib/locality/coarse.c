@@ -6,9 +6,9 @@
 #include "locality/state.h"
 #include "routes/routes.h"
 
-/* No fewer than the waves that travel: those of the side's sphere, or else all of the zone. */
-static int64_t most_waves(const struct locality *state, const struct local_side *side,
-                          const struct coarse_grid *grid)
+/* The waves that travel: those of the side's sphere, or else all of the zone. */
+static int64_t count_waves(const struct locality *state, const struct local_side *side,
+                           const struct coarse_grid *grid)
 {
     const int64_t *n = grid->rung.n;
     return state->resampling != NULL ? side->sphere.count
@@ -22,14 +22,14 @@ static int64_t lay_out(const struct locality *state, const struct coarse_grid *g
     psa_address next = start;
     for (int s = 0; s < state->sides; s++) {
         const struct local_side *side = &state->side[s];
-        const int64_t row = 2 * most_waves(state, side, grid);
+        const int64_t row = 2 * count_waves(state, side, grid);
         struct coarse_side *own = &coarse->side[s];
         own->orbitals = take(&next, side->count * grid->size);
         own->gradients = side->is_wanted ? take(&next, side->count * grid->size) : 0;
-        own->on_fine.places = take(&next, row);
-        own->on_coarse.places = take(&next, row);
-        own->weights = take(&next, row);
-        own->coefficients = take(&next, PROBES * row);
+        own->on_fine.places = take(&next, 3 * row);
+        own->on_coarse.places = own->on_fine.places + row * REAL_BYTES;
+        own->weights = own->on_coarse.places + row * REAL_BYTES;
+        own->coefficients = take(&next, max64(PROBES * row, sizeof(struct folding) / REAL_BYTES));
     }
     coarse->probes = take(&next, PROBES * grid->size);
     coarse->values = take(&next, product3(grid->padded));
@@ -51,36 +51,39 @@ static int place_waves(const psa_plan *plan, struct folding zone, struct waves w
     return psai_upload_places(plan, &waves);
 }
 
-/* `table` has room for two doubles for each wave. */
-static int upload_tables(const struct locality *state, struct coarse_side *own, struct waves waves,
-                         double *table)
+static int list_sphere(const struct locality *state, struct coarse_side *own, struct waves waves)
 {
     const struct folding *zone = &state->coarse.zone;
     PSA_TRY(psai_synchronize(state->plan->context)); /* the places go beside the queue */
     PSA_TRY(place_waves(state->coarse.from, psai_fine_zone(state), waves, &own->on_fine));
     PSA_TRY(place_waves(state->coarse.to, *zone, waves, &own->on_coarse));
-    for (int64_t w = 0; w < waves.count; w++)
-        table[2 * w] = table[2 * w + 1] = psai_weight_in_zone(zone, waves.miller + 3 * w);
-    return psai_upload(state->plan->context, own->weights, table, waves.count * COMPLEX_BYTES);
-}
-
-static int list_waves(struct locality *state, int s)
-{
-    const size_t most = (size_t)most_waves(state, &state->side[s], &state->coarse.grid);
-    const bool has_sphere = state->resampling != NULL;
-    double *table = malloc(most * (2 * sizeof *table + (has_sphere ? 0 : 3 * sizeof(int64_t))));
+    double *table = malloc((size_t)waves.count * COMPLEX_BYTES);
     if (table == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the plane waves");
-    struct waves waves = state->side[s].sphere;
-    if (!has_sphere) {
-        int64_t *miller = (int64_t *)(table + 2 * most);
-        const bool is_half = !state->exchange->is_complex;
-        waves = (struct waves){psai_list_zone(&state->coarse.zone, 1, is_half, miller), miller,
-                               .is_half = is_half};
-    }
-    const int status = upload_tables(state, &state->coarse.side[s], waves, table);
+    for (int64_t w = 0; w < waves.count; w++)
+        table[2 * w] = table[2 * w + 1] = psai_weight_in_zone(zone, waves.miller + 3 * w);
+    const int status =
+        psai_upload(state->plan->context, own->weights, table, waves.count * COMPLEX_BYTES);
     free(table);
     return status;
+}
+
+/* The device lists a whole zone, which would take the host as long as a thousand pairs take a GPU.
+ */
+static int list_zone(const struct locality *state, struct coarse_side *own, int64_t count)
+{
+    const struct folding fine = psai_fine_zone(state), *zone = &state->coarse.zone;
+    const bool is_half = !state->exchange->is_complex;
+    own->on_fine = (struct waves){count, .is_half = is_half, .places = own->on_fine.places};
+    own->on_coarse = (struct waves){count, .is_half = is_half, .places = own->on_coarse.places};
+    PSA_TRY(psai_upload(state->plan->context, own->coefficients, &fine, sizeof fine));
+    return psai_grid_op(state->plan->context,
+                        &(struct grid_job){GRID_list_fading, own->on_fine.places,
+                                           .args = {.outputs = {count / zone->n[1] / zone->n[2],
+                                                                zone->n[1], zone->n[2]},
+                                                    .is_half = is_half,
+                                                    .folding = *zone},
+                                           .table = own->coefficients});
 }
 
 /* Each row of `to` becomes that of `from` with the waves faded, or has that added. */
@@ -177,7 +180,10 @@ int psai_open_coarse(struct locality *state)
     coarse->zone = psai_zone_of(state, &coarse->grid);
     PSA_TRY(make_green(state));
     for (int s = 0; s < state->sides; s++) {
-        PSA_TRY(list_waves(state, s));
+        const struct local_side *side = &state->side[s];
+        PSA_TRY(state->resampling != NULL
+                    ? list_sphere(state, &coarse->side[s], side->sphere)
+                    : list_zone(state, &coarse->side[s], count_waves(state, side, &coarse->grid)));
         PSA_TRY(coarsen_orbitals(state, s));
     }
     coarse->is_open = true;

@@ -276,9 +276,6 @@ int psai_judge_coarse_again(struct locality *state);
 struct folding psai_zone_of(const struct locality *state, const struct coarse_grid *grid);
 struct folding psai_fine_zone(const struct locality *state);
 
-/* Writes the Miller indices of every so many slots, and returns how many those are. */
-int64_t psai_list_zone(const struct folding *zone, int64_t step, bool is_half, int64_t *miller);
-
 /* From 1 well inside, to 0 at the edge and beyond. */
 double psai_weight_in_zone(const struct folding *zone, const int64_t *miller);
 

@@ -3,10 +3,6 @@
 
 #include "locality/state.h"
 
-/* The waves fade out over this share of the way to the zone's edge. A sharp edge would ring far
- * from an orbital, and drown the tails that weak pairs are made of. */
-#define FADING 0.1
-
 /* The rungs that are judged, by their share of the points, and the least step between two. */
 #define LEAST_SHARE 0.03
 #define MOST_SHARE 0.45
@@ -41,16 +37,14 @@ struct folding psai_fine_zone(const struct locality *state)
                                          : psai_folding(&with_no_cell, state->plan->n, false);
 }
 
-int64_t psai_list_zone(const struct folding *zone, int64_t step, bool is_half, int64_t *miller)
+/* Writes the Miller indices of every so many slots, and returns how many those are. */
+static int64_t list_zone(const struct folding *zone, int64_t step, int64_t *miller)
 {
-    const int64_t *n = zone->n, width = is_half ? n[0] / 2 + 1 : n[0];
+    const int64_t *n = zone->n;
     int64_t count = 0;
-    for (int64_t slot = 0; slot < width * n[1] * n[2]; slot += step) {
-        const int64_t x = slot % width;
+    for (int64_t slot = 0; slot < product3(n); slot += step) {
         i64 m[3];
-        const bool is_shortest = folding_wave(zone, x, slot / width % n[1], slot / width / n[1], m),
-                   has_opposite = is_half && 2 * x % n[0] == 0;
-        if (!is_shortest || (has_opposite && (m[2] != 0 ? m[2] : m[1] != 0 ? m[1] : m[0]) < 0))
+        if (!folding_wave(zone, slot % n[0], slot / n[0] % n[1], slot / n[0] / n[1], m))
             continue;
         for (int a = 0; a < 3; a++)
             miller[3 * count + a] = m[a];
@@ -61,13 +55,7 @@ int64_t psai_list_zone(const struct folding *zone, int64_t step, bool is_half, i
 
 double psai_weight_in_zone(const struct folding *zone, const int64_t *miller)
 {
-    double along[3], outward = 0;
-    folding_project(zone, (const i64[]){miller[0], miller[1], miller[2]}, along);
-    for (int k = 0; k < FOLDING_NEIGHBOURS; k++) {
-        const double share = 2 * fabs(folding_dot(k, along)) / zone->squares[k];
-        outward = share > outward ? share : outward;
-    }
-    return outward >= 1 ? 0 : outward > 1 - FADING ? (1 - outward) / FADING : 1;
+    return folding_weight(zone, (const i64[]){miller[0], miller[1], miller[2]});
 }
 
 /* From the largest down. */
@@ -142,8 +130,8 @@ static int weigh_losses(const struct locality *state, double squares[][JUDGED])
     int64_t *miller = malloc((size_t)(3 * judged_waves(state)) * sizeof *miller);
     if (miller == NULL)
         return PSA_OUT_OF_HOST_MEMORY("the plane waves");
-    struct waves waves = {psai_list_zone(&zone, step, false, miller), miller,
-                          !state->exchange->is_complex, .folding = &zone};
+    struct waves waves = {list_zone(&zone, step, miller), miller, !state->exchange->is_complex,
+                          .folding = &zone};
     waves.places = state->coarse.passing + waves.count * JUDGED * COMPLEX_BYTES;
     const int status = fetch_judged(state, &waves, squares[state->coarse.choices]);
     if (status == PSA_OK)

@@ -7,6 +7,7 @@
 
 #define FOLDING_NEIGHBOURS 13 /* the sums of the aliases with factors -1, 0 and 1, up to a sign */
 #define FOLDING_TIE 1e-9
+#define FOLDING_FADE 0.1 /* of the way to the zone's edge, over which waves may fade out */
 
 struct folding {
     i64 n[3];       /* of the small grid; 0 along an axis that is left as it is */
@@ -79,6 +80,20 @@ DEVICE_FN int folding_wave(const struct folding *f, i64 x, i64 y, i64 z, i64 *m)
     while (state > 0)
         state = folding_step(f, m);
     return state == 0;
+}
+
+/* From 1 well inside the small grid's zone of waves, to 0 at its edge and beyond. A sharp edge
+ * would ring far from an orbital, and drown the tails that weak pairs are made of. */
+DEVICE_FN double folding_weight(const struct folding *f, const i64 *m)
+{
+    double along[3], outward = 0;
+    folding_project(f, m, along);
+    UNROLL_FULLY
+    for (int k = 0; k < FOLDING_NEIGHBOURS; k++) {
+        const double share = 2 * fabs(folding_dot(k, along)) / f->squares[k];
+        outward = share > outward ? share : outward;
+    }
+    return outward >= 1 ? 0 : outward > 1 - FOLDING_FADE ? (1 - outward) / FOLDING_FADE : 1;
 }
 
 /* Of sign times the wave, with x fastest. */

@@ -6,7 +6,7 @@
 #define GRID_OPS(X) \
     X(copy_box) X(block_norm) X(block_squares) X(stencil) X(repack) X(dft_pass) \
     X(scatter_waves) X(gather_waves) X(sample) X(multiply) X(fold_green) X(fold_formula) \
-    X(list_waves)
+    X(list_waves) X(list_fading)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -22,7 +22,7 @@ struct grid_args {
     i64 width, columns, shares, is_split, to_units, is_single; /* repack */
     i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
     struct green_layout layout;                                /* fold_green, fold_formula */
-    struct folding folding;                                    /* fold_green, list_waves */
+    struct folding folding;                                    /* fold_green, and the lists */
     double factor;
     double weight[STENCIL_REACH];
 };
@@ -74,28 +74,56 @@ DEVICE_FN void grid_fold_formula(GLOBAL double *to, GLOBAL const double *from,
     to[x + y * g->to_strides[0]] = g->factor * green_value(&own.recipe, from, m);
 }
 
+/* The wave of a slot, and whether it is listed. Real orbitals have only one of a wave and its
+ * opposite. */
+DEVICE_FN int is_listed(const struct grid_args *g, i64 x, i64 y, i64 z, i64 *m)
+{
+    const struct folding *f = &g->folding;
+    const int is_shortest = folding_wave(f, x, y, z, m);
+    const i64 opposite = folding_place(f->n, f->is_sheared, m, -1);
+    return is_shortest && !(g->is_half && opposite % f->n[0] == x &&
+                            opposite < folding_place(f->n, f->is_sheared, m, 1));
+}
+
+DEVICE_FN void put_places(GLOBAL double *to, const i64 *n, i64 is_sheared, const i64 *m,
+                          int is_kept)
+{
+    for (int side = 0; side < 2; side++)
+        to[side] = is_kept ? (double)folding_place(n, is_sheared, m, 1 - 2 * side) : -1;
+}
+
 /* The tables of scatter_waves, for the wave of each slot: first on the grid of the lengths n, and
- * then on the small one. Real orbitals have only one of a wave and its opposite. */
+ * then on the small one. */
 DEVICE_FN void grid_list_waves(GLOBAL double *to, GLOBAL const double *from,
                                GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
                                i64 z)
 {
     (void)from, (void)table;
-    const struct folding *f = &g->folding;
-    const i64 wave = x + g->outputs[0] * (y + g->outputs[1] * z),
-              count = g->outputs[0] * g->outputs[1] * g->outputs[2];
+    const i64 count = g->outputs[0] * g->outputs[1] * g->outputs[2];
     i64 m[3];
-    int is_kept = folding_wave(f, x, y, z, m);
-    const i64 own = folding_place(f->n, f->is_sheared, m, 1),
-              opposite = folding_place(f->n, f->is_sheared, m, -1);
+    int is_kept = is_listed(g, x, y, z, m);
     for (int a = 0; a < 3; a++)
         is_kept &= 2 * m[a] < g->n[a] && -2 * m[a] < g->n[a];
-    if (g->is_half && opposite % f->n[0] == x && opposite < own)
-        is_kept = 0;
-    for (int side = 0; side < 2; side++) {
-        to[2 * wave + side] = is_kept ? (double)folding_place(g->n, 0, m, 1 - 2 * side) : -1;
-        to[2 * (count + wave) + side] = is_kept ? (double)(side == 0 ? own : opposite) : -1;
-    }
+    to += 2 * (x + g->outputs[0] * (y + g->outputs[1] * z));
+    put_places(to, g->n, 0, m, is_kept);
+    put_places(to + 2 * count, g->folding.n, g->folding.is_sheared, m, is_kept);
+}
+
+/* The same where the larger grid has a folding too, which is the table. A third list has each
+ * wave's weight, twice. */
+DEVICE_FN void grid_list_fading(GLOBAL double *to, GLOBAL const double *from,
+                                GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                                i64 z)
+{
+    (void)from;
+    const struct folding larger = *(GLOBAL const struct folding *)table;
+    const i64 count = g->outputs[0] * g->outputs[1] * g->outputs[2];
+    i64 m[3];
+    const int is_kept = is_listed(g, x, y, z, m) && folding_step(&larger, m) == 0;
+    to += 2 * (x + g->outputs[0] * (y + g->outputs[1] * z));
+    put_places(to, larger.n, larger.is_sheared, m, is_kept);
+    put_places(to + 2 * count, g->folding.n, g->folding.is_sheared, m, is_kept);
+    to[4 * count] = to[4 * count + 1] = folding_weight(&g->folding, m);
 }
 
 /* Between the units, [block][row][column], and a [row][column] for each of `shares` runs of the
