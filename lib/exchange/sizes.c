@@ -58,6 +58,7 @@ int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,
             d->blocks[side] = max64(d->blocks[side], of_rank);
             d->largest[side] = max64(d->largest[side], block->count);
             d->has_gradients |= block->gradients != 0;
+            d->has_right_gradients |= side == PSA_RIGHT && block->gradients != 0;
             d->strips += (side == PSA_LEFT || exchange->has_two_sets || block->rank != rank) *
                          ceil_div(block->count, SWEEP_STRIP);
             if (!is_on_host && !block->has_waves)
@@ -98,6 +99,7 @@ struct tile_shape psai_wanted_tile(const psa_plan *plan, const struct exchange *
         .batch = batches ? MAX_BATCH : 0,
         .is_gathered = gathers,
         .strips = (int)min64(MAX_SWEEP_STRIPS, 2 + d->strips),
+        .has_echoes = d->has_right_gradients,
         .is_swept = batches && d->has_gradients && exchange->list_count < 0 &&
                     psai_has_shifts(exchange) && is_in_reach(plan, exchange, d)};
 }

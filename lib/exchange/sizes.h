@@ -15,7 +15,7 @@ struct demand {
     int64_t stored_blocks, stored_orbitals; /* that need a slot */
     struct slot_size slot;                  /* with no orbitals yet */
     int64_t strips;                         /* of a sweep */
-    bool streams_grids, is_sparse, has_gradients;
+    bool streams_grids, is_sparse, has_gradients, has_right_gradients;
 };
 
 int psai_survey_demand(const psa_plan *plan, const struct exchange *exchange,

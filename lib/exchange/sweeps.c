@@ -104,7 +104,8 @@ int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct r
     const double *factors = tiler->factors;
     const int left = *number_of(tiler, meeting, PSA_LEFT) - 1,
               right = *number_of(tiler, meeting, PSA_RIGHT) - 1;
-    const bool has_echo = left != right && sweep->strips[right].gradients != 0 &&
+    const bool has_echo = tiler->shape.has_echoes && left != right &&
+                          sweep->strips[right].gradients != 0 &&
                           acts(&sweep->strips[left], factors[PSA_LEFT]);
     if (has_echo || acts(&sweep->strips[right], factors[PSA_RIGHT]))
         sweep->visits[sweep->visit_count++] =

@@ -52,7 +52,7 @@ struct tile_shape {
     /* It comes as whether sweeps would serve: all pairs of a k mesh, with gradients. The first of
      * these is then the most strips of one, and the route sets its most visits. */
     int strips, visits;
-    bool is_swept;
+    bool is_swept, has_echoes; /* the second if the right side has gradients */
 };
 
 /* With g += factor f V phi, as in `struct gradients`. */

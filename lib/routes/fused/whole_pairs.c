@@ -178,9 +178,9 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
     s.energies = place(base, &s.bytes, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
     s.partials = place(base, &s.bytes, s.most_runs * SWEEP_STRIP * w->components * plan->points,
                        COMPLEX_BYTES);
-    s.scales = place(base, &s.bytes, visits * SWEEP_STRIP / w->teams, sizeof(double));
-    s.echoes = place(base, &s.bytes,
-                     visits * SWEEP_STRIP / w->teams * SWEEP_STRIP * w->components * plan->points,
+    const int64_t echoes = plan->running.has_echoes * visits * SWEEP_STRIP / w->teams + 1;
+    s.scales = place(base, &s.bytes, echoes, sizeof(double));
+    s.echoes = place(base, &s.bytes, echoes * SWEEP_STRIP * w->components * plan->points,
                      (size_t)((const struct fused_plan *)plan->state)->shape.value_bytes);
     return s;
 }
