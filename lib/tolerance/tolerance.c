@@ -193,8 +193,8 @@ static int solve_on_hosts_grid(struct attempt *a)
     if (!psai_is_all(a->exchange, false) && psai_is_all(a->exchange, true) &&
         plan_is_periodic(plan)) {
         int64_t room = 0;
-        PSA_TRY(psai_room_for_copy(plan, a->exchange, &room));
         int status = may_localise(a, plan);
+        status = status != PSA_OK ? status : psai_room_for_copy(plan, a->exchange, &room);
         if (status == PSA_OK &&
             psai_own_doubles(plan, a->exchange, plan->points) > room / REAL_BYTES)
             status = GIVE_UP("the grids of all orbitals would not fit the limit");
