@@ -293,7 +293,7 @@ static void sweep(int first, int count)
         done++;
         tidy_up();
     }
-    EXPECT(8 * weak > done);
+    EXPECT(4 * weak > done);
 }
 
 CASE(QUICK, tolerance_with_drawn_insulators)
