@@ -200,7 +200,8 @@ struct axis_dft {
     psa_address values, spectra;
     int64_t count, stride; /* the second in doubles, of the values */
     int axis;
-    bool is_complex, is_inverse; /* the first of the grids, of which real ones have half the kx */
+    bool is_complex; /* of the grids, on every axis: real ones have only half of the kx */
+    bool is_inverse;
 };
 
 /* An iteration of the solvent: y = c G r, and its record. If it `makes_residual`, r comes as the

@@ -178,6 +178,7 @@ static struct sweep_space lay_out(const psa_plan *plan, int64_t strips, int64_t 
     s.energies = place(base, &s.bytes, s.most_runs * SWEEP_STRIP + 1, sizeof(double));
     s.partials = place(base, &s.bytes, s.most_runs * SWEEP_STRIP * w->components * plan->points,
                        COMPLEX_BYTES);
+    /* One more, so that a sweep with none still has addresses inside the work space. */
     const int64_t echoes = plan->running.has_echoes * visits * SWEEP_STRIP / w->teams + 1;
     s.scales = place(base, &s.bytes, echoes, sizeof(double));
     s.echoes = place(base, &s.bytes, echoes * SWEEP_STRIP * w->components * plan->points,
