@@ -90,7 +90,7 @@ static struct range orbitals_in(const struct schedule *s, struct range chunks)
 static int64_t walk_rank(const struct schedule *all, int64_t rank)
 {
     const struct schedule *s = &all[rank];
-    const struct order order = {1 + below(5), 1 + below(3), below(2), below(2)};
+    const struct order order = {1 + below(5), 1 + below(3), below(2), below(2), below(2)};
     struct tally tally = {.schedule = s};
     for (int64_t step = 0; step < step_count(s); step++) {
         tally.received = (struct range){0, 0};

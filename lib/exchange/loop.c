@@ -52,8 +52,8 @@ static int open_shifts(struct loop *loop, int64_t count)
     return psai_shifts_open(&loop->shifts, loop->layers, !loop->is_shifted, keeps ? count : 1);
 }
 
-static bool is_weighty(struct loop *loop, const struct band_block *left,
-                       const struct band_block *right)
+static inline bool is_weighty(struct loop *loop, const struct band_block *left,
+                              const struct band_block *right)
 {
     const struct exchange *exchange = loop->exchange;
     double *factors = loop->tiler.factors;
@@ -126,6 +126,7 @@ static int open_loop(struct loop *loop)
     PSA_TRY(psai_choose_chunks(plan, &demand, &loop->tiler.shape, schedule));
     PSA_TRY(psai_schedule_open(schedule));
     loop->order = psai_choose_slots(schedule, &demand, loop->tiler.shape.batch > 0, &loop->store);
+    loop->order.is_diagonal = loop->tiler.shape.is_swept;
     /* g0=wigner-seitz builds a table for each offset from the mesh. */
     loop->order.groups_off_mesh = loop->green->recipe.table_length[0] > 0;
     PSA_TRY(psai_store_open(&loop->store, schedule->chunks, schedule->chunk_count));
@@ -148,14 +149,6 @@ static int take_shift(struct loop *loop, const double shift[3])
     return PSA_OK;
 }
 
-static bool acts(const struct chunk *strip)
-{
-    for (int64_t i = 0; i < strip->count; i++)
-        if (strip->occupations[i] != 0)
-            return true;
-    return false;
-}
-
 static int fetch_strips(struct loop *loop, const struct meeting *meeting, struct rows grids[2][2])
 {
     for (int side = 0; side < 2; side++) {
@@ -172,32 +165,13 @@ static int fetch_strips(struct loop *loop, const struct meeting *meeting, struct
     return PSA_OK;
 }
 
-/* A sweep's meeting takes a GPU as long as it takes the host. Most are of strips that the sweep has
- * already, at a shift that has its values, and need no more than that. */
-static bool is_routine(struct loop *loop, const struct meeting *meeting)
-{
-    const struct band_block *left = meeting->strip[PSA_LEFT]->orbitals.block,
-                            *right = meeting->strip[PSA_RIGHT]->orbitals.block;
-    if (!loop->tiler.shape.is_swept || loop->exchange->skips_off_mesh ||
-        !psai_sweep_has_strips(&loop->tiler, meeting) || !is_weighty(loop, left, right))
-        return false;
-    const double shift[3] = {left->k[0] - right->k[0], left->k[1] - right->k[1],
-                             left->k[2] - right->k[2]};
-    loop->tiler.green_offset = psai_shifts_look_up(&loop->shifts, shift);
-    return loop->tiler.green_offset >= 0;
-}
-
 static int meet(void *data, const struct meeting *meeting)
 {
     struct loop *loop = data;
-    if (is_routine(loop, meeting)) {
-        loop->pairs += meeting->pair_count;
-        return psai_add_visits(&loop->tiler, meeting, NULL);
-    }
     const struct chunk *left = &meeting->strip[PSA_LEFT]->orbitals,
                        *right = &meeting->strip[PSA_RIGHT]->orbitals;
     double shift[3];
-    if (!meet_at(loop, left->block, right->block, acts(left) || acts(right), shift)) {
+    if (!meet_at(loop, left->block, right->block, any_acts(left) || any_acts(right), shift)) {
         loop->tiler.queued += meeting->pair_count;
         return PSA_OK;
     }
@@ -212,9 +186,23 @@ static int meet(void *data, const struct meeting *meeting)
     return loop->order.is_tournament ? PSA_OK : psai_store_mark(&loop->store);
 }
 
+/* A sweep's meeting takes a GPU about as long as it takes the host, and most need no fetching. */
+static int meet_in_sweep(void *data, const struct meeting *meeting)
+{
+    struct loop *loop = data;
+    if (!is_weighty(loop, meeting->strip[PSA_LEFT]->orbitals.block,
+                    meeting->strip[PSA_RIGHT]->orbitals.block) ||
+        !psai_add_routine_visit(&loop->tiler, meeting))
+        return meet(loop, meeting);
+    loop->pairs += meeting->pair_count;
+    return PSA_OK;
+}
+
 static int solve_step(struct loop *loop, int64_t step)
 {
-    PSA_TRY(psai_walk_step(&loop->schedule, step, loop->order, meet, loop));
+    const bool has_routine = loop->tiler.shape.is_swept && !loop->exchange->skips_off_mesh;
+    PSA_TRY(psai_walk_step(&loop->schedule, step, loop->order, has_routine ? meet_in_sweep : meet,
+                           loop));
     return psai_flush_tiles(&loop->tiler);
 }
 

@@ -250,7 +250,7 @@ static bool is_set_apart(const struct walk *w, int64_t strip)
     return w->order.groups_off_mesh && w->schedule->strips[strip].orbitals.block->is_off_mesh;
 }
 
-static int offer(const struct walk *w, int64_t left, int64_t right)
+static inline int offer(const struct walk *w, int64_t left, int64_t right)
 {
     const struct schedule *s = w->schedule;
     const struct strip *a = &s->strips[left], *b = &s->strips[right];
@@ -266,7 +266,7 @@ static int offer(const struct walk *w, int64_t left, int64_t right)
                : PSA_OK;
 }
 
-static int offer_on_mesh(const struct walk *w, int64_t left, int64_t right)
+static inline int offer_on_mesh(const struct walk *w, int64_t left, int64_t right)
 {
     return is_set_apart(w, left) || is_set_apart(w, right) ? PSA_OK : offer(w, left, right);
 }
@@ -283,6 +283,14 @@ static int rounds_within(const struct walk *w, struct range strips)
             if (a < (count + round - a) % count)
                 PSA_TRY(
                     offer_on_mesh(w, strips.first + a, strips.first + (count + round - a) % count));
+    return PSA_OK;
+}
+
+static int diagonals_within(const struct walk *w, struct range strips)
+{
+    for (int64_t apart = 0; apart < strips.end - strips.first; apart++)
+        for (int64_t a = strips.first; a + apart < strips.end; a++)
+            PSA_TRY(offer_on_mesh(w, a, a + apart));
     return PSA_OK;
 }
 
@@ -305,7 +313,9 @@ static int walk_groups(const struct walk *w, struct range left_chunks, struct ra
                        right = strips_of(w->schedule, right_chunks);
     const bool is_within = left.first == right.first;
     if (w->order.is_tournament)
-        PSA_TRY(is_within ? rounds_within(w, left) : rounds_between(w, left, right));
+        PSA_TRY(!is_within             ? rounds_between(w, left, right)
+                : w->order.is_diagonal ? diagonals_within(w, left)
+                                       : rounds_within(w, left));
     for (int64_t a = left.first; a < left.end; a++)
         for (int64_t b = is_within ? a : right.first; is_set_apart(w, a) && b < right.end; b++)
             PSA_TRY(offer(w, a, b));

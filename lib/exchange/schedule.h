@@ -48,6 +48,7 @@ struct order {
     int64_t staying,
         passing;        /* so many left chunks meet all right ones, which come so many at a time */
     bool is_tournament; /* no strip comes twice in a round, so that tiles can share a launch */
+    bool is_diagonal;   /* it may, and a round's strips are equally far apart: most at one shift */
     bool groups_off_mesh; /* a strip that is off the mesh has its meetings together */
 };
 

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define KEY_STEP 0x1p-42 /* shifts that are closer differ by rounding */
+/* Shifts that are closer than 1 / this differ by rounding. The usual meshes divide it, so that the
+ * key of k - q is the difference of their keys. */
+#define KEYS_IN_ZONE (720720 * 0x1p22)
 
 struct shift_table {
     int64_t build; /* of the function; 0 if the values serve no other exchange */
@@ -131,18 +133,18 @@ int psai_shifts_fill(struct shifts *shifts)
     return PSA_OK;
 }
 
-/* The shift's entry, or the free one that it would take. */
-static inline struct shift_entry *entry_for(struct shift_table *table, const double shift[3],
-                                            int64_t key[3])
+void psai_shift_key(const double k[3], int64_t key[3])
 {
-    static const uint64_t factors[3] = {UINT64_C(0x9e3779b97f4a7c15), UINT64_C(0xc2b2ae3d27d4eb4f),
-                                        UINT64_C(0x165667b19e3779f9)};
-    uint64_t hash = 0;
-    UNROLL_FULLY
-    for (int a = 0; a < 3; a++) {
-        key[a] = nearest_int64(shift[a] / KEY_STEP);
-        hash += ((uint64_t)key[a] ^ (uint64_t)key[a] >> 32) * factors[a];
-    }
+    for (int a = 0; a < 3; a++)
+        key[a] = nearest_int64(k[a] * KEYS_IN_ZONE);
+}
+
+/* The key's entry, or the free one that it would take. */
+static inline struct shift_entry *entry_for(struct shift_table *table, const int64_t key[3])
+{
+    const uint64_t hash = (uint64_t)key[0] * UINT64_C(0x9e3779b97f4a7c15) +
+                          (uint64_t)key[1] * UINT64_C(0xc2b2ae3d27d4eb4f) +
+                          (uint64_t)key[2] * UINT64_C(0x165667b19e3779f9);
     struct shift_entry *entry = table->entries + ((hash >> 32) * (uint64_t)table->count >> 31);
     while (entry->slot != 0 &&
            (entry->key[0] != key[0] || entry->key[1] != key[1] || entry->key[2] != key[2]))
@@ -150,9 +152,10 @@ static inline struct shift_entry *entry_for(struct shift_table *table, const dou
     return entry;
 }
 
-int64_t psai_shifts_look_up(const struct shifts *shifts, const double shift[3])
+int64_t psai_shifts_look_up(const struct shifts *shifts, const int64_t k[3], const int64_t q[3])
 {
-    const int64_t slot = entry_for(shifts->table, shift, (int64_t[3]){0})->slot;
+    const int64_t slot =
+        entry_for(shifts->table, (const int64_t[]){k[0] - q[0], k[1] - q[1], k[2] - q[2]})->slot;
     return slot != 0 ? (slot - 1) * shifts->size : -1;
 }
 
@@ -160,7 +163,8 @@ int64_t psai_shifts_find(struct shifts *shifts, const double shift[3])
 {
     struct shift_table *table = shifts->table;
     int64_t key[3];
-    struct shift_entry *entry = entry_for(table, shift, key);
+    psai_shift_key(shift, key);
+    struct shift_entry *entry = entry_for(table, key);
     if (entry->slot == 0 && table->used < table->count) {
         *entry = (struct shift_entry){{key[0], key[1], key[2]}, ++table->used};
         memcpy(shifts->waiting_shifts[shifts->waiting++], shift, sizeof *shifts->waiting_shifts);

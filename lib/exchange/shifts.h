@@ -37,8 +37,9 @@ void psai_shifts_close(struct shifts *shifts);
 int64_t psai_shifts_find(struct shifts *shifts, const double shift[3]);
 int psai_shifts_fill(struct shifts *shifts);
 
-/* Likewise, but it takes no slot. */
-int64_t psai_shifts_look_up(const struct shifts *shifts, const double shift[3]);
+/* Likewise for k - q, from their keys, but it takes no slot. On an unusual mesh it may miss one. */
+int64_t psai_shifts_look_up(const struct shifts *shifts, const int64_t k[3], const int64_t q[3]);
+void psai_shift_key(const double k[3], int64_t key[3]);
 
 /* Frees every slot. Work that uses them must have been queued. */
 void psai_shifts_clear(struct shifts *shifts);

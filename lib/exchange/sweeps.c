@@ -7,7 +7,7 @@
 
 enum {
     FIRST_VISITS = MAX_SWEEP_VISITS / 8, /* since the device waits while they are drawn up */
-    EVEN_POINTS = 640 /* of a grid whose visits take a GPU as long as they take the host */
+    EVEN_POINTS = 320 /* of a grid whose visits take a GPU as long as they take the host */
 };
 
 static int64_t orbitals_of(const struct tiler *tiler)
@@ -22,7 +22,9 @@ int psai_sweep_open(struct tiler *tiler)
                                   .factor = -tiler->exchange->scale};
     tiler->most_visits = (int)min64(FIRST_VISITS, tiler->shape.visits);
     tiler->strip_of = calloc((size_t)orbitals_of(tiler), sizeof *tiler->strip_of);
-    return tiler->sweep.strips != NULL && tiler->sweep.visits != NULL && tiler->strip_of != NULL
+    tiler->visitors = malloc((size_t)tiler->shape.strips * sizeof *tiler->visitors);
+    return tiler->sweep.strips != NULL && tiler->sweep.visits != NULL && tiler->strip_of != NULL &&
+                   tiler->visitors != NULL
                ? PSA_OK
                : PSA_OUT_OF_HOST_MEMORY("a sweep");
 }
@@ -62,12 +64,6 @@ static bool is_full(const struct tiler *tiler)
            tiler->sweep.visit_count == tiler->most_visits;
 }
 
-bool psai_sweep_has_strips(const struct tiler *tiler, const struct meeting *meeting)
-{
-    return !is_full(tiler) && *number_of(tiler, meeting, PSA_LEFT) != 0 &&
-           *number_of(tiler, meeting, PSA_RIGHT) != 0;
-}
-
 /* A strip stays where it is until the sweep has run. */
 static void add_strip(struct tiler *tiler, const struct meeting *meeting,
                       const struct rows grids[2], int side)
@@ -82,38 +78,50 @@ static void add_strip(struct tiler *tiler, const struct meeting *meeting,
         .count = (int)orbitals->count,
         .side = exchange->has_two_sets ? side : PSA_LEFT};
     memcpy(strip->occupation, orbitals->occupations, (size_t)orbitals->count * sizeof(double));
+    struct visitor *visitor = &tiler->visitors[tiler->sweep.strip_count];
+    *visitor = (struct visitor){.acts = any_acts(orbitals), .has_gradients = strip->gradients != 0};
+    psai_shift_key(orbitals->block->k, visitor->key);
     *number_of(tiler, meeting, side) = ++tiler->sweep.strip_count;
 }
 
-static bool acts(const struct sweep_strip *strip, double factor)
+static inline void add_visit(struct tiler *tiler, const struct meeting *meeting, int left,
+                             int right, int64_t green_offset)
 {
-    for (int k = 0; k < strip->count; k++)
-        if (strip->occupation[k] != 0)
-            return factor != 0;
-    return false;
+    const struct visitor *target = &tiler->visitors[left], *source = &tiler->visitors[right];
+    const double *factors = tiler->factors;
+    const bool has_echo = tiler->shape.has_echoes && left != right && source->has_gradients &&
+                          target->acts && factors[PSA_LEFT] != 0;
+    if (has_echo || (source->acts && factors[PSA_RIGHT] != 0))
+        tiler->sweep.visits[tiler->sweep.visit_count++] =
+            (struct sweep_visit){(short)left,
+                                 (short)right,
+                                 has_echo - 1,
+                                 green_offset,
+                                 {factors[PSA_LEFT], factors[PSA_RIGHT]}};
+    tiler->queued += meeting->pair_count;
+}
+
+bool psai_add_routine_visit(struct tiler *tiler, const struct meeting *meeting)
+{
+    const int left = *number_of(tiler, meeting, PSA_LEFT) - 1,
+              right = *number_of(tiler, meeting, PSA_RIGHT) - 1;
+    if (left < 0 || right < 0 || is_full(tiler))
+        return false;
+    const int64_t green_offset =
+        psai_shifts_look_up(tiler->shifts, tiler->visitors[left].key, tiler->visitors[right].key);
+    if (green_offset >= 0)
+        add_visit(tiler, meeting, left, right, green_offset);
+    return green_offset >= 0;
 }
 
 int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2])
 {
-    struct sweep *sweep = &tiler->sweep;
     if (is_full(tiler))
         PSA_TRY(psai_flush_tiles(tiler));
     for (int side = 0; side < 2; side++)
         if (*number_of(tiler, meeting, side) == 0)
             add_strip(tiler, meeting, grids[side], side);
-    const double *factors = tiler->factors;
-    const int left = *number_of(tiler, meeting, PSA_LEFT) - 1,
-              right = *number_of(tiler, meeting, PSA_RIGHT) - 1;
-    const bool has_echo = tiler->shape.has_echoes && left != right &&
-                          sweep->strips[right].gradients != 0 &&
-                          acts(&sweep->strips[left], factors[PSA_LEFT]);
-    if (has_echo || acts(&sweep->strips[right], factors[PSA_RIGHT]))
-        sweep->visits[sweep->visit_count++] =
-            (struct sweep_visit){(short)left,
-                                 (short)right,
-                                 has_echo - 1,
-                                 tiler->green_offset,
-                                 {factors[PSA_LEFT], factors[PSA_RIGHT]}};
-    tiler->queued += meeting->pair_count;
+    add_visit(tiler, meeting, *number_of(tiler, meeting, PSA_LEFT) - 1,
+              *number_of(tiler, meeting, PSA_RIGHT) - 1, tiler->green_offset);
     return PSA_OK;
 }

@@ -9,6 +9,8 @@
 #include "exchange/packing.h"
 #include "routes/routes.h"
 
+enum { LONGEST_RUN = 1 << 15 }; /* of orbitals, that one launch measures */
+
 /* The source and the sink of one job. */
 struct tile_work {
     struct tile tile;
@@ -37,6 +39,7 @@ void psai_tiler_close(struct tiler *tiler)
     free(tiler->sweep.strips);
     free(tiler->sweep.visits);
     free(tiler->strip_of);
+    free(tiler->visitors);
     psai_mark_drop(tiler->plan->context, &tiler->in_flight[0].mark);
     psai_mark_drop(tiler->plan->context, &tiler->in_flight[1].mark);
 }
@@ -135,12 +138,8 @@ static int measure_side(const struct tiler *tiler, const struct tile *tile, int 
         const int64_t row = tile->row[side][pair->index[side]];
         if (tiler->is_measured[tile->magnitudes[side] + row])
             continue;
-        if (tiler->shape.is_gathered) {
-            PSA_TRY(measure_run(tiler, tile, side, row, row + 1));
-        } else {
-            first = min64(first, row);
-            end = max64(end, row + 1);
-        }
+        first = min64(first, row);
+        end = max64(end, row + 1);
     }
     return measure_run(tiler, tile, side, first, end);
 }
@@ -282,11 +281,33 @@ static int add_listed(struct tiler *tiler, const struct meeting *meeting, struct
     return PSA_OK;
 }
 
+/* Gathered tiles would measure their orbitals one by one, so that is done first, in runs. */
+static int measure_paired(const struct tiler *tiler, const struct meeting *meeting,
+                          struct rows grids[2][2], const struct packing *packing)
+{
+    for (int side = 0; side < 2 && tiler->is_measured != NULL; side++) {
+        const struct chunk *strip = &meeting->strip[side]->orbitals;
+        const struct vertex *vertices = packing->vertices + side * packing->right_start;
+        struct tile_work work;
+        place_side(tiler, strip, grids[side], &(struct tile_pairs){0}, side, &work);
+        const bool *is_measured = tiler->is_measured + work.tile.magnitudes[side];
+        for (int64_t first = 0, end = 0; first < strip->count;
+             first = end = max64(end, first + 1)) {
+            while (end < min64(strip->count, first + LONGEST_RUN) && vertices[end].degree > 0 &&
+                   !is_measured[end])
+                end++;
+            PSA_TRY(measure_run(tiler, &work.tile, side, first, end));
+        }
+    }
+    return PSA_OK;
+}
+
 static int add_packed(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2])
 {
     struct packing packing;
     struct tile_pairs pairs;
     int status = psai_packing_open(&packing, meeting);
+    status = status != PSA_OK ? status : measure_paired(tiler, meeting, grids, &packing);
     while (status == PSA_OK && psai_pack_tile(&packing, tiler->shape.side, &pairs))
         status = build_tile(tiler, meeting, grids, &pairs);
     psai_packing_close(&packing);

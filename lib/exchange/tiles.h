@@ -25,6 +25,10 @@ struct tiler {
     struct sweep sweep; /* in place of tiles, if the shape says so */
     int most_visits;    /* of that sweep */
     int *strip_of;      /* each orbital that starts one of its strips, counted from 1 */
+    struct visitor {
+        int64_t key[3]; /* of its k */
+        bool acts, has_gradients;
+    } * visitors; /* one for each of those strips */
 
     int64_t queued, total; /* pairs, for the host's progress function */
     struct {
@@ -49,7 +53,8 @@ int psai_sweep_open(struct tiler *tiler);
 int psai_add_visits(struct tiler *tiler, const struct meeting *meeting, struct rows grids[2][2]);
 int psai_run_sweep(struct tiler *tiler);
 
-/* Whether psai_add_visits can do without the meeting's grids. */
-bool psai_sweep_has_strips(const struct tiler *tiler, const struct meeting *meeting);
+/* Adds the meeting's visit if the sweep has room for it, and has its strips and its shift already.
+ */
+bool psai_add_routine_visit(struct tiler *tiler, const struct meeting *meeting);
 
 #endif

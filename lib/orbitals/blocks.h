@@ -76,6 +76,14 @@ struct chunk {
     const double *occupations;
 };
 
+static inline bool any_acts(const struct chunk *chunk)
+{
+    for (int64_t i = 0; i < chunk->count; i++)
+        if (chunk->occupations[i] != 0)
+            return true;
+    return false;
+}
+
 #define EACH_BLOCK(block, set) \
     for (struct band_block *block = (set)->blocks; /* NOLINT(bugprone-macro-parentheses) */ \
          (block) < (set)->blocks + (set)->block_count; (block)++)

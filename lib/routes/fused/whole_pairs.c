@@ -25,7 +25,7 @@ enum {
 
     /* Of a run, and those times the points, beside which its start and end are short. */
     LEAST_VISITS = 2,
-    LEAST_RUN_POINTS = 4096
+    LEAST_RUN_POINTS = 2048
 };
 
 /* The first from `least` on whose `factor` times lies on the same bank as `wanted`, or else the
@@ -319,13 +319,14 @@ int psai_fused_run_sweep(psa_plan *plan, const struct job *job)
     const struct sweep_space space = lay_out(plan, sweep->strip_count, sweep->visit_count,
                                              plan->workspace[WORKSPACE_TRANSFORM].address);
     PSA_TRY(build(plan, job->multiplier.green));
-    char *sent = calloc(1, (size_t)(space.magnitudes - space.strips));
+    char *sent = malloc((size_t)(space.magnitudes - space.strips));
     if (sent == NULL)
         return PSA_OUT_OF_HOST_MEMORY("a sweep");
     const int runs =
         sort_visits(&((const struct fused_plan *)plan->state)->whole_pairs, sweep, &space, sent);
     const int status =
-        psai_upload(plan->context, space.strips, sent, space.magnitudes - space.strips);
+        psai_upload(plan->context, space.strips, sent,
+                    space.runs - space.strips + runs * (int64_t)sizeof(struct sweep_run));
     free(sent);
     return status != PSA_OK
                ? status
