@@ -29,7 +29,8 @@ static int64_t lay_out(const struct locality *state, const struct coarse_grid *g
         own->on_fine.places = take(&next, 3 * row);
         own->on_coarse.places = own->on_fine.places + row * REAL_BYTES;
         own->weights = own->on_coarse.places + row * REAL_BYTES;
-        own->coefficients = take(&next, max64(PROBES * row, sizeof(struct folding) / REAL_BYTES));
+        own->coefficients =
+            take(&next, max64(state->coarse.at_once * row, sizeof(struct folding) / REAL_BYTES));
     }
     coarse->probes = take(&next, PROBES * grid->size);
     coarse->values = take(&next, product3(grid->padded));
@@ -103,7 +104,8 @@ static int fade(const struct locality *state, int s, struct rows from, struct ro
 static struct rows coefficients_of(const struct locality *state, int s, int64_t count)
 {
     const struct coarse_side *own = &state->coarse.side[s];
-    return packed_rows(own->coefficients, min64(PROBES, count), 2 * own->on_coarse.count);
+    return packed_rows(own->coefficients, min64(state->coarse.at_once, count),
+                       2 * own->on_coarse.count);
 }
 
 static int coarsen_orbitals(const struct locality *state, int s)
@@ -111,16 +113,17 @@ static int coarsen_orbitals(const struct locality *state, int s)
     const struct local_side *side = &state->side[s];
     const struct coarse_side *own = &state->coarse.side[s];
     const struct rows all = packed_rows(own->orbitals, side->count, state->coarse.grid.size);
-    for (int64_t first = 0; first < side->count; first += PROBES) {
+    for (int64_t first = 0; first < side->count; first += state->coarse.at_once) {
         const struct rows some = coefficients_of(state, s, side->count - first);
         if (state->resampling == NULL)
             PSA_TRY(psai_to_coefficients(state, state->coarse.from, &own->on_fine,
-                                         some_rows(side->orbitals, first, PROBES), some));
-        PSA_TRY(fade(state, s,
-                     state->resampling != NULL ? some_rows(side->passing[1], first, PROBES) : some,
-                     some, false));
+                                         some_rows(side->orbitals, first, some.count), some));
+        PSA_TRY(
+            fade(state, s,
+                 state->resampling != NULL ? some_rows(side->passing[1], first, some.count) : some,
+                 some, false));
         PSA_TRY(psai_to_grids(state, state->coarse.to, &own->on_coarse, some,
-                              some_rows(all, first, PROBES)));
+                              some_rows(all, first, some.count)));
     }
     return PSA_OK;
 }
@@ -130,11 +133,11 @@ int psai_add_from_coarse(const struct locality *state, int s, psa_address from, 
 {
     const struct coarse_side *own = &state->coarse.side[s];
     const struct rows all = packed_rows(from, to.count, state->coarse.grid.size);
-    for (int64_t first = 0; first < to.count; first += PROBES) {
+    for (int64_t first = 0; first < to.count; first += state->coarse.at_once) {
         const struct rows some = coefficients_of(state, s, to.count - first),
-                          sums = some_rows(to, first, PROBES);
+                          sums = some_rows(to, first, some.count);
         PSA_TRY(psai_to_coefficients(state, state->coarse.to, &own->on_coarse,
-                                     some_rows(all, first, PROBES), some));
+                                     some_rows(all, first, some.count), some));
         PSA_TRY(fade(state, s, some, is_to_grids ? some : sums, !is_to_grids));
         if (!is_to_grids)
             continue;

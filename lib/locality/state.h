@@ -116,14 +116,15 @@ struct locality {
         struct coarse_grid choice[MOST_COARSE_GRIDS], grid;
         int choices;
         psa_plan *from, *to; /* periodic, for the spectra on the plan's grid and on this one */
-        psa_address passing; /* PROBES of the plan's grids, or the judged waves and their places */
+        int64_t at_once;     /* the orbitals that go between the two together */
+        psa_address passing; /* so many of the plan's grids, or the judged waves and their places */
 
         bool is_open; /* from the first pair that is solved there */
         bool has_gradients;
         struct coarse_side {
             psa_address orbitals, gradients;
             struct waves on_fine, on_coarse;   /* the waves that travel */
-            psa_address weights, coefficients; /* a row of those, and PROBES rows */
+            psa_address weights, coefficients; /* a row of those, and `at_once` rows */
         } side[2];
         psa_address probes, values;
         struct folding zone;

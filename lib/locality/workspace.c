@@ -15,6 +15,8 @@ enum { CANDIDATES = 16, LEAST_CANDIDATES = 1 << 18 };
 
 enum { JUDGED_WAVES = 8192 }; /* about */
 
+enum { MOST_AT_ONCE = 16 }; /* with fewer, a GPU would wait for the launches of their transforms */
+
 static int64_t most_orbitals(const struct locality *state)
 {
     return max64(state->side->total, right_of(state)->total);
@@ -38,6 +40,10 @@ void psai_size_workspace(struct locality *state)
     state->candidate_step =
         spreading_step(points, points / max64(LEAST_CANDIDATES, CANDIDATES * state->samples[1]));
     state->judged_step = spreading_step(points, points / JUDGED_WAVES);
+    state->coarse.at_once =
+        runs_kernels(state->plan->context) && state->plan->workspace_limit == INT64_MAX
+            ? max64(PROBES, min64(MOST_AT_ONCE, most / 16))
+            : PROBES;
 }
 
 /* What takes the samples' place once the pairs are ranked. Returns its doubles. */
@@ -85,8 +91,8 @@ static int64_t lay_out(struct locality *state, psa_address start)
     state->grids = take(&next, PROBES * state->size);
     for (int k = 0; k < (rotates ? SQUARE_AREAS : 1); k++)
         state->squares[k] = take(&next, most * most * state->doubles);
-    state->coarse.passing =
-        take(&next, max64(PROBES * state->size, judged_waves(state) * 2 * (JUDGED + 1)));
+    state->coarse.passing = take(
+        &next, max64(state->coarse.at_once * state->size, judged_waves(state) * 2 * (JUDGED + 1)));
     for (int s = 0; s < state->sides; s++)
         lay_out_side(state, &state->side[s], &next);
     const int64_t of_copy = lay_out_copy(state, next);
@@ -127,7 +133,7 @@ int psai_take_workspace(struct locality *state)
         doubles =
             max64(doubles, max64(PROBES * state->size, most * state->samples[1] * state->doubles));
     PSA_TRY(psai_unpadded(state->plan, &state->coarse.from));
-    PSA_TRY(psai_waves_reserve(state->coarse.from, PROBES));
+    PSA_TRY(psai_waves_reserve(state->coarse.from, state->coarse.at_once));
     PSA_TRY(take_from_device(state));
     state->on_host = malloc((size_t)doubles * sizeof *state->on_host);
     state->density =
