@@ -17,7 +17,7 @@ static const struct family families[] = {
      .max_threads = 256, .max_local_bytes = 48 * KIB,
      .columns = 8, .tile_side = 8, .lanes = 1, .slab_bytes = 256 * MIB, .lag = -1, AS_ON_H100},
     /* Also the H200 and B200. The L2 cache is 50 MB. */
-    {"h100", .registers = 64 * KIB, .local_bytes = 228 * KIB, .block_local_toll = KIB, .subgroup = 32,
+    {"h100", .registers = 64 * KIB, .local_bytes = 228 * KIB, .roomy_bytes = 196 * KIB, .block_local_toll = KIB, .subgroup = 32,
      .max_threads = 256, .max_local_bytes = 112 * KIB, .plane_threads = 512, .plane_local_bytes = 227 * KIB,
      .columns = 8, .tile_side = 8, .grown_tile_bytes = 10240 * MIB, .lanes = 4, .slab_bytes = 8 * MIB, .lag = 130, AS_ON_H100},
     /* 40 MB. */

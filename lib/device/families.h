@@ -10,6 +10,7 @@ struct family {
     /* A multiprocessor. These decide how many blocks are asked to share one, and never a result. */
     int registers;        /* of 32 bits */
     int local_bytes;      /* all that its blocks can have between them */
+    int roomy_bytes;      /* unless 0: with more of that in use, too little is left as L1 */
     int block_local_toll; /* bytes of that which the driver takes for each block */
     int resident_blocks;  /* the most that are asked for: beyond this, nothing was gained */
     int resident_threads; /* likewise: more would leave each thread under 64 registers */

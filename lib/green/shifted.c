@@ -18,6 +18,7 @@ struct stored_green psai_shifted_form(const psa_green *green)
 {
     struct stored_green form = green->stored;
     form.values = (struct workspace){.address = 0};
+    form.contact_columns = 0;
     form.layout = shifted_layout(green->plan, green->has_cell);
     if (green->plan->narrow != NULL)
         form.narrow = shifted_layout(green->plan->narrow, green->has_cell);

@@ -227,6 +227,12 @@ DEVICE_FN int green_fold(int fold, int kz, int length)
     return kz > fold ? length - kz : kz;
 }
 
+/* From the line's start. Unsigned factors of 32 bits take a GPU one instruction. */
+DEVICE_FN i64 green_step(struct green_line line, int kz, int length)
+{
+    return (i64)(unsigned)line.stride * (i64)(unsigned)green_fold(line.fold, kz, length);
+}
+
 DEVICE_FN i64 green_index(struct green_line line, int kz, int length)
 {
     return line.start + line.stride * green_fold(line.fold, kz, length);

@@ -6,7 +6,7 @@
 #define GRID_OPS(X) \
     X(copy_box) X(block_norm) X(block_squares) X(stencil) X(repack) X(dft_pass) \
     X(scatter_waves) X(gather_waves) X(sample) X(multiply) X(fold_green) X(fold_formula) \
-    X(list_waves) X(list_fading)
+    X(list_waves) X(list_fading) X(contacts)
 // clang-format on
 #define PRODUCT_SIDE 4
 #define STENCIL_REACH 16
@@ -21,7 +21,7 @@ struct grid_args {
     i64 axis, is_periodic, is_odd, adds; /* stencil */
     i64 width, columns, shares, is_split, to_units, is_single; /* repack */
     i64 radix, done, turns, is_half;                           /* dft_pass, and the waves */
-    struct green_layout layout;                                /* fold_green, fold_formula */
+    struct green_layout layout;                                /* the folds, and contacts */
     struct folding folding;                                    /* fold_green, and the lists */
     double factor;
     double weight[STENCIL_REACH];
@@ -34,6 +34,23 @@ DEVICE_FN void grid_copy_box(GLOBAL double *to, GLOBAL const double *from,
     (void)table;
     to[x + y * g->to_strides[0] + z * g->to_strides[1]] =
         from[x + y * g->from_strides[0] + z * g->from_strides[1]];
+}
+
+/* What stands for the y and z passes at each kx: the stored function at a fifth of the highest ky
+ * and kz, which is about where a density's waves of high kx lie. */
+DEVICE_FN void grid_contacts(GLOBAL double *to, GLOBAL const double *from,
+                             GLOBAL const double *table, const struct grid_args *g, i64 x, i64 y,
+                             i64 z)
+{
+    (void)table;
+    const i64 *length = g->layout.length;
+    double sum = 0;
+    for (int signs = 0; signs < 4; signs++) {
+        y = (length[1] + (signs & 1 ? -1 : 1) * (length[1] / 10)) % length[1];
+        z = (length[2] + (signs & 2 ? -1 : 1) * (length[2] / 10)) % length[2];
+        sum += from[green_index(green_line_at(&g->layout, x, y), (int)z, (int)length[2])];
+    }
+    to[x] = sum / 4 * (double)(length[1] * length[2]);
 }
 
 /* A small grid's Green's function, whose strides are in `edge`, from a stored one. */

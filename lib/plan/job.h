@@ -89,6 +89,12 @@ struct stored_green {
      * low_columns on, unless that is 0. */
     struct green_layout narrow;
     int64_t low_columns;
+
+    /* At a still higher kx it hardly reaches the next point, and a factor for each kx stands for
+     * the y and z passes. Those are at `contacts`, and serve from |kx| = contact_columns on, unless
+     * that is 0. */
+    psa_address contacts;
+    int64_t contact_columns;
 };
 
 static inline struct stored_green narrow_green(const struct stored_green *green)

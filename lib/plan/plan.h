@@ -105,20 +105,28 @@ static inline bool plan_is_periodic(const psa_plan *plan)
     return plan->periodic[0] && plan->periodic[1] && plan->periodic[2];
 }
 
-/* Whether a job's tiles take the narrow plan at their high kx. */
-static inline bool takes_short_padding(const psa_plan *plan, const struct job *job)
+/* The least |kx| in a block of a row's columns. */
+static inline int64_t lowest_kx(int64_t width, int64_t columns, int64_t block)
 {
-    return job->source.tile != NULL && job->multiplier.green->low_columns > 0 &&
-           plan->running.sums == 0 && plan->narrow != NULL &&
-           plan->narrow->is_single == plan->is_single;
+    return min64(block * columns, width + 1 - (block + 1) * columns);
 }
 
-/* Of a whole row's blocks of columns, those that have no low kx. */
-static inline bool is_high_block(const psa_plan *plan, const struct stored_green *green,
-                                 int64_t block)
+/* How far the interaction reaches along y and z, in a block of a whole row's columns. */
+enum column_range { LONG_RANGE, SHORT_RANGE, CONTACT };
+
+static inline enum column_range range_of_block(const psa_plan *plan, const struct job *job,
+                                               int64_t block)
 {
-    return block * plan->unit_columns >= green->low_columns &&
-           (block + 1) * plan->unit_columns - 1 <= plan->padded[0] - green->low_columns;
+    const struct stored_green *green = job->multiplier.green;
+    const int64_t lowest = lowest_kx(plan->padded[0], plan->unit_columns, block);
+    if (job->source.tile == NULL || job->spectrum != 0 || plan->running.sums > 0)
+        return LONG_RANGE;
+    if (green->contact_columns > 0 && lowest >= green->contact_columns)
+        return CONTACT;
+    return green->low_columns > 0 && lowest >= green->low_columns && plan->narrow != NULL &&
+                   plan->narrow->is_single == plan->is_single
+               ? SHORT_RANGE
+               : LONG_RANGE;
 }
 
 /* The first of the kx columns of part `index`. */

@@ -30,8 +30,11 @@ enum {
     MOST_PATIENCE = 63,
     MOST_GRID_TRIALS = 5,
     MOST_PADDING_TRIALS = 3,
+    MOST_CONTACT_TRIALS = 2,
+    LEAST_CONTACT_PAIRS = 100, /* on each rank, for those trials to pay */
     PROBE_PASSAGES = 4,
-    MOST_COPIES = 6 /* the last in the host's own arrays */
+    KEPT_PROBES_SHARE = 64, /* they stay between calls if they take under 1 / this of the device */
+    MOST_COPIES = 6         /* the last in the host's own arrays */
 };
 
 struct search {
@@ -63,6 +66,8 @@ static int make(const struct search *s, struct reduction_shape shape, struct red
     shape.is_mixed = s->is_mixed;
     const bool is_kept = s->kept != NULL && is_same_shape(&s->kept->shape, &shape);
     *made = is_kept ? s->kept : NULL;
+    if (is_kept)
+        s->kept->contact_columns = 0;
     return psai_agree_to_go_on(s->trial.given->communicator,
                                is_kept ? PSA_OK : psai_reduction_new(s->trial.green, shape, made));
 }
@@ -211,6 +216,33 @@ static int choose_padding(struct search *s)
     return PSA_OK;
 }
 
+static bool may_have_contact(const struct search *s)
+{
+    return s->best != NULL && s->best->plan != NULL && !psai_has_shifts(s->trial.given) &&
+           psai_pair_count(s->trial.given) >=
+               LEAST_CONTACT_PAIRS * ranks_in(s->trial.given->communicator);
+}
+
+/* A contact is no part of the shape, so its trials need no new plan. */
+static int choose_contact(struct search *s)
+{
+    struct reduction *r = s->best;
+    const int64_t width = r->plan->padded[0];
+    int64_t missed = 0, met = 0, next = psai_next_contact(width, 0, 0, s->accepted);
+    for (int trial = 0; trial < MOST_CONTACT_TRIALS && next > missed && (met == 0 || next < met);
+         trial++) {
+        double error = INFINITY;
+        r->contact_columns = next;
+        const int status = psai_try_reduction(&s->trial, r, &error);
+        *(error <= s->accepted ? &met : &missed) = next;
+        r->error = error <= s->accepted ? fmax(r->error, error) : r->error;
+        r->contact_columns = met;
+        PSA_TRY(status == NOT_WORTH_IT ? PSA_OK : status);
+        next = psai_next_contact(width, next, error, s->accepted);
+    }
+    return PSA_OK;
+}
+
 /* The shapes' own error is only a guide to that of the gradients. */
 static int choose_boxes(struct search *s, double most_miss)
 {
@@ -234,7 +266,7 @@ static int choose_boxes(struct search *s, double most_miss)
 
 static int64_t mark_of(const struct reduction *r)
 {
-    int64_t mark = r->low_columns;
+    int64_t mark = r->low_columns * 31 + r->contact_columns;
     for (int a = 0; a < 3; a++)
         mark = (((mark * 31 + r->shape.n[a]) * 31 + r->shape.padded[a]) * 31 + r->shape.narrow[a]) %
                MOST_MARK;
@@ -289,6 +321,8 @@ static int search(struct search *s, double tolerance)
         PSA_TRY(choose_boxes(s, s->accepted * (k == 0 ? 0.3 : 0.03)));
     if (has_padding)
         PSA_TRY(choose_padding(s));
+    if (has_padding && may_have_contact(s))
+        PSA_TRY(choose_contact(s));
     if (s->best == NULL)
         return GIVE_UP("the orbitals need every point");
     s->best->patience = s->kept != NULL && s->kept->tolerance == tolerance
@@ -299,6 +333,12 @@ static int search(struct search *s, double tolerance)
     s->best->chosen_error = s->best->error;
     s->best->chosen_norm = s->trial.norm;
     return PSA_OK;
+}
+
+static void move_memory(struct workspace *from, struct workspace *to)
+{
+    *to = *from;
+    *from = (struct workspace){0};
 }
 
 int psai_choose_reduction(const psa_green *green, const struct exchange *exchange, double tolerance,
@@ -312,7 +352,12 @@ int psai_choose_reduction(const psa_green *green, const struct exchange *exchang
     if (!runs_kernels(plan->context)) /* a GPU's would take longer to start than it saves */
         psai_dense_open(plan->context);
     const int64_t held = plan->workspace[WORKSPACE_TRANSFORM].bytes;
+    if (s.kept != NULL)
+        move_memory(&s.kept->probes, &s.trial.memory);
     const int status = search(&s, tolerance);
+    if (s.best != NULL && plan->workspace_limit == INT64_MAX && exchange->device_limit == 0 &&
+        s.trial.memory.bytes <= plan->context->memory_share / KEPT_PROBES_SHARE)
+        move_memory(&s.trial.memory, &s.best->probes);
     psai_trial_close(&s.trial);
     /* On a small grid the probes share launches, and their tiles take more room than the host's do.
      */

@@ -1,15 +1,25 @@
-/* Short padding, in two ways. A free axis needs only twice the reach of the densities along it, and
- * not twice its length. And at the wave number k along x the interaction dies as exp(-k r) across
- * x, so all but the lowest kx need less again along y and z. */
+/* Short padding, in three ways. A free axis needs only twice the reach of the densities along it,
+ * and not twice its length. And at the wave number k along x the interaction dies as exp(-k r)
+ * across x, so all but the lowest kx need less again along y and z. The highest need no transform
+ * along those at all: there it is a contact. */
 #include "tolerance/forecast.h"
 
 #define MOST_SHORT 0.93    /* of a padded length, for a shorter one to be worth its own kernels */
-#define MOST_NARROW 0.85   /* likewise, for the launches of a narrow plan */
+#define MOST_NARROW 0.9    /* likewise, for the launches of a narrow plan */
 #define LOW_WAVE (1.0 / 6) /* the greatest low kx, in radians for a point */
 
 /* Densities have little at the far corners of their box. So with no profile the narrow lengths have
  * only these points for each unit of the aim's exponent. */
 #define NARROW_POINTS 1.2
+
+/* On the usual grids, the error of a contact from half of the highest kx on, and the rate at which
+ * it falls with that share. */
+#define CONTACT_ERROR 1.5e-4
+#define CONTACT_RATE 11.0
+#define CONTACT_AIM 0.7    /* of the limit */
+#define LEAST_CONTACT 0.25 /* share: below it the error rises fast */
+
+enum { CONTACT_BLOCK = 16 }; /* columns: the usual units divide it */
 
 /* The decay is in radians for a point of the shape. */
 static double forecast(const psa_plan *host, const struct profile *profile,
@@ -75,4 +85,22 @@ double psai_padding_risk(const psa_plan *host, const struct profile *profile,
                                        low_wave(host, &r->shape, r->low_columns)));
     }
     return risk;
+}
+
+/* Only whole blocks of columns are in contact. Ranks may differ in theirs, and must not in this. */
+int64_t psai_next_contact(int64_t width, int64_t tried, double error, double limit)
+{
+    const double highest = (double)width / 2,
+                 share = (tried > 0 ? (double)tried / highest : 0.5) +
+                         log((tried > 0 ? error : CONTACT_ERROR) / (CONTACT_AIM * limit)) /
+                             CONTACT_RATE,
+                 wanted = fmax(LEAST_CONTACT, share) * highest;
+    int64_t nearest = 0;
+    double gap = highest - wanted;
+    for (int64_t block = 1; block < width / CONTACT_BLOCK; block++) {
+        const int64_t lowest = lowest_kx(width, CONTACT_BLOCK, block);
+        nearest = lowest > 1 && fabs((double)lowest - wanted) < gap ? lowest : nearest;
+        gap = nearest == lowest ? fabs((double)lowest - wanted) : gap;
+    }
+    return nearest;
 }

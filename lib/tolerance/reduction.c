@@ -17,6 +17,7 @@ static void reduction_free(void *object)
 {
     struct reduction *r = object;
     psai_free(host_of(r)->context, &r->values.address);
+    psai_free(host_of(r)->context, &r->probes.address);
     psai_boxes_close(&r->boxes);
     free(r);
 }
@@ -73,17 +74,31 @@ int psai_reduction_new(const psa_green *green, struct reduction_shape shape,
     return status;
 }
 
+/* Of a row's kx, those in the blocks from |kx| = `columns` on. Only tiles know of such. */
+static double share_beyond(const psa_plan *plan, int64_t columns)
+{
+    const int64_t width = plan->padded[0], each = plan->unit_columns;
+    int64_t count = 0;
+    for (int64_t block = 0; columns > 0 && plan->tile.side[0] > 0 && block * each < width; block++)
+        count += lowest_kx(width, each, block) >= columns ? each : 0;
+    return (double)count / (double)width;
+}
+
+double psai_share_in_contact(const struct reduction *r)
+{
+    return r->plan != NULL ? share_beyond(r->plan, r->green.stored.contact_columns) : 0;
+}
+
 double psai_reduction_share(const struct reduction *r)
 {
     if (r->plan == NULL)
         return 1;
+    const psa_plan *narrow = r->plan->narrow != NULL ? r->plan->narrow : r->plan;
     const double padded = (double)product3(r->plan->padded),
-                 share = padded / (double)product3(host_of(r)->padded);
-    if (r->plan->narrow == NULL)
-        return share;
-    const double high = fmax(0, 1 - 2 * (double)r->low_columns / (double)r->plan->padded[0]),
-                 saved = 1 - (double)product3(r->plan->narrow->padded) / padded;
-    return share * (1 - COLUMN_SHARE * high * saved);
+                 of_narrow = (double)product3(narrow->padded) / padded,
+                 saved = share_beyond(r->plan, r->low_columns) * (1 - of_narrow) +
+                         psai_share_in_contact(r) * of_narrow;
+    return padded / (double)product3(host_of(r)->padded) * (1 - COLUMN_SHARE * saved);
 }
 
 /* The plans share one limit, and the host's needs only its spectra meanwhile. */
@@ -108,6 +123,23 @@ int psai_make_way(const struct reduction *r)
     return PSA_OK;
 }
 
+/* The factors for kx in contact follow them. */
+static int fill_values(struct reduction *r)
+{
+    psa_context *context = r->plan->context;
+    const struct stored_green form = r->green.stored;
+    const int64_t width = r->plan->padded[0];
+    PSA_TRY(psai_ensure_room(context, &r->values, (layer_doubles(&form) + width) * REAL_BYTES,
+                             "psa:green"));
+    PSA_TRY(psai_fill_reduced(&r->green, NULL, &form, r->values.address));
+    if (plan_is_periodic(r->plan))
+        return PSA_OK;
+    return psai_grid_op(
+        context,
+        &(struct grid_job){GRID_contacts, r->values.address + layer_doubles(&form) * REAL_BYTES,
+                           r->values.address, .args = {{width, 1, 1}, .layout = form.layout}});
+}
+
 int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shifts)
 {
     if (r->plan == NULL) {
@@ -120,17 +152,15 @@ int psai_reduce_green(struct reduction *r, const psa_green *green, bool has_shif
     r->green.stored.low_columns = r->low_columns;
     if (has_shifts)
         return PSA_OK;
-    const struct stored_green form = r->green.stored;
     if (r->build != green->build) {
         r->build = 0;
-        PSA_TRY(psai_ensure_room(r->plan->context, &r->values, layer_doubles(&form) * REAL_BYTES,
-                                 "psa:green"));
-        PSA_TRY(PSA_SPAN(r->plan->context, "green",
-                         psai_fill_reduced(&r->green, NULL, &form, r->values.address)));
+        PSA_TRY(PSA_SPAN(r->plan->context, "green", fill_values(r)));
         psai_workspace_release(green->plan, WORKSPACE_SPECTRUM);
         r->build = green->build;
     }
     r->green.stored.values = r->values;
+    r->green.stored.contacts = r->values.address + layer_doubles(&r->green.stored) * REAL_BYTES;
+    r->green.stored.contact_columns = r->contact_columns;
     return PSA_OK;
 }
 

@@ -18,7 +18,7 @@ struct reduction {
         int64_t is_mixed;
         double box_radius; /* 0 unless compensation charges are on boxes */
     } shape;
-    int64_t low_columns;
+    int64_t low_columns, contact_columns; /* as a stored Green's function has them */
 
     psa_plan *plan; /* NULL if the shape is the host's own */
     struct boxes boxes;
@@ -26,7 +26,8 @@ struct reduction {
     struct folding folding;
     psa_green green;
     struct workspace values;
-    int64_t build; /* of the function that those values are from */
+    int64_t build;           /* of the function that those values are from */
+    struct workspace probes; /* for the next check, since a GPU takes a millisecond to map them */
 
     /* As measured when it was chosen, and at the last check. */
     double tolerance, chosen_error, chosen_norm, error;
@@ -41,6 +42,9 @@ bool psai_is_smaller(const struct reduction *reduction);
 
 /* Of an exact pair's time, roughly, and precision aside. */
 double psai_reduction_share(const struct reduction *reduction);
+
+/* Of the kx, as the last psai_reduce_green has left them. */
+double psai_share_in_contact(const struct reduction *reduction);
 
 /* Gives back the work space of the host's plan, if memory is short. */
 int psai_make_way(const struct reduction *reduction);
@@ -66,6 +70,10 @@ void psai_reduction_release(struct reduction *reduction);
 struct profile;
 int64_t psai_pad_short(const psa_plan *host, const struct profile *profile, double aim, int attempt,
                        bool may_narrow, struct reduction_shape *shape);
+
+/* The columns from which on a contact is likely to keep to the `limit`, or 0 if there are none. It
+ * goes by the error of those that were `tried`, unless that is 0. */
+int64_t psai_next_contact(int64_t width, int64_t tried, double error, double limit);
 
 /* The greatest forecast error of any of its lengths. It may see what the probes have missed. */
 double psai_padding_risk(const psa_plan *host, const struct profile *profile,

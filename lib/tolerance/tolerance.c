@@ -134,7 +134,8 @@ static int solve(struct attempt *a, const psa_green *green, struct exchange *exc
     if (status == NOT_WORTH_IT) {
         excuse(status, a->why_not[FEWER_PAIRS]);
         has_swapped ^= !has_gradients(exchange) && plan->narrow == NULL &&
-                       plan->workspace_limit == INT64_MAX && psai_set_precision(plan, false);
+                       green->stored.contact_columns == 0 && plan->workspace_limit == INT64_MAX &&
+                       psai_set_precision(plan, false);
         status = psai_exchange(green, exchange, NULL);
     }
     a->is_mixed = plan->is_single;
@@ -238,6 +239,9 @@ static void say_padding(const struct reduction *r, bool may_narrow, char *text)
     if (narrow != NULL)
         SAY(text, ", and at high kx to %" PRId64 " x %" PRId64 " along y and z", narrow->padded[1],
             narrow->padded[2]);
+    if (psai_share_in_contact(r) > 0)
+        SAY(text, "; a contact along y and z for the highest %.0f%% of kx",
+            100 * psai_share_in_contact(r));
 }
 
 static void say_choice(const struct attempt *a, char *text)

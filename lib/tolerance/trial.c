@@ -217,13 +217,14 @@ static int add_density(const struct trial *t, struct rows rows)
     return psai_grid_op(t->green->plan->context, &job);
 }
 
-static int sum_orbitals(const struct trial *t, const struct sources *sources, int side,
-                        const struct band_block *probe, double *signs)
+/* Makes the probes of a sample's `sides`, which have one source and lie together, in one pass. */
+static int sum_orbitals(const struct trial *t, const struct sources *sources, int64_t sample,
+                        struct range sides, double *signs)
 {
     psa_plan *plan = t->green->plan;
-    const struct band_block *source = sources->of[side];
+    const struct band_block *source = sources->of[sides.first];
     const struct rows all = psai_block_rows(plan, t->given, source, false),
-                      to = rows_of(t, probe, false);
+                      to = rows_of(t, &t->blocks[sides.first][sample], false);
     const int64_t components = components_of(t->given), size = all.size * components,
                   room = min64(UPLOADED_BYTES, min64(device_limit_of(plan, t->given),
                                                      psai_spare_room(plan, WORKSPACE_SOLVER)) /
@@ -231,36 +232,57 @@ static int sum_orbitals(const struct trial *t, const struct sources *sources, in
                   chunk = all.is_on_host
                               ? max64(1, min64(source->count, room / (size * REAL_BYTES + 1)))
                               : source->count;
+    int64_t sums = 0;
+    for (int side = (int)sides.first; side < sides.end; side++) {
+        sums += t->blocks[side][sample].count;
+        if (t->given->atoms != NULL)
+            sum_projections(t, sources, side, &t->blocks[side][sample], signs);
+    }
     psa_address area = 0;
-    if (t->given->atoms != NULL)
-        sum_projections(t, sources, side, probe, signs);
     PSA_TRY(psai_workspace(plan, WORKSPACE_SOLVER,
-                           (probe->count + all.is_on_host * size) * chunk * REAL_BYTES, &area));
+                           (sums + all.is_on_host * size) * chunk * REAL_BYTES, &area));
     for (int64_t first = 0; first < source->count; first += chunk) {
         struct rows rows = some_rows(all, first * components, chunk * components);
         const int64_t count = rows.count / components;
-        draw_signs(source, probe, side, sources->has_occupations,
-                   (struct range){first, first + count}, signs);
-        PSA_TRY(psai_upload(plan->context, area, signs, probe->count * count * REAL_BYTES));
+        double *next = signs;
+        for (int side = (int)sides.first; side < sides.end; side++) {
+            draw_signs(source, &t->blocks[side][sample], side, sources->has_occupations,
+                       (struct range){first, first + count}, next);
+            next += t->blocks[side][sample].count * count;
+        }
+        PSA_TRY(psai_upload(plan->context, area, signs, sums * count * REAL_BYTES));
         if (all.is_on_host) {
-            PSA_TRY(psai_pack_rows(plan->context, rows, area + probe->count * chunk * REAL_BYTES,
-                                   false));
-            rows = packed_rows(area + probe->count * chunk * REAL_BYTES, rows.count, rows.size);
+            PSA_TRY(psai_pack_rows(plan->context, rows, area + sums * chunk * REAL_BYTES, false));
+            rows = packed_rows(area + sums * chunk * REAL_BYTES, rows.count, rows.size);
         }
         if (t->density != 0 && !source->has_waves &&
-            (side == PSA_LEFT || source != sources->of[PSA_LEFT]))
+            (sides.first == PSA_LEFT || source != sources->of[PSA_LEFT]))
             PSA_TRY(add_density(t, rows));
         for (int64_t c = 0; c < components; c++)
             PSA_TRY(psai_multiply(
-                plan->context, (struct product){.c = {some_rows(to, c, 0).start, probe->count,
-                                                      to.size, size, false},
-                                                .a = {area, probe->count, count, count, false},
-                                                .b = {some_rows(rows, c, 0).start, count, rows.size,
-                                                      rows.stride * components, false},
-                                                .alpha = 1,
-                                                .beta = first > 0}));
+                plan->context,
+                (struct product){.c = {some_rows(to, c, 0).start, sums, to.size, size, false},
+                                 .a = {area, sums, count, count, false},
+                                 .b = {some_rows(rows, c, 0).start, count, rows.size,
+                                       rows.stride * components, false},
+                                 .alpha = 1,
+                                 .beta = first > 0}));
     }
     return PSA_OK;
+}
+
+static int sum_sample(const struct trial *t, const struct sources *sources, int64_t sample)
+{
+    const bool are_together =
+        t->probes.set[PSA_LEFT].block_count == 1 && sources->of[PSA_LEFT] == sources->of[PSA_RIGHT];
+    const int64_t most = max64(sources->of[PSA_LEFT]->count, sources->of[PSA_RIGHT]->count);
+    double *signs = malloc((size_t)(most * 2 * MOST_GROUPS) * sizeof *signs);
+    int status = signs != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("the probes");
+    for (int side = 0; side < 2 && status == PSA_OK; side += 1 + are_together)
+        status =
+            sum_orbitals(t, sources, sample, (struct range){side, side + 1 + are_together}, signs);
+    free(signs);
+    return status;
 }
 
 /* The left sums come first, and their two sets of gradients have the same layout. */
@@ -277,28 +299,24 @@ static int make_probes(struct trial *t, const struct sources *sources)
     const psa_plan *plan = t->green->plan;
     const struct grid_args slices = blocks_of(plan->n, MOST_SLICES, 1);
     const int64_t of_density = plan_is_periodic(plan) ? 0 : product3(slices.outputs);
-    PSA_TRY(psai_allocate(plan->context,
-                          (3 * t->doubles + doubles[PSA_RIGHT] + of_density + 1) * REAL_BYTES,
-                          "psa:stream", &t->memory));
-    t->gradients = t->memory + (t->doubles + doubles[PSA_RIGHT]) * REAL_BYTES;
+    PSA_TRY(psai_ensure_room(plan->context, &t->memory,
+                             (3 * t->doubles + doubles[PSA_RIGHT] + of_density + 1) * REAL_BYTES,
+                             "psa:stream"));
+    t->gradients = t->memory.address + (t->doubles + doubles[PSA_RIGHT]) * REAL_BYTES;
     t->exact = t->gradients + t->doubles * REAL_BYTES;
     t->density = of_density > 0 ? t->exact + t->doubles * REAL_BYTES : 0;
     if (t->density != 0)
         PSA_TRY(psai_fill(plan->context, t->density, 0, of_density * REAL_BYTES));
-    psa_address next = t->memory;
+    psa_address next = t->memory.address;
     for (int side = 0; side < 2; side++) {
         EACH_BLOCK (block, &t->probes.set[side]) {
-            const struct sources *own = &sources[block - t->blocks[side]];
             block->orbitals = next;
-            block->gradients = side == PSA_LEFT ? t->gradients + (next - t->memory) : 0;
+            block->gradients = side == PSA_LEFT ? t->gradients + (next - t->memory.address) : 0;
             next += bytes_of(rows_of(t, block, false));
-            double *signs = malloc((size_t)(block->count * own->of[side]->count) * sizeof *signs);
-            const int status = signs != NULL ? sum_orbitals(t, own, side, block, signs)
-                                             : PSA_OUT_OF_HOST_MEMORY("the probes");
-            free(signs);
-            PSA_TRY(status);
         }
     }
+    for (int64_t sample = 0; sample < t->probes.set[PSA_LEFT].block_count; sample++)
+        PSA_TRY(sum_sample(t, &sources[sample], sample));
     return PSA_OK;
 }
 
@@ -421,7 +439,7 @@ int psai_try_reduction(struct trial *t, struct reduction *reduction, double *err
 
 void psai_trial_close(struct trial *t)
 {
-    psai_free(t->green->plan->context, &t->memory);
+    psai_free(t->green->plan->context, &t->memory.address);
     free(t->probes.projections[PSA_LEFT].values);
     free(t->probes.projections[PSA_RIGHT].values);
     free(t->exact_projections.values);

@@ -23,7 +23,8 @@ struct trial {
     struct band_block blocks[2][MOST_SAMPLES];
     double shift[3];              /* that they all meet at */
     double weights[MOST_SAMPLES]; /* of their squares, for the blocks that each stands for */
-    psa_address memory, gradients, exact;
+    struct workspace memory;      /* which may be an earlier trial's */
+    psa_address gradients, exact;
     int64_t doubles;                      /* of those two */
     struct projections exact_projections; /* those gradients, in a table of their own */
     psa_address density; /* in blocks, of the grids that were summed; 0 in a periodic cell */

@@ -129,6 +129,36 @@ CASE(QUICK, mixed_is_safe_at_any_scale)
     }
 }
 
+/* A tile's sums are held in single precision. Each small orbital meets only its like, among huge
+ * ones, and in more than one subtile. */
+CASE(QUICK, mixed_is_safe_in_a_list_of_unlike_orbitals)
+{
+    enum { COUNT = 12 };
+    needs_mixed();
+    const struct solver s = random_solver(small_grid(1), MIXED ",tile_left=16,tile_right=16");
+    struct orbitals set = random_orbitals(&s, COUNT, false);
+    bool is_listed[COUNT * COUNT];
+    int64_t list[2][COUNT * COUNT], listed = 0;
+    for (int64_t i = 0; i < COUNT * s.points; i++) {
+        set.values[i] *= i / s.points % 2 == 0 ? 1e-40 : 1e40;
+        set.gradients[i] = 0;
+    }
+    for (int k = 0; k < COUNT * COUNT; k++) {
+        is_listed[k] = k / COUNT % 2 == k % 2;
+        list[0][listed] = k / COUNT;
+        list[1][listed] = k % COUNT;
+        listed += is_listed[k];
+    }
+    psa_pairs *pairs = new_pairs();
+    const psa_address gradients = describe_side(pairs, PSA_LEFT, &set, s.points);
+    OK(psa_pairs_set_list(pairs, listed, list[0], list[1]));
+    OK(psa_exchange(s.plan, s.green, pairs, NULL));
+    reference_exchange(&s, &set, NULL, 1, false, is_listed);
+    for (int64_t i = 0; i < COUNT; i++)
+        CLOSE(from_device(gradients + 8 * i * s.points, s.points), set.gradients + i * s.points,
+              s.points, SINGLE_ROUNDING);
+}
+
 CASE(QUICK, mixed_has_the_range_of_double)
 {
     needs_mixed();

@@ -268,6 +268,70 @@ CASE(LONG, every_one_of_a_thousand_systems_with_far_lobes_keeps_its_tolerance)
     sweep_far_lobes(0, 1000);
 }
 
+/* Enough orbitals to pay for a contact, of which a few may be sharper or heavier than the rest. The
+ * call is made twice, so that the kept choice is checked too. */
+static bool check_contact(enum kind kind, double tolerance, int64_t count)
+{
+    const int64_t spread = backend_is("cpu") ? 16 : 1;
+    struct test_mesh mesh =
+        new_mesh((struct grid){{48 + 2 * random_below(spread), 20 + random_below(spread) / 2, 18},
+                               {kind == SLAB, 0, kind > MOLECULE}},
+                 random_below(2) ? "" : "beta=-1,omega=0.6", "");
+    mesh.is_plain = true;
+    mesh.is_complex = random_below(4) == 0;
+    mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
+    for (int side = 0, sets = 1 + (random_below(4) == 0); side < sets; side++) {
+        struct test_kpoint *at =
+            draw_kpoint(&mesh, side, (const double[3]){0}, count > 1 ? 21 : 15, false);
+        const double width = 0.9 + 0.5 * drand48(), sharp_share = random_below(2) ? 0.1 : 0;
+        at->values = zeros((at->count << mesh.has_spinors) * at->size);
+        for (int64_t row = 0; row < at->count << mesh.has_spinors; row++) {
+            at->occupations[row >> mesh.has_spinors] = random_below(8) > 0 ? 1 : 10 * drand48();
+            put_lobes(&mesh.solver.grid, drand48() < sharp_share ? 0.6 : width, 1 + mesh.is_complex,
+                      at->values + row * at->size);
+        }
+    }
+    const double energy = solve_exactly(&mesh, NULL);
+    mesh.wants_energy_alone = random_below(6) == 0;
+    struct test_ranks *ranks = share_evenly(&mesh, count, "poison=0", tolerance);
+    struct verdict v;
+    for (int calls = 1; calls <= 2; calls++) {
+        on_all_ranks(ranks, call_exchange);
+        v = judge(ranks, energy, calls);
+        EXPECT(v.error <= tolerance && v.energy_error <= tolerance && v.estimate <= tolerance);
+    }
+    tidy_up();
+    return strstr(v.choice, "a contact along y and z") != NULL;
+}
+
+static void sweep_contacts(int first, int count)
+{
+    int contacts = 0, done = 0;
+    need_tiles();
+    for (int k = first; k < first + count; k++) {
+        if (count > 100 && !is_my_share(k))
+            continue;
+        srand48((long)k * k * 7919 + 2);
+        const double tolerance = pow(10, -2.5 - 3 * pow(drand48(), 2));
+        contacts += check_contact((enum kind)(k % 3), tolerance, k % 4 == 3 ? 2 : 1);
+        done++;
+    }
+    note("%d of %d have a contact", contacts, done);
+    EXPECT(2 * contacts >= done);
+}
+
+CASE(QUICK, tolerance_takes_the_highest_kx_as_a_contact)
+{
+    sweep_contacts(2, backend_is("opencl") ? 1 : 6);
+}
+
+CASE(LONG, every_one_of_a_thousand_systems_with_a_contact_keeps_its_tolerance)
+{
+    if (!backend_is("cpu"))
+        skip("each new length is a compilation");
+    sweep_contacts(10, 1000);
+}
+
 CASE(QUICK, tolerance_gives_a_metal_a_smaller_grid)
 {
     need_tiles();

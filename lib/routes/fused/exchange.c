@@ -7,6 +7,8 @@
 #include "plan/tiles.h"
 #include "routes/fused/fused.h"
 
+_Static_assert(TILE_SIDE == MAX_TILE_SIDE, "the kernels' tables hold a tile");
+
 static enum pass_kind last_x_pass(const struct tile_shape *shape)
 {
     return shape->sums > 0 ? PASS_X_DENSITIES : PASS_X_GRADIENTS;
@@ -125,10 +127,8 @@ static struct subtile describe_subtile(const struct pass *pass, const struct job
         subtile.potential[i][j] = 2 * solve * pass->rows * pass->line_size + half;
         for (int s = 0; s < 2; s++) {
             const int k = s == PSA_LEFT ? i : j;
-            subtile.used[s] |= 1 << k;
-            subtile.row[s][k] = tile->row[s][pair->index[s]];
+            subtile.used[s] |= (unsigned char)(1 << k);
             subtile.written[s] = job->sink.gradients->start[s] != 0 ? subtile.used[s] : 0;
-            subtile.occupation[s][k] = job->sink.gradients->occupation[s][pair->index[s]];
         }
     }
     subtile.is_whole = in_order == pass->subtile.side[PSA_LEFT] * pass->subtile.side[PSA_RIGHT];
@@ -140,11 +140,34 @@ static void resume_sums(const struct pass *pass, struct subtile *strip, struct s
 {
     for (int s = 0; s < 2; s++) {
         for (struct subtile *earlier = strip; pass->held[s] > 0 && earlier < last; earlier++) {
-            const int both =
+            const unsigned char both =
                 earlier->first[s] == last->first[s] ? earlier->written[s] & last->written[s] : 0;
             last->resumed[s] |= both;
-            earlier->written[s] &= ~both;
+            earlier->written[s] ^= both;
         }
+    }
+}
+
+static void list_orbitals(const struct job *job, struct tile_args *args)
+{
+    const struct tile *tile = job->source.tile;
+    for (const struct tile_pair *pair = tile->pair; pair < tile->pair + tile->pair_count; pair++) {
+        for (int s = 0; s < 2; s++) {
+            const int k = pair->index[s];
+            args->used[s] |= 1 << k;
+            args->partners[s][k] |= (unsigned short)(1 << pair->index[1 - s]);
+            args->row[s][k] = tile->row[s][k];
+            args->occupation[s][k] = job->sink.gradients->occupation[s][k];
+        }
+    }
+}
+
+/* `met` has a bit for each orbital of the subtiles so far. */
+static void mark_fetched(struct subtile *subtile, int met[2])
+{
+    for (int s = 0; s < 2; s++) {
+        subtile->fetched[s] = (unsigned char)(subtile->used[s] & ~(met[s] >> subtile->first[s]));
+        met[s] |= subtile->used[s] << subtile->first[s];
     }
 }
 
@@ -153,7 +176,9 @@ static void resume_sums(const struct pass *pass, struct subtile *strip, struct s
 static void describe(const psa_plan *plan, const struct pass *pass, const struct job *job,
                      const struct row_args *grid, struct tile_args *args)
 {
-    const int lefts = subtiles_along(pass, PSA_LEFT), rights = subtiles_along(pass, PSA_RIGHT);
+    const struct fused_shape *shape = &((const struct fused_plan *)plan->state)->shape;
+    const int lefts = subtiles_along(pass, PSA_LEFT), rights = subtiles_along(pass, PSA_RIGHT),
+              widest = strip_subtiles(shape);
     *args = (struct tile_args){*grid, .factor = job->sink.gradients->factor,
                                .is_first = !((const struct fused_plan *)plan->state)->has_run_tile};
     args->grid.green_magnitude = multiplier_magnitude(job);
@@ -163,22 +188,28 @@ static void describe(const psa_plan *plan, const struct pass *pass, const struct
         args->magnitudes[s] = job->source.tile->magnitudes[s];
         args->gradient_stride[s] = job->sink.gradients->stride[s];
     }
-    for (int start = 0; start < rights; start += STRIP_SUBTILES) {
-        const int width = (int)min64(STRIP_SUBTILES, rights - start);
+    list_orbitals(job, args);
+    int met[2] = {0, 0};
+    for (int start = 0; start < rights; start += widest) {
+        const int width = (int)min64(widest, rights - start);
         struct subtile *const strip = args->subtile + args->subtile_count;
         for (int k = 0; k < lefts * width; k++) {
-            const int row = k / width,
-                      left = start / STRIP_SUBTILES % 2 == 0 ? row : lefts - 1 - row,
+            const int row = k / width, left = start / widest % 2 == 0 ? row : lefts - 1 - row,
                       right = start + (row % 2 == 0 ? k % width : width - 1 - k % width);
             struct subtile *subtile = &args->subtile[args->subtile_count];
             *subtile = describe_subtile(pass, job, left * pass->subtile.side[PSA_LEFT],
                                         right * pass->subtile.side[PSA_RIGHT]);
             resume_sums(pass, strip, subtile);
+            mark_fetched(subtile, met);
             subtile->first_solve = args->solves;
             args->solves += solves_for_pairs(subtile->pair_count, pass->tile.is_complex);
             args->subtile_count += subtile->pair_count > 0;
         }
     }
+    /* What is sent for must stay in L2 beside the spectra that are stored meanwhile. */
+    args->ahead = (int)(shape->family.slab_bytes / 2 /
+                        ((int64_t)args->subtile_count * pass->lines * shape->axis[0].length *
+                         shape->value_bytes));
 }
 
 /* Stores how the tiles differ from the first, and tells the column passes. */
@@ -217,30 +248,47 @@ static int convolve_blocks(psa_plan *plan, struct fused_space space, int solves,
     space.run.units += first * space.run.args.unit_size * shape->value_bytes;
     space.run.args.first_kx = first * shape->columns;
     space.column_blocks = end - first;
-    return end > first ? psai_fused_convolve_columns(plan, &space, solves, green,
-                                                     z_kind_of(&plan->running), NULL)
-                       : PSA_OK;
+    return psai_fused_convolve_columns(plan, &space, solves, green, z_kind_of(&plan->running),
+                                       NULL);
 }
 
-/* The low kx are at both ends of a row. */
+/* The end of the blocks from `first` on that have its range. */
+static int64_t end_of_range(const psa_plan *plan, const struct job *job, int64_t first,
+                            int64_t blocks)
+{
+    int64_t end = first;
+    while (end < blocks && range_of_block(plan, job, end) == range_of_block(plan, job, first))
+        end++;
+    return end;
+}
+
+/* Pass 1 has multiplied the blocks in contact. */
 static int convolve(psa_plan *plan, const struct job *job, const struct fused_space *space,
                     int solves)
 {
     const struct stored_green *green = job->multiplier.green, narrow = narrow_green(green);
-    int64_t first = 0, end = 0; /* of the high blocks */
-    for (int64_t block = 0; takes_short_padding(plan, job) && block < space->column_blocks;
-         block++) {
-        if (is_high_block(plan, green, block)) {
-            first = end > 0 ? first : block;
-            end = block + 1;
-        }
+    for (int64_t first = 0, end = 0; first < space->column_blocks; first = end) {
+        end = end_of_range(plan, job, first, space->column_blocks);
+        if (range_of_block(plan, job, first) == LONG_RANGE)
+            PSA_TRY(convolve_blocks(plan, *space, solves, green, first, end));
+        if (range_of_block(plan, job, first) == SHORT_RANGE)
+            PSA_TRY(convolve_blocks(
+                plan->narrow,
+                narrow_space(plan, &running_pass(plan, PASS_X_GRADIENTS)->pass, space), solves,
+                &narrow, first, end));
     }
-    PSA_TRY(convolve_blocks(plan, *space, solves, green, 0, first));
-    if (end > first)
-        PSA_TRY(convolve_blocks(
-            plan->narrow, narrow_space(plan, &running_pass(plan, PASS_X_GRADIENTS)->pass, space),
-            solves, &narrow, first, end));
-    return convolve_blocks(plan, *space, solves, green, end, space->column_blocks);
+    return PSA_OK;
+}
+
+/* The highest kx are in the middle of a row. */
+static void find_contact(const psa_plan *plan, const struct job *job, int64_t blocks,
+                         int contact[2])
+{
+    int64_t first = 0;
+    while (first < blocks && range_of_block(plan, job, first) != CONTACT)
+        first++;
+    contact[0] = (int)(first * plan->unit_columns);
+    contact[1] = (int)(end_of_range(plan, job, first, blocks) * plan->unit_columns);
 }
 
 static int run_tile(psa_plan *plan, const struct job *job)
@@ -254,6 +302,7 @@ static int run_tile(psa_plan *plan, const struct job *job)
     struct tile_args first_args, last_args;
     describe(plan, &first->pass, job, &space.rows, &first_args);
     describe(plan, &last->pass, job, &space.rows, &last_args);
+    find_contact(plan, job, space.column_blocks, first_args.contact);
     const int solves = last_args.solves, tiles = job->source.tile_count;
     if (plan->running.batch > 0)
         PSA_TRY(put_batch(plan, &first->program, job, solves, &space));
@@ -265,7 +314,7 @@ static int run_tile(psa_plan *plan, const struct job *job)
     const struct launch forward = {
         .blocks = {ceil_div(space.rows.rows, first->pass.rows) * first_args.subtile_count, tiles},
         WITH_ARRAYS(orbitals[0], orbitals[1], space.run.units, fused->twiddles[0], space.batch,
-                    plan->magnitudes.address),
+                    plan->magnitudes.address, job->multiplier.green->contacts),
         .args = &first_args,
         .args_size = args_size};
     const struct launch inverse = {.blocks = {space.row_blocks, tiles},

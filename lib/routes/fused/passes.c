@@ -9,9 +9,15 @@
 enum {
     MAX_SUM_SHARES = 32,  /* that a block leaves of its sum, which spares it a second barrier */
     PLANE_ROW_BYTES = 64, /* of each kx, that an x block beside whole planes writes */
-    WEIGHT_BYTES = 4 * SUBTILE_SIDE * REAL_BYTES, /* of kernels/x_gradients.cl */
     LEAST_GROWN_SOLVE = 256 << 10, /* bytes: smaller ones keep the small kernel arguments */
 };
+
+/* Of the struct in kernels/x_gradients.cl. */
+static int weight_bytes(const struct fused_shape *shape)
+{
+    return 2 * TILE_SIDE *
+           (REAL_BYTES + (shape->value_bytes < COMPLEX_BYTES ? 2 * (int)sizeof(short) : 0));
+}
 
 /* A thread for each DFT of the stage that has most, or an even share of that if `most` is fewer. */
 static int team_for(const struct axis_split *split, int most)
@@ -89,6 +95,15 @@ static bool fit_lines(const struct fused_shape *shape, int lines, int spare, str
            block->local_bytes <= shape->family.max_local_bytes;
 }
 
+/* Pads a line, so that threads which take the same place of so many lines meet in no bank. */
+static int spread_over_banks(const struct fused_shape *shape, int line_size, int lines)
+{
+    const int banks = bank_values(shape);
+    return lines > 1 && lines < banks && banks % lines == 0
+               ? (int)round_up(line_size - banks / lines, banks) + banks / lines
+               : line_size;
+}
+
 static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
                           const struct tile_shape *tile, struct pass *pass)
 {
@@ -101,15 +116,12 @@ static bool axis_pass_for(const struct fused_shape *shape, enum pass_kind kind,
 
     /* Odd strides keep local memory free of bank conflicts; enough columns fill the banks anyway.
      */
-    const int banks = bank_values(shape);
-    pass->pitch = is_x || shape->columns < banks ? span | 1 : span;
+    pass->pitch = is_x || shape->columns < bank_values(shape) ? span | 1 : span;
     pass->line_size = is_x ? (split->first * pass->pitch) | 1 : split->first * pass->pitch;
     pass->team = team_for(split, family->max_threads / (is_x ? solves : shape->columns));
     pass->rows = is_x ? rows_for(shape, pass, solves) : 0;
-    if (is_x && shape->plane_threads > 0 && pass->rows > 1 && pass->rows < banks &&
-        banks % pass->rows == 0) /* see rows.cl */
-        pass->line_size =
-            (int)round_up(pass->line_size - banks / pass->rows, banks) + banks / pass->rows;
+    if (is_x && shape->plane_threads > 0) /* see rows.cl */
+        pass->line_size = spread_over_banks(shape, pass->line_size, pass->rows);
     const int lines = is_x ? solves * pass->rows : shape->columns;
     return fit_lines(shape, lines, is_x ? pass->team * lines * REAL_BYTES : 0, pass);
 }
@@ -129,7 +141,7 @@ static bool subtile_pass_for(const struct fused_shape *shape, enum pass_kind kin
         pass->rows = shape->rows > 0 ? shape->rows : PLANE_ROW_BYTES / shape->value_bytes;
         while (pass->rows > 1 &&
                (pass->rows * solves > family->max_threads ||
-                pass->rows * solves * pass->line_size * shape->value_bytes + WEIGHT_BYTES >
+                pass->rows * solves * pass->line_size * shape->value_bytes + weight_bytes(shape) >
                     family->max_local_bytes))
             pass->rows /= 2;
         /* With few registers for a thread, more blocks beat larger ones in the forward pass. */
@@ -137,19 +149,26 @@ static bool subtile_pass_for(const struct fused_shape *shape, enum pass_kind kin
         pass->team = team_for(split, (stays_small ? family->max_threads : most_threads(shape)) /
                                          (pass->rows * solves));
     }
-    return fit_lines(shape, solves * pass->rows, WEIGHT_BYTES, pass);
+    const int bands =
+        split->is_chirped ? split->middle * split->last : split->first * split->middle;
+    pass->is_staged =
+        kind == PASS_X_DENSITIES && bands < shape->columns && split->length > shape->columns;
+    if (pass->is_staged)
+        pass->line_size = spread_over_banks(shape, pass->line_size, solves * pass->rows);
+    return fit_lines(shape, solves * pass->rows, weight_bytes(shape), pass);
 }
 
 /* Sums are held while so many blocks still share a multiprocessor. The right side's wait longest
  * for their next term, and come first. */
 static void hold_sums(const struct fused_shape *shape, int last_side, int blocks, struct pass *pass)
 {
-    const int64_t each = (int64_t)pass->rows * shape->axis[0].n * REAL_BYTES
+    const int64_t each = (int64_t)pass->rows * shape->axis[0].n * shape->value_bytes / 2
                          << (pass->tile.is_complex + pass->tile.has_spinors);
     for (int s = PSA_RIGHT; s >= last_side; s--) {
         struct pass more = *pass;
-        more.held[s] = (s == PSA_RIGHT ? STRIP_SUBTILES : 1) * pass->subtile.side[s];
-        const int64_t spare = WEIGHT_BYTES + (more.held[PSA_LEFT] + more.held[PSA_RIGHT]) * each;
+        more.held[s] = (s == PSA_RIGHT ? strip_subtiles(shape) : 1) * pass->subtile.side[s];
+        const int64_t spare =
+            weight_bytes(shape) + (more.held[PSA_LEFT] + more.held[PSA_RIGHT]) * each;
         if (fit_lines(shape, pass->lines, (int)spare, &more) &&
             blocks_in_local_memory(&shape->family, more.block.local_bytes) >= blocks)
             *pass = more;
@@ -174,6 +193,19 @@ static void choose_held(const struct fused_shape *shape, struct pass *pass)
     *pass = alone.held[PSA_RIGHT] > 0 ? alone : *pass;
 }
 
+/* Pass 5 has its loads under way in L1. Where three blocks or more would leave it little, one block
+ * fewer is faster, so each asks for the local memory that keeps the last one out. */
+static void spare_l1(const struct family *family, struct block_shape *block)
+{
+    const int blocks = block->min_blocks;
+    if (family->roomy_bytes == 0 || blocks < 3 ||
+        blocks * (block->local_bytes + family->block_local_toll) <= family->roomy_bytes)
+        return;
+    const int crowding = (int)round_up(family->local_bytes / blocks, COMPLEX_BYTES);
+    if (crowding <= family->max_local_bytes)
+        *block = (struct block_shape){block->threads, crowding, blocks - 1};
+}
+
 /* Both x passes have the subtile of the inverse one. A batch has too few to hold sums between. */
 static bool tile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
                           const struct tile_shape *tile, struct pass *pass)
@@ -189,8 +221,10 @@ static bool tile_pass_for(const struct fused_shape *shape, enum pass_kind kind,
             (subtile.side[subtile.side[0] < subtile.side[1]] + 1) / 2;
     subtile_pass_for(shape, kind, &subtile, pass);
     pass->tile = *tile;
-    if (kind == PASS_X_GRADIENTS && tile->batch == 0)
+    if (kind == PASS_X_GRADIENTS && tile->batch == 0) {
         choose_held(shape, pass);
+        spare_l1(&shape->family, &pass->block);
+    }
     return does_fit && subtiles_along(pass, 0) * subtiles_along(pass, 1) <= shape->subtiles;
 }
 

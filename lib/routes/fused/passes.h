@@ -6,8 +6,6 @@
 #include "routes/fused/kernels/args.inc.h"
 #include "routes/fused/splits.h"
 
-enum { STRIP_SUBTILES = 2 }; /* along the right side, that a block goes down together */
-
 enum pass_kind {
     PASS_X_SOLVE,
     PASS_X_DENSITIES,
@@ -43,6 +41,7 @@ struct pass {
     struct tile_shape tile;    /* is_complex counts for PASS_X_SOLVE too */
     struct tile_shape subtile; /* of the tile, which a block holds at once */
     struct block_shape block;
+    bool is_staged; /* the spectra pass through local memory once more on their way out */
     int team, pitch, line_size;
     int held[2];                 /* orbitals of each side, whose sums stay in local memory */
     int lines, rows, sum_shares; /* of a block of an x pass */
@@ -91,6 +90,13 @@ static inline int pass_solves(const struct pass *pass)
                ? subtiles_along(pass, 0) * subtiles_along(pass, 1) * tile_solves(&pass->subtile) *
                      (int)max64(1, pass->tile.batch)
                : 1;
+}
+
+/* Along the right side, that a block goes down together. It holds their sums, which in single
+ * precision take half the room. */
+static inline int strip_subtiles(const struct fused_shape *shape)
+{
+    return 2 * COMPLEX_BYTES / shape->value_bytes;
 }
 
 /* That fill the banks of local memory once. */

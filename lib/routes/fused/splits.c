@@ -35,7 +35,7 @@ static int default_registers(int axis, const struct axis_split *split, bool is_s
 {
     const int radix = largest_radix(split) + (split->is_chirped ? 2 : 0);
     if (is_single)
-        return radix <= (axis == 0 ? 16 : 18) ? 64 : radix <= 24 ? 80 : 128;
+        return radix <= 18 ? 64 : radix <= 24 ? 80 : 128;
     return radix <= 12 ? 80 : radix <= 18 && axis == 0 ? 96 : radix <= 24 ? 128 : 255;
 }
 

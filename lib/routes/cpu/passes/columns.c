@@ -395,11 +395,26 @@ static void convolve_as(const psa_plan *plan, psa_plan lines, struct stored_gree
     convolve_run(&lines, &spectra, &job, run, is_shared);
 }
 
+static void multiply_in_contact(const struct spectra *spectra, const struct stored_green *green,
+                                int64_t run, bool is_shared)
+{
+    const int64_t block = run / spectra->solves, rows = spectra->extent.rows,
+                  share = is_shared ? thread_index() : 0, shares = is_shared ? team_size() : 1;
+    const vec factor = load_narrowed((const double *)host_pointer(green->contacts) + block * VECTOR,
+                                     SINGLE ? one_over(green->magnitude) : 1);
+    cplx *values = unit_at(spectra, run % spectra->solves, block);
+    for (int64_t row = rows * share / shares; row < rows * (share + 1) / shares; row++)
+        values[row] = (cplx){factor * values[row].x, factor * values[row].y};
+}
+
 static void convolve(const psa_plan *plan, const struct spectra *spectra, const struct job *job,
                      int64_t run, bool is_shared)
 {
     const struct stored_green *green = job->multiplier.green;
-    if (takes_short_padding(plan, job) && is_high_block(plan, green, run / spectra->solves))
+    const enum column_range range = range_of_block(plan, job, run / spectra->solves);
+    if (range == CONTACT)
+        multiply_in_contact(spectra, green, run, is_shared);
+    else if (range == SHORT_RANGE)
         convolve_as(plan, *plan->narrow, narrow_green(green), *spectra, *job, run, is_shared);
     else if (spectra->is_swapped)
         convolve_as(plan, *plan, *green, *spectra, *job, run, is_shared);

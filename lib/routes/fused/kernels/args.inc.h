@@ -6,6 +6,7 @@
 /* A block holds a subtile of 4 x 4 real pairs: its 8 solves fill the local memory. A kernel has
  * room for SUBTILES of them in its arguments, which some devices limit to 1 KiB. */
 #define SUBTILE_SIDE 4
+#define TILE_SIDE 16 /* at most */
 #ifndef SUBTILES
 #define SUBTILES 16
 #endif
@@ -50,15 +51,13 @@ struct record_args {
 
 /* As much of a tile as a block holds at once. */
 struct subtile {
-    double occupation[2][SUBTILE_SIDE];
-    int first[2];             /* orbital of each side */
-    int row[2][SUBTILE_SIDE]; /* or each orbital, if they are gathered */
+    int first[2]; /* of each side's orbitals in the tile */
     int first_solve, pair_count;
-    int used[2]; /* a bit for each orbital of the side */
-    int resumed[2],
-        written[2]; /* likewise: its sum goes on from an earlier subtile, or ends here */
-    int own;        /* a bit for each pair of an orbital with itself, in the order of `potential` */
-    int is_whole;   /* it has every pair, in that order, and none of those */
+    /* A bit for each orbital of a side: it is there; no earlier subtile has it; its sum goes on
+     * from an earlier one; and that sum ends here. */
+    unsigned char used[2], fetched[2], resumed[2], written[2];
+    int own;      /* a bit for each pair of an orbital with itself, in the order of `potential` */
+    int is_whole; /* it has every pair, in that order, and none of those */
     int potential[SUBTILE_SIDE][SUBTILE_SIDE]; /* its double in local memory, or -1 */
 };
 
@@ -82,6 +81,12 @@ struct tile_args {
     i64 orbital_stride[2], gradient_stride[2];
     i64 magnitudes[2]; /* where those of the first orbitals are */
     double factor;
+    double occupation[2][TILE_SIDE];
+    int row[2][TILE_SIDE];                 /* of each orbital, if they are gathered */
+    int used[2];                           /* a bit for each */
+    unsigned short partners[2][TILE_SIDE]; /* of each, likewise */
+    int ahead;                             /* the blocks of rows between a prefetch and its use */
+    int contact[2]; /* the first kx that passes 2 to 4 leave out, and the end of those */
     int subtile_count;
     int solves;   /* of a tile */
     int is_first; /* tile of the exchange, which starts the partial sums */

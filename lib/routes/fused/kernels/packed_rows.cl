@@ -39,14 +39,7 @@ DEVICE_FN void store_points(GLOBAL double *start, const wide *v, int u, int has_
 DEVICE_FN void store_packed(int t, LOCAL cplx *shared, GLOBAL cplx *units, struct row_args args,
                             GLOBAL const cplx *twiddles)
 {
-    LOCAL cplx *own = shared + THREAD / TEAM * LINE_SIZE;
-    EACH_DFT (f, t, BANDS) {
-        cplx v[BAND_SIZE];
-        last_forward(v, f, own, twiddles);
-        EACH_FREQUENCY (b, f)
-            own[place_of_band(f, b)] = v[b];
-    }
-    BARRIER();
+    keep_spectrum(t, shared + THREAD / TEAM * LINE_SIZE, twiddles);
     for (unsigned i = THREAD; i < (HALF + COLUMNS - 1) / COLUMNS * COLUMNS * LINES; i += THREADS) {
         const unsigned line = i / COLUMNS % LINES,
                        k = i / (COLUMNS * LINES) * COLUMNS + i % COLUMNS;

@@ -119,12 +119,12 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
         if (LY % CHUNK != 0 && y >= LY)
             continue;
         const struct green_line at = green_line_at(&args->green, kx, ky);
+        GLOBAL const double *factors = green + at.start;
         real factor[Z_LAST];
         cplx v[Z_LAST];
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
-            factor[b] = GREEN_FACTOR(
-                green + at.start + (int)at.stride * green_fold(at.fold, b * Z_FIRST + f, LZ), args);
+            factor[b] = GREEN_FACTOR(factors + green_step(at, b * Z_FIRST + f, LZ), args);
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
             v[b] = *z_place(plane, f * Z_LAST + b,
@@ -133,9 +133,7 @@ DEVICE_FN double z_last_stages(int kx, int first_y, LOCAL cplx *plane, GLOBAL co
 #if SUMS > 0
         UNROLL
         for (int b = 0; b < Z_LAST; b++)
-            add_power(v[b],
-                      green + at.start + (int)at.stride * green_fold(at.fold, b * Z_FIRST + f, LZ),
-                      args, energies);
+            add_power(v[b], factors + green_step(at, b * Z_FIRST + f, LZ), args, energies);
 #else
         UNROLL
         for (int b = 0; b < Z_LAST; b++) {

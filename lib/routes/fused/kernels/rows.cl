@@ -34,6 +34,18 @@ DEVICE_FN i64 band_offset(int f, int b, i64 unit_size)
     return spectrum_offset(b * BANDS + f, unit_size);
 }
 
+/* The last stage in place, for the whole block to read. */
+DEVICE_FN void keep_spectrum(int t, LOCAL cplx *line, GLOBAL const cplx *twiddles)
+{
+    EACH_DFT (f, t, BANDS) {
+        cplx v[BAND_SIZE];
+        last_forward(v, f, line, twiddles);
+        EACH_FREQUENCY (b, f)
+            line[place_of_band(f, b)] = v[b];
+    }
+    BARRIER();
+}
+
 /* The last stage of a complex row, out to the units and back. */
 DEVICE_FN void store_spectrum(int t, LOCAL const cplx *line, GLOBAL cplx *row, i64 unit_size,
                               GLOBAL const cplx *twiddles)

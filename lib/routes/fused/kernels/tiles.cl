@@ -7,7 +7,7 @@
 
 /* A subtile's orbital k is this many strides into the tile's, in all. */
 #define FIRST_ORBITAL(side) (GATHERED ? 0 : subtile->first[side])
-#define ORBITAL(side, k) (GATHERED ? subtile->row[side][k] : (k))
+#define ORBITAL(side, k) (GATHERED ? args->row[side][subtile->first[side] + (k)] : (k))
 
 #define EACH_ORBITAL(side, k) \
     UNROLL \
@@ -45,32 +45,33 @@ struct tile_line {
 DEVICE_FN struct tile_line tile_line_of(unsigned block, const struct tile_args *args,
                                         const struct subtile *subtile)
 {
-    const int index = COLUMNS == 1 ? THREAD % LINES : THREAD / TEAM, solve = index / ROWS;
+    const int across_lines = COLUMNS == 1 || STAGED;
+    const int index = across_lines ? THREAD % LINES : THREAD / TEAM, solve = index / ROWS;
     const i64 row = (i64)block * ROWS + index % ROWS;
     struct tile_line line;
     line.start = index * LINE_SIZE;
     line.in_units = (subtile->first_solve + solve) * args->grid.solve_size + row * COLUMNS;
-    line.t = COLUMNS == 1 ? THREAD / LINES : THREAD % TEAM;
+    line.t = across_lines ? THREAD / LINES : THREAD % TEAM;
     if (solve * (2 / DOUBLES) >= subtile->pair_count || row >= args->grid.rows)
         line.t = IDLE;
     return line;
 }
 
-/* What an orbital is divided by in single precision. */
+/* What the tile's orbital k is divided by in single precision. */
 DEVICE_FN double orbital_magnitude(int side, int k, const struct tile_args *args,
-                                   const struct subtile *subtile,
                                    GLOBAL const struct batched_tile *own,
                                    GLOBAL const double *magnitudes)
 {
-    if (!SINGLE || !(subtile->used[side] >> k & 1))
+    if (!SINGLE || !(args->used[side] >> k & 1))
         return 1;
     return LOAD_SHARED(magnitudes + (BATCHED ? own->magnitudes[side] : args->magnitudes[side]) +
-                       FIRST_ORBITAL(side) + ORBITAL(side, k));
+                       (GATHERED ? args->row[side][k] : k));
 }
 
-DEVICE_FN double occupation_of(int side, int k, const struct subtile *subtile,
+DEVICE_FN double occupation_of(int side, int k, const struct tile_args *args,
                                GLOBAL const struct batched_tile *own)
 {
-    return BATCHED ? own->occupation[side][(FIRST_ORBITAL(side) + k) % SUBTILE_SIDE]
-                   : subtile->occupation[side][k];
+    return !BATCHED                    ? args->occupation[side][k]
+           : args->used[side] >> k & 1 ? own->occupation[side][k % SUBTILE_SIDE]
+                                       : 0;
 }

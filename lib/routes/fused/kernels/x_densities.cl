@@ -85,12 +85,80 @@ DEVICE_FN void form_densities(int is_whole, unsigned count, GLOBAL const double 
     }
 }
 
+/* The blocks of some rows start together, and would all wait for memory. So the first subtile that
+ * has an orbital sends for its later rows. A thread asks for 64 bytes of each. */
+DEVICE_FN void prefetch_later_rows(int side, unsigned block, GLOBAL const double *rows,
+                                   const struct tile_args *args, const struct subtile *subtile)
+{
+    if (args->ahead == 0 || (i64)(block + args->ahead + 1) * ROWS > args->grid.rows)
+        return;
+    rows += (i64)args->ahead * (ROWS * N * DOUBLES);
+    for (unsigned i = THREAD * 8; i < ROWS * N * DOUBLES; i += THREADS * 8)
+        EACH_ORBITAL (side, k)
+            if (subtile->fetched[side] >> k & 1)
+                PREFETCH(rows + ORBITAL(side, k) * args->orbital_stride[side] + i);
+}
+
+/* What frequency k is multiplied by, if the later passes leave it out. */
+DEVICE_FN real contact_factor(int k, GLOBAL const double *contacts, const struct tile_args *args)
+{
+    return k >= args->contact[0] && k < args->contact[1] ? GREEN_FACTOR(contacts + k, &args->grid)
+                                                         : 1;
+}
+
+DEVICE_FN cplx scaled(real factor, cplx value)
+{
+    return make_cplx(factor * value.x, factor * value.y);
+}
+
+DEVICE_FN void store_in_contact(int t, LOCAL const cplx *line, GLOBAL cplx *row,
+                                GLOBAL const cplx *twiddles, GLOBAL const double *contacts,
+                                const struct tile_args *args)
+{
+    EACH_DFT (f, t, BANDS) {
+        cplx v[BAND_SIZE];
+        last_forward(v, f, line, twiddles);
+        EACH_FREQUENCY (b, f)
+            STORE_ONCE(row + band_offset(f, b, args->grid.unit_size),
+                       scaled(contact_factor(b * BANDS + f, contacts, args), v[b]));
+    }
+}
+
+/* Where a team's last stage has too few frequencies to fill a cache line, the spectra go back to
+ * local memory, and leave it in the order of the units. */
+DEVICE_FN void store_staged(struct tile_line own, unsigned block, LOCAL cplx *shared,
+                            GLOBAL cplx *units, GLOBAL const cplx *twiddles,
+                            GLOBAL const double *contacts, const struct tile_args *args,
+                            const struct subtile *subtile)
+{
+    keep_spectrum(own.t, shared + own.start, twiddles);
+    units += subtile->first_solve * args->grid.solve_size + (i64)block * (ROWS * COLUMNS);
+    const int solves = (subtile->pair_count * DOUBLES + 1) / 2;
+    UNROLL
+    for (unsigned first = 0; first < (LENGTH + COLUMNS - 1) / COLUMNS * COLUMNS * ROWS;
+         first += THREADS) {
+        const unsigned i = first + THREAD, unit = i / (ROWS * COLUMNS), row = i / COLUMNS % ROWS,
+                       k = unit * COLUMNS + i % COLUMNS;
+        if (k >= LENGTH || row * N >= points_of(block, args))
+            continue;
+        GLOBAL cplx *to = units + unit * args->grid.unit_size + i % (ROWS * COLUMNS);
+        LOCAL const cplx *from = shared + row * LINE_SIZE + place_of_band(k % BANDS, k / BANDS);
+        const real factor = contact_factor((int)k, contacts, args);
+        UNROLL
+        for (int solve = 0; solve < LINES / ROWS; solve++, to += args->grid.solve_size)
+            if (solve < solves)
+                STORE_ONCE(to, scaled(factor, from[solve * ROWS * LINE_SIZE]));
+    }
+}
+
 KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cplx, units),
                  ARRAY(const cplx, twiddles), ARRAY(const struct batched_tile, batch),
-                 ARRAY(const double, magnitudes), struct tile_args args)
+                 ARRAY(const double, magnitudes), ARRAY(const double, contacts),
+                 struct tile_args args)
 {
     SHARED(cplx, shared, LOCAL_SIZE);
     BIND(left), BIND(right), BIND(units), BIND(twiddles), BIND(batch), BIND(magnitudes);
+    BIND(contacts);
     if (BATCHED) {
         batch += BLOCK_Y;
         left += batch->orbitals[0];
@@ -101,13 +169,16 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
     const struct subtile *subtile = &args.subtile[BLOCK_X - block * args.subtile_count];
     left += FIRST_ORBITAL(0) * args.orbital_stride[0] + (i64)block * (ROWS * N * DOUBLES);
     right += FIRST_ORBITAL(1) * args.orbital_stride[1] + (i64)block * (ROWS * N * DOUBLES);
+    prefetch_later_rows(0, block, left, &args, subtile);
+    prefetch_later_rows(1, block, right, &args, subtile);
     double scales[LEFT + RIGHT];
     UNROLL
-    for (int k = 0; k < LEFT + RIGHT; k++)
-        scales[k] = SINGLE ? one_over(orbital_magnitude(k >= LEFT, k < LEFT ? k : k - LEFT, &args,
-                                                        subtile, batch, magnitudes))
-                    : WEIGHTED ? occupation_of(k >= LEFT, k < LEFT ? k : k - LEFT, subtile, batch)
+    for (int k = 0; k < LEFT + RIGHT; k++) {
+        const int side = k >= LEFT, in_tile = subtile->first[side] + k - side * LEFT;
+        scales[k] = SINGLE ? one_over(orbital_magnitude(side, in_tile, &args, batch, magnitudes))
+                    : WEIGHTED ? occupation_of(side, in_tile, &args, batch)
                                : 1;
+    }
     if (subtile->is_whole)
         form_densities(1, count, left, right, scales, &args, subtile, shared);
     else
@@ -124,5 +195,12 @@ KERNEL x_forward(ARRAY(const double, left), ARRAY(const double, right), ARRAY(cp
         first_forward(v, u, line, twiddles);
     }
     middle_forward(own.t, line, twiddles);
-    store_spectrum(own.t, line, units + own.in_units, args.grid.unit_size, twiddles);
+#if STAGED
+    store_staged(own, block, shared, units, twiddles, contacts, &args, subtile);
+#else
+    if (args.contact[0] < args.contact[1])
+        store_in_contact(own.t, line, units + own.in_units, twiddles, contacts, &args);
+    else
+        store_spectrum(own.t, line, units + own.in_units, args.grid.unit_size, twiddles);
+#endif
 }

@@ -19,19 +19,69 @@ DEVICE_FN void prefetch_orbitals(GLOBAL const double *left, GLOBAL const double 
     }
 }
 
-/* What each orbital is multiplied by where it meets a potential, and then in the sum for its
- * gradient. In single precision that undoes what the densities were divided by. */
-#define WEIGHT(of_sum, side, k) weights[(2 * (of_sum) + (side)) * SUBTILE_SIDE + (k)]
+/* What each of the tile's orbitals is multiplied by where it meets a potential. In single precision
+ * that and its magnitude undo what the densities were divided by, and a sum that is held is in
+ * units of its heaviest term. Those two are kept as exponents, since local memory is taken from L1.
+ */
+struct weights {
+    double of[2][TILE_SIDE];
+#if SINGLE
+    short magnitudes[2][TILE_SIDE], units[2][TILE_SIDE];
+#endif
+};
 
-DEVICE_FN void set_weights(const struct tile_args *args, const struct subtile *subtile,
-                           GLOBAL const struct batched_tile *own, GLOBAL const double *magnitudes,
-                           LOCAL double *weights)
+DEVICE_FN LOCAL struct weights *weights_in(LOCAL cplx *shared)
 {
-    for (unsigned i = THREAD; i < 2 * SUBTILE_SIDE; i += THREADS) {
-        const int side = i / SUBTILE_SIDE, k = i % SUBTILE_SIDE;
-        const double magnitude = orbital_magnitude(side, k, args, subtile, own, magnitudes);
-        WEIGHT(0, side, k) = magnitude * occupation_of(side, k, subtile, own);
-        WEIGHT(1, side, k) = magnitude * args->factor;
+    return (LOCAL struct weights *)after_lines(shared);
+}
+
+DEVICE_FN short exponent_of(double magnitude)
+{
+    union double_bits number;
+    number.value = magnitude;
+    return (short)(number.bits >> 52);
+}
+
+DEVICE_FN double with_exponent(short exponent)
+{
+    union double_bits number;
+    number.bits = (i64)exponent << 52;
+    return number.value;
+}
+
+#if SINGLE
+#define POWER_IN(table, side, k) with_exponent(weights->table[side][subtile->first[side] + (k)])
+#else
+#define POWER_IN(table, side, k) 1
+#endif
+
+DEVICE_FN double heaviest_partner(int side, int k, const struct tile_args *args,
+                                  GLOBAL const struct batched_tile *own,
+                                  GLOBAL const double *magnitudes)
+{
+    double heaviest = 0;
+    UNROLL
+    for (int j = 0; j < (HELD_RIGHT > 0 ? TILE_SIDE : 0); j++) {
+        const double magnitude = orbital_magnitude(1 - side, j, args, own, magnitudes),
+                     weight = fabs(occupation_of(1 - side, j, args, own)) * magnitude * magnitude;
+        heaviest = args->partners[side][k] >> j & 1 ? fmax(heaviest, weight) : heaviest;
+    }
+    return heaviest;
+}
+
+/* The last threads are the least busy. */
+DEVICE_FN void set_weights(const struct tile_args *args, GLOBAL const struct batched_tile *own,
+                           GLOBAL const double *magnitudes, LOCAL struct weights *weights)
+{
+    for (unsigned i = THREADS - 1 - THREAD; i < 2 * TILE_SIDE; i += THREADS) {
+        const int side = i / TILE_SIDE, k = i % TILE_SIDE;
+        const double magnitude = orbital_magnitude(side, k, args, own, magnitudes);
+        weights->of[side][k] = magnitude * occupation_of(side, k, args, own);
+#if SINGLE
+        weights->magnitudes[side][k] = exponent_of(magnitude);
+        weights->units[side][k] =
+            exponent_of(magnitude_of(heaviest_partner(side, k, args, own, magnitudes)));
+#endif
     }
 }
 
@@ -43,20 +93,25 @@ DEVICE_FN wide load_part(GLOBAL const double *orbital, i64 at)
     return make_wide(LOAD_SHARED(orbital + at), at & 1 ? other : -other);
 }
 
+DEVICE_FN wide weighted(double weight, wide value)
+{
+    return make_wide(weight * value.x, weight * value.y);
+}
+
 DEVICE_FN void add_to_gradient(int is_whole, int side, int k, double sum, GLOBAL double *gradients,
                                const struct tile_args *args, const struct subtile *subtile,
-                               LOCAL const double *weights, LOCAL double *held)
+                               LOCAL const struct weights *weights, LOCAL real *held)
 {
     const int slots = side == 0 ? HELD_LEFT : HELD_RIGHT;
     held += (side * HELD_LEFT + (slots > 0 ? subtile->first[side] % slots : 0) + k) *
             (ROWS * N * DOUBLES * COMPONENTS);
     if (slots > 0 && subtile->resumed[side] >> k & 1)
-        sum += *held;
+        sum += POWER_IN(units, side, k) * *held;
     if (subtile->written[side] >> k & 1)
         ADD_TO(gradients + ORBITAL(side, k) * args->gradient_stride[side],
-               (SINGLE ? WEIGHT(1, side, k) : args->factor) * sum);
+               POWER_IN(magnitudes, side, k) * args->factor * sum);
     else if (slots > 0 && IS_USED(side, k))
-        *held = sum;
+        *held = one_over(POWER_IN(units, side, k)) * sum;
 }
 
 /* Applies all the subtile's potentials at one double, and returns the energy there. */
@@ -64,7 +119,7 @@ DEVICE_FN double apply_potentials(int is_whole, LOCAL const real *potentials, i6
                                   GLOBAL const double *left, GLOBAL const double *right,
                                   GLOBAL double *left_gradients, GLOBAL double *right_gradients,
                                   const struct tile_args *args, const struct subtile *subtile,
-                                  LOCAL const double *weights, LOCAL double *held)
+                                  LOCAL const struct weights *weights, LOCAL real *held)
 {
     wide phi_left[LEFT], phi_right[RIGHT];
     double to_right[RIGHT], energy = 0;
@@ -77,12 +132,10 @@ DEVICE_FN double apply_potentials(int is_whole, LOCAL const real *potentials, i6
                                     : make_wide(0, 0);
     EACH_ORBITAL (1, j) {
         to_right[j] = 0;
-        phi_right[j] =
-            make_wide(WEIGHT(0, 1, j) * phi_right[j].x, WEIGHT(0, 1, j) * phi_right[j].y);
+        phi_right[j] = weighted(weights->of[1][subtile->first[1] + j], phi_right[j]);
     }
     EACH_ORBITAL (0, i) {
-        const wide phi =
-            make_wide(WEIGHT(0, 0, i) * phi_left[i].x, WEIGHT(0, 0, i) * phi_left[i].y);
+        const wide phi = weighted(weights->of[0][subtile->first[0] + i], phi_left[i]);
         double to_left = 0;
         EACH_ORBITAL (1, j) {
             const int place = place_of_pair(is_whole, subtile, i, j);
@@ -110,6 +163,7 @@ DEVICE_FN double apply_to_block(int is_whole, LOCAL cplx *shared, GLOBAL const d
                                 const struct subtile *subtile)
 {
     const i64 start = (i64)BLOCK_X * (ROWS * N * DOUBLES);
+    LOCAL struct weights *weights = weights_in(shared);
     double energy = 0;
     for (unsigned d = THREAD; d < points_of(BLOCK_X, args) * DOUBLES; d += THREADS)
         for (int c = 0; c < COMPONENTS; c++)
@@ -117,9 +171,8 @@ DEVICE_FN double apply_to_block(int is_whole, LOCAL cplx *shared, GLOBAL const d
                 is_whole, point_at(shared, d / DOUBLES), start + d,
                 left + c * args->orbital_stride[0] / 2, right + c * args->orbital_stride[1] / 2,
                 left_gradients + c * args->gradient_stride[0] / 2,
-                right_gradients + c * args->gradient_stride[1] / 2, args, subtile,
-                after_lines(shared),
-                after_lines(shared) + 4 * SUBTILE_SIDE + c * ROWS * N * DOUBLES + d);
+                right_gradients + c * args->gradient_stride[1] / 2, args, subtile, weights,
+                (LOCAL real *)(weights + 1) + c * ROWS * N * DOUBLES + d);
     return energy;
 }
 
@@ -128,9 +181,7 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
                                 GLOBAL const double *right, GLOBAL double *left_gradients,
                                 GLOBAL double *right_gradients, GLOBAL const cplx *units,
                                 GLOBAL const cplx *twiddles, const struct tile_args *args,
-                                const struct subtile *subtile,
-                                GLOBAL const struct batched_tile *tile,
-                                GLOBAL const double *magnitudes)
+                                const struct subtile *subtile)
 {
     const struct tile_line own = tile_line_of(BLOCK_X, args, subtile);
     LOCAL cplx *line = shared + own.start;
@@ -142,7 +193,6 @@ DEVICE_FN double invert_subtile(LOCAL cplx *shared, GLOBAL const double *left,
     if (COLUMNS > 1) /* beside planes the blocks have many rows, and would crowd L2 */
         prefetch_orbitals(left, right, args, subtile);
     load_spectrum(own.t, line, units + own.in_units, args->grid.unit_size, twiddles);
-    set_weights(args, subtile, tile, magnitudes, after_lines(shared));
     middle_inverse(own.t, line, twiddles);
     EACH_DFT (u, own.t, SPAN) {
         cplx v[FIRST];
@@ -180,8 +230,10 @@ KERNEL x_inverse(ARRAY(const double, left), ARRAY(const double, right),
     double energy = 0;
     for (int p = 0; p < args.subtile_count; p++) {
         BARRIER();
+        if (p == 0)
+            set_weights(&args, batch, magnitudes, weights_in(shared));
         energy += invert_subtile(shared, left, right, left_gradients, right_gradients, units,
-                                 twiddles, &args, &args.subtile[p], batch, magnitudes);
+                                 twiddles, &args, &args.subtile[p]);
     }
     BARRIER();
     energy = share_of_sum(SINGLE ? energy * args.grid.green_magnitude : energy,

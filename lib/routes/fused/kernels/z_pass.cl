@@ -12,26 +12,25 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
     LOCAL cplx *line = shared + THREAD % COLUMNS;
 
     EACH_DFT (u, t, SPAN) {
+        GLOBAL const cplx *from = values + u * stride;
         cplx v[FIRST];
         UNROLL
         for (int a = 0; a < FIRST; a++)
-            v[a] = IS_INSIDE(a * SPAN, u, SPAN) ? LOAD_SLAB(values + (a * SPAN + u) * stride)
+            v[a] = IS_INSIDE(a * SPAN, u, SPAN) ? LOAD_SLAB(from + a * SPAN * stride)
                                                 : make_cplx(0, 0);
         first_forward(v, u, line, twiddles);
     }
+    const struct green_line at = green_line_at(&args->green, column.kx, ky);
+    green += (TAKES_BATCHES ? green_offset_of(args, column.solve) : 0) + at.start;
     middle_forward(t, line, twiddles);
     double energy = 0;
     struct energies energies = {{0}};
     EACH_DFT (f, t, BANDS) {
-        const struct green_line at = green_line_at(&args->green, column.kx, ky);
-        GLOBAL const double *factors =
-            green + (TAKES_BATCHES ? green_offset_of(args, column.solve) : 0) + at.start;
         cplx v[BAND_SIZE];
         last_forward(v, f, line, twiddles);
         EACH_FREQUENCY (b, f) {
             const int kz = b * BANDS + f;
-            GLOBAL const double *stored =
-                factors + (i64)(int)at.stride * green_fold(at.fold, kz, LENGTH);
+            GLOBAL const double *stored = green + green_step(at, kz, LENGTH);
             real factor = GREEN_FACTOR(stored, args);
             add_power(v[b], stored, args, &energies);
 #if DIFFERENTIATE
@@ -52,12 +51,13 @@ DEVICE_FN void run_z(struct column column, LOCAL cplx *shared, GLOBAL const cplx
 #else
     middle_inverse(t, line, twiddles);
     EACH_DFT (u, t, SPAN) {
+        GLOBAL cplx *to = values + u * stride;
         cplx v[FIRST];
         first_inverse(v, u, line, twiddles);
         UNROLL
         for (int a = 0; a < FIRST; a++)
             if (IS_INSIDE(a * SPAN, u, SPAN))
-                STORE_SLAB(values + (a * SPAN + u) * stride, v[a]);
+                STORE_SLAB(to + a * SPAN * stride, v[a]);
     }
 #endif
 #if SUMS_ENERGY
