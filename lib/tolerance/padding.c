@@ -87,20 +87,22 @@ double psai_padding_risk(const psa_plan *host, const struct profile *profile,
     return risk;
 }
 
-/* Only whole blocks of columns are in contact. Ranks may differ in theirs, and must not in this. */
+/* Only whole blocks of columns are in contact. Ranks may differ in theirs, and must not in this.
+ * After a miss it rounds up, since a second would leave nothing. */
 int64_t psai_next_contact(int64_t width, int64_t tried, double error, double limit)
 {
-    const double highest = (double)width / 2,
-                 share = (tried > 0 ? (double)tried / highest : 0.5) +
-                         log((tried > 0 ? error : CONTACT_ERROR) / (CONTACT_AIM * limit)) /
-                             CONTACT_RATE,
-                 wanted = fmax(LEAST_CONTACT, share) * highest;
+    const double highest = (double)width / 2, from = tried > 0 ? (double)tried / highest : 0.5,
+                 excess = (tried > 0 ? error : CONTACT_ERROR) / (CONTACT_AIM * limit),
+                 wanted = fmax(LEAST_CONTACT, from + log(excess) / CONTACT_RATE) * highest,
+                 least = tried > 0 && !(error <= limit) ? wanted : 2;
     int64_t nearest = 0;
     double gap = highest - wanted;
     for (int64_t block = 1; block < width / CONTACT_BLOCK; block++) {
-        const int64_t lowest = lowest_kx(width, CONTACT_BLOCK, block);
-        nearest = lowest > 1 && fabs((double)lowest - wanted) < gap ? lowest : nearest;
-        gap = nearest == lowest ? fabs((double)lowest - wanted) : gap;
+        const double lowest = (double)lowest_kx(width, CONTACT_BLOCK, block);
+        if (lowest >= least && fabs(lowest - wanted) < gap) {
+            nearest = (int64_t)lowest;
+            gap = fabs(lowest - wanted);
+        }
     }
     return nearest;
 }

@@ -273,10 +273,10 @@ CASE(LONG, every_one_of_a_thousand_systems_with_far_lobes_keeps_its_tolerance)
 static bool check_contact(enum kind kind, double tolerance, int64_t count)
 {
     const int64_t spread = backend_is("cpu") ? 16 : 1;
-    struct test_mesh mesh =
-        new_mesh((struct grid){{48 + 2 * random_below(spread), 20 + random_below(spread) / 2, 18},
-                               {kind == SLAB, 0, kind > MOLECULE}},
-                 random_below(2) ? "" : "beta=-1,omega=0.6", "");
+    struct test_mesh mesh = new_mesh((struct grid){{64 + 2 * (random_below(spread) - spread / 2),
+                                                    20 + random_below(spread) / 2, 18},
+                                                   {kind == SLAB, 0, kind > MOLECULE}},
+                                     random_below(2) ? "" : "beta=-1,omega=0.6", "");
     mesh.is_plain = true;
     mesh.is_complex = random_below(4) == 0;
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
