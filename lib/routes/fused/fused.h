@@ -7,9 +7,7 @@
 
 enum { FORWARD_KERNEL, INVERSE_KERNEL, RECORD_KERNEL };
 enum { TILE_KERNEL, PUT_KERNEL };
-enum {
-    GRAPHS = 32
-}; /* recordings that a plan keeps: a few sizes of tile, and runs of kx in each */
+enum { GRAPHS = 32 }; /* recordings that a plan keeps: for each size of tile, and run of kx */
 enum {
     COUNT_BYTES = 4 * COUNT_SPACING
 }; /* of each unit's count in the pipeline, and of its tickets */
