@@ -31,7 +31,7 @@ enum {
     MOST_GRID_TRIALS = 5,
     MOST_PADDING_TRIALS = 3,
     MOST_CONTACT_TRIALS = 2,
-    LEAST_CONTACT_PAIRS = 100, /* on each rank, for those trials to pay */
+    LEAST_CONTACT_PAIRS = 250, /* on each rank, for those trials to pay */
     PROBE_PASSAGES = 4,
     KEPT_PROBES_SHARE = 64, /* they stay between calls if they take under 1 / this of the device */
     MOST_COPIES = 6         /* the last in the host's own arrays */

@@ -282,7 +282,7 @@ static bool check_contact(enum kind kind, double tolerance, int64_t count)
     mesh.has_spinors = mesh.is_complex && random_below(3) == 0;
     for (int side = 0, sets = 1 + (random_below(4) == 0); side < sets; side++) {
         struct test_kpoint *at =
-            draw_kpoint(&mesh, side, (const double[3]){0}, count > 1 ? 21 : 15, false);
+            draw_kpoint(&mesh, side, (const double[3]){0}, count > 1 ? 32 : 22, false);
         const double width = 0.9 + 0.5 * drand48(), sharp_share = random_below(2) ? 0.1 : 0;
         at->values = zeros((at->count << mesh.has_spinors) * at->size);
         for (int64_t row = 0; row < at->count << mesh.has_spinors; row++) {
