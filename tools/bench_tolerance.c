@@ -68,8 +68,8 @@ static double true_error(const struct trial *t)
     return sqrt(miss / whole);
 }
 
-/* Releasing the plan makes it forget its choice, while the kernels stay in the cache. Another
- * tolerance makes it forget the searches that failed. */
+/* A first call finds the kernels in the cache and nothing else: the plan is released, and another
+ * tolerance makes it forget its choices and the searches that failed. */
 static void try_tolerance(struct trial *t, double tolerance, FILE *out)
 {
     const struct workload *w = &t->of.workload;

@@ -59,8 +59,9 @@ struct psa_plan {
     psa_plan *coarse;            /* with fewer points, for the weak pairs under a tolerance */
     psa_plan *narrow;            /* with short padding along y and z; only its column passes run */
     psa_plan *unpadded;          /* of a cell with a free axis, for the spectra of its grids */
-    struct reduction *reduction; /* the tolerance's last choice, which ends with the plan */
-    struct setback setbacks[2];  /* of its searches for fewer points, and for fewer pairs */
+    struct reduction *reduction; /* made from kept_reduction, with plans and work space */
+    struct setback setbacks[2];  /* of a tolerance's searches for fewer points and fewer pairs */
+    struct kept_reduction *kept_reduction; /* the first search's choice; in host memory */
     struct kept_pairs *kept_pairs[2]; /* locality's choices, as for two spins; in host memory */
     psa_green *screened;              /* the solvent's own Green's function */
     struct settings settings;

@@ -1,5 +1,6 @@
 /* Finding the cheapest reduction whose measured error is small enough: first the grid, and then the
  * padding or the boxes on that grid. The plan keeps the choice, which the next call checks. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "locality/locality.h"
@@ -42,12 +43,13 @@ struct search {
     double accepted;
     bool is_mixed;
     struct profile profile;
-    struct reduction *kept, *best; /* the plan's, whose kernels and values may serve again */
+    struct kept_reduction *kept;
+    struct reduction *last, *best; /* the first is the plan's, whose kernels and values may serve */
 };
 
 static void drop(const struct search *s, struct reduction *r)
 {
-    if (r != s->kept)
+    if (r != s->last)
         psai_destroy(r);
     else if (r != NULL)
         psai_reduction_release(r);
@@ -64,12 +66,12 @@ static bool is_same_shape(const struct reduction_shape *a, const struct reductio
 static int make(const struct search *s, struct reduction_shape shape, struct reduction **made)
 {
     shape.is_mixed = s->is_mixed;
-    const bool is_kept = s->kept != NULL && is_same_shape(&s->kept->shape, &shape);
-    *made = is_kept ? s->kept : NULL;
-    if (is_kept)
-        s->kept->contact_columns = 0;
+    const bool is_last = s->last != NULL && is_same_shape(&s->last->shape, &shape);
+    *made = is_last ? s->last : NULL;
+    if (is_last)
+        s->last->contact_columns = 0;
     return psai_agree_to_go_on(s->trial.given->communicator,
-                               is_kept ? PSA_OK : psai_reduction_new(s->trial.green, shape, made));
+                               is_last ? PSA_OK : psai_reduction_new(s->trial.green, shape, made));
 }
 
 /* Makes it the best if its error is within the limit. One that cannot be tried has no end of error.
@@ -264,7 +266,7 @@ static int choose_boxes(struct search *s, double most_miss)
     return judged;
 }
 
-static int64_t mark_of(const struct reduction *r)
+static int64_t mark_of(const struct kept_reduction *r)
 {
     int64_t mark = r->low_columns * 31 + r->contact_columns;
     for (int a = 0; a < 3; a++)
@@ -277,22 +279,42 @@ static int64_t mark_of(const struct reduction *r)
 static int check_kept(struct search *s, double tolerance)
 {
     psa_communicator *communicator = s->trial.given->communicator;
-    struct reduction *r = s->kept;
-    const bool is_fit = r != NULL && r->tolerance == tolerance &&
-                        r->shape.is_mixed == s->is_mixed &&
-                        (r->shape.box_radius == 0 || s->trial.given->atoms != NULL);
+    struct kept_reduction *kept = s->kept;
+    const bool is_fit = kept->tolerance == tolerance && kept->shape.is_mixed == s->is_mixed &&
+                        (kept->shape.box_radius == 0 || s->trial.given->atoms != NULL);
     bool is_shared = false;
-    double error = 0;
-    PSA_TRY(psai_have_one_mark(communicator, is_fit ? mark_of(r) : -1, &is_shared));
+    PSA_TRY(psai_have_one_mark(communicator, is_fit ? mark_of(kept) : -1, &is_shared));
     if (!is_fit || !is_shared)
         return PSA_OK;
-    PSA_TRY(judge(s, r, PSA_OK, s->accepted, &error));
-    double stale = r->checks++ >= r->patience &&
-                   (error * STALE_ERROR < r->chosen_error ||
-                    !is_within(s->trial.norm / r->chosen_norm, 1 / STALE_NORM, STALE_NORM));
+    struct reduction *r = NULL;
+    const int status = make(s, kept->shape, &r);
+    s->last = r;
+    if (status == PSA_OK) {
+        r->low_columns = kept->low_columns;
+        r->contact_columns = kept->contact_columns;
+    }
+    double error = 0;
+    PSA_TRY(judge(s, r, status, s->accepted, &error));
+    double stale = kept->checks++ >= kept->patience &&
+                   (error * STALE_ERROR < kept->error ||
+                    !is_within(s->trial.norm / kept->norm, 1 / STALE_NORM, STALE_NORM));
     PSA_TRY(psai_sum_over_ranks(communicator, &stale, 1));
     s->best = stale > 0 ? NULL : s->best;
     return PSA_OK;
+}
+
+static void keep_best(const struct search *s, double tolerance)
+{
+    struct kept_reduction *kept = s->kept;
+    kept->shape = s->best->shape;
+    kept->low_columns = s->best->low_columns;
+    kept->contact_columns = s->best->contact_columns;
+    kept->patience =
+        kept->tolerance == tolerance ? min64(MOST_PATIENCE, 2 * kept->patience + 1) : 0;
+    kept->checks = 0;
+    kept->tolerance = tolerance;
+    kept->error = s->best->error;
+    kept->norm = s->trial.norm;
 }
 
 /* Where its rounding is far below the tolerance, mixed precision is exact enough for the probes. */
@@ -325,13 +347,7 @@ static int search(struct search *s, double tolerance)
         PSA_TRY(choose_contact(s));
     if (s->best == NULL)
         return GIVE_UP("the orbitals need every point");
-    s->best->patience = s->kept != NULL && s->kept->tolerance == tolerance
-                            ? min64(MOST_PATIENCE, 2 * s->kept->patience + 1)
-                            : 0;
-    s->best->checks = 0;
-    s->best->tolerance = tolerance;
-    s->best->chosen_error = s->best->error;
-    s->best->chosen_norm = s->trial.norm;
+    keep_best(s, tolerance);
     return PSA_OK;
 }
 
@@ -341,19 +357,32 @@ static void move_memory(struct workspace *from, struct workspace *to)
     *from = (struct workspace){0};
 }
 
+static int begin_keeping(psa_plan *plan)
+{
+    if (plan->kept_reduction != NULL)
+        return PSA_OK;
+    plan->kept_reduction = calloc(1, sizeof *plan->kept_reduction);
+    if (plan->kept_reduction == NULL)
+        return PSA_OUT_OF_HOST_MEMORY("the choice of a grid");
+    psai_adopt(plan, plan->kept_reduction, free);
+    return PSA_OK;
+}
+
 int psai_choose_reduction(const psa_green *green, const struct exchange *exchange, double tolerance,
                           bool is_mixed)
 {
     psa_plan *plan = green->plan;
+    PSA_TRY(psai_agree_to_go_on(exchange->communicator, begin_keeping(plan)));
     struct search s = {{.green = green, .given = exchange},
                        ACCEPTED * tolerance,
                        is_mixed,
-                       .kept = plan->reduction};
+                       .kept = plan->kept_reduction,
+                       .last = plan->reduction};
     if (!runs_kernels(plan->context)) /* a GPU's would take longer to start than it saves */
         psai_dense_open(plan->context);
     const int64_t held = plan->workspace[WORKSPACE_TRANSFORM].bytes;
-    if (s.kept != NULL)
-        move_memory(&s.kept->probes, &s.trial.memory);
+    if (s.last != NULL)
+        move_memory(&s.last->probes, &s.trial.memory);
     const int status = search(&s, tolerance);
     if (s.best != NULL && plan->workspace_limit == INT64_MAX && exchange->device_limit == 0 &&
         s.trial.memory.bytes <= plan->context->memory_share / KEPT_PROBES_SHARE)
@@ -366,8 +395,10 @@ int psai_choose_reduction(const psa_green *green, const struct exchange *exchang
         psai_workspace_release(plan, WORKSPACE_TRANSFORM);
     if (plan->unpadded != NULL && (s.best == NULL || !psai_is_smaller(s.best)))
         psai_release_areas(plan->unpadded);
-    if (s.kept != s.best)
-        psai_destroy(s.kept);
+    if (s.last != s.best)
+        psai_destroy(s.last);
+    if (status != PSA_OK)
+        s.kept->tolerance = 0;
     plan->reduction = s.best;
     return status;
 }

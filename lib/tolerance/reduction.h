@@ -28,10 +28,17 @@ struct reduction {
     struct workspace values;
     int64_t build;           /* of the function that those values are from */
     struct workspace probes; /* for the next check, since a GPU takes a millisecond to map them */
+    double error;            /* as last measured */
+};
 
-    /* As measured when it was chosen, and at the last check. */
-    double tolerance, chosen_error, chosen_norm, error;
-    int64_t checks, patience; /* since it was chosen, and before a better one is sought */
+/* What a search has settled on. It holds no work space, and so outlasts psa_plan_release. */
+struct kept_reduction {
+    struct handle handle;
+    struct reduction_shape shape;
+    int64_t low_columns, contact_columns;
+    double tolerance;         /* 0 if the last search failed */
+    double error, norm;       /* as measured when it was chosen */
+    int64_t checks, patience; /* since then, and before a better one is sought */
 };
 
 int psai_reduction_new(const psa_green *green, struct reduction_shape shape,

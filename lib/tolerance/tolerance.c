@@ -112,9 +112,9 @@ static int leave_out_pairs(struct attempt *a, const psa_green *green,
                            const struct exchange *exchange)
 {
     const struct reduction *r = a->reduction;
+    const struct kept_reduction *kept = a->green->plan->kept_reduction;
     const double spent =
-        r == NULL ? 0
-                  : fmax(r->error, fmin(ACCEPTED * a->tolerance, ERROR_SCATTER * r->chosen_error));
+        r == NULL ? 0 : fmax(r->error, fmin(ACCEPTED * a->tolerance, ERROR_SCATTER * kept->error));
     a->locality.tolerance = sqrt(a->tolerance * a->tolerance - spent * spent);
     PSA_TRY(psai_agree_to_go_on(exchange->communicator, may_localise(a, green->plan)));
     if (!psai_is_all(exchange, false))

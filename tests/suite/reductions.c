@@ -446,6 +446,39 @@ CASE(QUICK, tolerance_for_a_kept_choice_checks_it)
     EXPECT(trials[2] == 3 && trials[3] > 3); /* the exact probes, the check and the loop */
 }
 
+/* BigDFT releases its plan between exchanges. Here only the first rank does. */
+CASE(QUICK, tolerance_for_a_released_plan_checks_its_choice_and_makes_no_search)
+{
+    need_tiles();
+    struct test_mesh mesh = new_mesh(FREE(64, 20, 18), "", "");
+    mesh.is_plain = true;
+    mesh.is_complex = false;
+    struct test_kpoint *at = draw_kpoint(&mesh, PSA_LEFT, (const double[3]){0}, 32, false);
+    at->values = zeros(at->count * at->size);
+    for (int64_t i = 0; i < at->count; i++)
+        put_lobes(&mesh.solver.grid, 1, 1, at->values + i * at->size);
+    const double energy = solve_exactly(&mesh, NULL);
+    for (int64_t count = 1; count <= (backend_is("cpu") ? 2 : 1); count++) {
+        struct test_ranks *ranks = share_evenly(&mesh, count, "profile=1", 1e-3);
+        psa_context *own = ranks->rank->context;
+        struct verdict v[3];
+        int64_t loops[3];
+        for (int call = 0; call < 3; call++) {
+            if (call == 2) {
+                OK(psa_plan_release(ranks->rank->mesh.solver.plan));
+                EXPECT(live_bytes(own, "psa:workspace") == 0);
+            }
+            loops[call] = -calls_of(own, "exchange");
+            on_all_ranks(ranks, call_exchange);
+            loops[call] += calls_of(own, "exchange");
+            v[call] = judge(ranks, energy, call + 1);
+            EXPECT(v[call].error <= 1e-3 && strcmp(v[call].choice, v->choice) == 0);
+        }
+        EXPECT(strstr(v->choice, "a contact") != NULL && loops[0] > loops[1]);
+        EXPECT(loops[2] == loops[1] && v[2].estimate == v[1].estimate);
+    }
+}
+
 CASE(QUICK, tolerance_for_rough_orbitals_searches_ever_less_often)
 {
     if (!backend_is("cpu"))
