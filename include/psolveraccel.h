@@ -238,10 +238,10 @@ int psa_plan_release(psa_plan *plan);
 int psa_plan_keep_tuning(psa_plan *plan);
 
 /* "n_x", "n_y", "n_z", "periodic_x" (y, z), "points", "padded_x", "padded_y", "padded_z",
- * "workspace_bytes" (held now), "workspace_limit", "solve_bytes" and "exchange_bytes" (what those
- * calls take at most), "tile_left" and "tile_right" (the real orbitals that an exchange takes at a
- * time); and "planes", "part" and "parts", as in psa_plan_create_part ("parts" is 0 for any other
- * plan). */
+ * "workspace_bytes" (held now), "workspace_limit", "solve_bytes" and "exchange_bytes" (the most
+ * that a solve takes, and an exact exchange of one real set), "tile_left" and "tile_right" (the
+ * real orbitals that an exchange takes at a time); and "planes", "part" and "parts", as in
+ * psa_plan_create_part ("parts" is 0 for any other plan). */
 int psa_plan_get_int(psa_plan *plan, const char *name, int64_t *value /* out host */);
 
 /* "route": "fused", "vendor", "general" or "fftw". "precision": "double" or, since 1.1,
