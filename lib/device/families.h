@@ -24,11 +24,11 @@ struct family {
     int array_threads;    /* of the kernels that step through an array */
 
     /* The fused route. */
-    int columns;              /* of a unit: 8 complex doubles fill a cache line of 128 bytes */
     int64_t grown_tile_bytes; /* the work space up to which a tile's sides are doubled */
     int tile_side;            /* 8 x 8 orbitals make their loads a small share of the traffic */
     int lanes;                /* slabs in flight */
     int64_t slab_bytes;       /* with the lanes, about half of the last cache */
+    int columns;              /* of a unit: 8 complex doubles fill a cache line of 128 bytes */
     int lag;                  /* as the option; -1 where the pipeline is not the default */
     int pipeline_radix;       /* above this, one shape of block suits y and z too badly for it */
     int pipeline_blocks;      /* a multiprocessor with fewer is idle while one takes its ticket */

@@ -276,7 +276,7 @@ static int sum_sample(const struct trial *t, const struct sources *sources, int6
     const bool are_together =
         t->probes.set[PSA_LEFT].block_count == 1 && sources->of[PSA_LEFT] == sources->of[PSA_RIGHT];
     const int64_t most = max64(sources->of[PSA_LEFT]->count, sources->of[PSA_RIGHT]->count);
-    double *signs = malloc((size_t)(most * 2 * MOST_GROUPS) * sizeof *signs);
+    double *signs = calloc((size_t)(most * 2 * MOST_GROUPS), sizeof *signs);
     int status = signs != NULL ? PSA_OK : PSA_OUT_OF_HOST_MEMORY("the probes");
     for (int side = 0; side < 2 && status == PSA_OK; side += 1 + are_together)
         status =
@@ -288,6 +288,7 @@ static int sum_sample(const struct trial *t, const struct sources *sources, int6
 /* The left sums come first, and their two sets of gradients have the same layout. */
 static int make_probes(struct trial *t, const struct sources *sources)
 {
+    const int64_t samples = t->probes.set[PSA_LEFT].block_count;
     int64_t doubles[2] = {0, 0};
     for (int side = 0; side < 2; side++)
         EACH_BLOCK (block, &t->probes.set[side])
@@ -315,7 +316,7 @@ static int make_probes(struct trial *t, const struct sources *sources)
             next += bytes_of(rows_of(t, block, false));
         }
     }
-    for (int64_t sample = 0; sample < t->probes.set[PSA_LEFT].block_count; sample++)
+    for (int64_t sample = 0; sample < samples; sample++)
         PSA_TRY(sum_sample(t, &sources[sample], sample));
     return PSA_OK;
 }

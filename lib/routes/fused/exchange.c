@@ -208,7 +208,7 @@ static void describe(const psa_plan *plan, const struct pass *pass, const struct
     }
     /* What is sent for must stay in L2 beside the spectra that are stored meanwhile. */
     args->ahead = (int)(shape->family.slab_bytes / 2 /
-                        ((int64_t)args->subtile_count * pass->lines * shape->axis[0].length *
+                        (max64(1, args->subtile_count) * pass->lines * shape->axis[0].length *
                          shape->value_bytes));
 }
 
